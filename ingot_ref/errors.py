@@ -1,0 +1,249 @@
+"""Every way that a run, or something it depends on, can fail.
+
+Runtime 0.7 §2.1 closes the list of failures that a fallback may stand in for. `absorbable` is
+false unless a class says otherwise, so a failure that nobody classified ends the run.
+"""
+
+from collections.abc import Iterable
+
+
+def listing(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in sorted(names)) or "none"
+
+
+class IngotError(Exception):
+    """The root of every error that this package raises on purpose."""
+
+    absorbable = False
+    is_operator_error = False
+    """Whether whoever started the run can fix it without changing the agent."""
+
+
+class FormatError(IngotError):
+    """A file that cannot be read or written, or bytes that are not what they should be."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+# What a provider, a tool host or a person raises.
+
+
+class HostError(IngotError):
+    """A failure of something outside the interpreter."""
+
+
+class ReplayMismatch(HostError):
+    """The cassette does not hold what the run asked for."""
+
+
+class NoAnswer(HostError):
+    """Nobody answered a question."""
+
+
+class ToolError(HostError):
+    """A tool ran and failed, or returned something that is not its declared type."""
+
+    absorbable = True
+
+
+class ProviderMisconfigured(HostError):
+    """A missing or refused credential, or a model that cannot be used."""
+
+    is_operator_error = True
+
+
+class ProviderError(HostError):
+    """An attempt to reach a model failed."""
+
+    absorbable = True
+
+
+class Unreachable(ProviderError):
+    """The connection failed, stalled or broke off."""
+
+
+class RateLimited(ProviderError):
+    """The service asked for fewer requests."""
+
+
+class RequestRejected(ProviderError):
+    """The service answered with an error."""
+
+
+class Declined(ProviderError):
+    """The model would not answer."""
+
+
+class Truncated(ProviderError):
+    """The answer was cut off at the output ceiling."""
+
+
+class InvalidResponse(ProviderError):
+    """The answer is not of the type that was asked for."""
+
+
+# What `run` raises.
+
+
+class RunError(IngotError):
+    """A run was refused, or ended early. `node` is where, if it had reached one."""
+
+    node: str | None = None
+
+    def __str__(self) -> str:
+        place = "" if self.node is None else f"at node `{self.node}`: "
+        return place + super().__str__()
+
+
+class UnsupportedIrVersion(RunError):
+    """The document's major version is not 0."""
+
+
+class MalformedIr(RunError):
+    """The document breaks a rule of the IR."""
+
+
+class LimitExceeded(MalformedIr):
+    """The document, or a value that it builds, is past one of `ingot_ref.limits`."""
+
+
+class InputError(RunError):
+    """Something is wrong with the inputs."""
+
+    is_operator_error = True
+
+
+class MissingInput(InputError):
+    """A declared input was not supplied."""
+
+
+class InvalidInput(InputError):
+    """An input is not of its declared type."""
+
+
+class UnknownInput(InputError):
+    """An input was supplied that the agent does not declare."""
+
+
+class InputsAfterResume(InputError):
+    """A resumed run was given inputs other than those it started with."""
+
+
+class InvalidMemoryField(RunError):
+    """A stored value is not of its field's declared type."""
+
+
+class UnknownMemoryField(RunError):
+    """A value is stored for a field that the agent does not declare."""
+
+
+class UnusableSnapshot(RunError):
+    """A snapshot does not belong to this artifact."""
+
+
+class NotResumable(RunError):
+    """The run cannot stop at the label it was given."""
+
+    def __init__(self, label: str, nested: bool, available: list[str]) -> None:
+        why = (
+            f"the checkpoint `{label}` is nested or not marked resumable"
+            if nested
+            else f"no checkpoint labelled `{label}` lies ahead"
+        )
+        super().__init__(f"{why}; this run can stop at: {listing(available)}")
+        self.label, self.nested, self.available = label, nested, available
+
+
+class UnenforcedScope(RunError):
+    """A tool declares a reach that nothing will hold it to (Language 0.2 §9.5)."""
+
+    is_operator_error = True
+
+
+class CapabilityDenied(RunError):
+    """The policy denies an effect, explicitly or by having no rule for it."""
+
+    def __init__(self, effect: str, explicit: bool) -> None:
+        why = "denies it" if explicit else "has no rule for it, and an absent rule is a denial"
+        super().__init__(f"the `{effect}` effect is needed, but the policy {why}")
+        self.effect, self.explicit = effect, explicit
+
+
+class ApprovalDenied(RunError):
+    """The operator said no at a gate, or a gated call had no gate before it."""
+
+    is_operator_error = True
+
+
+class ConsultationFailed(RunError):
+    """A question got no answer, or one outside its choices."""
+
+    is_operator_error = True
+
+
+class VerificationFailed(RunError):
+    """A verifier's condition was false."""
+
+    def __init__(self, verifier: str) -> None:
+        super().__init__(f"the check `{verifier}` did not hold")
+        self.verifier = verifier
+
+
+class BudgetExceeded(RunError):
+    """The run went past `steps`, `tokens` or `cost`."""
+
+    def __init__(self, budget: str, limit: object) -> None:
+        super().__init__(f"the run went past its `{budget}` limit of {limit}")
+        self.budget = budget
+
+
+class CallFailed(RunError):
+    """A call failed because of `cause`, and is as absorbable or fixable as that is."""
+
+    def __init__(self, callee: str, cause: IngotError) -> None:
+        super().__init__(f"{callee} failed: {cause}")
+        self.cause = cause
+        self.absorbable = cause.absorbable
+        self.is_operator_error = cause.is_operator_error
+
+
+class ProviderFailed(CallFailed):
+    """A model call failed."""
+
+
+class ToolFailed(CallFailed):
+    """A tool call failed."""
+
+
+class SubAgentFailed(CallFailed):
+    """A called agent's run failed."""
+
+
+class ToolNotAvailable(RunError):
+    """No host provides a tool that the agent calls."""
+
+    is_operator_error = True
+
+
+class AgentNotAvailable(RunError):
+    """A called agent is not in the registry."""
+
+    is_operator_error = True
+
+
+class UnsupportedResponseType(RunError):
+    """A model was asked for a type that it cannot produce."""
+
+
+class StateNotSet(RunError):
+    """A field was read before it was written."""
+
+
+class TypeMismatch(RunError):
+    """A value is not of the type that a field, an output or a node needs."""
+
+
+class OutputNotProduced(RunError):
+    """The flow ended without emitting a declared output."""

@@ -1,0 +1,216 @@
+"""The 20 events (Runtime 0.1 §9). The order of a class's fields is the order of its bytes.
+
+No event holds a clock, so a replay gives the same stream, byte for byte.
+"""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta
+
+from ingot_ref.ir import NodeKind
+from ingot_ref.jsonio import Structure
+
+Count: TypeAlias = Annotated[int, Meta(ge=0)]
+
+
+class Usage(Structure, frozen=True):
+    """Tokens, as a provider reported them. Cache reads are part of the input."""
+
+    input_tokens: Count
+    output_tokens: Count
+    cache_read_tokens: Count = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_read_tokens + other.cache_read_tokens,
+        )
+
+    @property
+    def total(self) -> int:
+        """What counts against `budget.tokens`."""
+        return self.input_tokens + self.output_tokens
+
+
+NO_USAGE = Usage(0, 0)
+
+
+def _lower_first(name: str) -> str:
+    return name[0].lower() + name[1:]
+
+
+class _Event(Structure, frozen=True, tag_field="event", tag=_lower_first):
+    """Something that a run did, told apart by `event`."""
+
+
+class RunStarted(_Event, frozen=True):
+    """An agent passed its start-up checks. A sub-agent has one of its own."""
+
+    agent: str
+    provider: str
+
+
+class NodeStarted(_Event, frozen=True):
+    """Comes before everything else that a node does."""
+
+    node: str
+    kind: NodeKind
+
+
+class ModelCall(_Event, frozen=True):
+    """A model gave an answer of the declared type."""
+
+    node: str
+    model: str
+    response_type: str
+    usage: Usage
+
+
+class ToolCall(_Event, frozen=True):
+    """A tool returned a value of its declared type."""
+
+    node: str
+    tool: str
+    effects: tuple[str, ...]
+
+
+class AgentCall(_Event, frozen=True):
+    """A sub-agent is about to run."""
+
+    node: str
+    agent: str
+
+
+class ApprovalRequested(_Event, frozen=True):
+    """A gate is waiting for the operator."""
+
+    node: str
+    effects: tuple[str, ...]
+    reason: str
+
+
+class ApprovalDecided(_Event, frozen=True):
+    """The operator's decision at a gate."""
+
+    node: str
+    allowed: bool
+
+
+class ConsultationAsked(_Event, frozen=True):
+    """A question is waiting for a person. `index` counts this agent's questions from 0."""
+
+    node: str
+    index: Count
+    question: str
+    choices: tuple[str, ...] = ()
+
+
+class ConsultationAnswered(_Event, frozen=True):
+    """A person's answer."""
+
+    node: str
+    index: Count
+    answer: str
+
+
+class FallbackTaken(_Event, frozen=True):
+    """An attempt failed, and its fallback stands in."""
+
+    node: str
+    because: Literal["model", "tool", "agent"]
+
+
+class StateWritten(_Event, frozen=True):
+    """A field of working or persistent memory was written."""
+
+    node: str
+    field: str
+
+
+class Verified(_Event, frozen=True):
+    """What a verifier found."""
+
+    node: str
+    verifier: str
+    outcome: Literal["passed", "failed", "notPerformed"]
+
+
+class Checkpoint(_Event, frozen=True):
+    """The run reached a checkpoint."""
+
+    node: str
+    label: str
+
+
+class BranchTaken(_Event, frozen=True):
+    """The arm that a condition chose, whether or not it has any nodes."""
+
+    node: str
+    arm: Literal["then", "else"]
+
+
+class LoopIteration(_Event, frozen=True):
+    """A pass through a loop begins. The first is 1."""
+
+    node: str
+    iteration: Annotated[int, Meta(ge=1)]
+
+
+class MapIteration(_Event, frozen=True):
+    """An element of a fan-out begins. The first is 0."""
+
+    node: str
+    index: Count
+    total: Count
+
+
+class Emitted(_Event, frozen=True):
+    """An output was produced, or replaced."""
+
+    node: str
+    output: str
+
+
+class RunFinished(_Event, frozen=True):
+    """The flow ended with every output emitted. The totals include sub-agents."""
+
+    steps: Count
+    usage: Usage
+
+
+class RunFailed(_Event, frozen=True):
+    """The run ended early. The wording of `reason` is free."""
+
+    reason: str
+
+
+class RunStopped(_Event, frozen=True):
+    """The run stopped at a checkpoint, as it was asked to."""
+
+    node: str
+    label: str
+
+
+Event: TypeAlias = (
+    RunStarted
+    | NodeStarted
+    | ModelCall
+    | ToolCall
+    | AgentCall
+    | ApprovalRequested
+    | ApprovalDecided
+    | ConsultationAsked
+    | ConsultationAnswered
+    | FallbackTaken
+    | StateWritten
+    | Verified
+    | Checkpoint
+    | BranchTaken
+    | LoopIteration
+    | MapIteration
+    | Emitted
+    | RunFinished
+    | RunFailed
+    | RunStopped
+)

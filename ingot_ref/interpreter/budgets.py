@@ -1,0 +1,73 @@
+"""Steps, tokens and cost (Runtime 0.1 §8, 0.2 §3). Reaching a limit is fine; passing it is not."""
+
+from collections.abc import Mapping
+
+from ingot_ref import cost
+from ingot_ref.cost import Spend
+from ingot_ref.errors import BudgetExceeded
+from ingot_ref.events import NO_USAGE, Usage
+from ingot_ref.interpreter.frame import Frame
+
+STREAMED_CEILING = 64_000
+WHOLE_BODY_CEILING = 16_000
+
+
+def step_limit(frame: Frame) -> int:
+    budget = frame.program.ir.budget.steps
+    return frame.step_cap if budget is None or budget < 0 else min(budget, frame.step_cap)
+
+
+def tokens_left(frame: Frame) -> int | None:
+    budget = frame.program.ir.budget.tokens
+    return None if budget is None or budget < 0 else budget - frame.usage.total
+
+
+def output_ceiling(frame: Frame) -> int:
+    """The most that one call may produce. The transport sets it (Runtime 0.3 §4)."""
+    ceiling = STREAMED_CEILING if frame.world.provider.streams else WHOLE_BODY_CEILING
+    left = tokens_left(frame)
+    return ceiling if left is None else max(1, min(left, ceiling))
+
+
+def charge_step(frame: Frame) -> None:
+    frame.steps += 1
+    if frame.steps > step_limit(frame):
+        raise BudgetExceeded("steps", step_limit(frame))
+
+
+def charge_call(frame: Frame, model: str, usage: Usage) -> None:
+    # A provider may report more cache reads than input; the rest of the input then costs nothing.
+    cached = usage.cache_read_tokens
+    billable = Usage(max(usage.input_tokens, cached), usage.output_tokens, cached)
+    _charge(frame, usage, {model: billable})
+
+
+def charge_callee(frame: Frame, callee: Frame) -> None:
+    frame.steps += callee.steps
+    _charge(frame, callee.usage, callee.billable)
+
+
+def spend(frame: Frame) -> Spend:
+    """Money is counted only against a cost budget, which gives the currency."""
+    budget = frame.program.ir.budget.cost
+    if budget is None:
+        return frame.spent_before
+    return frame.spent_before.plus(frame.billable, frame.world.options.prices, budget.currency)
+
+
+def _charge(frame: Frame, usage: Usage, billable: Mapping[str, Usage]) -> None:
+    frame.usage += usage
+    for model, used in billable.items():
+        frame.billable[model] = frame.billable.get(model, NO_USAGE) + used
+
+    budget = frame.program.ir.budget
+    left = tokens_left(frame)
+    if left is not None and left < 0:
+        raise BudgetExceeded("tokens", budget.tokens)
+    if budget.cost:
+        spent = spend(frame)
+        frame.world.unpriced.update(spent.unpriced)
+        # A total that missed a call is reported, and never enforced (Runtime 0.2 §3.3).
+        limit = cost.micros(budget.cost.amount) * cost.MILLION
+        if not spent.unpriced and spent.total_picos > limit:
+            raise BudgetExceeded("cost", f"{budget.cost.amount} {budget.cost.currency}")

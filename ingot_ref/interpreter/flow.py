@@ -1,0 +1,162 @@
+"""Running an agent, a region, and the nodes that contain others (Runtime 0.1 §4, §5)."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ingot_ref import events, limits, nodes, types
+from ingot_ref.errors import (
+    AgentNotAvailable,
+    LimitExceeded,
+    MalformedIr,
+    OutputNotProduced,
+    RunError,
+    SubAgentFailed,
+    TypeMismatch,
+    listing,
+)
+from ingot_ref.interpreter import budgets, calls, people, policy, sizes, stores
+from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.values import evaluate, evaluate_arguments, evaluate_condition
+from ingot_ref.jsonio import Json
+from ingot_ref.program import Program, too_deep
+
+
+class Stopped(Exception):
+    """The run reached the checkpoint at which it was asked to stop."""
+
+    def __init__(self, checkpoint: nodes.Checkpoint) -> None:
+        self.checkpoint = checkpoint
+
+
+def run_agent(frame: Frame, entry: str | None) -> None:
+    """Everything from `runStarted` to the last event."""
+    ir = frame.program.ir
+    frame.emit(events.RunStarted(ir.agent, frame.world.provider.name))
+    try:
+        run_region(frame, entry)
+        if missing := ir.outputs.keys() - frame.outputs:
+            raise OutputNotProduced(f"the flow ended without emitting {listing(missing)}")
+    except RunError as error:
+        frame.emit(events.RunFailed(str(error)))
+        raise
+    frame.emit(events.RunFinished(frame.steps, frame.usage))
+
+
+def run_region(frame: Frame, node_id: str | None) -> None:
+    while node_id is not None:
+        node = frame.program.node(node_id)
+        frame.emit(events.NodeStarted(node_id, node.kind))
+        try:
+            _EXECUTE[type(node)](frame, node)
+        except RunError as error:
+            if error.node is None:
+                error.node = node_id
+            raise
+        node_id = node.next
+
+
+def branch(frame: Frame, node: nodes.Branch) -> None:
+    taken = evaluate_condition(frame, node.condition)
+    frame.emit(events.BranchTaken(node.id, "then" if taken else "else"))
+    run_region(frame, node.then if taken else node.otherwise)
+
+
+def loop(frame: Frame, node: nodes.Loop) -> None:
+    for iteration in range(1, (node.max_iterations or 0) + 1):
+        if node.guard is not None and not evaluate_condition(frame, node.guard):
+            break
+        frame.emit(events.LoopIteration(node.id, iteration))
+        run_region(frame, node.body)
+
+
+def parallel(frame: Frame, node: nodes.Parallel) -> None:
+    """One element after another, which no record can tell from overlapping (Runtime 0.6 §1)."""
+    source = evaluate(frame, node.source)
+    if type(source) is not list:
+        raise TypeMismatch(f"the `source` must be a list, and is {types.describe(source)}")
+    last = frame.program.last_node(node.body)
+    shadowed = {node.binder: frame.bindings[node.binder]} if node.binder in frame.bindings else {}
+    results = []
+    for index, element in enumerate(source):
+        frame.emit(events.MapIteration(node.id, index, len(source)))
+        frame.bindings[node.binder] = element
+        run_region(frame, node.body)
+        results.append(_iteration_value(frame, last))
+    frame.bindings.pop(node.binder, None)
+    frame.bindings.update(shadowed)
+    frame.bind(node, sizes.checked_list(results))
+
+
+def _iteration_value(frame: Frame, last: nodes.Node | None) -> Json:
+    if last is None:
+        return None
+    if last.binding is None:
+        raise MalformedIr(f"the body ends at `{last.id}`, which has no `binding` to collect")
+    return frame.bindings.get(last.binding)
+
+
+def agent_call(frame: Frame, node: nodes.AgentCall) -> Json:
+    """A fresh run, with the callee's own policy, budgets and memory, and the steps left here."""
+    world = frame.world
+    if node.agent not in world.agents:
+        raise AgentNotAvailable(
+            f"the agent `{node.agent}` is not available; these are: {listing(world.agents)}"
+        )
+    human = ["human"] if policy.consults(world, node.agent) else []
+    policy.check_effects(frame, [*node.effects, *human])
+    budgets.charge_step(frame)
+    frame.emit(events.AgentCall(node.id, node.agent))
+    inputs = dict(evaluate_arguments(frame, node.args))
+    try:
+        callee = _callee_frame(frame, node.agent)
+        stores.bind_inputs(callee, inputs)
+        stores.seed_memory(callee, {})
+        run_agent(callee, callee.program.ir.entry)
+    except RunError as error:
+        raise SubAgentFailed(f"the agent `{node.agent}`", error) from error
+    budgets.charge_callee(frame, callee)
+    # The "first output" is the first by name.
+    return callee.outputs[min(callee.outputs)].value if callee.outputs else None
+
+
+def _callee_frame(caller: Frame, agent: str) -> Frame:
+    world = caller.world
+    if agent not in world.programs:
+        world.programs[agent] = Program(world.agents[agent])
+    callee = Frame(world.programs[agent], world, budgets.step_limit(caller) - caller.steps)
+    callee.call_depth = caller.call_depth + 1
+    callee.region_depth += caller.region_depth
+    if callee.call_depth > limits.CALL_DEPTH:
+        raise LimitExceeded(f"agents call each other more than {limits.CALL_DEPTH} deep")
+    if callee.region_depth > limits.REGION_DEPTH:
+        raise too_deep()
+    return callee
+
+
+def checkpoint(frame: Frame, node: nodes.Checkpoint) -> None:
+    frame.emit(events.Checkpoint(node.id, node.label or ""))
+    if node is frame.stop_at:
+        frame.emit(events.RunStopped(node.id, node.label or ""))
+        raise Stopped(node)
+
+
+def malformed(frame: Frame, node: nodes.Malformed) -> None:
+    raise MalformedIr(node.fault)
+
+
+_EXECUTE: dict[type, Callable[[Frame, Any], None]] = {
+    nodes.LlmCall: calls.with_fallback(calls.llm_call, because="model"),
+    nodes.ToolCall: calls.with_fallback(calls.tool_call, because="tool"),
+    nodes.AgentCall: calls.with_fallback(agent_call, because="agent"),
+    nodes.Branch: branch,
+    nodes.Parallel: parallel,
+    nodes.Loop: loop,
+    nodes.Approval: people.approval,
+    nodes.Consult: people.consult,
+    nodes.Verify: stores.verify,
+    nodes.StateRead: stores.state_read,
+    nodes.StateWrite: stores.state_write,
+    nodes.Emit: stores.artifact_emit,
+    nodes.Checkpoint: checkpoint,
+    nodes.Malformed: malformed,
+}

@@ -1,0 +1,87 @@
+"""The state of a run."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from ingot_ref import limits
+from ingot_ref.artifacts import Artifact
+from ingot_ref.cost import Price, Spend
+from ingot_ref.events import NO_USAGE, Usage
+from ingot_ref.hosts import ScriptedAnswers, ScriptedApprovals
+from ingot_ref.ir import AgentIr, Scope
+from ingot_ref.jsonio import Json
+from ingot_ref.nodes import Node
+from ingot_ref.program import Program
+from ingot_ref.protocols import Approver, Consultant, ModelProvider, ToolHost
+from ingot_ref.resumption import Resumption
+from ingot_ref.sinks import EventSink
+
+
+class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """What the operator decides. By default every gate is denied and no question is answered."""
+
+    inputs: Mapping[str, Json] = {}
+    approvals: Approver = msgspec.field(default_factory=ScriptedApprovals)
+    consultant: Consultant = msgspec.field(default_factory=ScriptedAnswers)
+    max_steps: int = limits.DEFAULT_STEPS
+    memory: Mapping[str, Json] = {}
+    """Stored values of persistent fields. Any other field starts from its `initial`."""
+    stop_at: str | None = None
+    resume: Resumption | None = None
+    prices: Sequence[Price] = ()
+    allow_unenforced_scopes: bool = False
+    """Run tools that declare a reach, although nothing here holds them to it."""
+
+
+class World(msgspec.Struct):
+    """What a run shares with its sub-agents."""
+
+    agents: Mapping[str, AgentIr]
+    provider: ModelProvider
+    tools: ToolHost
+    sink: EventSink
+    options: RunOptions
+    programs: dict[str, Program] = {}
+    consulting: dict[str, bool] = {}
+    unpriced: dict[str, str] = {}
+    # Attempts, which is where a resumed replay takes up each of a cassette's lists.
+    model_calls: int = 0
+    tool_calls: int = 0
+    consultations: int = 0
+
+
+class Frame:
+    """What one agent's run has to itself."""
+
+    def __init__(self, program: Program, world: World, step_cap: int) -> None:
+        self.program = program
+        self.world = world
+        self.emit = world.sink.emit
+
+        self.bindings: dict[str, Json] = {}
+        """Inputs and bindings, in one table."""
+        self.state: dict[str, Json] = {}
+        self.memory: dict[str, Json] = {}
+        self.outputs: dict[str, Artifact] = {}
+
+        self.step_cap = step_cap
+        self.steps = 0
+        self.usage = NO_USAGE
+        self.billable: dict[str, Usage] = {}
+        """Usage by model, since the run started or resumed."""
+        self.spent_before = Spend(0)
+
+        self.approved: list[str] = []
+        """Effects that a gate has granted and no call has used yet."""
+        self.questions = 0
+        self.stop_at: Node | None = None
+        self.call_depth = 0
+        self.region_depth = program.region_depth
+
+    def bind(self, node: Node, value: Json) -> None:
+        if node.binding is not None:
+            self.bindings[node.binding] = value
+
+    def store(self, scope: Scope | None) -> dict[str, Json]:
+        return self.memory if scope == "memory" else self.state

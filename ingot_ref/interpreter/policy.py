@@ -1,0 +1,45 @@
+"""Default-deny: an effect needs a rule that grants it (Runtime 0.1 §7)."""
+
+from collections.abc import Iterable
+
+from ingot_ref.errors import ApprovalDenied, CapabilityDenied, UnenforcedScope, listing
+from ingot_ref.interpreter.frame import Frame, World
+from ingot_ref.ir import AgentIr
+
+
+def check_effects(frame: Frame, effects: Iterable[str]) -> None:
+    for effect in dict.fromkeys(effects):
+        if effect == "model_access":
+            continue
+        rule = frame.program.ir.policy.get("secrets" if effect == "secret_access" else effect)
+        if rule is None or rule.decision == "deny":
+            raise CapabilityDenied(effect, explicit=rule is not None)
+        if rule.decision == "requireApproval":
+            # The compiler puts a gate before each such call. A document need not come from it.
+            if effect not in frame.approved:
+                raise ApprovalDenied(f"the `{effect}` effect needs approval, and no gate gave it")
+            frame.approved.remove(effect)
+
+
+def consults(world: World, agent: str) -> bool:
+    """Whether a call to `agent` has the `human` effect (Language 0.3 §2.2)."""
+    if agent not in world.consulting:
+        nodes = (node for ir in reachable_agents(world, agent) for node in ir.nodes)
+        world.consulting[agent] = any(node.kind == "consult" for node in nodes)
+    return world.consulting[agent]
+
+
+def check_scopes(world: World, agent: str) -> None:
+    """A declared reach is not advisory, and no tool host here can keep one (Language 0.2 §9.5)."""
+    tools = (tool for ir in reachable_agents(world, agent) for tool in ir.tools)
+    if scoped := {tool.name for tool in tools if tool.scopes}:
+        raise UnenforcedScope(f"nothing would hold {listing(scoped)} to a declared reach")
+
+
+def reachable_agents(world: World, agent: str) -> list[AgentIr]:
+    """`agent`, and every available agent that it may come to call."""
+    names = [agent]
+    for name in names:
+        called = {node.agent for node in world.agents[name].nodes if node.agent is not None}
+        names += (called & world.agents.keys()).difference(names)
+    return [world.agents[name] for name in names]

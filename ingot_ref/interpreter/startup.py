@@ -1,0 +1,101 @@
+"""The entry point. Whatever is refused here is refused with no event and nothing spent."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from ingot_ref import events, jsonio
+from ingot_ref.artifacts import Artifact
+from ingot_ref.cost import Spend
+from ingot_ref.errors import (
+    FormatError,
+    InvalidInput,
+    InvalidMemoryField,
+    RunError,
+)
+from ingot_ref.hosts import DenyAllTools, ScriptedProvider
+from ingot_ref.interpreter import budgets, flow, policy, stopping, stores
+from ingot_ref.interpreter.frame import Frame, RunOptions, World
+from ingot_ref.ir import AgentIr
+from ingot_ref.jsonio import Json
+from ingot_ref.program import Program
+from ingot_ref.protocols import ModelProvider, ToolHost
+from ingot_ref.resumption import Resumption
+from ingot_ref.sinks import EventSink, NullSink
+
+
+class RunReport(msgspec.Struct, frozen=True):
+    """What a run that finished or stopped hands back."""
+
+    agent: str
+    outputs: dict[str, Artifact]
+    resumption: Resumption | None
+    """Present if the run stopped at a checkpoint."""
+    memory: dict[str, Json]
+    """Every persistent field, written or not."""
+    usage: events.Usage
+    steps: int
+    spend: Spend
+    unpriced: dict[str, str]
+    """Each model that kept a cost budget, a sub-agent's included, from being enforced, and why."""
+
+
+def run(
+    ir: AgentIr,
+    *,
+    agents: Mapping[str, AgentIr] | None = None,
+    provider: ModelProvider | None = None,
+    tools: ToolHost | None = None,
+    sink: EventSink | None = None,
+    options: RunOptions | None = None,
+) -> RunReport:
+    """Run an agent until it finishes or stops, or raise a `RunError`.
+
+    `agents` holds those that it may call, by full name. It can always call itself.
+    """
+    options = options or RunOptions()
+    program = Program(ir)
+    world = World(
+        agents={**(agents or {}), ir.agent: ir},
+        provider=provider or ScriptedProvider(),
+        tools=tools or DenyAllTools(),
+        sink=sink or NullSink(),
+        options=options,
+        programs={ir.agent: program},
+    )
+    frame = Frame(program, world, options.max_steps)
+
+    inputs = stopping.inputs_of_run(_copied(options.inputs, InvalidInput), options.resume)
+    stores.bind_inputs(frame, inputs)
+    stores.seed_memory(frame, _copied(options.memory, InvalidMemoryField))
+    entry = stopping.restore(frame, options.resume) if options.resume else ir.entry
+    if options.stop_at is not None:
+        frame.stop_at = stopping.find_checkpoint(program, entry, options.stop_at)
+    if not options.allow_unenforced_scopes:
+        policy.check_scopes(world, ir.agent)
+
+    resumption = None
+    try:
+        flow.run_agent(frame, entry)
+    except flow.Stopped as stop:
+        resumption = stopping.snapshot(frame, stop.checkpoint, inputs)
+    return RunReport(
+        agent=ir.agent,
+        outputs=dict(sorted(frame.outputs.items())),
+        resumption=resumption,
+        memory=frame.memory,
+        usage=frame.usage,
+        steps=frame.steps,
+        spend=budgets.spend(frame),
+        unpriced=world.unpriced,
+    )
+
+
+def _copied(values: Mapping[str, Json], refusal: type[RunError]) -> dict[str, Json]:
+    copies = {}
+    for name, value in values.items():
+        try:
+            copies[name] = jsonio.from_python(value)
+        except FormatError as error:
+            raise refusal(f"`{name}` is invalid: {error}") from None
+    return copies

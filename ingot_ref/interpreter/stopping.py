@@ -1,0 +1,89 @@
+"""Stopping at a checkpoint, and going on from there (Runtime 0.5 §2)."""
+
+from ingot_ref import jsonio
+from ingot_ref.errors import InputsAfterResume, NotResumable, UnusableSnapshot
+from ingot_ref.interpreter import budgets
+from ingot_ref.interpreter.frame import Frame
+from ingot_ref.jsonio import Json
+from ingot_ref.nodes import Checkpoint
+from ingot_ref.program import Program
+from ingot_ref.resumption import Resumption
+
+
+def find_checkpoint(program: Program, entry: str | None, label: str) -> Checkpoint:
+    """Where the run will stop. It must never finish when it was asked to stop."""
+    ahead = _resumable(program, entry)
+    for checkpoint in ahead:
+        if checkpoint.label == label:
+            return checkpoint
+    exists = any(n.kind == "checkpoint" and n.label == label for n in program.ir.nodes)
+    passed = any(node.label == label for node in _resumable(program, program.ir.entry))
+    raise NotResumable(label, exists and not passed, [n.label for n in ahead if n.label])
+
+
+def _resumable(program: Program, entry: str | None) -> list[Checkpoint]:
+    return [n for n in program.region(entry) if isinstance(n, Checkpoint) and n.resumable]
+
+
+def snapshot(frame: Frame, checkpoint: Checkpoint, inputs: dict[str, Json]) -> Resumption:
+    """Everything that the rest of the run needs. Persistent memory is the agent's, and not here."""
+    world = frame.world
+    return Resumption(
+        ingot_snapshot="0.1",
+        kind="resumption",
+        agent=frame.program.ir.agent,
+        artifact=frame.program.ir.digest(),
+        label=checkpoint.label or "",
+        stopped_at=checkpoint.id,
+        resume_at=checkpoint.next,
+        inputs=inputs,
+        bindings=frame.bindings,
+        state=frame.state,
+        outputs=frame.outputs,
+        steps=frame.steps,
+        usage=frame.usage,
+        spend=budgets.spend(frame),
+        model_calls=world.model_calls,
+        tool_calls=world.tool_calls,
+        consultations=world.consultations,
+        delegated_consultations=world.consultations - frame.questions,
+    )
+
+
+def inputs_of_run(supplied: dict[str, Json], resumption: Resumption | None) -> dict[str, Json]:
+    if resumption is None:
+        return supplied
+    if supplied and not jsonio.equal(supplied, resumption.inputs):
+        raise InputsAfterResume("a resumed run keeps the inputs in its snapshot; supply none")
+    return resumption.inputs
+
+
+def restore(frame: Frame, resumption: Resumption) -> str | None:
+    """Put the run back as it was, counters included, and return the node to go on from."""
+    _check_belongs(frame.program, resumption)
+    frame.bindings = dict(resumption.bindings)
+    frame.state = dict(resumption.state)
+    frame.outputs = dict(resumption.outputs)
+    frame.steps = resumption.steps
+    frame.usage = resumption.usage
+    frame.spent_before = resumption.spend
+    frame.questions = resumption.consultations - resumption.delegated_consultations
+    frame.world.unpriced.update(resumption.spend.unpriced)
+    frame.world.model_calls = resumption.model_calls
+    frame.world.tool_calls = resumption.tool_calls
+    frame.world.consultations = resumption.consultations
+    return resumption.resume_at
+
+
+def _check_belongs(program: Program, resumption: Resumption) -> None:
+    if resumption.artifact != program.ir.digest():
+        raise UnusableSnapshot(
+            f"the artifact has changed since the snapshot of `{resumption.agent}` was taken; "
+            "resume with the same artifact, or start again"
+        )
+    if resumption.resume_at not in [node.next for node in _resumable(program, program.ir.entry)]:
+        raise UnusableSnapshot("the snapshot's `resumeAt` does not follow a resumable checkpoint")
+    for name, output in resumption.outputs.items():
+        declared = (output.name, output.content_type) == (name, program.content_types.get(name))
+        if not declared or program.types.mismatch(output.value, output.content_type):
+            raise UnusableSnapshot(f"the snapshot's output `{name}` is not as the agent declares")

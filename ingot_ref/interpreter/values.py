@@ -1,0 +1,122 @@
+"""Evaluating a value (Agent IR 0.1 §5). Values are pure: no event, no step, no effect."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ingot_ref import ir, jsonio, types
+from ingot_ref.errors import MalformedIr, StateNotSet, TypeMismatch
+from ingot_ref.interpreter import operators, sizes
+from ingot_ref.interpreter.frame import Frame
+from ingot_ref.jsonio import Json
+from ingot_ref.protocols import Context
+
+
+def evaluate(frame: Frame, value: ir.Value) -> Json:
+    return _FORMS[type(value)](frame, value)
+
+
+def evaluate_arguments(frame: Frame, arguments: Iterable[ir.Argument]) -> Context:
+    return [(argument.name, evaluate(frame, argument.value)) for argument in arguments]
+
+
+def evaluate_condition(frame: Frame, value: ir.Value) -> bool:
+    result = evaluate(frame, value)
+    if type(result) is not bool:
+        raise MalformedIr(f"a condition must be a boolean, and this is {types.describe(result)}")
+    return result
+
+
+def render(value: Json, type_text: str = "string") -> str:
+    """A value as it stands in a prompt."""
+    if type(value) is str:
+        return value
+    if value is None:
+        return ""
+    return (jsonio.pretty if type_text == "json" else jsonio.compact)(value).decode()
+
+
+def read_field(frame: Frame, scope: ir.Scope | None, field: str) -> Json:
+    try:
+        return frame.store(scope)[field]
+    except KeyError:
+        raise StateNotSet(f"`{scope or 'state'}.{field}` was read before it was written") from None
+
+
+def _constant(frame: Frame, constant: ir.Constant) -> Json:
+    return constant.value
+
+
+def _ref(frame: Frame, ref: ir.Ref) -> Json:
+    path = ref.path
+    if not path:
+        raise MalformedIr("a reference has an empty path")
+    if ref.scope in ("state", "memory"):
+        value = read_field(frame, ref.scope, path[0])
+    elif path[0] in frame.bindings:
+        value = frame.bindings[path[0]]
+    else:
+        raise MalformedIr(f"nothing is bound to `{path[0]}` here")
+    if len(path) == 1:
+        return value
+    for field in path[1:]:
+        # An optional field may be absent, and then reads as null (Language 0.2 §6).
+        optional = field in frame.program.types.optional_fields
+        if type(value) is not dict or not (field in value or optional):
+            raise TypeMismatch(f"`{'.'.join(path)}`: {types.describe(value)} has no `{field}`")
+        value = value.get(field)
+    return value
+
+
+def _list(frame: Frame, form: ir.ListOf) -> Json:
+    return sizes.checked_list([evaluate(frame, item) for item in form.items])
+
+
+def _template(frame: Frame, template: ir.Template) -> Json:
+    pieces, length = [], 0
+    for part in template.parts:
+        if isinstance(part, ir.Text):
+            piece = part.value
+        elif types.is_binary(part.type):
+            raise TypeMismatch(f"a `{part.type}` cannot be put into text (Runtime 0.1 §6.1)")
+        else:
+            piece = render(evaluate(frame, part.value), part.type)
+        pieces.append(piece)
+        length += len(piece)
+        sizes.check(length)
+    return "".join(pieces)
+
+
+def _unary(frame: Frame, unary: ir.Unary) -> Json:
+    if unary.op not in operators.UNARY:
+        raise MalformedIr(f"there is no unary operator `{unary.op}`")
+    return operators.UNARY[unary.op](evaluate(frame, unary.operand))
+
+
+def _binary(frame: Frame, binary: ir.Binary) -> Json:
+    """Both sides are evaluated, also for `&&` and `||`."""
+    if binary.op not in operators.BINARY:
+        raise MalformedIr(f"there is no binary operator `{binary.op}`")
+    return operators.BINARY[binary.op](evaluate(frame, binary.lhs), evaluate(frame, binary.rhs))
+
+
+def _builtin(frame: Frame, call: ir.Builtin) -> Json:
+    if call.name not in operators.BUILTINS or not call.args:
+        raise MalformedIr(f"there is no builtin `{call.name}` of {len(call.args)} argument(s)")
+    first, *_ignored = [evaluate(frame, argument) for argument in call.args]
+    return operators.BUILTINS[call.name](first)
+
+
+def _unknown(frame: Frame, unknown: ir.Unknown) -> Json:
+    raise MalformedIr("a value of kind `unknown` cannot be evaluated")
+
+
+_FORMS: dict[type, Callable[[Frame, Any], Json]] = {
+    ir.Constant: _constant,
+    ir.Ref: _ref,
+    ir.ListOf: _list,
+    ir.Template: _template,
+    ir.Unary: _unary,
+    ir.Binary: _binary,
+    ir.Builtin: _builtin,
+    ir.Unknown: _unknown,
+}

@@ -1,0 +1,142 @@
+"""JSON as Ingot reads and writes it. docs/wire-format.md gives the rules.
+
+*Data* (inputs, answers, literals) prints with sorted keys. A *structure* (a document, a cassette,
+an event) prints its fields in the order that its class declares them.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
+import orjson
+
+from ingot_ref import limits
+from ingot_ref.errors import FormatError
+
+Json: TypeAlias = Any
+T = TypeVar("T")
+
+_NEGATIVE_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
+_STRING_OR_NEGATIVE_ZERO = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(?<![eE])' + _NEGATIVE_ZERO.pattern)
+_ORJSON_DEPTH = 254
+_encoder = msgspec.json.Encoder()
+
+
+class Structure(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """A JSON object with fixed fields. One that holds its default is not written."""
+
+
+def always_written(default: T) -> T:
+    """The default of a field that may be absent on reading but is never left out on writing."""
+    return msgspec.field(default_factory=lambda: default)
+
+
+def compact(value: Json) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def pretty(value: Json) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2)
+
+
+def document(structure: object) -> bytes:
+    """A structure as a file holds it: pretty, with a final newline."""
+    fields = msgspec.to_builtins(structure, order="deterministic")
+    return orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def lines(structures: Iterable[Structure]) -> bytes:
+    """One compact line for each structure. Not for any that hold data or floats."""
+    return _encoder.encode_lines(structures)
+
+
+def equal(left: Json, right: Json) -> bool:
+    """Deep equality in which `1`, `1.0` and `true` are three different values."""
+    if type(left) is not type(right) or left != right:
+        return False
+    if type(left) is list:
+        return all(map(equal, left, right))
+    if type(left) is dict:
+        return all(map(equal, left.values(), map(right.get, left)))
+    return True
+
+
+def parse(data: bytes) -> Json:
+    """The value in `data`. Of a repeated key, the last counts."""
+    return _parse(data)[0]
+
+
+def parse_strictly(data: bytes) -> Json:
+    """The value in `data`, which may not repeat any key."""
+    value, may_repeat = _parse(data)
+    if may_repeat:
+        json.loads(data, object_pairs_hook=_refuse_repeats)
+    return value
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    """The structure in `data`. Its data may repeat a key, but it may not repeat a field."""
+    value, may_repeat = _parse(data)
+    structure = convert(value, kind)
+    if may_repeat:
+        # Only a field has a type, so only there is the marker refused.
+        convert(json.loads(data, object_pairs_hook=_mark_repeats), kind)
+    return structure
+
+
+def convert(value: Json, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise FormatError(re.sub(r".*`_Repeated`", "A field is given twice", str(error))) from None
+
+
+def from_python(value: object) -> Json:
+    """A private copy of a caller's value, made of JSON's types alone."""
+    try:
+        return parse(orjson.dumps(value))
+    except orjson.JSONEncodeError as error:
+        raise FormatError(f"not a JSON value: {error}") from None
+
+
+def _parse(data: bytes) -> tuple[Json, bool]:
+    """The value, and whether an object in it may have repeated a key."""
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise FormatError(f"not valid JSON: {error}", error.lineno) from None
+    printed = _print_within_depth(value) if len(data) > limits.JSON_DEPTH else orjson.dumps(value)
+    if _NEGATIVE_ZERO.search(data):  # `-0` is a float, which orjson reads as the integer 0.
+        data = _STRING_OR_NEGATIVE_ZERO.sub(lambda m: b"-0.0" if m[0] == b"-0" else m[0], data)
+        value = orjson.loads(data)
+    # A dropped key takes its colon with it, and only an escape could put one back.
+    return value, printed.count(b":") != data.count(b":") or rb"\u003" in data
+
+
+def _print_within_depth(value: Json) -> bytes:
+    # Padding the value up to orjson's own limit has it measure the depth, at native speed.
+    for _ in range(_ORJSON_DEPTH - limits.JSON_DEPTH):
+        value = [value]
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        raise FormatError(f"nested more than {limits.JSON_DEPTH} containers deep") from None
+
+
+class _Repeated:
+    """Stands for the value of a key that its object has twice."""
+
+
+def _mark_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    members: dict[str, Json] = {}
+    for key, value in pairs:
+        members[key] = _Repeated() if key in members else value
+    return members
+
+
+def _refuse_repeats(pairs: list[tuple[str, Json]]) -> None:
+    for key, value in _mark_repeats(pairs).items():
+        if isinstance(value, _Repeated):
+            raise FormatError(f"the key `{key}` appears twice in one object")
