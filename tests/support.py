@@ -1,0 +1,32 @@
+"""What the tests of both packages share."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "tests" / "samples"
+SCRIPTS = Path(sys.executable).parent
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"`{program}` is not on PATH")
+
+
+def command(*argv, **options):
+    """Run a real command, with its output as text."""
+    options = {"capture_output": True, "encoding": "utf-8", "timeout": 120, **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run([str(part) for part in argv], **options)
+
+
+def ingot_ref(*argv, **options):
+    return command(SCRIPTS / "ingot-ref", *argv, **options)
+
+
+def conform(*argv, **options):
+    return command(SCRIPTS / "ingot-conform", *argv, **options)
