@@ -6,11 +6,12 @@ import msgspec
 
 from ingot_ref import jsonio
 from ingot_ref.cassette import Cassette, Consultation, Interaction, ToolExchange
-from ingot_ref.errors import FormatError, ProviderError, ToolError
+from ingot_ref.errors import CallFailed, FormatError, IngotError, ProviderError, ToolError
 from ingot_ref.hosts import DenyAllTools, ScriptedProvider
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.ir import AgentIr
 from ingot_ref.jsonio import Json
+from ingot_ref.keys import Keys
 from ingot_ref.protocols import (
     Completion,
     CompletionRequest,
@@ -36,25 +37,33 @@ class RecordingProvider:
         self.rows: list[Interaction] = []
         self.lost: list[str] = []
         """Nodes whose failed attempt no row can stand for."""
+        self.last_failure: ProviderError | None = None
+        self._last_was_lost = False
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         try:
             answer = self._provider.complete(request, on_delta)
-        except ProviderError:
+        except ProviderError as error:
+            self.last_failure = error
             self._add_failure(request)
             raise
         self._add(request, answer)
         return answer
 
+    def forget_last_failure(self) -> None:
+        """A failure that ended the run needs no row: a replay ends there for want of one."""
+        (self.lost if self._last_was_lost else self.rows).pop()
+
     def _add_failure(self, request: CompletionRequest) -> None:
         # A row cannot hold an error, and leaving it out would shift every later row. An ill-typed
         # answer replays to the same events: a fallback absorbs it, and it costs no tokens.
-        candidate: Json
-        for candidate in (None, {}, []):
-            if request.types.mismatch(candidate, request.response_type):
-                self._add(request, Completion(candidate, model=NO_ANSWER))
-                return
-        self.lost.append(request.node)
+        candidates: list[Json] = [None, [], {}]
+        misfits = [c for c in candidates if request.types.mismatch(c, request.response_type)]
+        self._last_was_lost = not misfits
+        if misfits:
+            self._add(request, Completion(misfits[0], model=NO_ANSWER))
+        else:
+            self.lost.append(request.node)
 
     def _add(self, request: CompletionRequest, answer: Completion) -> None:
         asked = len(self.rows), request.node, request.digest(), request.response_type
@@ -107,6 +116,11 @@ class RecordingConsultant:
         return answer
 
 
+def root_cause(error: IngotError) -> IngotError:
+    """The failure at the bottom of a chain of calls."""
+    return root_cause(error.cause) if isinstance(error, CallFailed) else error
+
+
 class Recorder:
     """One run, recorded. `cassette()` holds all that it was told, however it ended."""
 
@@ -120,10 +134,10 @@ class Recorder:
         first_half: Cassette | None = None,
     ) -> None:
         """A resumed run continues `first_half`, the cassette of the run that stopped."""
-        options = options or RunOptions()
+        tools, options = Keys().guard(tools or DenyAllTools(), options or RunOptions())
         self._ir = ir
         self.provider = RecordingProvider(provider or ScriptedProvider())
-        self.tools = RecordingTools(tools or DenyAllTools())
+        self.tools = RecordingTools(tools)
         self.consultant = RecordingConsultant(options.consultant)
         self._options = msgspec.structs.replace(options, consultant=self.consultant)
         if resume := options.resume:
@@ -149,14 +163,19 @@ class Recorder:
     def run(
         self, *, agents: Mapping[str, AgentIr] | None = None, sink: EventSink | None = None
     ) -> RunReport:
-        return run(
-            self._ir,
-            agents=agents,
-            provider=self.provider,
-            tools=self.tools,
-            sink=sink,
-            options=self._options,
-        )
+        try:
+            return run(
+                self._ir,
+                agents=agents,
+                provider=self.provider,
+                tools=self.tools,
+                sink=sink,
+                options=self._options,
+            )
+        except CallFailed as error:
+            if root_cause(error) is self.provider.last_failure:
+                self.provider.forget_last_failure()
+            raise
 
     def cassette(self) -> Cassette:
         inputs = (self._options.resume or self._options).inputs

@@ -1,0 +1,67 @@
+"""The flags of `ingot-ref run`, and the combinations that make no sense."""
+
+import shlex
+from pathlib import Path
+
+import click
+import msgspec
+
+
+class Flags(msgspec.Struct, frozen=True, kw_only=True):
+    artifact: Path
+    inputs: tuple[str, ...]
+    provider: str
+    cassette: Path | None
+    record: Path | None
+    model: str | None
+    effort: str | None
+    tools: tuple[str, ...]
+    events: str
+    out_dir: Path | None
+    yes: bool
+    approvals: str
+    max_steps: int
+    stop_at: str | None
+    snapshot: Path | None
+    resume: Path | None
+    memory: Path | None
+    no_memory: bool
+    migrate_memory: bool
+    no_history: bool
+    allow_unenforced_scopes: bool
+    manifest: Path | None
+
+    def __post_init__(self) -> None:
+        is_piped = self.approvals == "stdin"
+        conflicts = {
+            "--provider replay needs --cassette FILE": (
+                self.provider == "replay" and not self.cassette
+            ),
+            f"--cassette replays a run, and --provider {self.provider} makes a live one; to "
+            "record, use --record": self.cassette and self.provider not in ("auto", "replay"),
+            "a replay serves tools from its cassette; leave out --tools": (
+                self.cassette and self.tools
+            ),
+            "--snapshot needs --stop-at LABEL": self.snapshot and self.stop_at is None,
+            "--no-memory cannot go with --memory or --migrate-memory": (
+                self.no_memory and (self.memory or self.migrate_memory)
+            ),
+            "--approvals stdin needs --events json, where the gates and questions appear": (
+                is_piped and self.events != "json"
+            ),
+            "--approvals stdin cannot go with --yes": is_piped and self.yes,
+        }
+        for message, applies in conflicts.items():
+            if applies:
+                raise click.UsageError(message)
+
+    def to_resume(self, snapshot: Path) -> str:
+        """The command that goes on from `snapshot` with the same model, tools and files."""
+        command: list[object] = ["ingot-ref", "run", self.artifact, "--resume", snapshot]
+        for name in ("cassette", "record", "model", "effort", "memory", "manifest", "out_dir"):
+            if value := getattr(self, name):
+                command += [f"--{name.replace('_', '-')}", value]
+        command += [part for source in self.tools for part in ("--tools", source)]
+        command += [] if self.provider == "auto" else ["--provider", self.provider]
+        command += ["--no-memory"] if self.no_memory else []
+        return shlex.join(map(str, command))

@@ -1,0 +1,90 @@
+"""Putting gates and questions to whoever started the run. Every way of not answering is a no."""
+
+import sys
+
+from ingot_ref import jsonio
+from ingot_ref.cli import terminal
+from ingot_ref.errors import FormatError, NoAnswer, listing
+from ingot_ref.events import ApprovalRequested
+from ingot_ref.jsonio import Json
+from ingot_ref.protocols import Question
+from ingot_ref.text import printable
+
+
+class Nobody:
+    """An unattended run."""
+
+    def approve(self, gate: ApprovalRequested) -> bool:
+        terminal.say("note: there is no terminal to ask at; --yes approves every gate")
+        return False
+
+    def answer(self, question: Question) -> str:
+        raise NoAnswer(
+            "there is no terminal to ask at; run at one, answer with --approvals stdin, "
+            "or replay with --cassette"
+        )
+
+
+class Person:
+    """Someone at a terminal. Prompts go to stderr, since stdout carries the artifacts."""
+
+    def approve(self, gate: ApprovalRequested) -> bool:
+        reply = self._ask(f"{gate.reason}: allow {listing(gate.effects)}? [y/N]")
+        return (reply or "").lower() in ("y", "yes")
+
+    def answer(self, question: Question) -> str:
+        for name, value in question.context:
+            shown = value if type(value) is str else jsonio.pretty(value).decode()
+            terminal.err(terminal.printable_lines(f"{name}: {shown}\n").encode())
+        terminal.err(terminal.printable_lines(f"{question.text}\n").encode())
+        numbered = {str(number): choice for number, choice in enumerate(question.choices, 1)}
+        if not numbered.keys().isdisjoint(question.choices):
+            numbered = {}  # Choices that are themselves numbers would be ambiguous.
+        for number, choice in enumerate(question.choices, 1):
+            terminal.say(f"  {number}. {choice}" if numbered else f"  - {choice}")
+        while (reply := self._ask(">")) is not None:
+            answer = numbered.get(reply, reply)
+            if answer in question.choices or (answer and not question.choices):
+                return answer
+            terminal.say("Type one of the choices." if question.choices else "Type an answer.")
+        raise NoAnswer("the terminal closed")
+
+    def _ask(self, prompt: str) -> str | None:
+        terminal.err(f"{printable(prompt)} ".encode())
+        line = sys.stdin.buffer.readline()
+        if not line:
+            terminal.err(b"\n")
+        return line.decode(errors="replace").strip() if line else None
+
+
+class Parent:
+    """A program that watches the event stream, and answers with one JSON line on stdin."""
+
+    def approve(self, gate: ApprovalRequested) -> bool:
+        try:
+            return self._read(gate.node, "allowed", bool) is True
+        except NoAnswer as error:
+            terminal.say(f"note: {error}")
+            return False
+
+    def answer(self, question: Question) -> str:
+        return str(self._read(question.node, "answer", str))
+
+    def _read(self, node: str, key: str, kind: type) -> Json:
+        line = next((line for line in sys.stdin.buffer if line.strip()), b"")
+        try:
+            reply = jsonio.parse_strictly(line.decode("utf-8-sig", "replace").encode())
+        except FormatError:
+            reply = None
+        if type(reply) is dict and reply.get("node") == node and type(reply.get(key)) is kind:
+            return reply[key]
+        example = "true" if kind is bool else '"..."'
+        raise NoAnswer(f'expected a line such as {{"node":"{node}","{key}":{example}}} on stdin')
+
+
+def whoever_is_there(approvals: str) -> Nobody | Person | Parent:
+    if sys.stdin is None:
+        return Nobody()
+    if approvals == "stdin":
+        return Parent()
+    return Person() if sys.stdin.isatty() else Nobody()

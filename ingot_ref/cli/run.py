@@ -1,0 +1,240 @@
+"""`ingot-ref run`: the run itself, and what is kept and said when it ends."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, redirect_stdout
+
+import msgspec
+
+from ingot_ref.artifacts import Artifact, write_artifacts
+from ingot_ref.cli import terminal
+from ingot_ref.cli.flags import Flags
+from ingot_ref.cli.setup import Setup
+from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
+from ingot_ref.cli.trace import JsonSink, TextSink
+from ingot_ref.cost import Spend
+from ingot_ref.errors import (
+    AgentNotAvailable,
+    BudgetExceeded,
+    FormatError,
+    IngotError,
+    InputError,
+    InputsAfterResume,
+    ReplayMismatch,
+    RunError,
+    ToolNotAvailable,
+    UnenforcedScope,
+)
+from ingot_ref.events import NO_USAGE, Event, ModelCall, Usage
+from ingot_ref.history import History
+from ingot_ref.interpreter import RunReport, run
+from ingot_ref.memory import Memory, open_memory
+from ingot_ref.recording import Recorder, root_cause
+from ingot_ref.sinks import EventSink, NullSink, TeeSink
+
+_DISPLAYS: dict[str, Callable[[], EventSink]] = {
+    "text": TextSink,
+    "json": JsonSink,
+    "quiet": NullSink,
+}
+_HINTS: dict[type[IngotError], str] = {
+    InputsAfterResume: "leave out --input",
+    InputError: "give each input as --input NAME=VALUE, or NAME=@FILE",
+    ToolNotAvailable: "serve it with --tools FILE.py, or replay with --cassette",
+    AgentNotAvailable: "put its .ir.json beside the artifact; `ingot build` writes them all",
+    UnenforcedScope: "--allow-unenforced-scopes runs it all the same",
+}
+
+
+def main(flags: Flags) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a recording is kept.
+    try:
+        with redirect_stdout(sys.stderr):  # What a tool prints is not an artifact.
+            session = _Session(Setup(flags))
+            report = session.run()
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except InputError as error:
+        return _fail(error)
+    if isinstance(report, RunError):
+        return _fail(report, has_memory=bool(session.memory and session.memory.fields))
+    if report.resumption is None:
+        session.deliver(report.outputs)
+    return REFUSED if session.has_lost_a_file else FINISHED
+
+
+def _fail(error: RunError, has_memory: bool = False) -> int:
+    say(f"error: {error}")
+    if hint := _hint(root_cause(error), has_memory):
+        say(f"hint: {hint}")
+    return FAILED
+
+
+def _hint(cause: IngotError, has_memory: bool) -> str | None:
+    if isinstance(cause, BudgetExceeded) and cause.budget == "steps":
+        return "the limit is the lower of the agent's `budget.steps` and --max-steps"
+    if isinstance(cause, ReplayMismatch) and has_memory:
+        return "stored memory may have changed since; --no-memory starts from the initial values"
+    return next((hint for kind, hint in _HINTS.items() if isinstance(cause, kind)), None)
+
+
+class _Meter(EventSink):
+    """What each model used. A run that fails has no report to say so."""
+
+    def __init__(self) -> None:
+        self.has_started = False
+        self.usage: dict[str, Usage] = {}
+
+    def emit(self, event: Event) -> None:
+        self.has_started = True
+        if isinstance(event, ModelCall):
+            self.usage[event.model] = self.usage.get(event.model, NO_USAGE) + event.usage
+
+
+class _Session:
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._flags = setup, setup.flags
+        self._meter = _Meter()
+        self._record = History(setup.build).record()
+        self.memory: Memory | None = None
+        self._recorder: Recorder | None = None
+        self.has_lost_a_file = False
+
+    def run(self) -> RunReport | RunError:
+        report = None
+        with ExitStack() as held:
+            self._open_memory(held)
+            self._warn()
+            try:
+                with self._record:
+                    report = self._interpret()
+                    self._record.finish(report)
+                self._keep_state(report)
+            except RunError as error:
+                return error
+            finally:
+                if self._meter.has_started:
+                    self._keep_recording(is_whole=report is not None)
+                    self._account(report)
+        return report
+
+    def deliver(self, outputs: Mapping[str, Artifact]) -> None:
+        folder = self._flags.out_dir
+        if folder and self._keep(lambda: write_artifacts(outputs, folder)):
+            for name, artifact in outputs.items():
+                self._tell(f"{name} -> {folder / artifact.file_name}")
+            return
+        for artifact in outputs.values():  # Also when the folder failed: they have been paid for.
+            text = artifact.content.decode().removesuffix("\n") + "\n"
+            terminal.out((terminal.printable_lines(text) if sys.stdout.isatty() else text).encode())
+
+    def _open_memory(self, held: ExitStack) -> None:
+        if path := self._setup.memory:
+            self.memory = held.enter_context(
+                open_memory(
+                    path,
+                    self._setup.ir,
+                    migrate=self._flags.migrate_memory,
+                    on_wait=lambda: say(f"waiting for another run to finish with {path}"),
+                )
+            )
+            for name, why in self.memory.dropped.items():
+                say(f"warning: dropping the memory field `{name}`, which {why}")
+
+    def _warn(self) -> None:
+        setup = self._setup
+        if setup.ir.budget.cost and not setup.config.price and not setup.replay:
+            say("warning: ingot.toml has no `[[model.price]]`, so nothing enforces the cost budget")
+        if self._flags.allow_unenforced_scopes and not setup.replay:
+            tools = (tool for ir in setup.agents.values() for tool in ir.tools)
+            for name in sorted({tool.name for tool in tools if tool.scopes}):
+                say(f"warning: nothing holds `{name}` to its declared reach")
+
+    def _interpret(self) -> RunReport:
+        setup, flags = self._setup, self._flags
+        history = NullSink() if flags.no_history else self._record
+        sink = TeeSink(self._meter, history, _DISPLAYS[flags.events]())
+        memory = self.memory.fields if self.memory else {}
+        options = msgspec.structs.replace(setup.options, memory=memory)
+        if flags.record is None:
+            return run(
+                setup.ir,
+                agents=setup.agents,
+                provider=setup.provider,
+                tools=setup.tools,
+                sink=sink,
+                options=options,
+            )
+        self._recorder = Recorder(
+            setup.ir,
+            provider=setup.provider,
+            tools=setup.tools,
+            options=options,
+            first_half=setup.cassette or setup.earlier_recording,
+        )
+        return self._recorder.run(agents=setup.agents, sink=sink)
+
+    def _keep_state(self, report: RunReport) -> None:
+        snapshot, path, memory = report.resumption, self._setup.snapshot, self.memory
+        if snapshot:
+            if not self._keep(lambda: snapshot.save(path)):
+                return  # The run must be made again, from the memory that it started with.
+            say(f"stopped at `{snapshot.label}`; to go on: {self._flags.to_resume(path)}")
+        if memory:
+            self._keep(lambda: memory.save(report.memory))
+
+    def _keep_recording(self, is_whole: bool) -> None:
+        recorder, wanted = self._recorder, self._flags.record
+        if recorder is None or wanted is None:
+            return
+        path = wanted
+        if self._setup.earlier_recording and not is_whole:
+            path = wanted.with_name(f"{wanted.name}.failed")
+            say(f"note: the run did not finish, so {wanted} keeps its earlier recording")
+        if self._keep(lambda: recorder.cassette().save(os.path.realpath(path))):
+            counts = "{} model call(s), {} tool call(s) and {} answer(s)".format(*recorder.counts)
+            say(f"recorded {counts} to {path}")
+        for node in recorder.provider.lost:
+            say(
+                f"warning: no cassette can hold the failed call at `{node}`, whose type takes any "
+                "answer; a replay will stop there"
+            )
+
+    def _account(self, report: RunReport | None) -> None:
+        setup, record = self._setup, self._record
+        if record.fault:
+            say(f"warning: the run history was not written: {record.fault}")
+        elif record.path:
+            self._tell(f"history: {record.path}")
+
+        unpriced = report.unpriced if report else {}
+        if report is None and (budget := setup.ir.budget.cost):
+            spent = Spend(0).plus(self._meter.usage, setup.config.price, budget.currency)
+            unpriced = spent.unpriced
+        if report and report.spend.cost:
+            self._tell(f"cost: {report.spend.cost}")
+        for model, why in unpriced.items():
+            say(
+                f"warning: the cost budget was not enforced for `{model}`: {why}; give it a "
+                "`[[model.price]]` in ingot.toml"
+            )
+        has_stopped = report and report.resumption
+        if setup.replay and not has_stopped and (left_over := setup.replay.left_over()):
+            say(f"warning: {left_over}")
+
+    def _keep(self, write: Callable[[], None]) -> bool:
+        """One file that cannot be written must not cost the others."""
+        try:
+            write()
+        except FormatError as error:
+            say(f"error: {error}")
+            self.has_lost_a_file = True
+            return False
+        return True
+
+    def _tell(self, line: str) -> None:
+        if self._flags.events != "quiet":
+            say(line)

@@ -1,0 +1,47 @@
+"""The command's two streams. A reader that goes away costs a run nothing."""
+
+import os
+import re
+import sys
+from typing import TextIO
+
+from ingot_ref.errors import FormatError
+from ingot_ref.text import printable
+
+FINISHED, FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
+
+
+def out(data: bytes) -> None:
+    fault = _write(sys.stdout, data)
+    if fault and not isinstance(fault, BrokenPipeError):
+        raise FormatError(f"standard output: {fault.strerror}")
+
+
+def err(data: bytes) -> None:
+    _write(sys.stderr, data)
+
+
+def say(line: str) -> None:
+    """One line on stderr. Whatever it quotes, it cannot pass for an event or move the cursor."""
+    err(f"{printable(line)}\n".encode())
+
+
+def printable_lines(text: str) -> str:
+    """`text` with its line breaks and tabs, but nothing else that a terminal would obey."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", _escaped, text)
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return printable(match[0])
+
+
+def _write(stream: TextIO, data: bytes) -> OSError | None:
+    try:
+        stream.flush()
+        stream.buffer.write(data)
+        stream.buffer.flush()
+    except OSError as error:
+        # Otherwise each later write fails too, and so does the flush when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return error
+    return None
