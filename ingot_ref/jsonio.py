@@ -18,6 +18,9 @@ from ingot_ref.errors import FormatError
 Json: TypeAlias = Any
 T = TypeVar("T")
 
+Verbatim = orjson.Fragment
+"""JSON text that is printed exactly as it is spelt."""
+
 _NEGATIVE_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
 _STRING_OR_NEGATIVE_ZERO = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(?<![eE])' + _NEGATIVE_ZERO.pattern)
 _ORJSON_DEPTH = 254
@@ -41,10 +44,14 @@ def pretty(value: Json) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2)
 
 
+def as_given(value: Json) -> bytes:
+    """Pretty, with a final newline, and with keys in the order that they have."""
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
 def document(structure: object) -> bytes:
-    """A structure as a file holds it: pretty, with a final newline."""
-    fields = msgspec.to_builtins(structure, order="deterministic")
-    return orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    """A structure as a file holds it."""
+    return as_given(msgspec.to_builtins(structure, order="deterministic"))
 
 
 def lines(structures: Iterable[Structure]) -> bytes:

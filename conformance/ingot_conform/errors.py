@@ -1,0 +1,7 @@
+"""The harness's own failure."""
+
+from ingot_ref.errors import IngotError
+
+
+class CannotJudge(IngotError):
+    """Something other than the backend is at fault, so there is no verdict."""
