@@ -1,0 +1,78 @@
+"""Writing cases in Python: a document from `values` and `flows`, and `scripts` for the rest.
+
+    note = agent(ask(text("About ", given("topic")), into="a"), emit("note", ref("a"), "text"),
+                 inputs={"topic": "string"})
+    case = make_case("prose/one-call", "One call.", make_run(note, inputs=..., answers=["Hi"]))
+
+Everything is plain JSON, so a case can spell or break any part of it.
+"""
+
+from ingot_conform.builder.flows import (
+    agent,
+    ask,
+    branch,
+    call,
+    checkpoint,
+    consult,
+    delegate,
+    emit,
+    gate,
+    loop,
+    parallel,
+    policy,
+    read,
+    record,
+    tool,
+    verify,
+    write,
+)
+from ingot_conform.builder.scripts import Answer, Failure, make_case, make_run, resumed
+from ingot_conform.builder.values import (
+    Form,
+    binary,
+    given,
+    items,
+    length,
+    literal,
+    ref,
+    slot,
+    text,
+    unary,
+)
+from ingot_ref.jsonio import Verbatim
+
+__all__ = [
+    "Answer",
+    "Failure",
+    "Form",
+    "Verbatim",
+    "agent",
+    "ask",
+    "binary",
+    "branch",
+    "call",
+    "checkpoint",
+    "consult",
+    "delegate",
+    "emit",
+    "gate",
+    "given",
+    "items",
+    "length",
+    "literal",
+    "loop",
+    "make_case",
+    "make_run",
+    "parallel",
+    "policy",
+    "read",
+    "record",
+    "ref",
+    "resumed",
+    "slot",
+    "text",
+    "tool",
+    "unary",
+    "verify",
+    "write",
+]
