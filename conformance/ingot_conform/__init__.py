@@ -1,0 +1,1 @@
+"""A conformance kit for runtimes of the Ingot Agent IR."""

@@ -1,0 +1,57 @@
+"""The commands of `ingot-conform`. Each is the `command` of the module that has its name."""
+
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+from typing import Any
+
+import click
+
+from ingot_conform.cli import check
+from ingot_ref.errors import IngotError
+from ingot_ref.text import printable
+
+_COMMANDS = ("add", "bless", "coverage", "diff", "explain")
+CANNOT_JUDGE = 2
+
+
+class _Commands(click.Group):
+    """Loads only the command that was asked for, and ends every command in the same way."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), _interrupt)
+        # A terminal that lacks a character gets an escape, and not a traceback.
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        try:
+            return super().invoke(ctx)
+        except IngotError as error:
+            click.echo(f"error: {printable(str(error))}", err=True)
+            ctx.exit(CANNOT_JUDGE)
+        except KeyboardInterrupt as interrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(128 + (interrupt.args or (signal.SIGINT,))[0])
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Unwind, so that backends are ended. A second signal must not cut that short."""
+    signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt(number)
+
+
+cli = _Commands(
+    params=check.command.params,
+    callback=check.command.callback,
+    help=check.command.help,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)

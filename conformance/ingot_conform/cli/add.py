@@ -1,0 +1,86 @@
+"""`ingot-conform add`."""
+
+import os
+import re
+
+import click
+from msgspec.structs import replace
+
+from ingot_conform import choices, layout, reference
+from ingot_conform.case import Case, Manifest, Run, with_runs
+from ingot_conform.errors import CannotJudge
+from ingot_conform.suite import CASES
+from ingot_ref import files, jsonio, limits, load_cassette
+from ingot_ref.errors import ApprovalDenied, ReplayMismatch
+from ingot_ref.folders import load_agents
+from ingot_ref.jsonio import Json
+from ingot_ref.text import printable
+
+
+@click.command("add")
+@click.argument("artifact", metavar="AGENT.ir.json")
+@click.argument("cassette", metavar="CASSETTE")
+@click.option("--suite", metavar="DIR", required=True, help="Your suite. It need not exist yet.")
+@click.option("--name", help="NAME or AREA/NAME. By default, the name of the agent.")
+@click.option("--what", help="One line on what the case is about.")
+@click.option("--inputs", metavar="FILE", help="A JSON object. By default, the cassette's inputs.")
+@click.option("--yes", is_flag=True, help="Approve the run's gates. By default they are denied.")
+@click.option("--failing", is_flag=True, help="Accept a failure that looks like a slip of yours.")
+def command(
+    artifact: str,
+    cassette: str,
+    suite: str,
+    name: str | None,
+    what: str | None,
+    inputs: str | None,
+    yes: bool,
+    failing: bool,
+) -> None:
+    """Make a case of an IR document and a cassette.
+
+    Its goldens are what the reference does. Sub-agents come from the *.ir.json files beside it.
+    """
+    ir, *callees = load_agents(artifact).values()
+    recording = load_cassette(cassette)
+    name = name or ir.agent.rpartition(".")[2].lower()
+    if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name):
+        raise CannotJudge(f"`{name}` cannot name a case; give a --name of letters, digits and `-`")
+    folder = os.path.join(suite, CASES, name)
+    if os.path.lexists(folder):
+        raise CannotJudge(f"{folder} exists; choose another --name, or use `ingot-conform bless`")
+
+    given = recording.inputs if inputs is None else files.read_json(inputs, dict[str, Json])
+    manifest = Manifest(what=what or ir.doc or f"{ir.agent} on a recording.", outcome="finished")
+    run = Run(
+        terms=manifest,
+        artifact=files.read_text(artifact),
+        cassette=files.read_text(cassette),
+        inputs=jsonio.as_given(given),
+        agents={f"{n}.ir.json": jsonio.document(callee) for n, callee in enumerate(callees, 1)},
+    )
+    case = Case(name, manifest, [run])
+    case = _with_gates_approved(case) if yes else case
+    if not failing:
+        _refuse_slips(case)
+    case = reference.bless(case)
+    layout.write_files(folder, layout.case_files(case))
+    events = len(case.runs[0].golden.events)
+    click.echo(printable(f"added {folder}: {case.manifest.outcome}, with {events} event(s)"))
+
+
+def _with_gates_approved(case: Case) -> Case:
+    def approving(gates: int) -> Case:
+        terms = replace(case.manifest, approvals=(True,) * gates or None)
+        return with_runs(case, [replace(case.runs[0], terms=terms)])
+
+    events = next(reference.play(approving(limits.DEFAULT_STEPS))).run.golden.events
+    return approving(sum(line.startswith(b'{"event":"approvalDecided"') for line in events))
+
+
+def _refuse_slips(case: Case) -> None:
+    """A stale cassette or a missing input is seldom what a case was meant to pin."""
+    error = next(reference.play(case)).error
+    cause = choices.root_cause(error)
+    if error and (error.is_operator_error or isinstance(cause, ReplayMismatch)):
+        gates = "To approve its gates, pass --yes. " if isinstance(cause, ApprovalDenied) else ""
+        raise CannotJudge(f"the run fails: {error}. {gates}To pin that failure, pass --failing")

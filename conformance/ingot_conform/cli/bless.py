@@ -1,0 +1,69 @@
+"""`ingot-conform bless`."""
+
+import os
+import sys
+
+import click
+
+from ingot_conform import layout, reference
+from ingot_conform.case import Golden
+from ingot_conform.cli import options
+from ingot_conform.compare import compare_events
+from ingot_conform.compare_files import compare_artifacts
+from ingot_conform.errors import CannotJudge
+from ingot_conform.findings import Finding, shown
+from ingot_conform.suite import Entry, find_cases, select
+from ingot_conform.views import terminal
+from ingot_ref import jsonio
+from ingot_ref.errors import IngotError
+from ingot_ref.text import printable
+
+
+@click.command("bless")
+@click.option("--suite", metavar="DIR", required=True, help="Your suite.")
+@options.cases
+@click.option("--yes", "-y", is_flag=True, help="On a terminal, do not ask before writing.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if anything would change.")
+def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool) -> None:
+    """Rewrite goldens from the reference, showing the diff first.
+
+    A run that would end in another way than its case.toml says is never blessed.
+    """
+    changes = [change for entry in select(find_cases(suite), globs) for change in _changes(entry)]
+    for folder, _, findings in changes:
+        click.secho(printable(os.path.normpath(folder)), bold=True)
+        click.echo("\n".join(f"  {line}" for line in terminal.findings(findings)) + "\n")
+    if check or not changes:
+        click.echo(f"{len(changes)} golden(s) out of date")
+        sys.exit(1 if changes else 0)
+    if not yes and sys.stdin.isatty():
+        click.confirm(f"Rewrite {len(changes)} golden(s)?", abort=True)
+    for folder, golden, _ in changes:
+        layout.replace_golden(folder, golden)
+    click.echo(f"{len(changes)} golden(s) rewritten")
+
+
+def _changes(entry: Entry) -> list[tuple[str, Golden, list[Finding]]]:
+    case = entry.load(goldens=False)
+    changes = []
+    for number, (run, played) in enumerate(zip(case.runs, reference.play(case), strict=True)):
+        stated, outcome = run.terms.outcome, played.run.terms.outcome
+        if outcome != stated:
+            raise CannotJudge(
+                f"{entry.name}: the run has {outcome}{f' ({played.error})' * bool(played.error)}, "
+                f"and its {layout.MANIFEST} says `{stated}`. If that is meant, change `outcome`"
+            )
+        folder = os.path.join(entry.folder, layout.run_prefix(number))
+        try:
+            findings = _differences(layout.read_golden(folder, run.terms), played.run.golden)
+        except IngotError as error:
+            findings = [Finding("no golden", f"a new golden, in place of: {shown(str(error))}")]
+        changes += [(folder, played.run.golden, findings)] if findings else []
+    return changes
+
+
+def _differences(old: Golden, new: Golden) -> list[Finding]:
+    def named(golden: Golden) -> dict[str, bytes]:
+        return {**golden.outputs, "(memory).json": jsonio.pretty(golden.memory)}
+
+    return compare_events(old.events, new.events) + compare_artifacts(named(old), named(new))

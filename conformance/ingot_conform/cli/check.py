@@ -1,0 +1,224 @@
+"""`ingot-conform` with no subcommand: judge a backend on a suite."""
+
+import os
+import re
+import shlex
+import sys
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from ingot_conform import suite as suites
+from ingot_conform.backend import DEFAULT_TIMEOUT, Backend
+from ingot_conform.baseline import Baseline, apply_baseline, load_baseline, update_baseline
+from ingot_conform.clauses import Basis
+from ingot_conform.cli import options, outputs
+from ingot_conform.compare import Mode
+from ingot_conform.report import CaseResult, Report
+from ingot_conform.runner import run_all
+from ingot_conform.streams import FREE_FIELDS
+from ingot_conform.trial import try_case
+from ingot_ref import contract, jsonio
+from ingot_ref.text import printable
+
+
+def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write it as I/N, with I from 1 to N")
+    return int(match[1]), int(match[2])
+
+
+def _colour(context: click.Context, option: click.Parameter, when: str) -> None:
+    unwanted = False if os.environ.get("NO_COLOR") else None
+    context.color = {"always": True, "never": False}.get(when, unwanted)
+
+
+@click.command()
+@options.backend
+@options.suite
+@options.cases
+@click.option("--clause", "clauses", metavar="GLOB", multiple=True, help="Only cases that pin it.")
+@click.option("--basis", type=click.Choice(["spec", "de-facto"]), help="Only cases of this basis.")
+@click.option(
+    "--shard", metavar="I/N", default="1/1", callback=_shard, help="Only one Nth of them."
+)
+@options.compare
+@click.option("--strict", is_flag=True, help="Count an unsupported case as a failure.")
+@click.option("--baseline", metavar="FILE", help="Known failures, which keep the run green.")
+@click.option("--update-baseline", "mend", is_flag=True, help="Create or mend the baseline.")
+@click.option("--fail-fast", "-x", is_flag=True, help="Stop at the first new failure.")
+@click.option(
+    "--repeat",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Run each case N times, and require the same bytes each time.",
+)
+@click.option("--keep", metavar="DIR", help="Keep each request, its output and a rerun.sh here.")
+@outputs.flags
+@click.option("--list", "only_list", is_flag=True, help="List the cases, and run nothing.")
+@click.option("--export", metavar="DIR", help="Write the cases here, and run nothing.")
+@click.option("--adapter", metavar="FILE", help="Answer one request as the reference.")
+@click.option(
+    "--color",
+    type=click.Choice(["auto", "always", "never"]),
+    default="auto",
+    callback=_colour,
+    expose_value=False,
+    help="When to use colour.",
+)
+@click.version_option(package_name="ingot-ref")
+@click.pass_context
+def command(
+    context: click.Context,
+    /,
+    suite: str | None,
+    globs: tuple[str, ...],
+    clauses: tuple[str, ...],
+    basis: Basis | None,
+    shard: tuple[int, int],
+    only_list: bool,
+    export: str | None,
+    adapter: str | None,
+    **settings: Any,
+) -> None:
+    """Check that an Ingot runtime reproduces every case, byte for byte.
+
+    \b
+    The backend is run with one more argument, the path of a JSON request:
+      {"conformance": "0.1", "artifact": PATH, "cassette": PATH, "inputs": {...}, "outDir": PATH}
+    It writes events to stderr, one on each line, and artifacts to outDir,
+    and exits 0 only if the run finished.
+
+    Exits 0 if all is as expected, 1 if the backend fell short, and 2 if it could not be judged.
+    """
+    if context.invoked_subcommand:
+        return _refuse_misplaced_options(context)
+    if adapter is not None:
+        from ingot_ref.adapter import main
+
+        context.exit(main(adapter))
+    everything = suites.find_cases(suite)
+    entries = suites.shard(suites.select(everything, globs, clauses, basis), *shard)
+    if only_list:
+        return _list(entries, settings["as_json"])
+    if export is not None:
+        return _export(entries, export)
+    return _check(entries, {entry.name for entry in everything}, suite, **settings)
+
+
+def _refuse_misplaced_options(context: click.Context) -> None:
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "")
+        if option.expose_value and given is click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"put {option.opts[0]} after `{context.invoked_subcommand}`")
+
+
+def _check(
+    entries: list[suites.Entry],
+    all_names: set[str],
+    suite: str | None,
+    *,
+    command_line: str | None,
+    worker: bool,
+    unsupported: tuple[str, ...],
+    jobs: int,
+    timeout: float,
+    compare: Mode,
+    strict: bool,
+    baseline: str | None,
+    mend: bool,
+    fail_fast: bool,
+    repeat: int,
+    keep: str | None,
+    **forms: Any,
+) -> None:
+    if mend and baseline is None:
+        raise click.UsageError("--update-baseline needs --baseline FILE")
+    is_new = baseline is None or (mend and not os.path.lexists(baseline))
+    known = Baseline() if is_new or baseline is None else load_baseline(baseline)
+    rerun = options.rerun_command(
+        backend=command_line,
+        suite=suite,
+        worker=worker,
+        strict=strict,
+        compare=compare != "bytes" and compare,
+        timeout=timeout != DEFAULT_TIMEOUT and f"{timeout:g}",
+        repeat=repeat > 1 and repeat,
+    )
+    failures: list[str] = []
+
+    def is_new_failure(result: CaseResult) -> bool:
+        return result.falls_short(strict) and result.case not in known.failures
+
+    def try_entry(entry: suites.Entry) -> CaseResult:
+        result = try_case(backend, entry.load(), compare=compare, repeat=repeat, keep=keep)
+        if is_new_failure(result):
+            failures.append(entry.name)
+        advance(1, f"{len(failures)} failing" if failures else "")
+        if result.falls_short(strict):
+            return replace(result, rerun=f"{rerun} --case {shlex.quote(entry.name)}")
+        return result
+
+    backend = Backend(command_line, worker=worker, timeout=timeout, unsupported=unsupported)
+    with backend, options.progress(len(entries)) as advance:
+        results = run_all(
+            entries, try_entry, jobs=jobs, is_last=lambda done: fail_fast and is_new_failure(done)
+        )
+    report = Report(
+        backend=printable(backend.name),
+        cases=results,
+        report_version=1,
+        compare=compare,
+        strict=strict,
+        not_run=len(entries) - len(results),
+    )
+    if baseline is not None:
+        report = _against_baseline(report, known, all_names, baseline, mend)
+    outputs.publish(report, **forms)
+    sys.exit(0 if report.ok else 1)
+
+
+def _against_baseline(
+    report: Report, known: Baseline, all_names: set[str], path: str, mend: bool
+) -> Report:
+    judged = apply_baseline(report, known, all_names)
+    if mend:
+        update_baseline(path, judged)
+        click.echo(f"{path}: {len(judged.failures)} added, {len(judged.stale)} removed", err=True)
+        return apply_baseline(report, load_baseline(path), all_names)
+    again = shlex.join(["ingot-conform", *sys.argv[1:], "--update-baseline"])
+    return judged if judged.ok else replace(judged, mend=printable(again))
+
+
+def _list(entries: list[suites.Entry], as_json: bool) -> None:
+    cases = [
+        {
+            "case": entry.name,
+            "outcome": entry.manifest.outcome,
+            "pins": entry.manifest.rules,
+            "what": entry.manifest.what,
+            "basis": entry.manifest.basis,
+            "clauses": entry.manifest.clauses,
+        }
+        for entry in entries
+    ]
+    if as_json:
+        free = [{"event": event, "field": field} for event, field in FREE_FIELDS.items()]
+        listing = {"cases": cases, "conformance": contract.PLAIN, "variableFields": free}
+        click.echo(jsonio.pretty(listing))
+        return
+    for entry in entries:
+        lines = [entry.name, f"    {entry.manifest.what}"]
+        lines += [f"    rule: {rule}" for rule in entry.manifest.rules]
+        click.echo("\n".join(map(printable, lines)))
+
+
+def _export(entries: list[suites.Entry], folder: str) -> None:
+    from ingot_conform.export import export
+
+    for part, count in export(entries, folder).items():
+        if count:
+            click.echo(f"{count} case(s) in {os.path.join(folder, part)}")

@@ -1,0 +1,43 @@
+"""`ingot-conform coverage`."""
+
+import click
+
+from ingot_conform.clauses import register
+from ingot_conform.cli import options
+from ingot_conform.suite import find_cases
+from ingot_ref import jsonio
+from ingot_ref.text import printable
+
+
+@click.command("coverage")
+@options.suite
+@click.option("--verbose", "-v", is_flag=True, help="Name the cases that pin each clause.")
+@options.as_json
+def command(suite: str | None, verbose: bool, as_json: bool) -> None:
+    """Show each clause, and how many cases pin it."""
+    pinning: dict[str, list[str]] = {clause: [] for clause in register()}
+    for entry in find_cases(suite):
+        for id_ in pinning.keys() & entry.manifest.clauses:
+            pinning[id_].append(entry.name)
+    if as_json:
+        rows = {id_: {"clause": register()[id_], "cases": names} for id_, names in pinning.items()}
+        click.echo(jsonio.document(rows), nl=False)
+        return
+    width = max(map(len, pinning))
+    section_width = max(len(clause.section) for clause in register().values())
+    click.secho(f"{'clause':{width}}  cases  {'section':{section_width}}  rule", bold=True)
+    for id_, clause in register().items():
+        count = len(pinning[id_]) or "-"
+        click.echo(f"{id_:{width}}  {count:>5}  {clause.section:{section_width}}  {clause.rule}")
+        notes = [f"no case can exist: {clause.untestable}"] if clause.untestable else []
+        for note in notes + (pinning[id_] if verbose else []):
+            click.secho(" " * (width + section_width + 11) + printable(note), dim=True)
+    click.echo()
+    for basis in ("spec", "de-facto"):
+        ids = [id_ for id_, clause in register().items() if clause.basis == basis]
+        pinned = sum(bool(pinning[id_]) for id_ in ids)
+        untestable = sum(bool(register()[id_].untestable) for id_ in ids if not pinning[id_])
+        click.echo(
+            f"{basis}: {len(ids)} clauses, {pinned} pinned, {untestable} that no case can test, "
+            f"{len(ids) - pinned - untestable} without a case"
+        )

@@ -1,0 +1,20 @@
+"""`ingot-conform explain`."""
+
+import click
+
+from ingot_conform.cli import options
+from ingot_conform.errors import CannotJudge
+from ingot_conform.suite import find_cases, select
+from ingot_conform.views.explanation import explain
+
+
+@click.command("explain")
+@click.argument("name", metavar="CASE")
+@options.suite
+def command(name: str, suite: str | None) -> None:
+    """Show a case's rule, flow, inputs, expected events and hashed bytes."""
+    entries = select(find_cases(suite), [name])
+    entries = [entry for entry in entries if entry.name == name] or entries
+    if len(entries) > 1:
+        raise CannotJudge(f"`{name}` matches {len(entries)} cases, such as `{entries[0].name}`")
+    click.echo("\n".join(explain(entries[0].load(), entries[0].folder)))
