@@ -53,7 +53,9 @@ def _findings(
     else:
         findings = min((compare_events(stream, events, mode) for stream in allowed), key=len)
         if failed != (run.terms.outcome == "failed"):
-            return findings + _exit_code(run, seen)  # Its files could only be wrong as well.
+            # Its files follow from the wrong ending, and so does an exit code that agrees with it.
+            agrees = failed == bool(_events_named("runFailed", events[-1:]))
+            return findings + ([] if agrees else _exit_code(run, seen))
     if run.terms.outcome == "finished":
         findings += compare_artifacts(run.golden.outputs, seen.artifacts)
     else:
