@@ -1,26 +1,125 @@
-"""Printing a report, and writing it in the forms that were asked for."""
+"""Printing reports, and writing them in the forms that were asked for."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial, wraps
+from importlib import import_module
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from ingot_conform.cli import options
+from ingot_conform.errors import CannotJudge
 from ingot_conform.report import Report
 from ingot_conform.views import terminal
-from ingot_ref import files, jsonio
+from ingot_ref import jsonio
+from ingot_ref.errors import FormatError
+from ingot_ref.text import printable
 
-flags: Callable[[Any], Any] = options.together(
+_FORMS = {
+    "report": "a JSON report",
+    "junit": "a JUnit XML file",
+    "markdown": "a Markdown summary",
+    "html": "an HTML page",
+}
+"""By flag. All but the first are made by the view of that name, which is loaded only then."""
+
+form_flags: Callable[[Any], Any] = options.together(
     options.as_json,
     click.option("--verbose", "-v", is_flag=True, help="List every case, and group no failures."),
-    click.option("--report", "json_file", metavar="FILE", help="Also write the JSON report."),
+    *(
+        click.option(f"--{flag}", f"{flag}_file", metavar="FILE", help=f"Also write {form}.")
+        for flag, form in _FORMS.items()
+    ),
 )
 
 
-def publish(report: Report, *, as_json: bool, verbose: bool, json_file: str | None) -> None:
-    if as_json:
-        click.echo(jsonio.document(report), nl=False)
-    else:
-        click.echo(terminal.render(report, verbose=verbose))
-    if json_file:
-        files.write_atomically(json_file, jsonio.document(report))
+def flags(command: Callable[..., None]) -> Any:
+    """For a command that runs a backend. A file that cannot be written is refused before that."""
+
+    @form_flags
+    @click.option("--label", metavar="NAME", help="What reports call the backend, for its command.")
+    @wraps(command)
+    def checked(**params: Any) -> None:
+        check(params, inputs=filter(None, [params["baseline"]]))
+        command(**params)
+
+    return checked
+
+
+def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
+    """Refuse any file in `forms` that cannot be written, or only at the cost of another."""
+    if not (wanted := _wanted(forms)):
+        return
+    from ingot_conform.cli import targets
+
+    taken: dict[object, str] = {targets.identity(path): "an input" for path in inputs}
+    if forms["as_json"]:
+        taken["-"] = "where --json goes"
+    for flag, path in wanted.items():
+        place = "-" if targets.is_stdout(path) else targets.identity(path)
+        if place in taken and not targets.is_discarded(path):
+            raise CannotJudge(f"--{flag} cannot write to {path}, which is {taken[place]}")
+        taken[place] = f"where --{flag} goes"
+        targets.check(path, _FORMS[flag], partial(_is_ours, flag))
+
+
+def publish(*reports: Report, label: str | None = None, **forms: Any) -> None:
+    """Print the reports, one for each backend, and write them to the files named in `forms`."""
+    if label:
+        reports = tuple(replace(report, backend=printable(label)) for report in reports)
+    wanted, stdout_is_taken = _wanted(forms), False
+    if len(reports) > 1 and (forms["as_json"] or "report" in wanted):
+        names = ", ".join(f"`{report.backend}`" for report in reports)
+        raise CannotJudge(f"a JSON report is of one backend, and these files have {names}")
+    if wanted:
+        from ingot_conform.cli import targets
+
+        stdout_is_taken = any(map(targets.is_stdout, wanted.values()))
+    try:
+        if forms["as_json"]:
+            click.echo(jsonio.document(reports[0]), nl=False)
+        else:
+            click.echo(_for_a_terminal(reports, forms["verbose"]), err=stdout_is_taken)
+    finally:  # A pipe into `head` does not cost the files.
+        for flag, path in wanted.items():
+            targets.write(path, _render(flag, reports, path))
+
+
+def _wanted(forms: Mapping[str, Any]) -> dict[str, str]:
+    return {flag: path for flag in _FORMS if (path := forms[f"{flag}_file"]) is not None}
+
+
+def _for_a_terminal(reports: Sequence[Report], verbose: bool) -> str:
+    if len(reports) == 1:
+        return terminal.render(reports[0], verbose=verbose)
+    return str(_view("columns").render(reports, verbose=verbose))
+
+
+def _view(name: str) -> Any:
+    return import_module(f"ingot_conform.views.{name}")
+
+
+def _render(flag: str, reports: Sequence[Report], path: str) -> bytes:
+    from ingot_conform.cli import targets
+
+    if flag == "report":
+        return jsonio.document(reports[0])
+    if flag == "markdown" and targets.is_job_summary(path) and os.path.exists(path):
+        return f"\n{_view(flag).render(reports, used=os.path.getsize(path) + 1)}".encode()
+    return str(_view(flag).render(reports)).encode()
+
+
+def _is_ours(flag: str, path: str) -> bool:
+    """Whether the file at `path` is one that `--flag` wrote."""
+    if flag == "report":
+        from ingot_conform.merge import load_report
+
+        try:
+            load_report(path)
+        except FormatError:
+            return False
+        return True
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(1024).lstrip().startswith(_view(flag).OPENING)
