@@ -39,21 +39,20 @@ def _read(name: str, text: str, type_text: str, known: types.Types) -> Json:
             return {"path": path}
         source, text = f"{path}: ", files.read_text(path).decode().replace("\r\n", "\n")
 
-    takes_text = known.mismatch(text, type_text) is None
+    looks_like_json = text.lstrip().startswith(("{", "[", '"'))
+    plain: Json = {"path": text} if "file" in members and not looks_like_json else text
+    takes_plain = known.mismatch(plain, type_text) is None
     try:
         value = jsonio.parse(text.encode(errors="surrogatepass"))
     except FormatError as error:
-        is_meant_as_json = text.lstrip().startswith(("{", "[", '"'))
-        if takes_text and not (type_ == "json" and is_meant_as_json):
-            return text
-        if "file" in members and not is_meant_as_json:
-            return {"path": text}
+        if takes_plain and not (type_ == "json" and looks_like_json):
+            return plain
         raise InvalidInput(
             f"the input `{name}` is a `{type_text}`, so write it as JSON; {source}this is {error}"
         ) from None
     # Quotes are part of a string, and so is `42`, unless the type also takes numbers.
-    is_text = type_ != "json" and (type(value) is str or known.mismatch(value, type_text))
-    return text if takes_text and is_text else value
+    is_plain = type_ != "json" and (type(value) is str or known.mismatch(value, type_text))
+    return plain if takes_plain and is_plain else value
 
 
 def _base64_of(path: str) -> str:
