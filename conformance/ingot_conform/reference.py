@@ -37,6 +37,8 @@ class Played(msgspec.Struct, frozen=True):
     error: errors.IngotError | None
     requests: list[Request]
     """All that it asked of the cassette, in order."""
+    left_over: str | None
+    """The rows that it did not play, in words."""
 
 
 def play(case: Case) -> Iterator[Played]:
@@ -45,15 +47,16 @@ def play(case: Case) -> Iterator[Played]:
     for run in case.runs:
         sink = CollectingSink()
         requests: list[Request] = []
-        report = error = None
+        replay = report = error = None
         try:
             memory = stored_memory([*runs, run])
-            report = _replay(run, memory, snapshot if run.terms.resume else None, sink, requests)
+            replay = _open(run, snapshot if run.terms.resume else None, requests)
+            report = _replay(run, memory, replay, sink)
             snapshot = report.resumption or snapshot
         except errors.IngotError as failure:
             error = failure
         runs.append(_as_golden(run, sink, report))
-        yield Played(runs[-1], error, requests)
+        yield Played(runs[-1], error, requests, replay.left_over() if replay else None)
 
 
 def bless(case: Case) -> Case:
@@ -79,18 +82,16 @@ def _culprit(error: errors.IngotError | None) -> str | tuple[()]:
     return ()
 
 
-def _replay(
-    run: Run,
-    memory: bytes | None,
-    resume: Resumption | None,
-    sink: CollectingSink,
-    requests: list[Request],
-) -> RunReport:
+def _open(run: Run, resume: Resumption | None, requests: list[Request]) -> Replay:
     terms = run.terms
     if terms.contract not in (None, contract.PLAIN):
         raise errors.FormatError(f"contract {terms.contract} is not implemented")
     with files.naming("the cassette"):
-        replay = _Tap(jsonio.decode(run.cassette, Cassette), resume, requests)
+        return _Tap(jsonio.decode(run.cassette, Cassette), resume, requests)
+
+
+def _replay(run: Run, memory: bytes | None, replay: Replay, sink: CollectingSink) -> RunReport:
+    terms = run.terms
     options = RunOptions(
         inputs=jsonio.parse(run.inputs),
         approvals=ScriptedApprovals(terms.approvals or ()),

@@ -37,7 +37,7 @@ def try_case(
     keep: str | None = None,
 ) -> CaseResult:
     """Judge `backend` on `case`. With `keep`, the last attempt's files stay under that folder."""
-    if missing := _missing_features(backend, case):
+    if missing := missing_features(backend, case):
         return _result(case, _Attempt("unsupported", [lacking(missing)]))
     folder = backend.new_folder()  # One path for every attempt, since a failure may quote it.
     attempts: list[_Attempt] = []
@@ -55,7 +55,7 @@ def try_case(
             return _result(case, attempt)
 
 
-def _missing_features(backend: Backend, case: Case) -> set[str]:
+def missing_features(backend: Backend, case: Case) -> set[str]:
     missing: set[str] = {need for need in case.needs if need not in extensions(backend)}
     if backend.unsupported:
         missing |= backend.unsupported & set().union(*map(choices.features_used, case.runs))
@@ -197,11 +197,11 @@ def _result(case: Case, attempt: _Attempt) -> CaseResult:
         basis=case.manifest.basis,
         clauses=case.manifest.clauses,
         details=tuple(attempt.findings),
-        backend_said=_said(attempt.seen[-1]) if attempt.seen and not passed else (),
+        backend_said=backend_said(attempt.seen[-1]) if attempt.seen and not passed else (),
     )
 
 
-def _said(seen: Observation) -> tuple[str, ...]:
+def backend_said(seen: Observation) -> tuple[str, ...]:
     text = seen.transcript.text.decode(errors="backslashreplace")
     reasons = [reason for reason in failure_reasons(seen)[-1:] if reason not in text]
     lines = [line for line in "\n".join([*reasons, text]).split("\n") if line.strip()]

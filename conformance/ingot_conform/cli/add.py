@@ -4,13 +4,13 @@ import os
 import re
 
 import click
-from msgspec.structs import replace
 
 from ingot_conform import choices, layout, reference
-from ingot_conform.case import Case, Manifest, Run, with_runs
+from ingot_conform.case import Case, Manifest
 from ingot_conform.errors import CannotJudge
+from ingot_conform.recorded import recorded_run, with_gates_approved
 from ingot_conform.suite import CASES
-from ingot_ref import files, jsonio, limits, load_cassette
+from ingot_ref import files, load_cassette
 from ingot_ref.errors import ApprovalDenied, ReplayMismatch
 from ingot_ref.folders import load_agents
 from ingot_ref.jsonio import Json
@@ -51,30 +51,14 @@ def command(
 
     given = recording.inputs if inputs is None else files.read_json(inputs, dict[str, Json])
     manifest = Manifest(what=what or ir.doc or f"{ir.agent} on a recording.", outcome="finished")
-    run = Run(
-        terms=manifest,
-        artifact=files.read_text(artifact),
-        cassette=files.read_text(cassette),
-        inputs=jsonio.as_given(given),
-        agents={f"{n}.ir.json": jsonio.document(callee) for n, callee in enumerate(callees, 1)},
-    )
-    case = Case(name, manifest, [run])
-    case = _with_gates_approved(case) if yes else case
+    case = Case(name, manifest, [recorded_run(manifest, artifact, cassette, given, callees)])
+    case = with_gates_approved(case) if yes else case
     if not failing:
         _refuse_slips(case)
     case = reference.bless(case)
     layout.write_files(folder, layout.case_files(case))
     events = len(case.runs[0].golden.events)
     click.echo(printable(f"added {folder}: {case.manifest.outcome}, with {events} event(s)"))
-
-
-def _with_gates_approved(case: Case) -> Case:
-    def approving(gates: int) -> Case:
-        terms = replace(case.manifest, approvals=(True,) * gates or None)
-        return with_runs(case, [replace(case.runs[0], terms=terms)])
-
-    events = next(reference.play(approving(limits.DEFAULT_STEPS))).run.golden.events
-    return approving(sum(line.startswith(b'{"event":"approvalDecided"') for line in events))
 
 
 def _refuse_slips(case: Case) -> None:
