@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Tests start the commands hundreds of times, and compiling them anew would double that time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: conform test lint bench
 
 # Judge the reference. ARGS takes flags, such as ARGS='--backend "node adapter.js"'.

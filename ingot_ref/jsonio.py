@@ -114,12 +114,15 @@ def _parse(data: bytes) -> tuple[Json, bool]:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise FormatError(f"not valid JSON: {error}", error.lineno) from None
-    printed = _print_within_depth(value) if len(data) > limits.JSON_DEPTH else orjson.dumps(value)
-    if _NEGATIVE_ZERO.search(data):  # `-0` is a float, which orjson reads as the integer 0.
+    printed = (
+        _print_within_depth(value) if len(data) > 2 * limits.JSON_DEPTH else orjson.dumps(value)
+    )
+    if b"-" in data and _NEGATIVE_ZERO.search(data):  # orjson takes the float `-0` for an integer.
         data = _STRING_OR_NEGATIVE_ZERO.sub(lambda m: b"-0.0" if m[0] == b"-0" else m[0], data)
         value = orjson.loads(data)
     # A dropped key takes its colon with it, and only an escape could put one back.
-    return value, printed.count(b":") != data.count(b":") or rb"\u003" in data
+    escaped = b"\\" in data and rb"\u003" in data
+    return value, escaped or printed.count(b":") != data.count(b":")
 
 
 def _print_within_depth(value: Json) -> bytes:

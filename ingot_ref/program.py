@@ -13,6 +13,8 @@ from ingot_ref.ir import AgentIr, Tool, check_version
 from ingot_ref.nodes import Node
 from ingot_ref.types import Types
 
+_REGION_FIELDS = {"branch": ("then", "otherwise"), "loop": ("body",), "parallel": ("body",)}
+
 
 class Program:
     """A checked document, indexed for running."""
@@ -29,12 +31,6 @@ class Program:
         self.content_types = {name: content_type(type_) for name, type_ in ir.outputs.items()}
         self.memory_types = {name: field.type for name, field in ir.persistent.items()}
 
-    def node(self, node_id: str) -> Node:
-        try:
-            return self.nodes[node_id]
-        except KeyError:
-            raise MalformedIr(f"the flow leads to `{node_id}`, and no node has that id") from None
-
     def region(self, node_id: str | None) -> Iterator[Node]:
         """The nodes from `node_id` to the end of its region, or to a dangling id."""
         while node_id in self.nodes:
@@ -46,7 +42,9 @@ class Program:
         """The node that ends the region starting at `node_id`."""
         node = None
         while node_id is not None:
-            node = self.node(node_id)
+            if node_id not in self.nodes:
+                raise dangling(node_id)
+            node = self.nodes[node_id]
             node_id = node.next
         return node
 
@@ -95,15 +93,15 @@ def _region_depth(index: dict[str, Node], entry: str | None) -> int:
             unfinished.add(node_id)
             node = index[node_id]
             depth = 0
-            for region in _regions(node):
+            for field in _REGION_FIELDS.get(node.kind, ()):
                 if level == limits.REGION_DEPTH:
                     raise too_deep()
-                depth = max(depth, 1 + walk(region, level + 1))
+                depth = max(depth, 1 + walk(getattr(node, field, None), level + 1))
             chain.append((node_id, depth))
             node_id = node.next
         deepest = depth_from.get(node_id, 0)
         for node_id, depth in reversed(chain):
-            deepest = depth_from[node_id] = max(deepest, depth)
+            deepest = depth_from[node_id] = depth if depth > deepest else deepest
         return deepest
 
     depth = walk(entry, 0)
@@ -112,10 +110,8 @@ def _region_depth(index: dict[str, Node], entry: str | None) -> int:
     return depth
 
 
-def _regions(node: Node) -> tuple[str | None, ...]:
-    if isinstance(node, nodes.Branch):
-        return node.then, node.otherwise
-    return (node.body,) if isinstance(node, (nodes.Loop, nodes.Parallel)) else ()
+def dangling(node_id: str) -> MalformedIr:
+    return MalformedIr(f"the flow leads to `{node_id}`, and no node has that id")
 
 
 def too_deep() -> LimitExceeded:

@@ -30,6 +30,9 @@ class UnionType(msgspec.Struct, frozen=True):
 Type: TypeAlias = str | ListType | UnionType
 """A string is a name: a built-in type, a record, or something that the document never declares."""
 
+_Fault: TypeAlias = tuple[str, Type, Json]
+"""The path to the first part of a value that does not fit, the type wanted there, and that part."""
+
 NULL = "?"
 """The absent side of an optional."""
 
@@ -37,19 +40,23 @@ PROSE = ("text", "markdown")
 BINARY = ("file", "bytes")
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
-BUILT_IN: dict[str, Callable[[Json], bool]] = {
-    "string": lambda value: type(value) is str,
-    "text": lambda value: type(value) is str,
-    "markdown": lambda value: type(value) is str,
+_PLAIN: dict[str, frozenset[type]] = {
+    "string": frozenset([str]),
+    "text": frozenset([str]),
+    "markdown": frozenset([str]),
+    "int": frozenset([int]),
+    "float": frozenset([int, float]),
+    "bool": frozenset([bool]),
+    "json": frozenset([str, int, float, bool, list, dict, type(None)]),
+    NULL: frozenset([type(None)]),
+}
+"""The built-in types that ask only what kind of JSON value it is."""
+
+_SHAPED: dict[str, Callable[[Json], bool]] = {
     "bytes": lambda value: (
         type(value) is str and len(value) % 4 == 0 and _BASE64.fullmatch(value) is not None
     ),
-    "int": lambda value: type(value) is int,
-    "float": lambda value: type(value) in (int, float),
-    "bool": lambda value: type(value) is bool,
-    "json": lambda value: True,
     "file": lambda value: type(value) is dict and type(value.get("path")) is str,
-    NULL: lambda value: value is None,
 }
 
 
@@ -124,6 +131,7 @@ class Types:
         self.records = {
             name: [(field.name, parse_type(field.type)) for field in record.fields]
             for name, record in records.items()
+            if name not in _PLAIN and name not in _SHAPED
         }
         self.optional_fields = {
             name for fields in self.records.values() for name, type_ in fields if is_optional(type_)
@@ -132,7 +140,7 @@ class Types:
 
     def mismatch(self, value: Json, type_text: str) -> str | None:
         """Why `value` is not of the type, or `None` if it is."""
-        if type_text in BUILT_IN and BUILT_IN[type_text](value):  # Most checks end here.
+        if type(value) in _PLAIN.get(type_text, ()):  # Most checks end here.
             return None
         fault = self._fault(value, parse_type(type_text), set())
         if fault is None:
@@ -144,7 +152,7 @@ class Types:
         return f"expected `{spell(expected)}`{place}, found {describe(found)}"
 
     def declares(self, name: str) -> bool:
-        return name in BUILT_IN or name in self.records
+        return name in _PLAIN or name in _SHAPED or name in self.records
 
     def reachable_names(self, type_text: str) -> list[str]:
         """Every name that a type is made of, those in its records' fields included."""
@@ -158,38 +166,48 @@ class Types:
             self._reachable[type_text] = sorted(names)
         return self._reachable[type_text]
 
-    def _fault(
-        self, value: Json, type_: Type, refused: set[tuple[int, Type]]
-    ) -> tuple[str, Type, Json] | None:
-        """The path to the first part that does not fit, the type wanted there, and that part."""
-        if isinstance(type_, UnionType):
-            # Remembering refusals keeps unions of recursive records from taking exponential time.
-            if (id(value), type_) not in refused:
-                for member in type_.members:
-                    if self._fault(value, member, refused) is None:
-                        return None
-                refused.add((id(value), type_))
+    def _fault(self, value: Json, type_: Type, refused: set[tuple[int, Type]]) -> _Fault | None:
+        if isinstance(type_, str):
+            if type(value) in _PLAIN.get(type_, ()) or (type_ in _SHAPED and _SHAPED[type_](value)):
+                return None
+            if type(value) is dict and type_ in self.records:
+                return self._record_fault(value, type_, refused)
         elif isinstance(type_, ListType):
             if type(value) is list:
-                item_type = type_.item
-                if item_type in BUILT_IN and all(map(BUILT_IN[item_type], value)):
+                return self._list_fault(value, type_.item, refused)
+        elif (id(value), type_) not in refused:
+            for member in type_.members:
+                if self._fault(value, member, refused) is None:
                     return None
-                for index, item in enumerate(value):
-                    if fault := self._fault(item, item_type, refused):
-                        return f"[{index}]{fault[0]}", *fault[1:]
-                return None
-        elif type_ in BUILT_IN:
-            if BUILT_IN[type_](value):
-                return None
-        elif type_ in self.records and type(value) is dict:
-            for name, field_type in self.records[type_]:
-                if name not in value:
-                    if not is_optional(field_type):
-                        return f".{name}", field_type, ...
-                elif fault := self._fault(value[name], field_type, refused):
-                    return f".{name}{fault[0]}", *fault[1:]
-            return None
+            # Remembering this keeps unions of recursive records from taking exponential time.
+            refused.add((id(value), type_))
         return "", type_, value
+
+    def _record_fault(
+        self, value: Json, record: str, refused: set[tuple[int, Type]]
+    ) -> _Fault | None:
+        """Fields that the record does not declare are accepted, and kept."""
+        for name, type_ in self.records[record]:
+            if name not in value:
+                if not is_optional(type_):
+                    return f".{name}", type_, ...
+            elif fault := self._fault(value[name], type_, refused):
+                return f".{name}{fault[0]}", *fault[1:]
+        return None
+
+    def _list_fault(
+        self, items: Json, type_: Type, refused: set[tuple[int, Type]]
+    ) -> _Fault | None:
+        if (
+            isinstance(type_, str)
+            and type_ in _PLAIN
+            and _PLAIN[type_].issuperset(map(type, items))
+        ):
+            return None
+        for index, item in enumerate(items):
+            if fault := self._fault(item, type_, refused):
+                return f"[{index}]{fault[0]}", *fault[1:]
+        return None
 
 
 def describe(value: Json) -> str:

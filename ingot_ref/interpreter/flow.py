@@ -18,7 +18,7 @@ from ingot_ref.interpreter import budgets, calls, people, policy, sizes, stores
 from ingot_ref.interpreter.frame import Frame
 from ingot_ref.interpreter.values import evaluate, evaluate_arguments, evaluate_condition
 from ingot_ref.jsonio import Json
-from ingot_ref.program import Program, too_deep
+from ingot_ref.program import Program, dangling, too_deep
 
 
 class Stopped(Exception):
@@ -43,9 +43,12 @@ def run_agent(frame: Frame, entry: str | None) -> None:
 
 
 def run_region(frame: Frame, node_id: str | None) -> None:
+    by_id, emit = frame.program.nodes, frame.emit
     while node_id is not None:
-        node = frame.program.node(node_id)
-        frame.emit(events.NodeStarted(node_id, node.kind))
+        node = by_id.get(node_id)
+        if node is None:
+            raise dangling(node_id)
+        emit(events.NodeStarted(node_id, node.kind))
         try:
             _EXECUTE[type(node)](frame, node)
         except RunError as error:

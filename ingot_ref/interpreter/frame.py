@@ -9,7 +9,7 @@ from ingot_ref.artifacts import Artifact
 from ingot_ref.cost import Price, Spend
 from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.hosts import ScriptedAnswers, ScriptedApprovals
-from ingot_ref.ir import AgentIr, Scope
+from ingot_ref.ir import AgentIr
 from ingot_ref.jsonio import Json
 from ingot_ref.nodes import Node
 from ingot_ref.program import Program
@@ -82,6 +82,3 @@ class Frame:
     def bind(self, node: Node, value: Json) -> None:
         if node.binding is not None:
             self.bindings[node.binding] = value
-
-    def store(self, scope: Scope | None) -> dict[str, Json]:
-        return self.memory if scope == "memory" else self.state

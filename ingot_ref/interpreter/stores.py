@@ -58,11 +58,14 @@ def state_read(frame: Frame, node: nodes.StateRead) -> None:
 def state_write(frame: Frame, node: nodes.StateWrite) -> None:
     program = frame.program
     value = evaluate(frame, node.value)
-    declared = program.memory_types if node.scope == "memory" else program.ir.state
+    if node.scope == "memory":
+        store, declared = frame.memory, program.memory_types
+    else:
+        store, declared = frame.state, program.ir.state
     # Quirk: a field that is not declared takes any value.
     if fault := program.types.mismatch(value, declared.get(node.field, "json")):
         raise TypeMismatch(f"the field `{node.field}` cannot take this value: {fault}")
-    frame.store(node.scope)[node.field] = value
+    store[node.field] = value
     frame.emit(events.StateWritten(node.id, node.field))
 
 

@@ -12,7 +12,14 @@ from ingot_ref.protocols import Context
 
 
 def evaluate(frame: Frame, value: ir.Value) -> Json:
-    return _FORMS[type(value)](frame, value)
+    if type(value) is ir.Constant:
+        return value.value
+    if type(value) is not ir.Ref:
+        return _COMPOUND_FORMS[type(value)](frame, value)
+    path = value.path
+    if value.scope in ("binding", "input") and len(path) == 1 and path[0] in frame.bindings:
+        return frame.bindings[path[0]]
+    return _follow(frame, value)
 
 
 def evaluate_arguments(frame: Frame, arguments: Iterable[ir.Argument]) -> Context:
@@ -37,16 +44,13 @@ def render(value: Json, type_text: str = "string") -> str:
 
 def read_field(frame: Frame, scope: ir.Scope | None, field: str) -> Json:
     try:
-        return frame.store(scope)[field]
+        return (frame.memory if scope == "memory" else frame.state)[field]
     except KeyError:
         raise StateNotSet(f"`{scope or 'state'}.{field}` was read before it was written") from None
 
 
-def _constant(frame: Frame, constant: ir.Constant) -> Json:
-    return constant.value
-
-
-def _ref(frame: Frame, ref: ir.Ref) -> Json:
+def _follow(frame: Frame, ref: ir.Ref) -> Json:
+    """Any reference but a plain name that is bound."""
     path = ref.path
     if not path:
         raise MalformedIr("a reference has an empty path")
@@ -56,8 +60,6 @@ def _ref(frame: Frame, ref: ir.Ref) -> Json:
         value = frame.bindings[path[0]]
     else:
         raise MalformedIr(f"nothing is bound to `{path[0]}` here")
-    if len(path) == 1:
-        return value
     for field in path[1:]:
         # An optional field may be absent, and then reads as null (Language 0.2 §6).
         optional = field in frame.program.types.optional_fields
@@ -87,16 +89,18 @@ def _template(frame: Frame, template: ir.Template) -> Json:
 
 
 def _unary(frame: Frame, unary: ir.Unary) -> Json:
-    if unary.op not in operators.UNARY:
+    apply = operators.UNARY.get(unary.op)
+    if apply is None:
         raise MalformedIr(f"there is no unary operator `{unary.op}`")
-    return operators.UNARY[unary.op](evaluate(frame, unary.operand))
+    return apply(evaluate(frame, unary.operand))
 
 
 def _binary(frame: Frame, binary: ir.Binary) -> Json:
     """Both sides are evaluated, also for `&&` and `||`."""
-    if binary.op not in operators.BINARY:
+    apply = operators.BINARY.get(binary.op)
+    if apply is None:
         raise MalformedIr(f"there is no binary operator `{binary.op}`")
-    return operators.BINARY[binary.op](evaluate(frame, binary.lhs), evaluate(frame, binary.rhs))
+    return apply(evaluate(frame, binary.lhs), evaluate(frame, binary.rhs))
 
 
 def _builtin(frame: Frame, call: ir.Builtin) -> Json:
@@ -110,9 +114,7 @@ def _unknown(frame: Frame, unknown: ir.Unknown) -> Json:
     raise MalformedIr("a value of kind `unknown` cannot be evaluated")
 
 
-_FORMS: dict[type, Callable[[Frame, Any], Json]] = {
-    ir.Constant: _constant,
-    ir.Ref: _ref,
+_COMPOUND_FORMS: dict[type, Callable[[Frame, Any], Json]] = {
     ir.ListOf: _list,
     ir.Template: _template,
     ir.Unary: _unary,

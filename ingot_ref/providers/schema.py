@@ -26,7 +26,7 @@ class Shape:
         self.type_text = type_text
         self._type = types.parse_type(type_text)
         names = known.reachable_names(type_text)
-        self._records = {name: known.records[name] for name in names if name not in types.BUILT_IN}
+        self._records = {name: known.records[name] for name in names if name in known.records}
         self.is_prose = self._type in types.PROSE
         self.has_schema = not self.is_prose and self._type != "json"
         self.has_json_inside = self.has_schema and "json" in names
