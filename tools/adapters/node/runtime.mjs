@@ -1,0 +1,173 @@
+// The beginning of a runtime: a straight flow of model calls, checkpoints and outputs.
+// It refuses, by name, whatever it does not implement. To grow it, add to NODES and VALUES.
+
+import { createHash } from "node:crypto";
+import { compact, pretty } from "./json.mjs";
+
+export class RunError extends Error {}
+
+const fail = (reason) => {
+  throw new RunError(reason);
+};
+const lacks = (what) => fail(`this runtime does not implement ${what} yet`);
+const own = (object, key) => (Object.hasOwn(object ?? {}, key) ? object[key] : undefined);
+
+// Node kinds that the contract lets a backend decline, and the feature that each belongs to.
+const DECLINED = {
+  "tool.call": "tools",
+  "agent.call": "agents",
+  approval: "approvals",
+  consult: "consultations",
+};
+const EXTENSIONS = { markdown: "md", text: "txt" };
+
+/** Runs the agent `ir`, and returns its files as a Map of name to text. */
+export function run(ir, cassette, inputs, say) {
+  checkBeforeStart(ir, cassette, inputs, say);
+  const state = {
+    ir,
+    say,
+    answers: cassette.interactions.values(),
+    bindings: new Map(Object.entries(inputs)),
+    files: new Map(),
+    unemitted: new Set(Object.keys(ir.outputs)),
+    steps: 0,
+    usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0 },
+  };
+  const nodes = new Map(ir.nodes.map((node) => [node.id, node]));
+  say({ event: "runStarted", agent: ir.agent, provider: "replay" });
+  try {
+    for (let id = ir.entry; id != null; ) {
+      const node = nodes.get(id) ?? fail(`the flow leads to ${id}, which is missing or done`);
+      nodes.delete(id);
+      say({ event: "nodeStarted", node: id, kind: node.kind });
+      NODES[node.kind](state, node);
+      id = node.next;
+    }
+    for (const name of state.unemitted) fail(`the output ${name} was never emitted`);
+  } catch (error) {
+    say({ event: "runFailed", reason: error.message });
+    throw error;
+  }
+  say({ event: "runFinished", steps: state.steps, usage: usageOf(state.usage) });
+  return state.files;
+}
+
+// A refusal here comes before any event.
+function checkBeforeStart(ir, cassette, inputs, say) {
+  if (ir.irVersion.split(".")[0] !== "0") fail(`the irVersion ${ir.irVersion} is not 0.x`);
+  const version = cassette.cassetteVersion;
+  if (!["0.1", "0.2", "0.3"].includes(version)) fail(`the cassetteVersion ${version} is unknown`);
+  for (const node of ir.nodes) {
+    const feature = node.fallback ? "fallbacks" : own(DECLINED, node.kind);
+    if (!feature) continue;
+    say({ unsupported: feature });
+    lacks(feature);
+  }
+  for (const node of ir.nodes) {
+    if (!own(NODES, node.kind)) lacks(`${node.kind} nodes`);
+    if (node.effects?.some((effect) => effect !== "model_access")) lacks("effects");
+  }
+  if (ir.persistent) lacks("persistent memory");
+  if (cassette.toolCalls?.length || cassette.consultations?.length) lacks("such a cassette");
+  for (const name of Object.keys({ ...ir.inputs, ...inputs })) {
+    const type = own(ir.inputs, name) ?? fail(`the input ${name} is not declared`);
+    if (!fits(ir, own(inputs, name), type)) fail(`the input ${name} must be a ${type}`);
+  }
+}
+
+const NODES = {
+  "llm.call"(state, node) {
+    const { ir, say } = state;
+    if (exceeds(++state.steps, ir.budget.steps)) fail("the steps budget is spent");
+    const prompt = render(evaluate(state, node.prompt));
+    let system = "";
+    const context = [];
+    for (const { name, value: form } of node.args ?? []) {
+      const value = evaluate(state, form);
+      if (name === "system") system = typeof value === "string" ? value : "";
+      else if (name !== "temperature" && name !== "max_tokens") context.push(name, compact(value));
+    }
+    const parts = [node.id, system, prompt, node.responseType, ...context];
+    say({ hashed: { node: node.id, parts } }); // Lets the runner say which byte is wrong.
+    const digest = createHash("sha256").update(parts.join("\0")).digest("hex");
+
+    const row = state.answers.next().value ?? fail("the cassette has run out");
+    if (row.responseType !== node.responseType || row.requestDigest !== digest) {
+      fail("the cassette was recorded for a different request");
+    }
+    if (!fits(ir, row.value, node.responseType)) fail(`the answer is not a ${node.responseType}`);
+    const [model, usage] = [row.model ?? "replay", usageOf(row.usage)];
+    say({ event: "modelCall", node: node.id, model, responseType: node.responseType, usage });
+    for (const key in usage) state.usage[key] += usage[key];
+    const tokens = state.usage.inputTokens + state.usage.outputTokens;
+    if (exceeds(tokens, ir.budget.tokens)) fail("the tokens budget is spent");
+    state.bindings.set(node.binding, row.value);
+  },
+
+  "artifact.emit"(state, node) {
+    const value = evaluate(state, node.value);
+    const declared = own(state.ir.outputs, node.output) ?? fail(`${node.output} is not an output`);
+    const type = declared.replace(/^artifact<(.*)>$/, "$1");
+    if (/[/\\:]/.test(node.output)) fail(`the output name ${node.output} is a path`);
+    if (!fits(state.ir, value, type)) fail(`the output ${node.output} must be a ${type}`);
+    const prose = own(EXTENSIONS, type);
+    state.files.set(`${node.output}.${prose ?? "json"}`, prose ? value : `${pretty(value)}\n`);
+    state.unemitted.delete(node.output);
+    state.say({ event: "emitted", node: node.id, output: node.output });
+  },
+
+  checkpoint(state, node) {
+    state.say({ event: "checkpoint", node: node.id, label: node.label ?? "" });
+  },
+};
+
+const VALUES = {
+  literal: (state, form) => form.value,
+  list: (state, form) => form.items.map((item) => evaluate(state, item)),
+  template: (state, form) => form.parts.map((part) => substitute(state, part)).join(""),
+  ref(state, { scope, path: [name, ...fields] }) {
+    if (scope !== "input" && scope !== "binding") lacks(`${scope} references`);
+    const field = (value, key) => (isObject(value) ? own(value, key) : undefined);
+    const value = fields.reduce(field, state.bindings.get(name));
+    return value === undefined ? fail(`nothing is at ${[name, ...fields].join(".")}`) : value;
+  },
+};
+
+function evaluate(state, form) {
+  return (own(VALUES, form.kind) ?? lacks(`${form.kind} values`))(state, form);
+}
+
+function substitute(state, part) {
+  return part.kind === "text" ? part.value : render(evaluate(state, part.value), part.type);
+}
+
+/** A value as it stands in a prompt. */
+export function render(value, type) {
+  if (typeof value === "string") return value;
+  if (value === null) return "";
+  return type === "json" ? pretty(value) : compact(value);
+}
+
+function fits(ir, value, type) {
+  if (/[?|]/.test(type)) lacks("optional and union types");
+  if (type.endsWith("[]")) {
+    return Array.isArray(value) && value.every((item) => fits(ir, item, type.slice(0, -2)));
+  }
+  if (["string", "text", "markdown"].includes(type)) return typeof value === "string";
+  if (type === "int") return typeof value === "bigint";
+  if (type === "float") return typeof value === "bigint" || typeof value === "number";
+  if (type === "bool") return typeof value === "boolean";
+  if (type === "json") return value !== undefined;
+  const { fields } = own(ir.types, type) ?? lacks(`the type ${type}`);
+  return isObject(value) && fields.every((field) => fits(ir, own(value, field.name), field.type));
+}
+
+const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+const exceeds = (used, limit) => limit != null && limit >= 0 && used > limit;
+
+// An event has the counts in this order, and leaves out a zero for cache reads.
+function usageOf({ inputTokens, outputTokens, cacheReadTokens }) {
+  const usage = { inputTokens: Number(inputTokens), outputTokens: Number(outputTokens) };
+  return cacheReadTokens ? { ...usage, cacheReadTokens: Number(cacheReadTokens) } : usage;
+}
