@@ -1,18 +1,19 @@
 """Writing a suite as self-contained cases, as many as can be in the layout of Ingot's runner."""
 
 import os
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from ingot_conform import layout, suite
+from ingot_conform import bundled, layout, suite
 from ingot_conform.case import FLAT_SEPARATOR, Case, with_runs
 from ingot_conform.errors import CannotJudge
 from ingot_ref import files
 
 
 def export(entries: list[suite.Entry], folder: files.PathLike) -> dict[str, int]:
-    """Write the cases under `folder`, and count those in each of its two parts."""
+    """Write the cases and the vectors under `folder`, and count the cases in its two parts."""
     parts: dict[str, dict[str, dict[str, bytes]]] = {suite.CASES: {}, suite.EXTENDED: {}}
     for entry in entries:
         case = _self_contained(entry.load())
@@ -27,6 +28,8 @@ def export(entries: list[suite.Entry], folder: files.PathLike) -> dict[str, int]
         for name, own in cases.items()
         for path, data in own.items()
     }
+    for vectors in sorted(Path(bundled.VECTORS).iterdir()):
+        contents[os.path.join("vectors", vectors.name)] = vectors.read_bytes()
     _refuse_to_overwrite(folder, contents)
     layout.write_files(folder, contents)
     return {part: len(cases) for part, cases in parts.items()}
