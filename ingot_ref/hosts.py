@@ -45,8 +45,10 @@ class StaticToolHost:
             raise
         except FormatError as error:
             raise ToolError(f"its result is {error}") from error
-        except Exception as error:
-            raise ToolError(f"{type(error).__name__}: {error}") from error
+        except (Exception, SystemExit) as error:
+            # A file name in the message may not be UTF-8, and events and cassettes must be.
+            message = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
+            raise ToolError(message.decode()) from error
 
 
 class DenyAllTools(StaticToolHost):
