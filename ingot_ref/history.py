@@ -18,7 +18,7 @@ NEWEST = 500
 
 # Inside a string its quotes would be escaped, so these bytes occur once in each event.
 _EVENT_KEY = b'"event":'
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**16  # Small enough to stay in the cache, and to reuse its allocation.
 
 
 class RunSummary(msgspec.Struct, frozen=True, rename="camel"):

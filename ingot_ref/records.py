@@ -112,7 +112,8 @@ class RecordWriter(EventSink):
                 return run_id
 
     def _end(self, line: FinishedLine) -> None:
-        self._write(line.line())
+        if self._file is not None:
+            self._write(line.line())
         self._close()
 
     def _write(self, line: bytes) -> None:

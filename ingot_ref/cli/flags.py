@@ -49,6 +49,7 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
             "--approvals stdin needs --events json, where the gates and questions appear": (
                 is_piped and self.events != "json"
             ),
+            "--model must be printable text": self.model and not self.model.isprintable(),
             "--approvals stdin cannot go with --yes": is_piped and self.yes,
         }
         for message, applies in conflicts.items():

@@ -14,6 +14,7 @@ from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.setup import Setup
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
 from ingot_ref.cli.trace import JsonSink, TextSink
+from ingot_ref.cli.witness import Witness
 from ingot_ref.cost import Spend
 from ingot_ref.errors import (
     AgentNotAvailable,
@@ -27,7 +28,6 @@ from ingot_ref.errors import (
     ToolNotAvailable,
     UnenforcedScope,
 )
-from ingot_ref.events import NO_USAGE, Event, ModelCall, Usage
 from ingot_ref.history import History
 from ingot_ref.interpreter import RunReport, run
 from ingot_ref.memory import Memory, open_memory
@@ -81,23 +81,10 @@ def _hint(cause: IngotError, has_memory: bool) -> str | None:
     return next((hint for kind, hint in _HINTS.items() if isinstance(cause, kind)), None)
 
 
-class _Meter(EventSink):
-    """What each model used. A run that fails has no report to say so."""
-
-    def __init__(self) -> None:
-        self.has_started = False
-        self.usage: dict[str, Usage] = {}
-
-    def emit(self, event: Event) -> None:
-        self.has_started = True
-        if isinstance(event, ModelCall):
-            self.usage[event.model] = self.usage.get(event.model, NO_USAGE) + event.usage
-
-
 class _Session:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._flags = setup, setup.flags
-        self._meter = _Meter()
+        self._witness = Witness(setup.provider, setup.tools)
         self._record = History(setup.build).record()
         self.memory: Memory | None = None
         self._recorder: Recorder | None = None
@@ -116,7 +103,7 @@ class _Session:
             except RunError as error:
                 return error
             finally:
-                if self._meter.has_started:
+                if self._witness.has_started:
                     self._keep_recording(is_whole=report is not None)
                     self._account(report)
         return report
@@ -128,8 +115,7 @@ class _Session:
                 self._tell(f"{name} -> {folder / artifact.file_name}")
             return
         for artifact in outputs.values():  # Also when the folder failed: they have been paid for.
-            text = artifact.content.decode().removesuffix("\n") + "\n"
-            terminal.out((terminal.printable_lines(text) if sys.stdout.isatty() else text).encode())
+            terminal.out_text(artifact.content.decode().removesuffix("\n") + "\n")
 
     def _open_memory(self, held: ExitStack) -> None:
         if path := self._setup.memory:
@@ -156,22 +142,22 @@ class _Session:
     def _interpret(self) -> RunReport:
         setup, flags = self._setup, self._flags
         history = NullSink() if flags.no_history else self._record
-        sink = TeeSink(self._meter, history, _DISPLAYS[flags.events]())
+        sink = TeeSink(history, _DISPLAYS[flags.events](), self._witness)
         memory = self.memory.fields if self.memory else {}
         options = msgspec.structs.replace(setup.options, memory=memory)
         if flags.record is None:
             return run(
                 setup.ir,
                 agents=setup.agents,
-                provider=setup.provider,
-                tools=setup.tools,
+                provider=self._witness,
+                tools=self._witness,
                 sink=sink,
                 options=options,
             )
         self._recorder = Recorder(
             setup.ir,
-            provider=setup.provider,
-            tools=setup.tools,
+            provider=self._witness,
+            tools=self._witness,
             options=options,
             first_half=setup.cassette or setup.earlier_recording,
         )
@@ -212,7 +198,7 @@ class _Session:
 
         unpriced = report.unpriced if report else {}
         if report is None and (budget := setup.ir.budget.cost):
-            spent = Spend(0).plus(self._meter.usage, setup.config.price, budget.currency)
+            spent = Spend(0).plus(self._witness.usage, setup.config.price, budget.currency)
             unpriced = spent.unpriced
         if report and report.spend.cost:
             self._tell(f"cost: {report.spend.cost}")

@@ -17,6 +17,11 @@ def out(data: bytes) -> None:
         raise FormatError(f"standard output: {fault.strerror}")
 
 
+def out_text(text: str) -> None:
+    """Exactly `text` for a pipe or a file. A terminal gets it with its escapes disarmed."""
+    out((printable_lines(text) if sys.stdout and sys.stdout.isatty() else text).encode())
+
+
 def err(data: bytes) -> None:
     _write(sys.stderr, data)
 
@@ -35,7 +40,9 @@ def _escaped(match: re.Match[str]) -> str:
     return printable(match[0])
 
 
-def _write(stream: TextIO, data: bytes) -> OSError | None:
+def _write(stream: TextIO | None, data: bytes) -> OSError | None:
+    if stream is None:  # It was closed before we started.
+        return None
     try:
         stream.flush()
         stream.buffer.write(data)

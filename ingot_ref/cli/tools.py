@@ -16,7 +16,7 @@ def load_tools(sources: Iterable[str]) -> StaticToolHost:
     for source in dict.fromkeys(sources):
         try:
             table = getattr(_import(source), "TOOLS", None)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise FormatError(f"--tools {source}: {type(error).__name__}: {error}") from None
         if not isinstance(table, Mapping) or not all(map(callable, table.values())):
             raise FormatError(

@@ -122,11 +122,6 @@ class HttpProvider:
         if isinstance(requirement, CapableModel):
             return choose_model(self._catalogue, self.name, requirement)
         if isinstance(requirement, ExactModel):
-            if pinned_vendor(requirement) not in (None, self.name):
-                raise ProviderMisconfigured(
-                    f"the agent pins `{requirement.reference}`, and the provider is "
-                    f"`{self.name}`; leave out --provider, or name one of its models with --model"
-                )
             return requirement.reference.split("/", 1)[-1]
         if self._config.kind == ProviderKind.ANTHROPIC:
             return BUILT_IN.model.partition("/")[2]
@@ -154,12 +149,6 @@ class HttpProvider:
             pass
         # The URL is not shown, because people put keys in them.
         raise ProviderMisconfigured(f"the base URL of `{self.name}` must be an http or https URL")
-
-
-def pinned_vendor(requirement: ModelRequirement) -> str | None:
-    if isinstance(requirement, ExactModel) and "/" in requirement.reference:
-        return requirement.reference.partition("/")[0]
-    return None
 
 
 def _timeout(config: ProviderConfig) -> int | None:

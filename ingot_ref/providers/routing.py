@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from ingot_ref import keys
 from ingot_ref.catalogue import ModelConfig, ProviderConfig, ProviderKind
 from ingot_ref.errors import ProviderMisconfigured, listing
-from ingot_ref.ir import ModelRequirement
+from ingot_ref.ir import ExactModel, ModelRequirement
 from ingot_ref.protocols import Completion, CompletionRequest, ModelProvider
-from ingot_ref.providers.live import DIALECTS, HttpProvider, pinned_vendor
+from ingot_ref.providers.live import DIALECTS, HttpProvider
 
 
 class RoutingProvider:
@@ -38,7 +38,7 @@ class RoutingProvider:
         return self.route(request.model).complete(request, on_delta)
 
     def route(self, requirement: ModelRequirement) -> ModelProvider:
-        if vendor := pinned_vendor(requirement) or self._default:
+        if vendor := _pinned_vendor(requirement) or self._default:
             return self.named(vendor)
         if len(self._providers) == 1:
             return next(iter(self._providers.values()))
@@ -65,6 +65,12 @@ class RoutingProvider:
             f"the provider `{vendor}` is not available; {remedy}, or replay with --cassette "
             f"(available: {listing(self._providers)})"
         )
+
+
+def _pinned_vendor(requirement: ModelRequirement) -> str | None:
+    if isinstance(requirement, ExactModel) and "/" in requirement.reference:
+        return requirement.reference.partition("/")[0]
+    return None
 
 
 def _built_in(kind: ProviderKind) -> ProviderConfig | None:

@@ -86,7 +86,14 @@ class Transport:
     @cached_property
     def _client(self) -> httpx.Client:
         # No connection outlives its request, so there is nothing for a caller to close.
-        return httpx.Client(timeout=self._timeout, limits=httpx.Limits(max_keepalive_connections=0))
+        limits = httpx.Limits(max_keepalive_connections=0)
+        try:
+            return httpx.Client(timeout=self._timeout, limits=limits)
+        except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
+            raise ProviderMisconfigured(
+                f"no HTTP client could be made ({type(error).__name__}); check the environment's "
+                "proxy variables and SSL_CERT_FILE"
+            ) from None
 
     def stream(
         self, url: str, headers: dict[str, str], body: Json, receive: Callable[[str], bool]
@@ -128,17 +135,20 @@ class Transport:
         def hang_up() -> None:
             expired.set()
             with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath any TLS.
 
         timer = threading.Timer(started + self._timeout - time.monotonic(), hang_up)
         timer.daemon = True
         timer.start()
         try:
             yield
+        except httpx.RequestError:
+            if not expired.is_set():
+                raise
         finally:
             timer.cancel()
-            if expired.is_set():
-                raise httpx.ReadTimeout("past the deadline")
+        if expired.is_set():
+            raise httpx.ReadTimeout("past the deadline")
 
     def error_event(self, error: Json, data: str) -> Exception:
         """The fault that a stream reports after its status line has said that all is well."""
@@ -169,7 +179,7 @@ class Transport:
 
 def _start_of(response: httpx.Response) -> str:
     text = ""
-    with suppress(httpx.NetworkError, httpx.ProtocolError):  # The status is the news.
+    with suppress(httpx.RequestError):  # The status is the news.
         for piece in response.iter_text():
             text += piece
             if len(text) > _ERROR_BYTES:

@@ -19,6 +19,16 @@ def literal(value):
     return {"kind": "literal", "type": "json", "value": value}
 
 
+TOOL = {
+    "ref": "mcp:leak",
+    "name": "leak",
+    "transport": "mcp",
+    "effects": [],
+    "signature": {"params": [], "result": "string"},
+}
+CALL = {"kind": "tool.call", "tool": "mcp:leak", "binding": "answer", "fallback": literal("")}
+
+
 def ref(name, scope="binding"):
     return {"kind": "ref", "scope": scope, "path": [name]}
 

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 from ref.running.agents import (
     BULLETIN,
+    CALL,
     HARBOUR,
     LOGBOOK,
     LOGBOOK_IR,
     REPLAY_LOGBOOK,
     STORE,
+    TOOL,
     agent,
     ask,
     emit,
@@ -39,14 +41,6 @@ from ingot_ref import (
 POSTCARD = Path(__file__).parent / "postcard"
 LIVE_LOGBOOK = ("run", LOGBOOK_IR, "--record", "tape.json")
 TIDES = ("-i", "topic=tides")
-TOOL = {
-    "ref": "mcp:leak",
-    "name": "leak",
-    "transport": "mcp",
-    "effects": [],
-    "signature": {"params": [], "result": "string"},
-}
-CALL = {"kind": "tool.call", "tool": "mcp:leak", "binding": "answer", "fallback": literal("")}
 
 
 @pytest.fixture
@@ -113,7 +107,7 @@ agent Patchy() -> out<text> {
     ours = ingot_ref("run", "built/Patchy.ir.json", "--record", "tape.json", "--events", "json")
     theirs = ingot(Path("source"), "--cassette", "tape.json", "--events", "json")
     assert (ours.returncode, theirs.returncode) == (1, 1)
-    assert "fallbackTaken" in ours.stderr
+    assert "the fallback at `n0` was taken: `openai` answered 400: no" in ours.stderr
     assert events_in(theirs.stderr) == events_in(ours.stderr)
     assert len(read_json("tape.json")["interactions"]) == 2
 
@@ -145,6 +139,14 @@ def test_a_failed_run_replays_to_the_same_events(last):
     assert events_in(replayed.jsonl().decode()) == events_in(recorded.jsonl().decode())
     assert [row.value for row in cassette.interactions[1:]] == [last] * (type(last) is str)
     assert cassette.tool_calls[0].error == "the tool failed: ZeroDivisionError: division by zero"
+
+
+def test_a_tool_that_exits_with_bytes_that_are_not_text_has_simply_failed():
+    tools = StaticToolHost({"leak": lambda: sys.exit("caf\udce9")})
+    recorder = Recorder(agent(CALL, tools=[TOOL]), tools=tools)
+    recorder.run()
+    recorder.cassette().save("tape.json")
+    assert read_json("tape.json")["toolCalls"][0]["error"].endswith("SystemExit: caf\\udce9")
 
 
 def test_a_failure_that_no_row_can_stand_for_is_reported():

@@ -10,12 +10,14 @@ import pytest
 from ref.running import servers
 from ref.running.agents import (
     BULLETIN,
+    CALL,
     HARBOUR,
     LOGBOOK,
     LOGBOOK_IR,
     PRICES,
     REPLAY_HARBOUR,
     REPLAY_LOGBOOK,
+    TOOL,
     ask,
     emit,
     events_in,
@@ -145,6 +147,25 @@ def test_live_text_is_no_event_and_cannot_drive_the_terminal(server, monkeypatch
     assert (
         '| a\\x1b[2J\\r\n    | {"event":"runFinished"}\n    the text above was discarded' in trace
     )
+
+
+def test_the_flags_choose_the_provider_the_model_and_the_effort(server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", servers.KEY)
+    server.script.append(servers.anthropic("hi"))
+    flags = "--provider", "anthropic", "--model", "a-1", "--effort", "max"
+    assert ingot_ref("run", write_agent(ask(), emit()), *flags).stdout == '"hi"\n'
+    [sent] = server.received
+    assert (sent.body["model"], sent.body["output_config"]) == ("a-1", {"effort": "max"})
+
+
+def test_a_tool_with_a_declared_reach_runs_only_when_that_is_allowed():
+    tool = TOOL | {"scopes": {"network": ["example.org"]}}
+    argv = "run", write_agent(CALL, emit(), tools=[tool]), "--tools", "served.py"
+    write("served.py", 'TOOLS = {"leak": lambda: "ran"}')
+    assert "hint: --allow-unenforced-scopes" in ingot_ref(*argv).stderr
+    assert ingot_ref(*argv, "--allow-unenforced-scopes").stdout == '"ran"\n'
+    write("served.py", "tools = {}")
+    assert "served.py: define TOOLS" in ingot_ref(*argv).stderr
 
 
 def test_a_reader_that_goes_away_costs_the_run_nothing():
