@@ -1,0 +1,109 @@
+"""JUnit XML and Markdown, read back by parsers of those formats."""
+
+import os
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+from markdown_it import MarkdownIt
+
+
+def outcomes(xml):
+    tests = ElementTree.fromstring(xml.encode()).iter("testcase")
+    return {(t.get("classname"), t.get("name")): [child.tag for child in t] for t in tests}
+
+
+class Rendered(HTMLParser):
+    """The tags and the text that a Markdown summary turns into."""
+
+    def __init__(self, markdown):
+        super().__init__()
+        self.tags, self.rows, self.prose, self.in_code = set(), [], "", False
+        self.feed(MarkdownIt().enable("table").render(markdown))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.in_code |= tag == "code"
+        if tag == "tr":
+            self.rows.append([])
+
+    def handle_endtag(self, tag):
+        self.in_code &= tag != "code"
+
+    def handle_data(self, data):
+        self.prose += "" if self.in_code else data
+        if data.strip() and self.lasttag in ("td", "th", "code") and self.rows:
+            self.rows[-1].append(data)
+
+
+def test_junit_has_a_test_for_each_case_and_totals_that_agree(desk):
+    xml = desk.view("junit", desk.mixed()[0])
+    assert outcomes(xml) == {
+        ("flow", "flow/fine"): [],
+        ("flow", "flow/wrong"): ["failure"],
+        ("flow", "flow/wrong-too"): ["failure"],
+        ("tools", "tools/crashes"): ["error"],
+        ("tools", "tools/declined"): ["skipped"],
+        ("tools", "tools/excused"): ["skipped"],
+        ("tools", "tools/hangs"): ["error"],
+    }
+    root = ElementTree.fromstring(xml.encode())
+    totals = [[e.get(n) for n in ("tests", "failures", "errors", "skipped")] for e in (root, *root)]
+    assert totals == [list("7222"), list("3200"), list("4022")]
+    failure = root.find(".//failure")
+    assert failure.get("message") == "`steps` is wrong"
+    assert '+ {"steps":13}' in failure.text and "oh dear" in failure.text
+
+
+def test_junit_is_red_for_whatever_fails_the_run(desk):
+    declined = desk.result("a/declined", "unsupported")
+    source = desk.save("r.json", declined, strict=True, stale={"a/gone": "no such case"})
+    assert outcomes(desk.view("junit", source)) == {
+        ("a", "a/declined"): ["failure"],
+        ("stale-baseline", "a/gone"): ["failure"],
+    }
+
+
+def test_junit_tells_the_tests_of_two_backends_apart(desk):
+    found = outcomes(desk.view("junit", *desk.mixed()))
+    assert (found["mine.flow", "flow/wrong"], found["good.flow", "flow/wrong"]) == (["failure"], [])
+
+
+def test_junit_stays_well_formed_whatever_a_report_holds(desk):
+    root = ElementTree.fromstring(desk.view("junit", desk.poisoned()).encode())
+    assert root.get("tests") == "3"
+    assert "<script>window.owned=1</script>" in root.find(".//failure").text
+
+
+def test_markdown_has_the_scores_and_shows_each_cause_once(desk):
+    text = desk.view("markdown", *desk.mixed())
+    rows = Rendered(text).rows
+    assert ["passed", "1", "7"] in rows and ["known to fail", "1", "0"] in rows
+    assert ["flow", "1/3", "3/3"] in rows and ["tools/crashes", "crash", "pass"] in rows
+    assert "❌" in text and "tools/excused: not written yet" in text
+    assert text.count('\n+     {"steps":13}') == 1
+    assert text.index("2 case(s): <code>`steps` is wrong") < text.index("1 case(s): <code>a crash")
+    assert "✅" in desk.view("markdown", "good.json")
+
+
+def test_markdown_keeps_other_peoples_text_in_code(desk):
+    page = Rendered(desk.view("markdown", desk.poisoned(), desk.mixed()[1]))
+    tables = {"table", "thead", "tbody", "tr", "th", "td"}
+    assert page.tags == {"h2", "h3", "p", "pre", "code", "details", "summary", *tables}
+    assert "owned" not in page.prose and "@team" not in page.prose
+    assert page.rows[0][0].startswith(desk.hostile.partition("\n")[0])
+
+
+def test_a_jobs_summary_is_added_to_and_stays_within_githubs_limit(desk):
+    def failure(number):
+        finding = {"cause": f"cause {number}", "message": "é" * 50_000}
+        return desk.result(f"a/{number}", "fail", details=[finding])
+
+    source = desk.save("r.json", *map(failure, range(12)))
+    summary = desk.folder / "summary"
+    earlier = "Built in 3 s. " * 20_000
+    summary.write_text(earlier)
+    desk.report(source, "--markdown", summary, env=os.environ | {"GITHUB_STEP_SUMMARY": summary})
+    text = desk.read("summary")
+    assert 900_000 < summary.stat().st_size <= 2**20
+    assert text.startswith(f"{earlier}\n") and "| failed | 12 |" in text
+    assert text.count("<details") == text.count("</details>") and "is left out" in text
