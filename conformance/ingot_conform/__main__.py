@@ -1,9 +1,15 @@
 """The `ingot-conform` command."""
 
-from ingot_conform.cli import cli
+import atexit
+import gc
 
 
 def main() -> None:
+    # Modules, cases and streams hold no garbage, so looking for it so often is time lost.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    from ingot_conform.cli import cli
+
     cli(prog_name="ingot-conform")
 
 

@@ -64,8 +64,11 @@ class Backend:
         self._closed = True
         for job in self._jobs:
             with job.starting:
-                if job.process:
+                if job.process and job in self._idle:
                     job.process.end()
+                elif job.process:
+                    job.process.kill()  # The thread that is listening to it does the rest.
+                job.mark.sweep()
         self._scratch.cleanup()
 
     def new_folder(self) -> str:
@@ -96,13 +99,12 @@ class Backend:
                     [*self.argv, "--worker" if self.worker else request],
                     job.environment,
                     job.mark,
-                    transcript,
                     worker=self.worker,
                     stdout=None if self.worker else stdout,
                 )
                 if self.worker:
-                    process.send(request, transcript)
-            ending = process.wait(self.timeout, excess)
+                    process.send(request)
+            ending = process.listen(transcript, self.timeout, excess)
             if ending.fault or not self.worker:
                 job.process = None
             return ending

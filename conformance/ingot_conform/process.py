@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -13,13 +12,15 @@ from typing import IO, Literal
 import msgspec
 
 from ingot_conform.errors import CannotJudge
+from ingot_conform.pipes import read_within
 from ingot_conform.strays import Mark
 from ingot_conform.transcript import Transcript
 
-_POLL_SECONDS = 0.05
-_GRACE_SECONDS = 0.1
-"""For a helper such as `tee` to pass on the last of the output, after the backend has exited."""
+_CHECK_SECONDS = 0.05
+"""How often a backend is looked at. It is also how long a helper such as `tee` has, after the
+backend has exited, to pass on the last of the output."""
 
+_SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
 _FATAL_SIGNALS = ("SIGILL", "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGSEGV")
 _WINDOWS_ERROR_STATUS = 0xC0000000
 
@@ -40,7 +41,6 @@ class Process:
         argv: Sequence[str],
         environment: Mapping[str, str],
         mark: Mark,
-        transcript: Transcript,
         *,
         worker: bool,
         stdout: IO[bytes] | None,
@@ -57,58 +57,70 @@ class Process:
             )
         except OSError as error:
             raise CannotJudge(f"the backend `{argv[0]}` cannot start: {error.strerror}") from None
+        assert self._child.stderr
+        self._stderr = self._child.stderr
         self._mark, self._worker = mark, worker
-        self._transcript: Transcript | None = transcript
-        self._listening = threading.Lock()
-        self._answered = threading.Event()
-        # A thread, because Windows cannot poll a pipe. A daemon, because a stray may hold it open.
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
 
     @property
     def alive(self) -> bool:
         return self._child.poll() is None
 
-    def send(self, request: str, transcript: Transcript) -> None:
+    def send(self, request: str) -> None:
         """Give a worker its next request."""
         assert self._child.stdin
-        self._answered.clear()
-        self._transcript = transcript
-        with suppress(OSError):  # If it has died, `wait` says so.
+        with suppress(OSError):  # If it has died, `listen` says so.
             self._child.stdin.write(os.fsencode(request) + b"\n")
 
-    def wait(self, timeout: float, excess: Callable[[], str | None]) -> Ending:
-        """Wait for the answer. `excess` says when the backend has written too much to disk."""
-        transcript = self._transcript
-        assert transcript
+    def listen(
+        self, transcript: Transcript, timeout: float, excess: Callable[[], str | None]
+    ) -> Ending:
+        """Read the answer. `excess` says when the backend has written too much to disk."""
         deadline = time.monotonic() + timeout
         ending = None
-        while ending is None and not self._answered.wait(_POLL_SECONDS):
+        while not ending and not self._read_for(_CHECK_SECONDS, transcript):
             if not self.alive:
-                self._answered.wait(_GRACE_SECONDS)
+                # Something that it started holds the pipe open. What was written is still read.
+                self._read_for(_CHECK_SECONDS, transcript)
+                self.kill()
+                self._read_for(_CHECK_SECONDS, transcript)
                 break
             if written := excess():
                 ending = _flood(written)
             elif time.monotonic() > deadline:
                 ending = Ending(fault="timeout", how=f"did not end within {timeout:g} seconds")
+        transcript.end_line()
         if transcript.overflow:
             ending = _flood(transcript.overflow)
-        answered = self._worker and transcript.done is not None and ending is None
-        if not answered:
-            self.end()
-        with self._listening:
-            self._transcript = None
-            transcript.end_line()
-        if answered:
-            return Ending(transcript.done or 0)
+        if self._worker and transcript.done is not None and not ending:
+            return Ending(transcript.done)
+        self.end()
         return ending or self._exit()
 
+    def _read_for(self, seconds: float, transcript: Transcript) -> bool:
+        """Read for about this long, and say whether there is no more to wait for."""
+        until = time.monotonic() + seconds
+        while (chunk := read_within(self._stderr.fileno(), seconds)) is not None:
+            if not chunk:
+                return self._exits_by(until)
+            transcript.feed(chunk)
+            if transcript.overflow or (self._worker and transcript.done is not None):
+                return True
+            if time.monotonic() > until:
+                break
+        return False
+
+    def _exits_by(self, until: float) -> bool:
+        # `Popen.wait` first sleeps for longer than an exiting process needs.
+        pause = 0.00002
+        while self.alive and time.monotonic() < until:
+            time.sleep(pause := 2 * pause)
+        return not self.alive
+
     def end(self) -> None:
-        """End the backend and all that it started, and read what they had written."""
+        """End the backend and all that it started."""
         self.kill()
-        self._child.wait()
-        self._mark.sweep()
-        self._reader.join(1)
+        self._mark.sweep_if_due()
+        self._stderr.close()
         if self._child.stdin:
             self._child.stdin.close()
 
@@ -118,19 +130,7 @@ class Process:
                 self._child.kill()
             else:
                 os.killpg(self._child.pid, signal.SIGKILL)
-
-    def _read(self) -> None:
-        assert self._child.stderr
-        with self._child.stderr as pipe:
-            while chunk := pipe.read(65536):
-                with self._listening:
-                    transcript = self._transcript
-                    if transcript and not transcript.overflow:
-                        transcript.feed(chunk)
-                        if transcript.overflow or (self._worker and transcript.done is not None):
-                            self._answered.set()
         self._child.wait()
-        self._answered.set()
 
     def _exit(self) -> Ending:
         code = self._child.returncode
@@ -154,6 +154,3 @@ def _flood(what: str) -> Ending:
 
 def _signal_name(number: int) -> str:
     return _SIGNAL_NAMES.get(number, f"signal {number}")
-
-
-_SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}

@@ -4,19 +4,28 @@ Each job gives its backend a mark in the environment, which every descendant inh
 """
 
 import os
+import time
 from contextlib import suppress
 
 import psutil
 
 VARIABLE = "INGOT_CONFORM_JOB"
+_INTERVAL_SECONDS = 0.01
 
 
 class Mark:
     def __init__(self) -> None:
         self.value = os.urandom(8).hex()
         self._others = set(psutil.pids())  # So that a sweep looks only at what is new.
+        self._swept_at = 0.0
+
+    def sweep_if_due(self) -> None:
+        """A sweep takes a tenth of a native runtime's whole case, so quick cases share one."""
+        if time.monotonic() - self._swept_at > _INTERVAL_SECONDS:
+            self.sweep()
 
     def sweep(self) -> None:
+        self._swept_at = time.monotonic()
         while self._kill_marked():  # One may have forked while we were looking.
             pass
 
