@@ -1,6 +1,7 @@
 """`ingot-ref adapter`, on requests and documents that are malformed, cyclic, deep or huge."""
 
 import json
+import sys
 
 import pytest
 from support import ROOT, ingot_ref
@@ -9,6 +10,15 @@ from ingot_conform import builder as b
 from ingot_ref import jsonio, limits
 
 SELF = "conformance.Main"
+
+
+def cap_memory():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+
+
+CAPPED = {"timeout": 20, "preexec_fn": cap_memory if sys.platform == "linux" else None}
 
 
 @pytest.fixture
@@ -67,7 +77,7 @@ HOSTILE = {
 @pytest.mark.parametrize(("document", "message"), HOSTILE.values(), ids=HOSTILE)
 def test_a_hostile_document_gets_a_named_error_and_writes_nothing(request_for, document, message):
     request = request_for(document)
-    result = ingot_ref("adapter", request)
+    result = ingot_ref("adapter", request, **CAPPED)
     assert (result.returncode, "Traceback" in result.stderr) == (2, False)
     assert message in result.stderr.splitlines()[-1]
     assert len(list(request.parent.rglob("*"))) == 4
@@ -95,13 +105,13 @@ def test_a_union_of_recursive_records_is_checked_without_backtracking(request_fo
         value = {"x": value}
     types = {"a": b.record(x="a | b"), "b": b.record(x="b | a")}
     request = request_for(b.agent(inputs={"v": "a"}, types=types), inputs={"v": value})
-    assert "the input `v` is invalid" in ingot_ref("adapter", request, timeout=20).stderr
+    assert "the input `v` is invalid" in ingot_ref("adapter", request, **CAPPED).stderr
 
 
 def test_a_flow_of_200_000_nodes_is_ordinary(request_for):
     nodes = [{"id": f"n{n}", "kind": "checkpoint", "next": f"n{n + 1}"} for n in range(200_000)]
     nodes[-1]["next"] = None
-    result = ingot_ref("adapter", request_for(b.agent(entry="n0", nodes=nodes)))
+    result = ingot_ref("adapter", request_for(b.agent(entry="n0", nodes=nodes)), **CAPPED)
     assert (result.returncode, result.stderr.count("\n")) == (0, 400_002)
 
 
@@ -109,7 +119,7 @@ def test_an_oversized_document_is_refused_unread(request_for):
     request = request_for(b"")
     with (request.parent / "agent.json").open("wb") as file:
         file.truncate(limits.FILE_BYTES + 1)
-    assert "larger than the limit" in ingot_ref("adapter", request).stderr
+    assert "larger than the limit" in ingot_ref("adapter", request, **CAPPED).stderr
 
 
 @pytest.mark.parametrize("keys", [{"conformance": "0.2"}, {"maxSteps": 1}, {"inputs": []}])
