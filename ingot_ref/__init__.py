@@ -3,7 +3,6 @@
 Error classes are in `ingot_ref.errors`, and event classes in `ingot_ref.events`.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ingot_ref.artifacts import Artifact
@@ -55,6 +54,8 @@ else:
     }
 
     def __getattr__(name):
+        from importlib import import_module
+
         for module, names in _LAZY.items():
             if name in names:
                 return getattr(import_module(f"ingot_ref.{module}"), name)
