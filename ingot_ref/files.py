@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, TypeAlias, TypeVar
@@ -85,6 +86,10 @@ def write_atomically(path: PathLike, data: bytes) -> None:
         try:
             with open(draft, "xb") as file:
                 file.write(data)
+                if os.path.isfile(path):  # What it replaces may be private, and the only copy.
+                    os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+                    file.flush()
+                    os.fsync(file.fileno())
             os.replace(draft, path)
         finally:
             with suppress(FileNotFoundError):
