@@ -1,0 +1,134 @@
+"""Snapshots of event streams, replays and the corpus, in pytest. docs/pytest.md is the guide.
+
+Every pytest run in the environment loads this module, so it imports the others only on use.
+"""
+
+import os
+from collections.abc import Callable, Generator, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import pytest
+
+from ingot_conform.pytest_plugin import ledger
+
+if TYPE_CHECKING:
+    from syrupy.assertion import SnapshotAssertion
+
+    from ingot_conform.pytest_plugin.replays import Replayer
+    from ingot_conform.pytest_plugin.snapshots import Snapshot
+
+__all__ = ["LeftOverWarning", "corpus"]
+
+_OPTIONS = {
+    "backend": ("CMD", "The runtime for `corpus()`, and for `ingot_replay` if not the reference"),
+    "worker": (None, "Put many requests to one process of the backend"),
+    "timeout": ("SECONDS", "How long one request to a backend may take (default: 30)"),
+    "compare": ("MODE", "Compare events as `bytes` (default), or as typed JSON `fields`"),
+    "strict": (None, "Fail, and do not skip, a test that needs what the backend lacks"),
+    "suite": ("DIR", "The cases for `corpus()` (default: those that are built in)"),
+    "baseline": ("FILE", "Known failures of `corpus()`, which become strict xfails"),
+}
+
+
+class LeftOverWarning(UserWarning):
+    """A replay finished without playing every row of its cassette."""
+
+
+def corpus(
+    backend: str | None = None,
+    *,
+    suite: str | os.PathLike[str] | None = None,
+    cases: str | Sequence[str] = (),
+    baseline: str | os.PathLike[str] | None = None,
+    worker: bool | None = None,
+    unsupported: str | Sequence[str] = (),
+    timeout: float | None = None,
+    compare: Literal["bytes", "fields"] | None = None,
+    strict: bool | None = None,
+) -> Callable[..., None]:
+    """A test for each conformance case: `test_corpus = corpus("./my-runtime")`.
+
+    The arguments are the flags of `ingot-conform`. One that is left out comes from its
+    `--ingot-*` option or `ingot_*` ini key.
+    """
+    given = dict(locals())
+
+    def test(ingot_case: Callable[[], None]) -> None:
+        ingot_case()
+
+    test.ingot_corpus = given  # type: ignore[attr-defined]
+    return test
+
+
+@pytest.fixture
+def ingot_snapshot(snapshot: "SnapshotAssertion") -> "Snapshot":
+    """`assert stream == ingot_snapshot` compares Ingot events, or artifacts, with stored ones.
+
+    `--snapshot-update` stores them, under `__ingot_snapshots__/`.
+    """
+    from ingot_conform.pytest_plugin.snapshots import Snapshot
+
+    return Snapshot.like(snapshot)
+
+
+@pytest.fixture
+def ingot_replay(request: pytest.FixtureRequest) -> "Replayer":
+    """`ingot_replay("Agent.ir.json", "cassette.json")` runs an Ingot agent on a recording.
+
+    It runs on the reference, unless given `backend=` or `--ingot-backend`.
+    """
+    from ingot_conform.pytest_plugin.replays import Replayer
+
+    return Replayer(request.node)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup(
+        "ingot", "Ingot agents and runtimes (ingot_snapshot, ingot_replay and corpus)"
+    )
+    for name, (metavar, what) in _OPTIONS.items():
+        form: dict[str, Any] = {"metavar": metavar} if metavar else {"action": "store_true"}
+        group.addoption(f"--ingot-{name}", default=None, help=what, **form)
+        kind: Any = "float" if name == "timeout" else "string" if metavar else "bool"
+        parser.addini(f"ingot_{name}", what, type=kind, default=None)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if given := getattr(metafunc.function, "ingot_corpus", None):
+        from ingot_conform.pytest_plugin import conformance
+
+        conformance.parametrize(metafunc, **given)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    ledger.of(collector.config).collected[collector] = report
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    record = ledger.of(item.config)
+    # As a note, because pytest cuts the explanation of an `assert` to eight lines.
+    difference = record.differences.pop(item, None)
+    if difference and call.excinfo and call.excinfo.errisinstance(AssertionError):
+        call.excinfo.value.add_note(difference)
+    report = yield
+    if call.when == "call" or not report.passed:
+        record.passed[item] = record.passed.get(item, True) and report.passed
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
+    """A wrapper, so that it comes before syrupy's own."""
+    if ledger.of(session.config).sites():
+        from ingot_conform.pytest_plugin import storage
+
+        storage.report_orphans(session.config)
+    return (yield)

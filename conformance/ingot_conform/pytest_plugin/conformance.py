@@ -1,0 +1,123 @@
+"""`corpus()`: a pytest item for each conformance case."""
+
+import shlex
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+from msgspec.structs import replace
+
+from ingot_conform import suite as suites
+from ingot_conform.backend import DEFAULT_TIMEOUT, REFERENCE
+from ingot_conform.baseline import load_baseline
+from ingot_conform.choices import DECLINABLE
+from ingot_conform.cli.options import rerun_command
+from ingot_conform.errors import CannotJudge
+from ingot_conform.pytest_plugin.settings import (
+    Settings,
+    backend_for,
+    for_pytest,
+    path_setting,
+    settings_for,
+)
+from ingot_conform.trial import try_case
+from ingot_conform.views import terminal
+from ingot_ref import files
+from ingot_ref.errors import IngotError, listing
+from ingot_ref.text import printable
+
+
+class _FellShort(pytest.fail.Exception):  # type: ignore[name-defined, misc]
+    """A verdict against the backend. A baseline excuses this, and not a fault in the setup."""
+
+
+def parametrize(
+    metafunc: pytest.Metafunc,
+    suite: files.PathLike | None,
+    baseline: files.PathLike | None,
+    cases: str | Sequence[str],
+    unsupported: str | Sequence[str],
+    **given: Any,
+) -> None:
+    try:
+        settings = settings_for(metafunc.config, unsupported=_several(unsupported), **given)
+        suite = path_setting(metafunc.definition, "suite", suite)
+        baseline = path_setting(metafunc.definition, "baseline", baseline)
+        tests = _Corpus(metafunc.config, settings, suite, baseline).tests(_several(cases))
+    except IngotError as error:
+        _cannot_judge(error)
+    metafunc.parametrize("ingot_case", tests)
+
+
+def _several(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _cannot_judge(error: IngotError) -> NoReturn:
+    raise pytest.fail.Exception(for_pytest(printable(str(error))), pytrace=False) from None
+
+
+class _Corpus:
+    def __init__(
+        self, config: pytest.Config, settings: Settings, suite: Path | None, baseline: Path | None
+    ) -> None:
+        if settings.backend is None:  # Passing on the reference would say nothing of a runtime.
+            raise CannotJudge(
+                "`corpus()` needs a backend: give it a command, or set --ingot-backend or the ini "
+                f"key ingot_backend. The reference is `{REFERENCE}`"
+            )
+        if unknown := set(settings.unsupported).difference(DECLINABLE):
+            raise CannotJudge(f"`{min(unknown)}` is not a feature; they are {listing(DECLINABLE)}")
+        self._config, self._settings = config, settings
+        self._suite, self._baseline = suite, baseline
+        self._known = load_baseline(baseline).failures if baseline else {}
+
+    def tests(self, globs: Sequence[str]) -> list[Any]:
+        everything = suites.find_cases(self._suite)
+        tests = []
+        for entry in suites.select(everything, globs):
+            marks = []
+            if reason := self._known.get(entry.name):
+                marks = [
+                    pytest.mark.xfail(reason=printable(reason), raises=_FellShort, strict=True)
+                ]
+            tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
+        for name in sorted(self._known.keys() - {entry.name for entry in everything}):
+            tests.append(pytest.param(partial(self._stale, name, "no such case"), id=name))
+        return tests
+
+    def _try(self, entry: suites.Entry) -> None:
+        try:
+            with backend_for(self._config, self._settings, shared=True) as backend:
+                result = try_case(backend, entry.load(), compare=self._settings.compare)
+        except IngotError as error:
+            _cannot_judge(error)
+        if result.falls_short(self._settings.strict):
+            result = replace(result, rerun=self._command("--case", entry.name))
+            raise _FellShort(for_pytest(*terminal.failure([result])), pytrace=False)
+        if not result.passed:
+            pytest.skip(printable(result.findings[0]))
+        if entry.name in self._known:
+            self._stale(entry.name, "passes now [XPASS(strict)]")
+
+    def _stale(self, name: str, why: str) -> None:
+        mend = self._command("--baseline", str(self._baseline), "--update-baseline")
+        lines = f"The baseline is stale: {name}: {why}", f"To bring it up to date: {mend}"
+        pytest.fail(for_pytest(*map(printable, lines)), pytrace=False)
+
+    def _command(self, *more: str) -> str:
+        settings = self._settings
+        words = [word for name in settings.unsupported for word in ("--unsupported", name)]
+        command = rerun_command(
+            backend=settings.backend,
+            suite=self._suite,
+            worker=settings.worker,
+            strict=settings.strict,
+            compare=settings.compare != "bytes" and settings.compare,
+            timeout=settings.timeout != DEFAULT_TIMEOUT and f"{settings.timeout:g}",
+        )
+        is_here = Path(settings.folder) == self._config.invocation_params.dir
+        start = "" if is_here else f"cd {shlex.quote(settings.folder)} && "
+        return f"{start}{command} {shlex.join([*words, *more])}"

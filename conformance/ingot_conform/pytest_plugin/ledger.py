@@ -1,0 +1,31 @@
+"""What a pytest run has done so far: enough to tell a live snapshot from an orphan."""
+
+from pathlib import Path
+
+import pytest
+
+FOLDER = "__ingot_snapshots__"
+"""Not inside `__snapshots__`, where syrupy deletes any file that it cannot relate to a test."""
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.collected: dict[pytest.Collector, pytest.CollectReport] = {}
+        self.passed: dict[pytest.Item, bool] = {}
+        self.used: set[Path] = set()
+        self.differences: dict[pytest.Item, str] = {}
+        """Why a test's latest comparison with a snapshot was false."""
+
+    def sites(self) -> list[Path]:
+        """The snapshot folders beside the test files that were collected."""
+        folders = {node.path.parent for node in self.collected if isinstance(node, pytest.File)}
+        return [folder / FOLDER for folder in sorted(folders) if (folder / FOLDER).is_dir()]
+
+
+_KEY = pytest.StashKey[Ledger]()
+
+
+def of(config: pytest.Config) -> Ledger:
+    if _KEY not in config.stash:
+        config.stash[_KEY] = Ledger()
+    return config.stash[_KEY]

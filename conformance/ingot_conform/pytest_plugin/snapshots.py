@@ -1,0 +1,208 @@
+"""The `ingot_snapshot` fixture: syrupy keeps the files, and the runner's comparer judges."""
+
+import codecs
+import glob
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from syrupy.assertion import SnapshotAssertion
+from syrupy.data import SnapshotCollection
+
+from ingot_conform.compare import Mode, compare_events, same_events
+from ingot_conform.compare_files import compare_artifact
+from ingot_conform.errors import CannotJudge
+from ingot_conform.pytest_plugin import ledger, storage
+from ingot_conform.pytest_plugin.settings import failure, for_pytest, near, settings_for
+from ingot_conform.pytest_plugin.subjects import Artifacts, Replayed, joined, read_subject, split
+from ingot_conform.streams import fields_of, read_golden
+from ingot_conform.views import terminal
+from ingot_ref import files
+from ingot_ref.errors import FormatError, IngotError
+from ingot_ref.text import printable
+
+_UPDATE = "if the change is meant, --snapshot-update stores it"
+_STALE = re.compile(r"cassette|recorded for a different|re-?record", re.IGNORECASE)
+
+
+class _Kept(storage.Files):
+    @classmethod
+    def write_snapshot_collection(
+        cls, *, snapshot_collection: SnapshotCollection, name_order: Any = None
+    ) -> None:
+        """syrupy's own would leave a file that only its owner can read."""
+        data: Any = next(iter(snapshot_collection)).data
+        files.write_atomically(snapshot_collection.location, data)
+
+
+class _Stream(_Kept):
+    mode: Mode = "bytes"
+
+    def read_snapshot_data_from_location(self, *, snapshot_location: str, **others: Any) -> Any:
+        if not Path(snapshot_location).exists():
+            return None
+        try:
+            return joined(read_golden(snapshot_location))
+        except FormatError:
+            return b""  # It matches nothing, so `--snapshot-update` mends a damaged file.
+
+    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
+        return same_events(split(snapshot_data), split(serialized_data), self.mode)
+
+    def explain(self, path: Path, expected: bytes, actual: bytes) -> list[str]:
+        try:
+            events = read_golden(path)
+        except FormatError as error:
+            return [f"the snapshot is damaged: {printable(str(error))}"]
+        return list(terminal.findings(compare_events(events, split(actual), self.mode)))
+
+
+class _Fields(_Stream):
+    mode = "fields"
+
+
+class _Artifact(_Kept):
+    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
+        return bool(serialized_data == _as_written(snapshot_data, serialized_data))
+
+    def explain(self, path: Path, expected: bytes, actual: bytes) -> list[str]:
+        name = path.name.partition("@")[2]
+        finding = compare_artifact(name, _as_written(expected, actual), actual)
+        return list(terminal.findings([finding]))
+
+
+def _as_written(stored: bytes, actual: bytes) -> bytes:
+    """`stored` without what a checkout or an editor may have added, if `actual` has none of it."""
+    if not actual.startswith(codecs.BOM_UTF8):
+        stored = stored.removeprefix(codecs.BOM_UTF8)
+    return stored if b"\r\n" in actual else stored.replace(b"\r\n", b"\n")
+
+
+class Snapshot:
+    """Equal to a stream, or to artifacts, if they are what the test's next snapshot holds."""
+
+    def __init__(
+        self, plain: SnapshotAssertion, counts: Counter[type], name: str | None, fails: bool
+    ) -> None:
+        self._plain, self._counts, self._name, self._fails = plain, counts, name, fails
+        self._item = plain.test_location.item
+        self._ledger = ledger.of(self._item.config)
+
+    @classmethod
+    def like(cls, plain: SnapshotAssertion) -> Self:
+        """With the test and the options of syrupy's own fixture."""
+        return cls(plain, Counter(), None, False)
+
+    def __call__(self, *, name: str | None = None, fails: bool = False) -> Self:
+        """`name` stands for the order of the comparison. `fails` says that a failure is meant."""
+        return type(self)(self._plain, self._counts, name, fails)
+
+    def __repr__(self) -> str:
+        return "ingot_snapshot"
+
+    def __eq__(self, subject: object) -> bool:
+        __tracebackhide__ = True
+        difference = self._difference(subject, may_write=True)
+        self._ledger.differences[self._item] = difference
+        return not difference
+
+    def __ne__(self, subject: object) -> bool:
+        __tracebackhide__ = True
+        return bool(self._difference(subject, may_write=False))
+
+    def _difference(self, subject: object, may_write: bool) -> str:
+        # Bad input raises, because `!=` would take a false comparison for a pass.
+        __tracebackhide__ = True
+        try:
+            found = read_subject(subject)
+            label = f"+{self._counts[type(found)]}" if self._counts[type(found)] else ""
+            if self._name is None:
+                self._counts[type(found)] += 1
+            else:
+                label = f"+{storage.spelt(str(self._name))}"
+            if isinstance(found, dict):
+                lines = self._artifacts(found, label, may_write)
+            else:
+                is_meant = self._fails or isinstance(subject, Replayed)
+                lines = self._stream(found, label, may_write, is_meant)
+        except IngotError as error:
+            raise failure(printable(str(error))) from None
+        return for_pytest(*lines)
+
+    def _stream(
+        self, events: list[bytes], label: str, may_write: bool, is_meant: bool
+    ) -> list[str]:
+        ending = f"{label}.jsonl"
+        slip = None if is_meant else _slip(events, storage.path_of(self._item, ending))
+        kind = _Fields if settings_for(self._item.config).compare == "fields" else _Stream
+        return self._check(kind, ending, joined(events), may_write, slip)
+
+    def _artifacts(self, artifacts: Artifacts, label: str, may_write: bool) -> list[str]:
+        endings = {f"{label}@{storage.artifact_name(n)}": data for n, data in artifacts.items()}
+        paths = {storage.path_of(self._item, ending) for ending in endings}
+        lines = []
+        for path in storage.stored(self._item, f"{glob.escape(label)}@*"):
+            if path in paths:
+                continue
+            if may_write and self._plain.update_snapshots and path not in self._ledger.used:
+                if not self._item.config.getoption("no_cleanup"):
+                    path.unlink()
+            else:
+                where = near(self._item.config, path)
+                lines += [f"this run has no artifact for {where}", _UPDATE]
+        for ending, data in sorted(endings.items()):
+            lines += self._check(_Artifact, ending, data, may_write)
+        return lines
+
+    def _check(
+        self,
+        kind: type[_Stream | _Artifact],
+        ending: str,
+        data: bytes,
+        may_write: bool,
+        slip: str | None = None,
+    ) -> list[str]:
+        """Compare `data` with one file, or store it there. No lines means that all is well."""
+        path, plain = storage.path_of(self._item, ending), self._plain
+        is_first = path not in self._ledger.used
+        self._ledger.used.add(path)
+        writes = may_write and is_first and not slip
+        assertion = replace(
+            plain,
+            extension_class=kind,
+            update_snapshots=writes and plain.update_snapshots,
+            update_new_snapshots_only=writes and plain.update_new_snapshots_only,
+        )
+        if assertion(name=ending) == data:
+            return []
+        result, where = assertion.executions[0], near(self._item.config, path)
+        if result.exception:
+            raise CannotJudge(f"the snapshot {where} cannot be used: {result.exception}")
+        stored: Any = result.recalled_data
+        if stored is None and not may_write:
+            raise CannotJudge(f"there is no snapshot {where} to differ from")
+        if stored is None:
+            return [f"there is no snapshot {where}", slip or "--snapshot-update writes it"]
+        advice = slip or _UPDATE
+        if not is_first:
+            advice = "an earlier comparison in this test has the same name"
+        return [f"- {where}, + this run", *kind().explain(path, stored, data), advice]
+
+
+def _slip(events: list[bytes], path: Path) -> str | None:
+    """Why a failed run should not become the snapshot at `path`, unless the test means it to."""
+    last = fields_of(events[-1])
+    if last["event"] != "runFailed":
+        return None
+    reason = str(last.get("reason"))
+    why = f"its cassette looks stale: {printable(reason)}" if _STALE.search(reason) else None
+    with suppress(FormatError, IndexError):
+        if not why and fields_of(read_golden(path)[-1])["event"] != "runFailed":
+            why = "the run in the snapshot did not fail"
+    return why and (
+        f"--snapshot-update does not store this failed run, because {why}\n"
+        "if it is meant to fail, compare it with `ingot_snapshot(fails=True)`"
+    )
