@@ -1,0 +1,93 @@
+"""`ingot-conform validate`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from typing import get_args
+
+import click
+
+from ingot_conform.cli import options
+from ingot_conform.validate import Kind, Validation, validate
+from ingot_conform.validate.results import MAX_ERRORS
+from ingot_ref import jsonio
+from ingot_ref.text import printable
+
+
+@click.command("validate")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--kind",
+    type=click.Choice(get_args(Kind)),
+    metavar="KIND",
+    help=f"What the files are, whatever their content says: {', '.join(get_args(Kind))}.",
+)
+@click.option(
+    "--ir",
+    metavar="FILE",
+    help="The IR that streams, records, cassettes, snapshots and memory stores must fit. "
+    "Sub-agents come from the *.ir.json files beside it.",
+)
+@click.option(
+    "--max-errors",
+    type=click.IntRange(min=1),
+    metavar="N",
+    default=MAX_ERRORS,
+    help=f"How many errors to show for each file, by default {MAX_ERRORS}. The rest are counted.",
+)
+@click.option("--verbose", "-v", is_flag=True, help="List every file that was found in a folder.")
+@options.as_json
+def command(
+    paths: tuple[str, ...],
+    kind: Kind | None,
+    ir: str | None,
+    max_errors: int,
+    verbose: bool,
+    as_json: bool,
+) -> None:
+    """Check IR, streams, records, cassettes and other files.
+
+    Each PATH is a file, a folder, or `-` for standard input. A file is held to its schema and to
+    what no schema can say: that ids and types exist, that events come in a legal order, that totals
+    add up. In a folder, files of no known kind are passed over. A record with no last line is
+    valid, and is reported as unfinished.
+
+    Exits 0 if all are valid, 1 if not, and 2 if a path cannot be read.
+    """
+    sources = [sys.stdin.buffer if path == "-" else path for path in dict.fromkeys(paths)]
+    summary = validate(*sources, kind=kind, ir=ir, max_errors=max_errors)
+    if as_json:
+        click.echo(jsonio.document(summary), nl=False)
+    else:
+        named = {*paths, "<stdin>"}
+        lines = [
+            line
+            for result in summary.files
+            if verbose or result.file in named or result.unfinished or not result.valid
+            for line in _lines(result)
+        ]
+        if len(summary.files) > 1 or not lines:
+            lines.append(_tally(summary.files))
+        click.echo("\n".join(map(printable, lines)))
+    sys.exit(0 if summary.valid else 1)
+
+
+def _lines(result: Validation) -> Iterator[str]:
+    if result.valid:
+        yield f"{result.file}: " + "; ".join([f"{_state(result)} ({result.kind})", *result.notes])
+        return
+    for error in result.errors:
+        yield ": ".join(filter(None, [f"{result.file}:{error.line}", error.field, error.message]))
+    if result.omitted:
+        yield f"{result.file}: and {result.omitted} more error(s); --max-errors shows more"
+
+
+def _state(result: Validation) -> str:
+    if result.on_purpose:
+        return "broken on purpose"
+    return "valid but unfinished" if result.unfinished else "valid" if result.valid else "invalid"
+
+
+def _tally(results: list[Validation]) -> str:
+    counts = Counter(map(_state, results)).most_common()
+    return f"{len(results)} file(s): " + ", ".join(f"{count} {state}" for state, count in counts)

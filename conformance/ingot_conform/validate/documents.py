@@ -1,0 +1,112 @@
+"""Validating a file that is one JSON or TOML document."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+
+from ingot_conform.validate import graph, stored
+from ingot_conform.validate.kinds import TOML
+from ingot_conform.validate.places import places
+from ingot_conform.validate.results import Findings, Kind, Path, Problem, quoted
+from ingot_conform.validate.shape import Shape
+from ingot_conform.validate.stored import Agents
+from ingot_ref import ir, jsonio
+from ingot_ref.errors import FormatError
+from ingot_ref.jsonio import Json
+
+_MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[Problem]]] = {
+    "ir": lambda value, _, __: graph.check_ir(jsonio.convert(value, ir.AgentIr)),
+    "cassette": stored.check_cassette,
+    "snapshot": stored.check_snapshot,
+    "memory": stored.check_memory,
+    "case": stored.check_case,
+}
+_NAMING = ("id", "ref", "binding", "binder", "scope", "outcome")
+"""Keys that give meaning to other parts, as top-level containers do."""
+_DECLARING = ("inputs", "outputs", "types", "tools", "state", "persistent", "nodes", "shape")
+_NOT_FINITE = re.compile(r"NaN|Infinity|[0-9.]+[eE]\+?[0-9]{3,}")
+
+
+def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Findings) -> None:
+    text, is_toml = data.decode(), kind in TOML
+    repeats: list[tuple[int, Path, str]] = []
+    if is_toml:
+        value = _parse_toml(text)
+    else:
+        try:
+            value = jsonio.parse_strictly(data)
+        except FormatError as error:
+            if error.line is not None:
+                raise FormatError(syntax_fault(error, data), error.line) from None
+            value = jsonio.parse(data)
+            repeats = list(_repeats(text))
+
+    shape = Shape(kind, value)
+    problems = shape.problems
+    if kind in _MEANINGS and shape.is_mended and not any(map(_unsettles, shape.guessed)):
+        # A guess at a tag makes all of its object a guess.
+        guessed = {path[:-1] if path[-1] == "kind" else path for path in shape.guessed}
+        meanings = _MEANINGS[kind](value, agents, findings)
+        problems += [problem for problem in meanings if guessed.isdisjoint(_prefixes(problem[0]))]
+    for line, path, message in sorted([*repeats, *_located(problems, text, is_toml)], key=_line):
+        findings.add(line, path, message)
+
+
+def syntax_fault(error: FormatError, data: bytes) -> str:
+    """A parser's message, with the column but not the line, which stands before it."""
+    match = re.fullmatch(r"(.*): line (\d+) column (\d+) .*", str(error))
+    if match is None:
+        return str(error)
+    line = data.split(b"\n", int(match[2]))[int(match[2]) - 1].decode(errors="replace")
+    if number := _NOT_FINITE.match(line[int(match[3]) - 1 :].removeprefix("-")):
+        return f"{quoted(number[0])} is not a number that JSON can hold (column {match[3]})"
+    return f"{match[1]} (column {match[3]})"
+
+
+def _parse_toml(text: str) -> Json:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise FormatError("nested too deeply") from None
+    except ValueError as error:
+        why, _, place = str(error).partition(" (at ")
+        line = re.match(r"line (\d+)", place)
+        number = int(line[1]) if line else text.rstrip().count("\n") + 1
+        raise FormatError(f"not valid TOML: {why}", number) from None
+
+
+def _repeats(text: str) -> Iterator[tuple[int, Path, str]]:
+    first_lines: dict[Path, int] = {}
+    repeated: Path | None = None
+    for path, line in places(text, is_toml=False):
+        if repeated and path[:-1][: len(repeated)] == repeated:  # Inside what was just reported.
+            continue
+        repeated = path if path in first_lines else None
+        if repeated:
+            message = f"appears twice in one object, first on line {first_lines[path]}"
+            yield line, path, f"the key {quoted(str(path[-1]))} {message}"
+        first_lines.setdefault(path, line)
+
+
+def _unsettles(guess: Path) -> bool:
+    """Whether a guess could make faults appear in other parts."""
+    is_declaration = guess[0] in _DECLARING and (len(guess) == 1 or isinstance(guess[-1], int))
+    return guess[-1] in _NAMING or (is_declaration and len(guess) <= 2)
+
+
+def _located(problems: list[Problem], text: str, is_toml: bool) -> Iterator[tuple[int, Path, str]]:
+    """A part that is missing gets the line of the nearest part around it."""
+    if not problems:
+        return
+    wanted = {prefix for path, _ in problems for prefix in _prefixes(path)}
+    lines = {path: line for path, line in places(text, is_toml) if path in wanted}
+    for path, message in problems:
+        yield next((lines[p] for p in _prefixes(path) if p in lines), 1), path, message
+
+
+def _prefixes(path: Path) -> Iterator[Path]:
+    return (path[:length] for length in reversed(range(len(path) + 1)))
+
+
+def _line(fault: tuple[int, Path, str]) -> int:
+    return fault[0]

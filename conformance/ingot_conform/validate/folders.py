@@ -1,0 +1,140 @@
+"""Validating what a folder holds, and passing over what is not ours."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ingot_conform import choices, layout, reference
+from ingot_conform.case import Case, Run
+from ingot_conform.validate import kinds
+from ingot_conform.validate.results import Fault, Kind, Validation
+from ingot_conform.validate.single import check_file
+from ingot_conform.validate.stored import Agents
+from ingot_ref import files, parse_ir
+from ingot_ref.errors import FormatError, IngotError, ReplayMismatch
+
+_LINES = (".jsonl", ".ndjson")
+_FOREIGN = ("node_modules", "site-packages", "__pycache__")
+_KIND_IN_A_CASE: dict[str, Kind] = {
+    layout.MANIFEST: "case",
+    layout.MANIFEST_EXTRA: "case-extra",
+    layout.ARTIFACT: "ir",
+    "cassette.json": "cassette",
+    "inputs.json": "inputs",
+    "memory.json": "inputs",
+    "events.jsonl": "events",
+}
+
+
+def check_folder(
+    folder: str, kind: Kind | None, agents: Agents | None, max_errors: int
+) -> Iterator[Validation]:
+    """With a `kind`, every file that has its extension is taken for one."""
+    suffixes = _suffixes(kind)
+    for parent, folders, names in os.walk(folder, onerror=_refuse):
+        folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _FOREIGN)
+        if kind is None and _is_case(parent, names):
+            folders.clear()
+            yield from _check_case(parent, max_errors)
+            continue
+        for path in _files(parent, names, suffixes):
+            if found := kind or kinds.detect(path, path, is_named=False):
+                yield check_file(path, path, found, agents, max_errors)
+
+
+def excuse(results: list[Validation], cases: list[str]) -> list[Validation]:
+    """Mark the faulty files that one of the cases in the folders `cases` breaks on purpose."""
+    faulty = {os.path.realpath(result.file) for result in results if not result.valid}
+    excused = {path for folder in cases if faulty for path in _broken_on_purpose(folder, faulty)}
+    return [
+        replace(result, valid=True, on_purpose=True)
+        if not result.valid and os.path.realpath(result.file) in excused
+        else result
+        for result in results
+    ]
+
+
+def _suffixes(kind: Kind | None) -> tuple[str, ...]:
+    if kind is None:
+        return (".json", ".toml", *_LINES)
+    return _LINES if kind in kinds.STREAMS else (".toml",) if kind in kinds.TOML else (".json",)
+
+
+def _refuse(error: OSError) -> None:
+    raise FormatError(f"{error.filename}: {error.strerror}")
+
+
+def _files(parent: str, names: list[str], suffixes: tuple[str, ...]) -> Iterator[str]:
+    chosen = (n for n in sorted(names) if n.lower().endswith(suffixes) and not n.startswith("."))
+    return filter(os.path.isfile, (os.path.join(parent, name) for name in chosen))
+
+
+def _is_case(folder: str, names: list[str]) -> bool:
+    path = os.path.join(folder, layout.MANIFEST)
+    if layout.MANIFEST not in names:
+        return False
+    return layout.ARTIFACT in names or kinds.detect(path, path, is_named=False) == "case"
+
+
+def _check_case(folder: str, max_errors: int) -> Iterator[Validation]:
+    """A case's files are known by their places, and its goldens are checked against its IR."""
+    case, unreadable = None, None
+    try:
+        case = _read_case(folder)
+    except IngotError as error:
+        unreadable = error
+    runs = {
+        os.path.normpath(os.path.join(folder, layout.run_prefix(number), "expected")): run
+        for number, run in enumerate(case.runs if case else ())
+    }
+    results = []
+    for parent, folders, names in os.walk(folder, onerror=_refuse):
+        is_expected = os.path.basename(parent) == "expected"  # Its `outputs` may be anything.
+        folders[:] = [] if is_expected else sorted(folders)
+        run = runs.get(os.path.normpath(parent))
+        agents, outcome = (_agents(run), run.terms.outcome) if run else (None, None)
+        for path in _files(parent, names, _suffixes(None)):
+            kind = _KIND_IN_A_CASE.get(os.path.basename(path)) or kinds.detect(path, path, False)
+            if kind:
+                results.append(check_file(path, path, kind, agents, max_errors, outcome))
+    is_explained = not all(result.valid for result in results)
+    for result in results:
+        if result.kind == "case" and unreadable and not is_explained:
+            result = replace(result, valid=False, errors=[Fault(1, "", str(unreadable))])
+        yield result
+
+
+def _read_case(folder: str) -> Case:
+    case = layout.read_case("", folder, layout.read_manifest(folder), goldens=False)
+    for number in range(len(case.runs)):
+        golden = os.path.join(folder, layout.run_prefix(number), "expected", "events.jsonl")
+        with files.naming(golden):
+            os.stat(golden)
+    return case
+
+
+def _agents(run: Run) -> Agents | None:
+    with suppress(IngotError):
+        root = parse_ir(run.artifact)
+        others = {agent.agent: agent for agent in map(parse_ir, run.agents.values())}
+        return Agents(root, others | {root.agent: root})
+    return None
+
+
+def _broken_on_purpose(folder: str, faulty: set[str]) -> Iterator[str]:
+    with suppress(IngotError):
+        case = _read_case(folder)
+        for number, run in enumerate(case.runs):
+            own = os.path.join(folder, layout.run_prefix(number))
+            cassette = os.path.realpath(own + run.terms.cassette)
+            if "ill-formed" in run.terms.accepts:
+                names = (layout.ARTIFACT, *(f"agents/{name}" for name in run.agents))
+                home = own if os.path.exists(own + layout.ARTIFACT) else folder
+                yield from (os.path.realpath(os.path.join(home, name)) for name in names)
+                yield cassette
+            elif cassette in faulty and run.terms.outcome == "failed":
+                error = list(reference.play(case))[number].error
+                if isinstance(choices.root_cause(error), ReplayMismatch):
+                    yield cassette

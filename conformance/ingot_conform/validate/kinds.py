@@ -1,0 +1,92 @@
+"""Telling what a file is from what is in it, even when it is faulty."""
+
+import codecs
+import re
+
+from ingot_conform.validate.places import places
+from ingot_conform.validate.results import Kind
+from ingot_ref import files, jsonio
+from ingot_ref.errors import FormatError
+
+STREAMS: tuple[Kind, ...] = ("events", "record")
+TOML: tuple[Kind, ...] = ("case", "case-extra", "baseline", "clauses")
+
+_Signatures = dict[Kind, tuple[str, set[str]]]
+"""For each kind, the top-level key that marks it, and others that only it has together."""
+
+_JSON_SIGNATURES: _Signatures = {
+    "ir": ("irVersion", {"requirements", "entry", "nodes"}),
+    "cassette": ("cassetteVersion", {"agent", "interactions"}),
+    "snapshot": ("ingotSnapshot", {"stoppedAt", "resumeAt", "bindings"}),
+    "memory": ("ingotSnapshot", {"agent", "shape", "fields"}),
+    "request": ("conformance", {"artifact", "cassette", "outDir"}),
+    "report": ("reportVersion", {"contract", "backend", "cases", "compare"}),
+    "hand-back": ("unpriced", {"unpriced", "memory"}),
+}
+_TOML_SIGNATURES: _Signatures = {"case": ("what", {"outcome", "pins"})}
+_HEAD_BYTES = 2**16
+_LINE_OF_A_RECORD = re.compile(rb'"record"\s*:\s*"(started|finished)"')
+_OF_A_RUN = re.compile(rb'"event"\s*:\s*"run(Started|Finished|Failed|Stopped)"|"node"\s*:')
+
+
+def detect(path: str, name: str, is_named: bool) -> Kind | None:
+    """The kind of the file at `path`. Less is enough if a user named it than if it was found."""
+    with files.naming(name), open(path, "rb") as file:
+        head = _as_utf8(file.read(_HEAD_BYTES))
+        if kind := _stream(head, is_named):
+            return kind
+        if head.isspace() or not head:
+            return "events" if is_named and not name.lower().endswith((".json", ".toml")) else None
+        data = head + _as_utf8(file.read())
+    if data.lstrip().startswith(b"{"):
+        keys = _json_keys(data)
+        is_ir = name.lower().endswith(".ir.json") and "irVersion" in keys
+        return "ir" if is_ir else _best(_JSON_SIGNATURES, keys, is_named)
+    if is_named or name.lower().endswith(".toml"):
+        return _toml(data.decode(errors="replace"), name.lower(), is_named)
+    return None
+
+
+def _as_utf8(data: bytes) -> bytes:
+    """Enough of UTF-16 to know the file, which can then be refused for what it is."""
+    return data.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16).replace(b"\0", b"")
+
+
+def _stream(head: bytes, is_named: bool) -> Kind | None:
+    for line in head.split(b"\n"):
+        if line.startswith(b"{") and (b'"event"' in line or b'"record"' in line):
+            keys = _json_keys(line)
+            if "record" in keys and _LINE_OF_A_RECORD.search(line):
+                return "record" if is_named or "startedUnix" in keys else None
+            if "event" in keys and (is_named or _OF_A_RUN.search(line)):
+                return "events"
+    return None
+
+
+def _json_keys(data: bytes) -> set[str]:
+    try:
+        return set(jsonio.parse(data))
+    except FormatError:
+        found = places(data.decode(errors="replace"), is_toml=False)
+        return {str(path[0]) for path, _ in found if len(path) == 1}
+
+
+def _toml(text: str, name: str, is_named: bool) -> Kind | None:
+    paths = [path for path, _ in places(text, is_toml=True)]
+    keys = {str(path[0]) for path in paths}
+    if name.endswith("case.extra.toml"):
+        return "case-extra"
+    if keys == {"failures"} or (is_named and "failures" in keys):
+        return "baseline"
+    if {"section", "basis", "rule"} <= {path[1] for path in paths if len(path) == 2}:
+        return "clauses"
+    return _best(_TOML_SIGNATURES, keys, is_named)
+
+
+def _best(signatures: _Signatures, keys: set[str], is_named: bool) -> Kind | None:
+    scores = {
+        kind: len(others & keys) / len(others)
+        for kind, (marker, others) in signatures.items()
+        if others <= keys or (marker in keys and (is_named or (others - {marker}) & keys))
+    }
+    return max(scores, key=scores.__getitem__, default=None)

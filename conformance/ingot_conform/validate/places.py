@@ -1,0 +1,112 @@
+"""The line on which each part of a JSON or TOML document begins, which no parser keeps.
+
+It reads as far as it can of a document that does not parse, so that one can be recognised too.
+"""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ingot_conform.validate.results import Path
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+_JSON_TOKEN = re.compile(rf'{_STRING}|[^\s"{{}}\[\],:]+|\S')
+_TOML_TOKEN = re.compile(
+    r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}'
+    r"|'''[\s\S]*?'{3,5}"
+    rf"|{_STRING}|'[^'\n]*'|#.*|[^\s\"'#{{}}\[\],=]+|\S"
+)
+_DEEPEST = 200
+
+
+def places(text: str, is_toml: bool) -> Iterator[tuple[Path, int]]:
+    """Each key and list item with its line, in the order of the text."""
+    return _in_toml(_tokens(_TOML_TOKEN, text)) if is_toml else _in_json(text)
+
+
+def _tokens(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, int]]:
+    line, counted = 1, 0
+    for match in pattern.finditer(text):
+        line += text.count("\n", counted, match.start())
+        counted = match.start()
+        if not match[0].startswith("#"):
+            yield match[0], line
+
+
+def _in_json(text: str) -> Iterator[tuple[Path, int]]:
+    tokens = _tokens(_JSON_TOKEN, text)
+    for token, line in tokens:
+        yield (), line
+        yield from _within(token, tokens, (), ":")
+        break
+
+
+def _within(
+    opening: str, tokens: Iterator[tuple[str, int]], path: Path, equals: str
+) -> Iterator[tuple[Path, int]]:
+    """The parts of the value whose first token is `opening`."""
+    if opening not in ("{", "[") or len(path) > _DEEPEST:
+        return
+    index, key = 0, ""
+    for token, line in tokens:
+        if token in ("}", "]"):
+            return
+        if token == ",":
+            index, key = index + 1, ""
+        elif opening == "[":
+            yield (*path, index), line
+            yield from _within(token, tokens, (*path, index), equals)
+        elif token == equals:
+            yield from _member((*path, *_names(key, equals)), line, tokens, equals)
+            key = ""
+        else:
+            key = key + token if equals == "=" else token
+
+
+def _member(
+    path: Path, line: int, tokens: Iterator[tuple[str, int]], equals: str
+) -> Iterator[tuple[Path, int]]:
+    yield path, line
+    yield from _within(next(tokens, ("", 0))[0], tokens, path, equals)
+
+
+def _in_toml(tokens: Iterator[tuple[str, int]]) -> Iterator[tuple[Path, int]]:
+    table: Path = ()
+    last_index: dict[Path, int] = {}
+    key, key_line, brackets = "", 0, 0
+    for token, line in tokens:
+        if line != key_line:
+            key, key_line, brackets = "", line, 0
+        if token == "=":
+            yield from _member((*table, *_names(key, "=")), line, tokens, "=")
+        elif token == "[":
+            brackets += 1
+        elif token != "]":
+            key += token
+        elif brackets:
+            *outer, name = _names(key, "=")
+            table = ()
+            for step in outer:
+                table = (*table, step)
+                table += (last_index[table],) if table in last_index else ()
+            table = (*table, name)
+            if brackets == 2:
+                last_index[table] = last_index.get(table, -1) + 1
+                table = (*table, last_index[table])
+            brackets = 0
+            yield table, line
+
+
+def _names(key: str, equals: str) -> list[str]:
+    """A key without its quotes and escapes. In TOML it may be several, joined by dots."""
+    with suppress(ValueError, RecursionError):
+        if equals == ":":
+            return [json.loads(key) if "\\" in key else key.strip('"')]
+        names, table = [], tomllib.loads(f"{key} = 0")
+        while table:
+            name, table = table.popitem()
+            names.append(name)
+        return names or [key]
+    return [key]

@@ -1,0 +1,117 @@
+"""What validation finds."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal, TypeAlias
+
+from ingot_conform.findings import shown
+from ingot_ref.jsonio import Structure, always_written
+
+Kind: TypeAlias = Literal[
+    "ir",
+    "events",
+    "record",
+    "cassette",
+    "snapshot",
+    "memory",
+    "request",
+    "hand-back",
+    "case",
+    "case-extra",
+    "inputs",
+    "baseline",
+    "report",
+    "clauses",
+]
+Path: TypeAlias = tuple[str | int, ...]
+"""The keys and indexes that lead to a part of a document."""
+Problem: TypeAlias = tuple[Path, str]
+"""A fault whose line is not yet known."""
+
+MAX_ERRORS = 20
+
+
+class Fault(Structure, frozen=True):
+    """One thing that is wrong with a file."""
+
+    line: int
+    field: str
+    """Such as `nodes[3].next`. Empty if the fault is in no one field."""
+    message: str
+
+
+class Validation(Structure, frozen=True, kw_only=True):
+    """The result for one file."""
+
+    file: str
+    kind: Kind | None
+    """Null if the file is of no known kind."""
+    valid: bool
+    unfinished: bool = always_written(False)
+    """Whether it is a stream or a record that stops before its run has ended."""
+    on_purpose: bool = always_written(False)
+    """Whether a case exists to test its faults. It then counts as valid."""
+    errors: list[Fault] = always_written([])
+    omitted: int = always_written(0)
+    """How many more errors there are."""
+    notes: list[str] = always_written([])
+    """What was skipped, assumed or left unchecked."""
+
+
+class Summary(Structure, frozen=True):
+    """What `ingot-conform validate --json` prints."""
+
+    valid: bool
+    files: list[Validation]
+
+
+class Findings:
+    """What is found in one file, as it is found. Errors past `limit` are only counted."""
+
+    def __init__(self, limit: int) -> None:
+        self.errors: list[Fault] = []
+        self.omitted = 0
+        self.notes: list[str] = []
+        self.unfinished = False
+        self._limit = limit
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.errors) >= self._limit
+
+    def add(self, line: int, path: Path, message: str) -> None:
+        if self.is_full:
+            self.omitted += 1
+            return
+        steps = (f"[{s}]" if isinstance(s, int) else f".{shown(s, width=60)}" for s in path)
+        self.errors.append(Fault(line, "".join(steps).removeprefix("."), message))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes and len(self.notes) < MAX_ERRORS:
+            self.notes.append(text)
+
+    def result(self, file: str, kind: Kind | None) -> Validation:
+        return Validation(
+            file=file,
+            kind=kind,
+            valid=not self.errors,
+            unfinished=self.unfinished and not self.errors,
+            errors=self.errors,
+            omitted=self.omitted,
+            notes=self.notes,
+        )
+
+
+def quoted(name: str) -> str:
+    return f"`{shown(name, width=80)}`"
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """The one of `known` that `word` is a misspelling of, if any."""
+    by_lower_case = {name.lower(): name for name in known}
+    close = get_close_matches(word[:200].lower(), by_lower_case, n=1, cutoff=0.7)
+    return by_lower_case[close[0]] if close else None
+
+
+def did_you_mean(meant: str | None) -> str:
+    return "" if meant is None else f"; did you mean {quoted(meant)}?"

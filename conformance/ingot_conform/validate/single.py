@@ -1,0 +1,58 @@
+"""Validating one file."""
+
+import codecs
+import os
+from typing import get_args
+
+from ingot_conform.case import Outcome
+from ingot_conform.validate.documents import check_document
+from ingot_conform.validate.kinds import STREAMS
+from ingot_conform.validate.lines import Lines
+from ingot_conform.validate.results import Findings, Kind, Validation
+from ingot_conform.validate.stored import Agents
+from ingot_ref import files, limits
+from ingot_ref.errors import FormatError
+
+_ENDING_OF = {"finished": "runFinished", "stopped": "runStopped"}
+
+
+def check_file(
+    path: str,
+    name: str,
+    kind: Kind | None,
+    agents: Agents | None,
+    max_errors: int,
+    outcome: Outcome | None = None,
+) -> Validation:
+    """`name` is what to call the file. A golden has an `outcome`, and holds only events."""
+    findings = Findings(max_errors)
+    with files.naming(name), open(path, "rb") as file:
+        try:
+            if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise FormatError("this is UTF-16, not UTF-8; save the file as UTF-8")
+            if kind is None:
+                kinds = ", ".join(get_args(Kind))
+                raise FormatError(f"this file is of no known kind; give `--kind`, one of {kinds}")
+            if kind in STREAMS:
+                lines = Lines(kind, agents, findings, is_capture=kind == "events" and not outcome)
+                lines.check(file)
+                if outcome and not findings.errors:
+                    _check_golden(lines, outcome, findings)
+            elif os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
+                raise FormatError(f"larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+            else:
+                check_document(file.read().removeprefix(codecs.BOM_UTF8), kind, agents, findings)
+        except FormatError as error:
+            findings.add(error.line or 1, (), str(error))
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            findings.add(line, (), "this line is not UTF-8; save the file as UTF-8")
+    return findings.result(name, kind)
+
+
+def _check_golden(lines: Lines, outcome: Outcome, findings: Findings) -> None:
+    """A run that fails may have no events, or end on `runFinished`, as Ingot's can."""
+    due, ending = _ENDING_OF.get(outcome), lines.order.ending or {}
+    if findings.unfinished or (due and ending.get("event") != due):
+        message = f"the case's outcome is `{outcome}`, so this must end in `{due or 'runFailed'}`"
+        findings.add(lines.last_number, (), message)
