@@ -12,7 +12,7 @@ from ingot_conform.cli import check
 from ingot_ref.errors import IngotError
 from ingot_ref.text import printable
 
-_COMMANDS = ("add", "bless", "coverage", "diff", "explain", "report", "validate")
+_COMMANDS = ("add", "bless", "coverage", "diff", "explain", "fuzz", "report", "validate")
 CANNOT_JUDGE = 2
 
 

@@ -1,0 +1,138 @@
+"""`ingot-conform fuzz`."""
+
+import os
+import random
+import sys
+import time
+from collections.abc import Iterator
+
+import click
+
+from ingot_conform import layout
+from ingot_conform.cli import options
+from ingot_conform.compare import Mode
+from ingot_conform.errors import CannotJudge
+from ingot_conform.fuzz import presentation
+from ingot_conform.fuzz.jobs import Setup
+from ingot_conform.fuzz.search import Search
+from ingot_conform.suite import CASES
+from ingot_ref import files
+from ingot_ref.text import printable
+
+_SECONDS_TO_START_AND_END = 0.6
+
+
+@click.command("fuzz")
+@options.backend
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0, min_open=True, max=10**9),
+    default=60,
+    show_default=True,
+    metavar="N",
+    help="How long the whole run may take, shrinking included.",
+)
+@click.option("--programs", type=click.IntRange(1, 10**18), metavar="N", help="Stop after so many.")
+@click.option(
+    "--seed", type=int, metavar="N", help="Gives the same programs. By default, a new one."
+)
+@click.option("--save", metavar="DIR", help="Add each finding to this suite, as a case.")
+@options.compare
+@click.pass_context
+def command(
+    context: click.Context,
+    command_line: str | None,
+    worker: bool,
+    unsupported: tuple[str, ...],
+    jobs: int,
+    timeout: float,
+    seconds: float,
+    programs: int | None,
+    seed: int | None,
+    save: str | None,
+    compare: Mode,
+) -> None:
+    """Try generated programs on a backend, and shrink each fault that they find to a case.
+
+    Unless --timeout is given, it is lowered to suit the speed of the backend.
+
+    Exits 0 if nothing was found, 1 if something was, and 2 if the backend could not be judged.
+    """
+    if save is not None:
+        with files.naming(save):
+            os.makedirs(os.path.join(save, CASES), exist_ok=True)
+    seed = random.randrange(10**6) if seed is None else seed
+    has_timeout = context.get_parameter_source("timeout") is not click.core.ParameterSource.DEFAULT
+    search = Search(
+        Setup(command_line, worker, timeout, unsupported, compare, seed),
+        seconds=seconds - min(_SECONDS_TO_START_AND_END, seconds / 10),
+        programs=programs,
+        adapts_timeout=not has_timeout,
+    )
+    name = click.style(printable(command_line or "the reference"), bold=True)
+    click.echo(f"Fuzzing {name} with seed {seed}, for up to {seconds:g} seconds")
+    started = time.monotonic()
+    try:
+        _run_with_progress(search, jobs, seconds)
+    except KeyboardInterrupt:
+        if not search.faults:
+            raise
+        click.echo("interrupted", err=True)
+    finally:
+        _publish(search, save)
+    if not search.tried:
+        raise CannotJudge("the backend answered no program in the time given; raise --seconds")
+    click.echo("\n" + "\n".join(_summary(search, time.monotonic() - started, save)))
+    sys.exit(1 if search.faults else 0)
+
+
+def _run_with_progress(search: Search, jobs: int, seconds: float) -> None:
+    last = time.monotonic()
+    with options.progress(seconds) as advance:
+
+        def tick() -> None:
+            nonlocal last
+            previous, last = last, time.monotonic()
+            found = _counted(len(search.faults), "finding")
+            advance(last - previous, f"seconds, {_counted(search.tried, 'program')}, {found}")
+
+        search.run(jobs, tick)
+
+
+def _publish(search: Search, save: str | None) -> None:
+    setup = search.setup
+    faults = sorted(search.faults, key=lambda fault: fault.leads[0].failure.size)
+    cases = list(map(presentation.case_of, faults))
+    try:
+        for case in cases if save is not None else ():
+            layout.write_files(os.path.join(save or "", CASES, case.name), layout.case_files(case))
+    finally:  # A full disk must not cost the findings.
+        for fault, case in zip(faults, cases, strict=True):
+            rerun = save and options.rerun_command(
+                backend=setup.command,
+                worker=setup.worker,
+                compare=setup.compare != "bytes" and setup.compare,
+                suite=save,
+                case=case.name,
+            )
+            click.echo("\n" + "\n".join(presentation.report(fault, case, rerun)))
+
+
+def _summary(search: Search, seconds: float, save: str | None) -> Iterator[str]:
+    counts, found = search.counts, len(search.faults)
+    if search.is_hopeless:
+        yield "The backend cannot run even the simplest programs, so no others were tried."
+    if counts["unsupported"]:
+        yield f"The backend declined {_counted(counts['unsupported'], 'program')}."
+    if counts["skipped"]:
+        yield f"Skipped {_counted(counts['skipped'], 'program')} that a finding would derail."
+    if found:
+        where = f"Saved in {printable(os.path.join(save, CASES))}." if save is not None else None
+        yield where or f"To keep them as cases, add: --seed {search.setup.seed} --save DIR"
+    line = f"{_counted(search.tried, 'program')} in {seconds:.1f} seconds: "
+    line += f"{counts['failed']} failed, {_counted(found, 'finding')}" if found else "no findings"
+    yield click.style(line, fg="red" if found else "green", bold=True)
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

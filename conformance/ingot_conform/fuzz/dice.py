@@ -1,0 +1,57 @@
+"""The source of every choice in a program. A roll of 0 is always the simplest choice."""
+
+import random
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Self, TypeVar
+
+T = TypeVar("T")
+
+
+class Dice:
+    """Rolls with `below`, which Hypothesis or a seeded generator supplies.
+
+    Each program has its own mix of features (swarm testing), so that a fault in one feature does
+    not hide the others. Whether a feature is in the mix is rolled when that is first asked.
+    """
+
+    def __init__(self, below: Callable[[int], int]) -> None:
+        self.below = below
+        self._mix: dict[str, bool] = {}
+        self._eighths = 4
+
+    @classmethod
+    def seeded(cls, seed: str) -> Self:
+        uniform = random.Random(seed).random  # The one method that Python keeps reproducible.
+        return cls(lambda bound: int(uniform() * bound))
+
+    def new_mix(self, without: Iterable[str]) -> None:
+        self._mix = dict.fromkeys(without, False)
+        self._eighths = self.pick((2, 4, 5, 7))
+
+    def has(self, feature: str) -> bool:
+        if feature not in self._mix:
+            self._mix[feature] = self.chance(self._eighths, 8)
+        return self._mix[feature]
+
+    def rule_out(self, *features: str) -> None:
+        self._mix |= dict.fromkeys(features, False)
+
+    def chance(self, times: int, out_of: int) -> bool:
+        return self.below(out_of) >= out_of - times
+
+    def sometimes(self, feature: str, out_of: int = 2) -> bool:
+        return self.has(feature) and self.chance(1, out_of)
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[self.below(len(options))]
+
+    def feature(self, features: Collection[str], otherwise: str = "") -> str:
+        """One of `features` that is in the mix. A name that is listed twice is twice as likely."""
+        return self.pick([name for name in features if self.has(name)] or [otherwise])
+
+    def some(self, options: Sequence[T], most: int) -> list[T]:
+        """Up to `most` different options, in any order."""
+        left = list(options)
+        return [
+            left.pop(self.below(len(left))) for _ in range(min(self.below(most + 1), len(left)))
+        ]

@@ -1,0 +1,146 @@
+"""A process that makes programs and puts them to a backend of its own.
+
+Making a program takes longer than a fast backend needs to run it, so threads would not do.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Literal, TypeAlias
+
+import msgspec
+
+from ingot_conform.backend import Backend
+from ingot_conform.compare import Mode
+from ingot_conform.errors import CannotJudge
+from ingot_conform.fuzz.assemble import Program, assemble
+from ingot_conform.fuzz.fairness import is_fair
+from ingot_conform.fuzz.faults import Failure, Traits
+from ingot_conform.fuzz.generate import numbered
+from ingot_conform.fuzz.sketch import Sketch
+from ingot_conform.fuzz.traits import traits_of
+from ingot_conform.trial import try_case
+from ingot_ref.errors import IngotError
+
+Outcome: TypeAlias = Failure | Literal["passed", "unsupported", "skipped"]
+_Task: TypeAlias = Sketch | tuple[int, Collection[Traits]]
+
+_SERVE = f"from {__name__} import serve; serve()"
+_SECONDS_TO_END = 5
+
+
+class Setup(msgspec.Struct, frozen=True):
+    """What is under test, and with which programs."""
+
+    command: str | None
+    worker: bool
+    timeout: float
+    unsupported: tuple[str, ...]
+    compare: Mode
+    seed: int
+    extensions: frozenset[str] = frozenset()
+
+    def backend(self) -> Backend:
+        return Backend(
+            self.command, worker=self.worker, timeout=self.timeout, unsupported=self.unsupported
+        )
+
+
+def outcome_of(backend: Backend, program: Program, compare: Mode) -> Outcome:
+    result = try_case(backend, program.case, compare=compare)
+    if result.falls_short():
+        return Failure(program.sketch, program.case, traits_of(program), result)
+    return "passed" if result.passed else "unsupported"
+
+
+class Job:
+    """It ends, and so does its backend, when its input closes: also if this process is killed."""
+
+    def __init__(self) -> None:
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", _SERVE],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert self._child.stdin and self._child.stdout
+        self._tasks, self._outcomes = self._child.stdin, self._child.stdout
+
+    def set_up(self, setup: Setup) -> None:
+        _send(self._tasks, setup)
+
+    def try_number(self, number: int, unless: Collection[Traits]) -> Outcome:
+        """Run the seed's program of that number, unless it has all of one set of traits."""
+        return self._ask((number, unless))
+
+    def try_sketch(self, sketch: Sketch) -> Failure | None:
+        outcome = self._ask(sketch)
+        return outcome if isinstance(outcome, Failure) else None
+
+    def _ask(self, task: _Task) -> Outcome:
+        try:
+            _send(self._tasks, task)
+            outcome: Outcome | CannotJudge = pickle.load(self._outcomes)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise CannotJudge("a process of the fuzzer ended before its time") from None
+        if isinstance(outcome, CannotJudge):
+            raise outcome
+        return outcome
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            self._tasks.close()
+
+    def wait(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(_SECONDS_TO_END)
+        self._child.kill()
+        self._child.wait()
+        self._outcomes.close()
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def serve() -> None:
+    """This thread only listens, so that it hears its input close while the backend hangs."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)  # The fuzzer gets the same signal, and closes it.
+    tasks: SimpleQueue[_Task] = SimpleQueue()
+    with suppress(EOFError):
+        setup: Setup = pickle.load(sys.stdin.buffer)
+        with setup.backend() as backend:
+            backend.extensions = setup.extensions
+            threading.Thread(target=_work, args=(setup, backend, tasks), daemon=True).start()
+            while True:
+                tasks.put(pickle.load(sys.stdin.buffer))
+
+
+def _work(setup: Setup, backend: Backend, tasks: SimpleQueue[_Task]) -> None:
+    # Whatever ends this thread closes the pipe, so that the fuzzer never waits for it in vain.
+    with suppress(BrokenPipeError), open(os.dup(1), "wb") as outcomes:
+        os.dup2(2, 1)
+        while True:
+            try:
+                _send(outcomes, _perform(setup, backend, tasks.get()))
+            except IngotError as error:
+                _send(outcomes, CannotJudge(str(error)))
+
+
+def _perform(setup: Setup, backend: Backend, task: _Task) -> Outcome:
+    if isinstance(task, Sketch):
+        program = assemble(task)
+        is_wanted = is_fair(program)
+    else:
+        number, unless = task
+        program = numbered(setup.seed, number, setup.extensions)
+        is_wanted = not unless or not any(map(traits_of(program).issuperset, unless))
+    return outcome_of(backend, program, setup.compare) if is_wanted else "skipped"

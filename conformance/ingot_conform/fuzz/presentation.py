@@ -1,0 +1,64 @@
+"""A fault as its finder sees it: a named case, and the text that reports it."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_conform.case import Case
+from ingot_conform.fuzz.faults import Fault, symptom_of
+from ingot_conform.views import terminal
+from ingot_conform.views.flow import outline
+from ingot_ref import jsonio
+from ingot_ref.jsonio import Json
+from ingot_ref.text import printable
+
+_NAME_WIDTH = 40
+_MOST_ROWS = 5
+
+
+def case_of(fault: Fault) -> Case:
+    """The name follows from the contents, so saving a fault again replaces nothing else."""
+    lead = fault.leads[0]
+    case, traits = lead.failure.case, sorted(lead.failure.traits)
+    words = re.findall(r"[A-Za-z]+", lead.symptom.removeprefix("the "))
+    stem = "-".join(words).lower()[:_NAME_WIDTH].rstrip("-")
+    name = f"{stem}-{hashlib.sha256(repr(case.runs).encode()).hexdigest()[:8]}"
+    if fault.caveat:
+        what = f"Found by fuzzing; {fault.caveat}."
+    else:
+        what = f"Found by fuzzing. It needs {'; '.join(traits) or 'nothing at all'}."
+    return Case(name, replace(case.manifest, what=what), case.runs)
+
+
+def report(fault: Fault, case: Case, rerun: str | None) -> Iterator[str]:
+    """As the runner shows a failure, less what other faults cause, and then the program."""
+    symptoms = {lead.symptom for lead in fault.leads}
+    result = fault.leads[0].failure.result
+    details = tuple(found for found in result.details if symptom_of(found) in symptoms)
+    result = replace(result, case=case.name, what=case.manifest.what, details=details, rerun=rerun)
+    yield from terminal.failure([result])
+    for symptom in sorted(symptoms - set(map(symptom_of, details))):
+        yield f"  in other programs: {printable(symptom)}"
+    yield "  the program:"
+    yield from (f"    {printable(line)}" for line in _program(case))
+
+
+def _program(case: Case) -> Iterator[str]:
+    run = case.runs[0]
+    for document in (run.artifact, *run.agents.values()):
+        yield from outline(document)
+    if inputs := jsonio.parse(run.inputs):
+        yield f"given {_in_order(inputs)}"
+    cassette = jsonio.parse(run.cassette)
+    for rows in ("interactions", "toolCalls", "consultations"):
+        for row in cassette.get(rows, ())[:_MOST_ROWS]:
+            key = next(key for key in ("value", "answer", "error") if key in row)
+            yield f"recorded at {row['node']}: {key} {_in_order(row[key])}"
+
+
+def _in_order(value: Json) -> str:
+    """The order of keys may be what the fault needs."""
+    return msgspec.json.encode(value).decode()

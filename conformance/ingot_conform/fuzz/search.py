@@ -1,0 +1,195 @@
+"""A whole fuzzing run: trying programs until one fails in a new way, shrinking it, and going on."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from itertools import count, islice
+from typing import Any
+
+from msgspec.structs import replace
+
+from ingot_conform import trial
+from ingot_conform.backend import DEFAULT_TIMEOUT
+from ingot_conform.fuzz.assemble import assemble
+from ingot_conform.fuzz.faults import Failure, Faults, Lead, Traits, changes_course
+from ingot_conform.fuzz.jobs import Job, Outcome, Setup, outcome_of
+from ingot_conform.fuzz.shrink import Attempt, at_its_source, shrink
+from ingot_conform.fuzz.sketch import Reply, Sketch, Step, literal, program_of
+
+_TICK_SECONDS = 0.1
+_RUNS_TO_SHRINK = 40
+_LEAST_PATIENCE, _PATIENCE_IN_RUNS = 3, 30
+_TEXT = literal("a", "string")
+_FIRST_WORDS = (
+    program_of(Step("artifact.emit", "a", value=_TEXT)),
+    program_of(Step("llm.call", type="text", into="a", value=_TEXT, replies=(Reply("a"),))),
+)
+
+
+class Search:
+    """`run` it once. `faults` and `counts` then hold what it found, also after an interrupt.
+
+    With `adapts_timeout`, the setup's timeout is lowered to suit how fast the backend proves to be.
+    """
+
+    def __init__(
+        self, setup: Setup, *, seconds: float, programs: int | None, adapts_timeout: bool
+    ) -> None:
+        self.faults = Faults()
+        self.counts: Counter[str] = Counter()
+        """Programs by outcome. Those of the shrinker are not counted."""
+        self.setup = setup
+        self.is_hopeless = False
+        """Whether the backend cannot answer even the simplest programs."""
+        self._seconds, self._adapts_timeout = seconds, adapts_timeout
+        self._deadline = self._last_search = time.monotonic() + seconds
+        self._numbers: Iterator[int] = islice(count(), programs)
+        self._waiting: list[Lead] = []
+        self._shrinking: dict[Job, Lead] = {}
+        self._lock = threading.Lock()
+        self._is_over = False
+
+    @property
+    def tried(self) -> int:
+        return self.counts["passed"] + self.counts["failed"]
+
+    def run(self, jobs: int, tick: Callable[[], None]) -> None:
+        with ExitStack() as stack:  # It unwinds from the last line to the first.
+            threads = stack.enter_context(ThreadPoolExecutor(max(jobs, len(_FIRST_WORDS))))
+            crew: list[Job] = []
+            stack.callback(self._end, crew)
+            crew += (Job() for _ in range(jobs))
+            if self._meet_the_backend(threads, tick):
+                for job in crew:
+                    job.set_up(self.setup)
+                self._await([threads.submit(self._work, job) for job in crew], tick)
+
+    def _await(self, futures: "list[Future[Any]]", tick: Callable[[], None]) -> bool:
+        """Whether they were all done in time."""
+        while (left := self._deadline - time.monotonic()) > 0:
+            done, running = wait(futures, min(left, _TICK_SECONDS))
+            for future in done:
+                future.result()
+            if not running:
+                return True
+            tick()
+        return False
+
+    def _meet_the_backend(self, threads: ThreadPoolExecutor, tick: Callable[[], None]) -> bool:
+        """Learn whether it works at all, how fast it is, and which extensions it has."""
+        setup = self.setup
+        if self._adapts_timeout:
+            patience = min(10, max(2, int(self._seconds * 0.7)))
+            setup = self.setup = replace(setup, timeout=patience)
+        with setup.backend() as backend:
+            started = time.monotonic()
+            programs = map(assemble, _FIRST_WORDS)
+            firsts = [threads.submit(outcome_of, backend, p, setup.compare) for p in programs]
+            if not self._await(firsts, tick):
+                return False
+            latency = time.monotonic() - started
+            outcomes = [first.result() for first in firsts]
+            failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+            dead = [
+                f
+                for f in failures
+                if f.symptoms[0].startswith("the backend ") and changes_course(f.symptoms[0])
+            ]
+            if len(dead) == len(outcomes):
+                self.is_hopeless = True
+                self.counts["failed"] = len(dead)
+                self.faults.add(Lead(dead[0].symptoms[0], dead[0]))
+                return False
+            asked = threads.submit(trial.extensions, backend)
+            if not self._await([asked], tick):
+                return False
+        if self._adapts_timeout:
+            patience = max(_LEAST_PATIENCE, round(latency * _PATIENCE_IN_RUNS))
+            setup = replace(setup, timeout=min(patience, DEFAULT_TIMEOUT))
+        self.setup = replace(setup, extensions=asked.result() - {*setup.unsupported})
+        self._last_search -= min(latency * _RUNS_TO_SHRINK, self._seconds / 8)
+        return True
+
+    def _work(self, job: Job) -> None:
+        while True:
+            if lead := self._next_lead(job):
+                self._follow(job, lead)
+            elif (
+                time.monotonic() < self._last_search and (number := self._next_number()) is not None
+            ):
+                self._note(job.try_number(number, self._known_ground(number)))
+            else:
+                return
+
+    def _next_number(self) -> int | None:
+        with self._lock:
+            return next(self._numbers, None)
+
+    def _known_ground(self, number: int) -> list[Traits]:
+        """A program that a known fault would derail shows little else, so most are skipped."""
+        return [
+            lead.failure.traits
+            for lead in self.faults.shrunk_leads()
+            if lead.failure.result.verdict == "timeout"
+            or (number % 4 and changes_course(lead.symptom))
+        ]
+
+    def _note(self, outcome: Outcome) -> None:
+        with self._lock:
+            if self._is_over:
+                return
+            self.counts[outcome if isinstance(outcome, str) else "failed"] += 1
+            if isinstance(outcome, Failure):
+                self._waiting += (Lead(symptom, outcome) for symptom in outcome.symptoms)
+
+    def _next_lead(self, job: Job) -> Lead | None:
+        """The smallest that is new. One whose symptom is being shrunk waits for the result."""
+        with self._lock:
+            self._shrinking.pop(job, None)
+            self._waiting = [lead for lead in self._waiting if not self.faults.explains(lead)]
+            busy = {lead.symptom for lead in self._shrinking.values()}
+            ready = [lead for lead in self._waiting if lead.symptom not in busy]
+            if self._is_over or not ready:
+                return None
+            lead = self._shrinking[job] = min(ready, key=lambda lead: len(lead.failure.traits))
+            self._waiting = [other for other in self._waiting if other is not lead]
+            return lead
+
+    def _follow(self, job: Job, lead: Lead) -> None:
+        def attempt(sketch: Sketch) -> Failure | None:
+            failure = job.try_sketch(sketch)
+            if self._is_over:  # The backend was ended by us, and did not crash.
+                raise CancelledError
+            return failure
+
+        again = attempt(lead.failure.sketch)
+        if not again or lead.symptom not in again.symptoms:
+            if lead.failure.result.verdict != "timeout":  # A busy machine explains one of those.
+                with self._lock:
+                    self.faults.add_unshrunk(lead, "it did not fail like this a second time")
+            return
+        leads = [self._smallest(job, lead, attempt)]
+        if not self.faults.explains(leads[0]) and (source := at_its_source(leads[0], attempt)):
+            leads.append(self._smallest(job, source, attempt))
+        with self._lock:
+            self.faults.add(*leads)
+
+    def _smallest(self, job: Job, lead: Lead, attempt: Attempt) -> Lead:
+        smaller = shrink(lead, attempt)
+        while not self.faults.explains(lead) and (next_lead := next(smaller, None)):
+            lead = self._shrinking[job] = next_lead
+        return lead
+
+    def _end(self, crew: list[Job]) -> None:
+        with self._lock:
+            self._is_over = True
+            waiting = sorted(self._waiting, key=lambda lead: lead.failure.size)
+            for lead in (*self._shrinking.values(), *waiting):
+                self.faults.add_unshrunk(lead, "the run ended before it was fully shrunk")
+        for job in crew:
+            job.stop()
+        for job in crew:
+            job.wait()
