@@ -1,5 +1,6 @@
 """What a pytest run has done so far: enough to tell a live snapshot from an orphan."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,9 @@ class Ledger:
     def __init__(self) -> None:
         self.collected: dict[pytest.Collector, pytest.CollectReport] = {}
         self.passed: dict[pytest.Item, bool] = {}
-        self.used: set[Path] = set()
+        self.used: dict[pytest.Item, set[Path]] = defaultdict(set)
+        self.listings: dict[Path, dict[str, list[Path]]] = {}
+        """The files in each snapshot folder when it was first needed, by their test."""
         self.differences: dict[pytest.Item, str] = {}
         """Why a test's latest comparison with a snapshot was false."""
 

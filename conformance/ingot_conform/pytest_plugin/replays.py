@@ -125,8 +125,8 @@ class Replayer:
         """The failure and, if the test has snapshots, where it leaves the nearest of them."""
         yield from (shown(line, width=_WIDTH) for line in str(run.failure).split("\n"))
         snapshots = {}
-        for pattern in (".jsonl", "+*.jsonl") if run.stream else ():
-            for path in storage.stored(self._item, pattern):
+        for path in storage.stored(self._item):
+            if run.stream and "@" not in path.name:
                 with suppress(FormatError):
                     snapshots[path] = read_golden(path)
         if snapshots:

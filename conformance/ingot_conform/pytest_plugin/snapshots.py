@@ -1,11 +1,12 @@
 """The `ingot_snapshot` fixture: syrupy keeps the files, and the runner's comparer judges."""
 
 import codecs
-import glob
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,6 +30,12 @@ _STALE = re.compile(r"cassette|recorded for a different|re-?record", re.IGNORECA
 
 
 class _Kept(storage.Files):
+    """One file. Each comparison has an instance of its own."""
+
+    def read_snapshot_data_from_location(self, **arguments: Any) -> Any:
+        self.path: str = arguments["snapshot_location"]
+        return super().read_snapshot_data_from_location(**arguments)
+
     @classmethod
     def write_snapshot_collection(
         cls, *, snapshot_collection: SnapshotCollection, name_order: Any = None
@@ -41,23 +48,25 @@ class _Kept(storage.Files):
 class _Stream(_Kept):
     mode: Mode = "bytes"
 
-    def read_snapshot_data_from_location(self, *, snapshot_location: str, **others: Any) -> Any:
-        if not Path(snapshot_location).exists():
-            return None
-        try:
-            return joined(read_golden(snapshot_location))
-        except FormatError:
-            return b""  # It matches nothing, so `--snapshot-update` mends a damaged file.
+    @cached_property
+    def _events(self) -> list[bytes]:
+        return read_golden(self.path)
 
     def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-        return same_events(split(snapshot_data), split(serialized_data), self.mode)
-
-    def explain(self, path: Path, expected: bytes, actual: bytes) -> list[str]:
+        if serialized_data == snapshot_data:
+            return True
         try:
-            events = read_golden(path)
+            return same_events(self._events, split(serialized_data), self.mode)
+        except FormatError:
+            return False  # So that `--snapshot-update` mends a damaged file.
+
+    def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
+        try:
+            return terminal.findings(
+                compare_events(self._events, split(serialized_data), self.mode)
+            )
         except FormatError as error:
-            return [f"the snapshot is damaged: {printable(str(error))}"]
-        return list(terminal.findings(compare_events(events, split(actual), self.mode)))
+            return iter([f"the snapshot is damaged: {printable(str(error))}"])
 
 
 class _Fields(_Stream):
@@ -68,10 +77,9 @@ class _Artifact(_Kept):
     def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
         return bool(serialized_data == _as_written(snapshot_data, serialized_data))
 
-    def explain(self, path: Path, expected: bytes, actual: bytes) -> list[str]:
-        name = path.name.partition("@")[2]
-        finding = compare_artifact(name, _as_written(expected, actual), actual)
-        return list(terminal.findings([finding]))
+    def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
+        name, expected = self.path.rpartition("@")[2], _as_written(snapshot_data, serialized_data)
+        return terminal.findings([compare_artifact(name, expected, serialized_data)])
 
 
 def _as_written(stored: bytes, actual: bytes) -> bytes:
@@ -89,7 +97,7 @@ class Snapshot:
     ) -> None:
         self._plain, self._counts, self._name, self._fails = plain, counts, name, fails
         self._item = plain.test_location.item
-        self._ledger = ledger.of(self._item.config)
+        self._used = ledger.of(self._item.config).used[self._item]
 
     @classmethod
     def like(cls, plain: SnapshotAssertion) -> Self:
@@ -106,7 +114,7 @@ class Snapshot:
     def __eq__(self, subject: object) -> bool:
         __tracebackhide__ = True
         difference = self._difference(subject, may_write=True)
-        self._ledger.differences[self._item] = difference
+        ledger.of(self._item.config).differences[self._item] = difference
         return not difference
 
     def __ne__(self, subject: object) -> bool:
@@ -144,10 +152,11 @@ class Snapshot:
         endings = {f"{label}@{storage.artifact_name(n)}": data for n, data in artifacts.items()}
         paths = {storage.path_of(self._item, ending) for ending in endings}
         lines = []
-        for path in storage.stored(self._item, f"{glob.escape(label)}@*"):
-            if path in paths:
+        prefix = storage.path_of(self._item, f"{label}@").name
+        for path in storage.stored(self._item):
+            if path in paths or not path.name.startswith(prefix):
                 continue
-            if may_write and self._plain.update_snapshots and path not in self._ledger.used:
+            if may_write and self._plain.update_snapshots and path not in self._used:
                 if not self._item.config.getoption("no_cleanup"):
                     path.unlink()
             else:
@@ -159,7 +168,7 @@ class Snapshot:
 
     def _check(
         self,
-        kind: type[_Stream | _Artifact],
+        kind: type[_Kept],
         ending: str,
         data: bytes,
         may_write: bool,
@@ -167,8 +176,8 @@ class Snapshot:
     ) -> list[str]:
         """Compare `data` with one file, or store it there. No lines means that all is well."""
         path, plain = storage.path_of(self._item, ending), self._plain
-        is_first = path not in self._ledger.used
-        self._ledger.used.add(path)
+        is_first = path not in self._used
+        self._used.add(path)
         writes = may_write and is_first and not slip
         assertion = replace(
             plain,
@@ -189,7 +198,7 @@ class Snapshot:
         advice = slip or _UPDATE
         if not is_first:
             advice = "an earlier comparison in this test has the same name"
-        return [f"- {where}, + this run", *kind().explain(path, stored, data), advice]
+        return [f"- {where}, + this run", *assertion.extension.diff_lines(data, stored), advice]
 
 
 def _slip(events: list[bytes], path: Path) -> str | None:

@@ -5,7 +5,6 @@ __ingot_snapshots__/FILE/TEST.jsonl        a test's first stream
                          TEST@entry.md     an artifact, or TEST+NAME@entry.md
 """
 
-import glob
 import hashlib
 import os
 import re
@@ -52,10 +51,21 @@ def path_of(item: pytest.Item, ending: str) -> Path:
     return item.path.parent / ledger.FOLDER / item.path.stem / (_stem(item) + ending)
 
 
-def stored(item: pytest.Item, pattern: str) -> list[Path]:
-    """The files whose names are the test's own, followed by a glob."""
-    start = path_of(item, "")
-    return sorted(map(Path, glob.glob(glob.escape(str(start)) + pattern)))
+def stored(item: pytest.Item) -> list[Path]:
+    """The test's snapshots. Each folder is listed once, however many tests share it."""
+    record, folder = ledger.of(item.config), path_of(item, "").parent
+    if folder not in record.listings:
+        record.listings[folder] = _by_test(folder)
+    paths = {*record.listings[folder].get(_stem(item), ()), *record.used[item]}
+    return sorted(filter(Path.is_file, paths))
+
+
+def _by_test(folder: Path) -> dict[str, list[Path]]:
+    found = defaultdict(list)
+    for path in sorted(folder.glob("*")):
+        if (match := _SNAPSHOT.fullmatch(path.name)) and path.is_file():
+            found[match[1]].append(path)
+    return found
 
 
 class Files(SingleFileSnapshotExtension):
@@ -120,15 +130,13 @@ def _orphans(config: pytest.Config) -> Iterator[Path]:
             tests[folder] |= {_stem(item): item for item in items}
             opened = all(isinstance(n, pytest.Item) or n in record.collected for n in report.result)
             whole[folder] = whole.get(folder, True) and report.passed and opened
+    used = set().union(*record.used.values())
     filtered = config.getoption("lf", False)  # `--lf` drops tests while it collects them.
     for site in record.sites():
         files_here = {path.stem for path in site.parent.iterdir() if path.is_file()}
-        for path in sorted(site.glob("*/*")):
-            match = _SNAPSHOT.fullmatch(path.name)
-            if not match or path in record.used or not path.is_file():
-                continue
-            if owner := tests[path.parent].get(match[1]):
-                if record.passed.get(owner):
-                    yield path
-            elif path.parent.name not in files_here or (whole.get(path.parent) and not filtered):
-                yield path
+        for folder in sorted(site.glob("*/")):
+            is_known = folder.name not in files_here or (whole.get(folder) and not filtered)
+            for stem, paths in _by_test(folder).items():
+                owner = tests[folder].get(stem)
+                if record.passed.get(owner) if owner else is_known:
+                    yield from (path for path in paths if path not in used)

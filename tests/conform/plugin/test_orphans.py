@@ -90,6 +90,19 @@ def test_a_part_of_the_tests_deletes_nothing_live(later, arguments):
     assert deleted_by(later, *arguments) <= ORPHANS | syrupys_own
 
 
+def test_a_rerun_of_the_last_failures_deletes_nothing_live(later):
+    later.run(LATER="1")
+    assert deleted_by(later, "--lf") <= ORPHANS
+
+
+def test_tests_that_cannot_be_collected_keep_their_snapshots(later):
+    later.edit(
+        "test_it.py", "class TestClass:", "@pytest.mark.parametrize('x', [1])\nclass TestClass:"
+    )
+    later.write("test_emptied.py", "syntax error")
+    assert deleted_by(later, "--continue-on-collection-errors") == {"test_deleted.jsonl"}
+
+
 def test_orphans_fail_a_run_and_are_named(later):
     later.edit("test_it.py", "assert not LATER", "pass")
     ran = later.run("--snapshot-details", "--ignore=test_ignored.py", LATER="1")
