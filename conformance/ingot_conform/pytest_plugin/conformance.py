@@ -29,8 +29,10 @@ from ingot_ref.errors import IngotError, listing
 from ingot_ref.text import printable
 
 
-class _FellShort(pytest.fail.Exception):  # type: ignore[name-defined, misc]
+class FellShort(pytest.fail.Exception):  # type: ignore[name-defined, misc]
     """A verdict against the backend. A baseline excuses this, and not a fault in the setup."""
+
+    __module__ = "builtins"  # As pytest's own has, so that the summary line is not a long path.
 
 
 def parametrize(
@@ -81,7 +83,7 @@ class _Corpus:
             marks = []
             if reason := self._known.get(entry.name):
                 marks = [
-                    pytest.mark.xfail(reason=printable(reason), raises=_FellShort, strict=True)
+                    pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)
                 ]
             tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
         for name in sorted(self._known.keys() - {entry.name for entry in everything}):
@@ -96,7 +98,7 @@ class _Corpus:
             _cannot_judge(error)
         if result.falls_short(self._settings.strict):
             result = replace(result, rerun=self._command("--case", entry.name))
-            raise _FellShort(for_pytest(*terminal.failure([result])), pytrace=False)
+            raise FellShort(for_pytest(*terminal.failure([result])), pytrace=False)
         if not result.passed:
             pytest.skip(printable(result.findings[0]))
         if entry.name in self._known:

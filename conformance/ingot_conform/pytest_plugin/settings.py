@@ -45,7 +45,10 @@ def settings_for(config: pytest.Config, **given: Any) -> Settings:
 
 def _for_the_run(config: pytest.Config, name: str) -> Any:
     option = config.getoption(f"ingot_{name}")
-    return config.getini(f"ingot_{name}") if option is None else option
+    try:
+        return config.getini(f"ingot_{name}") if option is None else option
+    except (pytest.UsageError, TypeError, ValueError) as error:
+        raise CannotJudge(f"the ini key ingot_{name} is invalid: {error}") from None
 
 
 _BACKENDS = pytest.StashKey[dict[Settings, Backend]]()

@@ -88,6 +88,7 @@ def test_a_fault_in_the_setup_is_never_a_pass_or_an_xfail(runtime):
         "'x', suite='suite', baseline='backend.py'": "backend.py: Expected '='",
         "'x', suite='suite', unsupported='gates'": "`gates` is not a feature",
         "'x', suite='suite', compare='loose'": "Invalid enum value 'loose'",
+        "'x', suite='suite', timeout=0": "Expected `float` > 0.0 - at `$.timeout`",
     }
     for number, arguments in enumerate(faults):
         runtime.write(f"test_{number}.py", f"test = corpus({arguments})")
