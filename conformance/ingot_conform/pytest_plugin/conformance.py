@@ -82,9 +82,7 @@ class _Corpus:
         for entry in suites.select(everything, globs):
             marks = []
             if reason := self._known.get(entry.name):
-                marks = [
-                    pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)
-                ]
+                marks = [pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)]
             tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
         for name in sorted(self._known.keys() - {entry.name for entry in everything}):
             tests.append(pytest.param(partial(self._stale, name, "no such case"), id=name))
