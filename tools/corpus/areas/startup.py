@@ -1,0 +1,148 @@
+"""Documents that must be refused, and parts of a document that must change nothing."""
+
+from corpus.drafts import Runs, case, run
+from corpus.parts import ANSWER, DONE, SEARCH, asking, out
+from ingot_conform.builder import Answer, Form, agent, ask, branch, call, checkpoint, policy, ref
+from ingot_ref.errors import FormatError, MalformedIr, UnsupportedIrVersion
+
+_NOTE = ask("Write a note.", into="answer"), ANSWER
+_NEWER = Form(kind="conditional", items=[])
+
+
+@case("startup.major-version")
+def major_version_1() -> Runs:
+    """A document of version 1.0 is refused, although it could be read."""
+    return run(agent(*_NOTE, irVersion="1.0"), answers=["Hi."]).is_refused(UnsupportedIrVersion)
+
+
+@case("startup.major-version")
+def major_version_10() -> Runs:
+    """Version 10.4 is refused, although its text holds `0.4`."""
+    return run(agent(*_NOTE, irVersion="10.4"), answers=["Hi."]).is_refused(UnsupportedIrVersion)
+
+
+@case("startup.minor-versions")
+def version_0_1() -> Runs:
+    """A document of IR 0.1 still runs."""
+    return run(agent(*_NOTE, irVersion="0.1", language="0.1"), answers=["Hi."]).finishes("Hi.")
+
+
+@case("startup.minor-versions")
+def version_0_2() -> Runs:
+    """A document of IR 0.2 still runs."""
+    return run(agent(*_NOTE, irVersion="0.2", language="0.2"), answers=["Hi."]).finishes("Hi.")
+
+
+@case("startup.minor-versions")
+def version_0_3() -> Runs:
+    """A document of IR 0.3 still runs, here from a source of an older language version."""
+    return run(agent(*_NOTE, irVersion="0.3", language="0.1"), answers=["Hi."]).finishes("Hi.")
+
+
+@case("startup.contract-version")
+def unknown_contract_version() -> Runs:
+    """A request of contract 9.9 is refused."""
+    return run(agent(DONE), contract="9.9").is_refused(FormatError)
+
+
+@case("startup.unknown-node")
+def unknown_node_kind() -> Runs:
+    """A node of an unknown kind is not skipped."""
+    return run(agent({"kind": "sandbox.enter"}, DONE)).is_refused(MalformedIr)
+
+
+@case("startup.unknown-node", "json.any-key")
+def node_kind_named_constructor() -> Runs:
+    """`constructor` is not a kind of node, whatever a dispatch table inherits."""
+    return run(agent({"kind": "constructor"}, DONE)).is_refused(MalformedIr)
+
+
+@case("startup.unknown-value-kind")
+def unknown_value_kind() -> Runs:
+    """A value of an unknown kind is not taken for null."""
+    return run(agent(out(_NEWER))).is_refused(MalformedIr)
+
+
+@case("startup.unknown-value-kind", "templates.parts")
+def unknown_template_part() -> Runs:
+    """A template part of an unknown kind is not left out."""
+    parts = [{"kind": "text", "value": "a"}, {"kind": "include", "value": "b"}]
+    return run(agent(out(Form(kind="template", parts=parts)))).is_refused(MalformedIr)
+
+
+@case("startup.unknown-value-kind", "values.ref")
+def unknown_reference_scope() -> Runs:
+    """A reference in an unknown scope is not read from another."""
+    document = agent(out(ref("home", scope="environment")), inputs={"home": "string"})
+    return run(document, inputs={"home": "here"}).is_refused(MalformedIr)
+
+
+@case("startup.unknown-value")
+def unknown_value() -> Runs:
+    """Evaluating a value of kind `unknown` ends the run."""
+    return run(agent(out(Form(kind="unknown")))).fails(MalformedIr, "n0")
+
+
+@case("startup.unknown-decision")
+def unknown_policy_decision() -> Runs:
+    """A decision that is not `deny` is not therefore an `allow`."""
+    allowed = agent(call(SEARCH), DONE, policy=policy(network="allow"))
+    script = run(allowed, results=["a hit"])
+    return script.but(artifact=allowed | {"policy": policy(network="audit")}).is_refused(
+        MalformedIr
+    )
+
+
+@case("startup.node-fields")
+def dangling_next() -> Runs:
+    """A `next` that names no node is not the end of the flow."""
+    return run(agent(DONE | {"next": "n9"})).fails(MalformedIr, "n0")
+
+
+@case("startup.node-fields")
+def dangling_entry() -> Runs:
+    """An `entry` that names no node is not an empty flow."""
+    return run(agent(checkpoint("start"), entry="n9")).fails(MalformedIr, None)
+
+
+@case("startup.node-fields")
+def dangling_arm() -> Runs:
+    """A `then` that names no node is not an empty arm."""
+    return run(agent(branch(True) | {"then": "n9"}, DONE)).fails(MalformedIr, "n0")
+
+
+@case("startup.node-fields")
+def branch_without_condition() -> Runs:
+    """A branch with no `condition` does not take either arm."""
+    return run(agent(branch(None), DONE)).fails(MalformedIr, "n0", never="branchTaken")
+
+
+@case("startup.node-fields")
+def emit_without_value() -> Runs:
+    """An emit with no `value` does not emit null."""
+    node = {key: value for key, value in out(0).items() if key != "value"}
+    return run(agent(node)).fails(MalformedIr, "n0", never="emitted")
+
+
+@case("startup.descriptive-fields")
+def source_spans_change_nothing() -> Runs:
+    """Spans and a doc comment reach no event and no digest."""
+    span = {"sourceSpan": {"source": "shared/notes.ing", "start": 0, "end": 42}}
+    document = agent(*(node | span for node in _NOTE), doc="Writes a note.")
+    hashed = [["n0", "", "Write a note.", "text"]]
+    return run(document, answers=["Hi."]).finishes("Hi.", hashed=hashed)
+
+
+@case("startup.model-requirements", "cassettes.recorded-value")
+def exact_model_under_replay() -> Runs:
+    """`modelCall` has the model that answered, and not the reference that the document pins."""
+    model = {"mode": "exact", "reference": "openai/stub"}
+    script = asking("text", Answer("Hi.", model="stub-2031-01"), requirements={"model": model})
+    return script.finishes("Hi.", events="modelCall stub-2031-01")
+
+
+@case("startup.model-requirements")
+def capabilities_under_replay() -> Runs:
+    """A document that asks for capabilities needs no catalogue to be replayed."""
+    model = {"mode": "capabilities", "capabilities": ["vision"], "contextTokens": {"min": 131072}}
+    return asking("text", "Hi.", requirements={"model": model}).finishes("Hi.")
