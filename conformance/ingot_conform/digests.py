@@ -35,5 +35,6 @@ def _difference(node: str, wanted: Parts, got: list[bytes]) -> Finding:
     if actual is None:
         message = f"{place}, the {label}, is missing"
         return Finding(f"a digest lacks the {label}", message, (f"- {shown(expected)}",))
-    message = f"{place}, the {label}, differs at byte {first_difference(expected, actual)}"
+    owner = f" of `{shown(got[number - 2], width=40)}`" if label == "argument value" else ""
+    message = f"{place}, the {label}{owner}, differs at byte {first_difference(expected, actual)}"
     return Finding(f"a digest has the wrong {label}", message, side_by_side(expected, actual))

@@ -1,5 +1,6 @@
 """The report for a person at a terminal: each cause once, the most common first, then the score."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,6 +14,7 @@ from ingot_ref.text import printable
 
 _MOST_CAUSES = 20
 _MOST_NAMES = 6
+_MAY_BE_A_DIGEST = re.compile("should go on: .*(cassette|digest|record(ed|ing)|replay)", re.I)
 _COLOURS = {"pass": "green", "unsupported": "yellow", "known": "yellow", "-": "red", "+": "green"}
 
 
@@ -25,11 +27,7 @@ def render(report: Report, *, verbose: bool = False) -> str:
     blocks += map(failure, groups if verbose else groups[:_MOST_CAUSES])
     if not verbose and len(groups) > _MOST_CAUSES:
         blocks.append(_other_causes(groups[_MOST_CAUSES:]))
-    if groups:
-        blocks.append(
-            ["`ingot-conform explain CASE` shows a case's flow and what is hashed in it."]
-        )
-    blocks += [_areas(report), _clauses(report), _stale(report), [_summary(report)]]
+    blocks += [_hints(report.failures), _areas(report), _clauses(report), _stale(report), [_summary(report)]]
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
@@ -55,6 +53,16 @@ def findings(found: Iterable[Finding]) -> Iterator[str]:
         yield printable(finding.message)
         for line in finding.diff:
             yield "  " + style(printable(line), fg=_COLOURS.get(line[:1]))
+
+
+def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
+    if any(finding.diff for case in failures for finding in case.details):
+        yield "In a diff, - is what the case expects and + is what the backend did."
+    if failures:
+        yield "`ingot-conform explain CASE` shows a case's flow and what is hashed in it."
+    if any(_MAY_BE_A_DIGEST.search(case.cause) for case in failures):
+        yield "To learn which byte of a digest is wrong, have the backend write this to stderr:"
+        yield '  {"hashed":{"node":"n0","parts":["each","part","that it hashed"]}}'
 
 
 def _verdict_line(case: CaseResult) -> str:
