@@ -27,7 +27,8 @@ def render(report: Report, *, verbose: bool = False) -> str:
     blocks += map(failure, groups if verbose else groups[:_MOST_CAUSES])
     if not verbose and len(groups) > _MOST_CAUSES:
         blocks.append(_other_causes(groups[_MOST_CAUSES:]))
-    blocks += [_hints(report.failures), _areas(report), _clauses(report), _stale(report), [_summary(report)]]
+    blocks.append(_hints(report.failures))
+    blocks += [_areas(report), _clauses(report), _stale(report), [_summary(report)]]
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
