@@ -6,7 +6,7 @@ from ingot_ref.jsonio import Structure
 from ingot_ref.text import printable
 
 _WIDTH = 160
-_PARTICULARS = re.compile(r"""`[^`]*`|"[^"]*"|\B'[^']*'|\S*[/\\]\S+|\b[0-9a-f]{8,}\b|\d+""")
+_PARTICULARS = re.compile(r"""`[^`]*`|"[^"]*"|\B'[^']*'|\S*[/\\]\S+|\b[0-9a-f]{8,}\b|\d+(\.\d+)*""")
 
 
 class Finding(Structure, frozen=True):

@@ -52,6 +52,9 @@ def _findings(
         return [_silence(seen)]
     else:
         findings = min((compare_events(stream, events, mode) for stream in allowed), key=len)
+        if not run.golden.events and _events_named("runStarted", events[:1]):
+            cause = "the run starts where it should be refused"
+            findings = [Finding(cause, f"{cause}: {f.message}", f.diff) for f in findings[:1]]
         if failed != (run.terms.outcome == "failed"):
             # Its files follow from the wrong ending, and so does an exit code that agrees with it.
             agrees = failed == bool(_events_named("runFailed", events[-1:]))
