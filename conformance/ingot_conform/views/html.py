@@ -51,7 +51,7 @@ def render(reports: Sequence[Report]) -> str:
         matrix=matrix,
         standing=scores.standing,
         facets=lambda row: _facets(row, reports),
-        link=lambda **filters: "#" + urlencode(filters),
+        link=lambda **filters: "#" + urlencode({k: printable(v) for k, v in filters.items()}),
         side_by_side=_side_by_side,
     )
 

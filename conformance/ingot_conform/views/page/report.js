@@ -50,6 +50,12 @@ for (const form of document.forms) {
     filter(section);
   });
 }
-addEventListener("hashchange", follow);
+addEventListener("hashchange", () => {
+  follow();
+  // A row far down another view leads to the top of its cases.
+  if (!document.getElementById("cases").hidden) {
+    document.querySelector("nav").scrollIntoView({ block: "nearest" });
+  }
+});
 document.body.classList.add("live");
 follow();
