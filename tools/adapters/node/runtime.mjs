@@ -80,6 +80,7 @@ const NODES = {
   "llm.call"(state, node) {
     const { ir, say } = state;
     if (exceeds(++state.steps, ir.budget.steps)) fail("the steps budget is spent");
+    checkKnown(ir, node.responseType);
     const prompt = render(evaluate(state, node.prompt));
     let system = "";
     const context = [];
@@ -149,20 +150,36 @@ export function render(value, type) {
   return type === "json" ? pretty(value) : compact(value);
 }
 
+const isString = (value) => typeof value === "string";
+const TYPES = {
+  string: isString,
+  text: isString,
+  markdown: isString,
+  int: (value) => typeof value === "bigint",
+  float: (value) => typeof value === "bigint" || typeof value === "number",
+  bool: (value) => typeof value === "boolean",
+  json: (value) => value !== undefined,
+};
+
 function fits(ir, value, type) {
-  if (/[?|]/.test(type)) lacks("optional and union types");
   if (type.endsWith("[]")) {
     return Array.isArray(value) && value.every((item) => fits(ir, item, type.slice(0, -2)));
   }
-  if (["string", "text", "markdown"].includes(type)) return typeof value === "string";
-  if (type === "int") return typeof value === "bigint";
-  if (type === "float") return typeof value === "bigint" || typeof value === "number";
-  if (type === "bool") return typeof value === "boolean";
-  if (type === "json") return value !== undefined;
-  const { fields } = own(ir.types, type) ?? lacks(`the type ${type}`);
+  if (own(TYPES, type)) return TYPES[type](value);
+  const fields = fieldsOf(ir, type);
   return isObject(value) && fields.every((field) => fits(ir, own(value, field.name), field.type));
 }
 
+// A model is asked only for a type whose every part is known, whether or not the answer has it.
+function checkKnown(ir, type) {
+  const types = new Set([type]);
+  for (const each of types) {
+    if (each.endsWith("[]")) types.add(each.slice(0, -2));
+    else if (!own(TYPES, each)) for (const field of fieldsOf(ir, each)) types.add(field.type);
+  }
+}
+
+const fieldsOf = (ir, type) => (own(ir.types, type) ?? lacks(`the type \`${type}\``)).fields;
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 const exceeds = (used, limit) => limit != null && limit >= 0 && used > limit;
 
