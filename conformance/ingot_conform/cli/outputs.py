@@ -39,7 +39,7 @@ def flags(command: Callable[..., None]) -> Any:
     """For a command that runs a backend. A file that cannot be written is refused before that."""
 
     @form_flags
-    @click.option("--label", metavar="NAME", help="What reports call the backend, for its command.")
+    @click.option("--label", metavar="NAME", help="A short name for the backend, in reports.")
     @wraps(command)
     def checked(**params: Any) -> None:
         check(params, inputs=filter(None, [params["baseline"]]))
