@@ -1,5 +1,6 @@
 """From a sketch to a case: the document that a compiler would write, and its recording."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import cycle
@@ -17,7 +18,8 @@ from ingot_ref.cost import MILLION
 from ingot_ref.jsonio import Json
 from ingot_ref.protocols import CompletionRequest, Question, Request, ToolInvocation
 
-_CHARGED = ("llm.call", "tool.call", "consult")
+CHARGED = ("llm.call", "tool.call", "consult")
+"""The nodes that cost a step of their own."""
 _DIGESTS = {
     "interactions": "requestDigest",
     "toolCalls": "invocationDigest",
@@ -83,7 +85,7 @@ def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Use:
         match event["event"]:
             case "runStarted":
                 running.append((event["agent"], Counter()))
-            case "nodeStarted" if event["kind"] in _CHARGED:
+            case "nodeStarted" if event["kind"] in CHARGED:
                 running[-1][1].update(("steps", "cap"))
             case "modelCall":
                 usage = jsonio.convert(event["usage"], Usage)
@@ -110,7 +112,7 @@ def _run(sketch: Sketch, use: _Use) -> Run:
     if sketch.gates == "last refused":
         decisions = (*decisions[1:], False)
     memory = sketch.memory
-    return builder.make_run(
+    run = builder.make_run(
         documents.main,
         agents=documents.callees,
         inputs={name: supplied[name] for name in supplied if name != sketch.withheld_input},
@@ -125,6 +127,12 @@ def _run(sketch: Sketch, use: _Use) -> Run:
         max_steps=documents.limits(sketch.main).get("cap"),
         stop_at=STOP if sketch.stops else None,
     )
+    files = ("artifact", "cassette", "inputs") if sketch.escaped else ()
+    return replace(run, **{name: _escaped(getattr(run, name)) for name in files})
+
+
+def _escaped(document: bytes) -> bytes:
+    return json.dumps(jsonio.parse(document)).encode()
 
 
 class _Script:

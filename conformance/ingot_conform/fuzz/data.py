@@ -108,14 +108,13 @@ def any_type(dice: Dice, *, listed: bool = True) -> str:
     return type_
 
 
-def value(dice: Dice, type_: str, *, extras: bool = False, depth: int = 2) -> Json:
-    """With `extras`, a record may have a field that it does not declare."""
+def value(dice: Dice, type_: str, depth: int = 2) -> Json:
     if item := item_of(type_):
-        count = dice.pick((1, 2, 0, 2, 3))
-        return [value(dice, item, extras=extras, depth=depth - 1) for _ in range(count)]
+        is_long = item in ("int", *STRINGS) and dice.sometimes("long values", 8)
+        count = 12 if is_long else dice.pick((1, 2, 0, 2, 3))
+        return [value(dice, item, depth - 1) for _ in range(count)]
     if type_ in RECORDS:
-        fields = RECORDS[type_] | ({"more": "int"} if extras and dice.chance(1, 3) else {})
-        return _object(dice, fields, depth)
+        return _object(dice, RECORDS[type_], depth)
     match type_:
         case "int":
             return _integer(dice)
@@ -128,13 +127,14 @@ def value(dice: Dice, type_: str, *, extras: bool = False, depth: int = 2) -> Js
         case "bytes":
             return dice.pick(("YQ==", "", "+/8=", "AAEC"))
         case "file":
-            return {"path": "out/a.md"} | ({"size": 3} if extras and dice.chance(1, 2) else {})
+            return {"path": "out/a.md"}
     return string(dice)
 
 
 def string(dice: Dice) -> str:
     count = dice.pick((1, 1, 1, 2, 3))
-    return "".join(dice.pick(_WORDS[dice.feature(_WORDS, "words")]) for _ in range(count))
+    text = "".join(dice.pick(_WORDS[dice.feature(_WORDS, "words")]) for _ in range(count))
+    return text * dice.pick((70, 1100)) if dice.sometimes("long values", 40) else text
 
 
 def _integer(dice: Dice) -> int:

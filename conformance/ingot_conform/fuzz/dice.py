@@ -26,7 +26,7 @@ class Dice:
 
     def new_mix(self, without: Iterable[str]) -> None:
         self._mix = dict.fromkeys(without, False)
-        self._eighths = self.pick((2, 4, 5, 7))
+        self._eighths = self.pick((2, 4, 6, 7))
 
     def has(self, feature: str) -> bool:
         if feature not in self._mix:

@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 from msgspec.structs import replace
 
 from ingot_conform.fuzz import data
-from ingot_conform.fuzz.sketch import Expr, Reply, Step, literal
+from ingot_conform.fuzz.sketch import SAMPLING, Expr, Reply, Step, literal
 from ingot_ref import jsonio
 from ingot_ref.jsonio import Json
 
@@ -70,8 +70,9 @@ def step_edits(step: Step, observed: Observed) -> Iterator[Step]:
         edits = expression_edits(step.fallback, step.type, observed)
         yield from (replace(step, fallback=edit) for edit in edits)
     for name, given in step.args.items():
-        edits = expression_edits(given, "string" if name == "system" else "json", observed)
-        yield from (replace(step, args=step.args | {name: edit}) for edit in edits)
+        if name not in SAMPLING:
+            edits = expression_edits(given, "string" if name == "system" else "json", observed)
+            yield from (replace(step, args=step.args | {name: edit}) for edit in edits)
 
 
 def _wanted(step: Step, value: Expr) -> str:
@@ -86,13 +87,15 @@ def _call_edits(step: Step) -> Iterator[Step]:
     if step.kind == "consult":
         yield replace(step, value=_TEXT, args={}, choices=(), replies=(answer,))
         yield replace(step, choices=(), replies=(answer,))
-        yield replace(step, choices=("a",), replies=(answer,))
+        yield replace(step, choices=step.choices and ("a",), replies=(answer,))
     else:
         retyped = replace(step, type="string", fallback=fallback, replies=(answer,))
         yield replace(retyped, value=step.value and _TEXT, args={})
         yield retyped
         kept = tuple(replace(reply, value=answer.value) for reply in step.replies)
         yield replace(retyped, replies=kept)
+    if not step.into:
+        yield replace(step, into="unused")
     if len(step.replies) > 1:
         yield from (replace(step, replies=(reply,)) for reply in step.replies)
     for replies in each_edited(step.replies, lambda reply: _reply_edits(reply, step.type)):
@@ -123,9 +126,25 @@ def expression_edits(expression: Expr, wanted: str, observed: Observed) -> Itera
     yield folded(expression, observed)
     if op in ("list", "template") and len(operands) > 1:
         yield from (replace(expression, operands=fewer) for fewer in without_each(operands))
+    if op in ("==", "!="):
+        yield from (replace(expression, operands=sides) for sides in _in_step(*operands))
     free = "json" if op == "template" else data.item_of(expression.type) if op == "list" else None
     for edited in each_edited(operands, lambda e: expression_edits(e, free or e.type, observed)):
         yield replace(expression, operands=edited)
+
+
+def _in_step(left: Expr, right: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """Two values that are alike stay so only if both change at once."""
+    pairs: list[tuple[Json, Json]] = [(1, 1), (1, 1.0), ([1], [1]), ({"a": 1}, {"a": 1})]
+    if {left.op, right.op} != {"literal"} or repr((left.value, right.value)) in map(repr, pairs):
+        return
+    if type(left.value) is type(right.value) is list:
+        pairs += zip(left.value, right.value, strict=False)
+    elif type(left.value) is type(right.value) is dict:
+        pairs += ((left.value[key], right.value[key]) for key in left.value if key in right.value)
+    for one, other in pairs:
+        type_ = "float" if {type(one), type(other)} <= {int, float} else "json"
+        yield literal(one, type_), literal(other, type_)
 
 
 def literal_edits(given: Expr, wanted: str) -> Iterator[Expr]:
@@ -149,6 +168,7 @@ def smaller(value: Json, type_: str) -> Iterator[Json]:
         yield from (0.5, 1.0)
     elif type(value) is list:
         item = data.item_of(type_) or "json"
+        yield from (value[: len(value) // 2], value[len(value) // 2 :]) if len(value) > 3 else ()
         yield from map(list, without_each(tuple(value))) if len(value) > 1 else ()
         yield from map(list, each_edited(tuple(value), lambda part: smaller(part, item)))
         yield from [[data.plain(item)]] * (not value)

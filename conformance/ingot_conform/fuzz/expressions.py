@@ -96,7 +96,9 @@ class Expressions:
         """Two values taken at random are seldom equal, or nearly so."""
         dice = self._dice
         if dice.chance(1, 2):
-            left = dice.below(4) if type_ == "float" else data.value(dice, type_)
+            left = (
+                dice.below(4) if type_ == "float" and dice.chance(3, 4) else data.value(dice, type_)
+            )
             sides = literal(left, type_), literal(data.twin(dice, left, type_), type_)
         else:
             sides = self.of(type_, depth), self.of(type_, depth)

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ingot_conform.fuzz import data
-from ingot_conform.fuzz.assemble import Program
-from ingot_conform.fuzz.sketch import STOP, Sketch, Step, effects_of, steps_in
+from ingot_conform.fuzz.assemble import CHARGED, Program
+from ingot_conform.fuzz.sketch import Sketch, Step, effects_of, steps_in
 from ingot_conform.fuzz.traits import scalars_in, values_in
 from ingot_ref import errors
 from ingot_ref.jsonio import Json
 
 _MOST_EVENTS = 400
-"""A runtime may have a step limit of its own, and this stays far below Ingot's."""
+_MOST_STEPS = 40
+"""A runtime may have limits of its own, and this stays far below Ingot's."""
 
 _FAULTS_OF_A_STEP = (
     errors.MalformedIr,
@@ -33,6 +34,7 @@ def _rules(program: Program) -> Iterator[bool]:
     sketch, error, events = program.sketch, program.error, program.events
     steps = list(steps_in((sketch.main,)))
     yield len(events) <= _MOST_EVENTS
+    yield sum(event.get("kind") in (*CHARGED, "agent.call") for event in events) <= _MOST_STEPS
     # A runtime may refuse an ill-formed step on load, so the run must get to it. No other step may
     # be at fault, as one that overflows is.
     flaws = sum(step.flawed for step in steps)
@@ -45,8 +47,7 @@ def _rules(program: Program) -> Iterator[bool]:
     yield all(data.is_read_exactly(number) for number in numbers if type(number) is float)
     yield _drains_every_fan_out(events)
     yield _absorbs_no_spending(events)
-    if sketch.stops:
-        yield not sketch.main.body or sketch.main.body[-1].name != STOP
+    if sketch.stops:  # Persistent memory reaches the second half only if it is handed back.
         yield sketch.memory is not None or all(step.scope == "state" for step in steps)
     yield ("cost" in sketch.main.slack) <= (sketch.prices is not None)
 
@@ -60,9 +61,9 @@ def _is_fair_step(step: Step, sketch: Sketch) -> bool:
         case "parallel":
             last = step.body[-1] if step.body else None
             return last is not None and last.into is not None and data.fits(last.type, "json")
-        case "agent.call" if step.calls_itself and step is not sketch.main:
+        case "agent.call" if step.calls_itself:
             return _has_one_output(sketch.main)
-        case "agent.call" if not step.flawed:
+        case "agent.call" if step.defines_agent:
             # Of two denied effects, the failure could name either.
             denied = [e for e in effects_of(step.body) if step.policy.get(e, "deny") == "deny"]
             delegates = any(inner.kind == "agent.call" for inner in steps_in(step.body))

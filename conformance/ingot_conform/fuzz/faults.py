@@ -24,11 +24,19 @@ _CHANGES_COURSE = re.compile(
     r"|`(branchTaken\.arm|verified\.outcome|mapIteration\.total|approvalDecided\.allowed)`"
     r"|`(loopIteration|mapIteration|fallbackTaken|runFailed|runStopped)` is"
 )
+_AFTERMATH = ("`nodeStarted` is", "the failure does not name")
+_OPPOSITES = {"the run fails where it should go on", "the run goes on where it should fail"}
+_COUNTING = ("budget: steps", "budget: cap", "event: runStopped")
+_IN_COUNTING = {
+    "budget: cap": "budget: steps",
+    **dict.fromkeys(("node: tool.call", "node: consult", "terms: gates"), "node: llm.call"),
+}
 
 
 def symptom_of(finding: Finding) -> str:
-    """Its cause, less the words of a failure, which change as a program shrinks."""
-    cause = finding.cause
+    """Its cause, less what changes as a program shrinks: a failure's words, a file's extension."""
+    cause = re.sub(r"^a \.\w+ artifact", "an artifact", finding.cause)
+    cause = cause.replace("has other text", "has another value")
     return cause.partition(":")[0] if cause.startswith(_QUOTES_A_FAILURE) else cause
 
 
@@ -117,11 +125,24 @@ def _explains(known: Lead, lead: Lead) -> bool:
 
 
 def _is_alike(one: Lead, other: Lead) -> bool:
-    if one.symptom != other.symptom:  # Two symptoms of one smallest program.
-        return one.failure.traits == other.failure.traits and one.symptom in other.failure.symptoms
-    value = _awkward_value(one.failure.traits)
-    same_value = bool(value) and value == _awkward_value(other.failure.traits)
-    return same_value or _explains(one, other) or _explains(other, one)
+    """Whether two shrunk leads seem to have one cause."""
+    symptoms = {one.symptom, other.symptom}
+    own, others = _essential(one.failure.traits), _essential(other.failure.traits)
+    if own == others and symptoms <= {*one.failure.symptoms} & {*other.failure.symptoms}:
+        return True  # Two symptoms of one smallest program.
+    # How a run that has left its course differs depends on what happens to come next.
+    are_off_course = all(changes_course(s) or s.startswith(_AFTERMATH) for s in symptoms)
+    is_same_sign = len(symptoms) == 1 or (are_off_course and symptoms != _OPPOSITES)
+    if (value := _awkward_value(own)) and value == _awkward_value(others):
+        return is_same_sign or all(symptom.startswith("an artifact") for symptom in symptoms)
+    return is_same_sign and (own <= others or others <= own)
+
+
+def _essential(traits: Traits) -> Traits:
+    """Where the fault is in the counting of steps, it does not matter what takes them."""
+    if traits.isdisjoint(_COUNTING):
+        return traits
+    return frozenset(_IN_COUNTING.get(trait, trait) for trait in traits)
 
 
 def _awkward_value(traits: Traits) -> set[str]:

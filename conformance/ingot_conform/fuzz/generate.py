@@ -23,8 +23,9 @@ from ingot_conform.fuzz.steps import MODELS, Plan, Writer
 from ingot_conform.fuzz.troubles import TROUBLES
 from ingot_ref.cost import Price
 
-_SIZES = (1, 2, 3, 4, 6, 8, 11, 15)
-_PROGRAMS_FOR_EACH_SIZE = 8
+_SIZES = (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 24, 28)
+"""In statements. A large program tries much at once, and a small one gets past known faults."""
+_PROGRAMS_FOR_EACH_SIZE = 10
 _FEATURES_OF_EXTENSION = {
     "agents": ("agent.call",),
     "approvals": ("gates", "consult", "people"),
@@ -62,7 +63,7 @@ def program(
 
 def _sketch(dice: Dice, size: int) -> Sketch:
     stops, recurs = _choose_shape(dice)
-    trouble, spoil = dice.pick(TROUBLES) if dice.chance(2, 5) else (None, None)
+    trouble, spoil = dice.pick(TROUBLES) if dice.chance(1, 2) else (None, None)
     plan = Plan(dice, size - bool(trouble), trouble)
     writer = Writer(plan, has_one_output=recurs)
     if dice.has("persistent") and (dice.has("stored memory") or not stops):
@@ -70,12 +71,12 @@ def _sketch(dice: Dice, size: int) -> Sketch:
     inputs = {plan.name("in"): _input(dice) for _ in range(dice.below(4) * dice.has("inputs"))}
     writer.enter(inputs)
 
-    flow: Flow = (_observation(writer),) if recurs else ()
+    flow: Flow = (_observation(writer, 0),) if recurs else ()
     flow += writer.flow(size) + writer.trouble()
     if recurs:
         inputs[AGAIN] = literal(True, "bool")
         flow += (_self_call(writer),)
-    flow += (_observation(writer),)
+    flow += (_observation(writer, dice.below(size + 2)),)
     if stops:
         at = dice.below(len(flow))
         stop = Step("checkpoint", STOP)
@@ -108,25 +109,25 @@ def _fields(writer: Writer, names: list[str]) -> dict[str, Expr]:
 
 def _input(dice: Dice) -> Expr:
     type_ = dice.pick(("file", "bytes")) if dice.sometimes("binary", 6) else data.any_type(dice)
-    return Expr("literal", type_, value=data.value(dice, type_, extras=dice.has("extra fields")))
+    return Expr("literal", type_, value=data.value(dice, type_))
 
 
-def _observation(writer: Writer) -> Step:
-    """An output that shows what the run has bound and stored, and a few calculations."""
+def _observation(writer: Writer, calculations: int) -> Step:
+    """An output that shows what the run has bound and stored, and some calculations."""
     writer.outputs.setdefault("result", "json")
     shown = [
         known
         for known in writer.readable
         if data.fits(known.type, "json") and (known.op != "ref" or len(known.value) == 1)
     ]
-    shown += [writer.values.calculation() for _ in range(writer.dice.pick((0, 1, 3, 6)))]
+    shown += [writer.values.calculation() for _ in range(calculations)]
     return Step("artifact.emit", "result", value=Expr("list", "json[]", tuple(shown)))
 
 
 def _self_call(writer: Writer) -> Step:
     """The only call to an agent that contract 0.1 can express."""
     inner = writer.inner()
-    call = inner.bound(Step("agent.call", MAIN))
+    call = inner.bound(Step("agent.call"))
     show = Step("llm.call", value=literal("a", "string"), args={"context": inner.readable[-1]})
     show = replace(show, replies=(writer.reply(show),))
     return Step("branch", value=Expr("ref", "bool", value=(AGAIN,)), body=(call, show))
@@ -145,8 +146,8 @@ def _with_terms(writer: Writer, sketch: Sketch, flow: Flow) -> Sketch:
         slack["cost"] = dice.pick((0, 0, 1))
         priced = (*MODELS, "replay")[dice.chance(1, 5) :]
         sketch = replace(sketch, prices=tuple(_price(dice, model) for model in priced))
-    main = replace(sketch.main, slack=slack)
-    return replace(sketch, main=main, backwards=dice.sometimes("backwards"))
+    layout = {"backwards": dice.sometimes("backwards"), "escaped": dice.sometimes("escaped", 4)}
+    return replace(sketch, main=replace(sketch.main, slack=slack), **layout)
 
 
 def _price(dice: Dice, model: str) -> Price:

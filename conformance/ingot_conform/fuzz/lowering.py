@@ -9,6 +9,8 @@ from ingot_conform.builder.flows import Object
 from ingot_conform.fuzz import data
 from ingot_conform.fuzz.sketch import (
     AGAIN,
+    MAIN,
+    STOP,
     Expr,
     Flow,
     Reply,
@@ -49,7 +51,9 @@ class _Agent:
 
     def document(self) -> Object:
         agent, sketch = self._agent, self._documents.sketch
-        flow = self._region(agent.body)
+        # Ingot does not stop at a checkpoint that is the last node.
+        ends_at_stop = sketch.stops and any(last.name == STOP for last in agent.body[-1:])
+        flow = self._region(agent.body + (Step("checkpoint", "a"),) * ends_at_stop)
         inputs = {name: given.type for name, given in sorted(agent.args.items())}
         own = list(steps_in(agent.body, callees=False))
         decisions = {
@@ -145,7 +149,7 @@ class _Agent:
                     }
                 effects = sorted([*effects, "model_access"])
                 return builder.delegate(
-                    step.name, args, into=step.into, fallback=fallback, effects=effects
+                    step.name or MAIN, args, into=step.into, fallback=fallback, effects=effects
                 )
             case "consult":
                 return builder.consult(value, step.choices, args, into=step.into)

@@ -52,7 +52,7 @@ class Step(msgspec.Struct, frozen=True):
 
     kind: NodeKind
     name: str = ""
-    """The tool, agent, verifier, field, output, label or binder."""
+    """The tool, agent, verifier, field, output, label or binder. No agent means this one."""
     type: str = "json"
     """Of the result, the field or the output."""
     into: str | None = None
@@ -76,11 +76,11 @@ class Step(msgspec.Struct, frozen=True):
 
     @property
     def defines_agent(self) -> bool:
-        return self.kind == "agent.call" and bool(self.body)
+        return self.kind == "agent.call" and bool(self.name) and not self.flawed
 
     @property
     def calls_itself(self) -> bool:
-        return self.kind == "agent.call" and self.name == MAIN and not self.body
+        return self.kind == "agent.call" and not self.name
 
 
 class Sketch(msgspec.Struct, frozen=True):
@@ -95,6 +95,8 @@ class Sketch(msgspec.Struct, frozen=True):
     stops: bool = False
     backwards: bool = False
     """Whether the document lists its nodes last to first."""
+    escaped: bool = False
+    """Whether its files are in ASCII, on one line, and with Python's spelling of floats."""
     version: str = "0.4"
     wrong_inputs: dict[str, Json] = {}
     withheld_input: str | None = None
@@ -108,6 +110,10 @@ def program_of(*flow: Step) -> Sketch:
 def literal(value: Json, type_: str) -> Expr:
     is_scalar = type_ in ("float", *data.STRINGS)
     return Expr("literal", data.type_of(value) if is_scalar else type_, value=value)
+
+
+SAMPLING = {"temperature": literal(0.5, "float"), "max_tokens": literal(4096, "int")}
+"""The arguments of a model call that are in no digest."""
 
 
 def reference(name: str, type_: str) -> list[Expr]:

@@ -11,6 +11,7 @@ from ingot_conform.fuzz.data import FIELDS
 from ingot_conform.fuzz.dice import Dice
 from ingot_conform.fuzz.expressions import Expressions
 from ingot_conform.fuzz.sketch import (
+    SAMPLING,
     Expr,
     Flow,
     Limit,
@@ -87,7 +88,9 @@ class Writer(msgspec.Struct):
         flow: list[Step] = []
         while len(flow) < most and plan.steps_left > 0:
             plan.steps_left -= 1
-            is_due = plan.trouble and not self.fans_out and self.dice.chance(1, plan.steps_left + 2)
+            is_due = (
+                plan.trouble and not self.fans_out and self.dice.chance(1, 3 * plan.steps_left + 3)
+            )
             flow += self.trouble() if is_due else self._statement()
         return tuple(flow)
 
@@ -108,7 +111,10 @@ class Writer(msgspec.Struct):
         kind = self.dice.feature(allowed, "llm.call")
         if kind == "loop" and not self.fans_out and self.dice.sometimes("state.write"):
             return self._counted_loop()
-        return (self.bound(_STEP[kind](self)),)
+        step = _STEP[kind](self)
+        return (
+            step if step.replies and self.dice.sometimes("no binding", 8) else self.bound(step),
+        )
 
     def ask(self, type_: str | None = None) -> Step:
         dice, values = self.dice, self.values
@@ -116,7 +122,7 @@ class Writer(msgspec.Struct):
         if dice.sometimes("system"):
             args = {"system": values.of("string", 1), **args}
         if dice.sometimes("sampling", 3):
-            args |= {"temperature": literal(0.5, "float"), "max_tokens": literal(4096, "int")}
+            args |= SAMPLING
         type_ = type_ or data.any_type(dice)
         return self._attempt(Step("llm.call", "", type_, value=values.of("string"), args=args))
 
@@ -150,7 +156,7 @@ class Writer(msgspec.Struct):
         if fails and step.type != "json":
             value = data.misfit(dice, step.type)
         else:
-            value = data.value(dice, step.type, extras=is_tool and dice.has("extra fields"))
+            value = data.value(dice, step.type)
         if is_tool:
             return Reply(0 if value is None else value)
         usage: tuple[int, ...] = dice.pick((10, 1, 0, 333)), dice.pick((5, 1, 0, 77))

@@ -5,11 +5,12 @@ fault. A trait is `KIND: DETAIL`, and the plainest of anything has none.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from ingot_conform.fuzz import data
 from ingot_conform.fuzz.assemble import Program
-from ingot_conform.fuzz.sketch import Expr, Reply, Sketch, Step, expressions_of, steps_in
+from ingot_conform.fuzz.sketch import SAMPLING, Expr, Reply, Sketch, Step, expressions_of, steps_in
 from ingot_ref import errors
 from ingot_ref.jsonio import Json
 
@@ -22,10 +23,11 @@ _TEXT = {
     "control character": r"[\x00-\x1f\x7f]",
     "punctuation": r"""["\\/<&>'$%{\[]""",
     "blank at an end": r"\A\s|\s\Z",
+    "long": r"(?s).{60}",
     "like JSON": r"\A(-?[0-9.]+|true|null)\Z",
 }
 _NOTABLE_EVENTS = ("approvalRequested", "fallbackTaken", "loopIteration", "runStopped")
-_TERMS = ("memory", "gates", "prices", "backwards")
+_TERMS = ("memory", "gates", "prices", "backwards", "escaped")
 
 
 def traits_of(program: Program) -> frozenset[str]:
@@ -40,6 +42,8 @@ def traits_of(program: Program) -> frozenset[str]:
     found |= {f"type: {_family(type_)}" for type_ in refused if type_ not in data.STRINGS}
     for step in steps_in(sketch.main.body):
         found.update(_of_step(step))
+    kinds = Counter(step.kind for step in steps_in(sketch.main.body))
+    found |= {f"node: {kind}" for kind in kinds} | {f"several: {k}" for k in kinds if kinds[k] > 1}
     for value in values_in(sketch):
         found.update(_of_value(value))
     found.update(_of_run(program))
@@ -82,17 +86,17 @@ def _of_run(program: Program) -> Iterator[str]:
 
 
 def _of_step(step: Step) -> Iterator[str]:
-    yield f"node: {step.kind}"
     for name in (step.name, step.into or "", *step.args):
         yield from _of_name(name)
     for name in step.args:
-        is_setting = name in ("system", "temperature", "max_tokens")
+        is_setting = name in ("system", *SAMPLING)
         yield f"argument: {name if is_setting else 'any'}"
     features = {
         "argument: several": len(step.args) > 1,
         "call: a fallback": step.fallback,
         "call: effects": step.effects,
         "call: secret_access": "secret_access" in step.effects,
+        "call: no binding": step.replies and not step.into,
         "call: choices": step.choices,
         "flow: a guard": step.kind == "loop" and step.value,
         "flow: a bound of 0": step.most == 0,
@@ -132,7 +136,9 @@ def _of_expression(expression: Expr) -> Iterator[str]:
     elif op == "template":
         yield "form: template"
         yield from ("form: a json part" for part in expression.operands if part.type == "json")
-    elif op not in ("literal", "words", "list"):
+    elif op == "list":
+        yield "value: a list"
+    elif op not in ("literal", "words"):
         yield f"operator: {op}"
 
 
@@ -155,6 +161,7 @@ def _of_value(value: Json) -> Iterator[str]:
         yield from ["integer: past 32 bits"] * (abs(value) >= 2**31 - 1)
         yield from ["integer: past 53 bits"] * (abs(value) >= 2**53)
     elif type(value) is list:
+        yield from ["value: a list", "value: a long list"][: 1 + (len(value) > 3)]
         yield from (trait for item in value for trait in _of_value(item))
     elif type(value) is dict:
         yield "value: an object"

@@ -39,7 +39,7 @@ def _tempting(writer: Writer, step: Step) -> Step:
 def _with_decision(writer: Writer, decision: str | None) -> Step:
     effect, step = writer.dice.pick(EFFECTS), writer.call()
     writer.decisions[effect] = decision
-    step = replace(step, effects=tuple(sorted({*step.effects, effect})))
+    step = replace(step, effects=tuple(sorted({*writer.dice.some(EFFECTS, 2), effect})))
     return _tempting(writer, replace(step, replies=(writer.reply(step),)))
 
 
@@ -111,13 +111,14 @@ def _ill_formed(writer: Writer) -> Step:
 
 
 def _call_past_a_limit(writer: Writer) -> Step:
-    return _tempting(writer, writer.ask())
+    step = writer.ask()
+    return _tempting(writer, replace(step, replies=(writer.reply(step),)))
 
 
 def _past_a_limit(dice: Dice, sketch: Sketch) -> Sketch:
     """The last agent is one that calls no other."""
     agents = [step for step in steps_in((sketch.main,)) if step.defines_agent]
-    limits: list[Limit] = ["steps", "tokens"]
+    limits: list[Limit] = ["steps", "tokens", "tokens"]
     limits += [limit for limit in ("cost", "cap") if limit in agents[-1].slack] * 2
     limit = dice.pick(limits)
     # With two of them passed at once, the failure could name either.
@@ -161,7 +162,7 @@ def _later_version(dice: Dice, sketch: Sketch) -> Sketch:
 TROUBLES: "list[tuple[Trouble | None, Callable[[Dice, Sketch], Sketch] | None]]" = [
     *[(_denied, None)] * 4,
     *[(_failed_attempt, None)] * 4,
-    *[(_call_past_a_limit, _past_a_limit)] * 6,
+    *[(_call_past_a_limit, _past_a_limit)] * 8,
     *[(_bad_recording, None)] * 4,
     *[(_failed_check, None)] * 2,
     *[(_gated, _gate_refused)] * 2,

@@ -1,0 +1,1 @@
+"""Backends with one fault each, and how soon the fuzzer finds them."""
