@@ -49,14 +49,24 @@ def _join(shards: list[Shard]) -> Report:
                     f"and `{_verdict(case)}` in {path}"
                 )
     reports = [report for _, report in shards]
+    _refuse_missing_shards(reports)
     return replace(
         first,
+        shard=first.shard if len(reports) == 1 else None,
         cases=[cases[name][1] for name in sorted(cases)],
         stale=dict(sorted(entry for report in reports for entry in report.stale.items())),
         # Each shard's command mends only its own part of the baseline.
         mend=" && ".join(sorted({report.mend for report in reports if report.mend})) or None,
         not_run=sum(report.not_run for report in reports),
     )
+
+
+def _refuse_missing_shards(reports: list[Report]) -> None:
+    """Three shards of four must not pass for the whole. One alone may be looked at."""
+    present = {report.shard for report in reports if report.shard}
+    for total in {total for _, total in present} if len(present) > 1 else ():
+        if missing := next((n for n in range(1, total + 1) if (n, total) not in present), None):
+            raise CannotJudge(f"shard {missing}/{total} of `{reports[0].backend}` is missing")
 
 
 def _verdict(case: CaseResult) -> str:

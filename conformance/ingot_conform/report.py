@@ -59,6 +59,8 @@ class Report(Structure, frozen=True, kw_only=True):
     """Entries of the baseline that no longer hold, and why."""
     mend: str | None = None
     """The command that brings the baseline up to date."""
+    shard: tuple[int, int] | None = None
+    """Which of how many, if this is one shard of a run."""
     not_run: int = 0
     """How many chosen cases `--fail-fast` left out."""
 

@@ -58,6 +58,7 @@ def _colour(context: click.Context, option: click.Parameter, when: str) -> None:
 )
 @click.option("--keep", metavar="DIR", help="Keep each request, its output and a rerun.sh here.")
 @outputs.flags
+@click.option("--label", metavar="NAME", help="A short name for the backend, in reports.")
 @click.option("--list", "only_list", is_flag=True, help="List the cases, and run nothing.")
 @click.option("--export", metavar="DIR", help="Write the cases here, and run nothing.")
 @click.option("--adapter", metavar="FILE", help="Answer one request as the reference.")
@@ -106,7 +107,7 @@ def command(
         return _list(entries, settings["as_json"])
     if export is not None:
         return _export(entries, export)
-    return _check(entries, {entry.name for entry in everything}, suite, **settings)
+    return _check(entries, {entry.name for entry in everything}, suite, shard, **settings)
 
 
 def _refuse_misplaced_options(context: click.Context) -> None:
@@ -120,6 +121,7 @@ def _check(
     entries: list[suites.Entry],
     all_names: set[str],
     suite: str | None,
+    shard: tuple[int, int],
     *,
     command_line: str | None,
     worker: bool,
@@ -133,8 +135,10 @@ def _check(
     fail_fast: bool,
     repeat: int,
     keep: str | None,
+    label: str | None,
     **forms: Any,
 ) -> None:
+    outputs.check(forms, inputs=filter(None, [baseline]))
     if mend and baseline is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
     is_new = baseline is None or (mend and not os.path.lexists(baseline))
@@ -168,11 +172,12 @@ def _check(
             entries, try_entry, jobs=jobs, is_last=lambda done: fail_fast and is_new_failure(done)
         )
     report = Report(
-        backend=printable(backend.name),
+        backend=printable(label or backend.name),
         cases=results,
         report_version=1,
         compare=compare,
         strict=strict,
+        shard=shard if shard[1] > 1 else None,
         not_run=len(entries) - len(results),
     )
     if baseline is not None:

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial, wraps
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from ingot_conform.cli import options
 from ingot_conform.errors import CannotJudge
@@ -15,7 +14,6 @@ from ingot_conform.report import Report
 from ingot_conform.views import terminal
 from ingot_ref import jsonio
 from ingot_ref.errors import FormatError
-from ingot_ref.text import printable
 
 _FORMS = {
     "report": "a JSON report",
@@ -25,7 +23,7 @@ _FORMS = {
 }
 """By flag. All but the first are made by the view of that name, which is loaded only then."""
 
-form_flags: Callable[[Any], Any] = options.together(
+flags: Callable[[Any], Any] = options.together(
     options.as_json,
     click.option("--verbose", "-v", is_flag=True, help="List every case, and group no failures."),
     *(
@@ -33,19 +31,6 @@ form_flags: Callable[[Any], Any] = options.together(
         for flag, form in _FORMS.items()
     ),
 )
-
-
-def flags(command: Callable[..., None]) -> Any:
-    """For a command that runs a backend. A file that cannot be written is refused before that."""
-
-    @form_flags
-    @click.option("--label", metavar="NAME", help="A short name for the backend, in reports.")
-    @wraps(command)
-    def checked(**params: Any) -> None:
-        check(params, inputs=filter(None, [params["baseline"]]))
-        command(**params)
-
-    return checked
 
 
 def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
@@ -65,10 +50,8 @@ def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
         targets.check(path, _FORMS[flag], partial(_is_ours, flag))
 
 
-def publish(*reports: Report, label: str | None = None, **forms: Any) -> None:
+def publish(*reports: Report, **forms: Any) -> None:
     """Print the reports, one for each backend, and write them to the files named in `forms`."""
-    if label:
-        reports = tuple(replace(report, backend=printable(label)) for report in reports)
     wanted, stdout_is_taken = _wanted(forms), False
     if len(reports) > 1 and (forms["as_json"] or "report" in wanted):
         names = ", ".join(f"`{report.backend}`" for report in reports)

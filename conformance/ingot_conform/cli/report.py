@@ -15,7 +15,7 @@ from ingot_conform.merge import Shard, load_report, merge
 
 @click.command("report")
 @click.argument("sources", metavar="[LABEL=]FILE...", nargs=-1, required=True)
-@outputs.form_flags
+@outputs.flags
 def command(sources: tuple[str, ...], **forms: Any) -> None:
     """Merge shards, and lay backends side by side.
 

@@ -137,5 +137,7 @@ def _summary(report: Report) -> str:
     if report.not_run:
         parts.append(f"{report.not_run} not run")
     total = len(report.cases) + report.not_run
-    line = f"{total} case{'s' * (total != 1)}: {', '.join(parts) or 'none in this shard'}"
+    line = f"{total} case{'s' * (total != 1)}: {', '.join(parts) or 'nothing to run'}"
+    if report.shard:
+        line += " (shard {}/{})".format(*report.shard)
     return style(line, fg="green" if report.ok else "red", bold=True)

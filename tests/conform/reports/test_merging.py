@@ -87,3 +87,13 @@ def test_a_malformed_report_is_named_with_its_fault(desk, old, new, cause):
     refused = desk.report("bad.json")
     assert refused.returncode == 2
     assert refused.stderr.startswith("error: bad.json: ") and cause in refused.stderr
+
+
+def test_two_shards_of_three_do_not_pass_for_the_whole(desk, suite):
+    for index in (1, 3):
+        flags = "--suite", suite, "--shard", f"{index}/3", "--report", f"part-{index}.json"
+        conform(*flags, cwd=desk.folder)
+    result = desk.report("part-*.json")
+    assert result.returncode == 2
+    assert "shard 2/3 of `ingot-ref adapter` is missing" in result.stderr
+    assert "(shard 1/3)" in desk.report("part-1.json").stdout
