@@ -1,0 +1,1 @@
+"""Timing our commands beside Ingot's, as whole processes. docs/performance.md has the method."""
