@@ -1,4 +1,4 @@
-"""Writes schemas/ from the classes that read each format. Run it after changing one of them.
+"""Writes schemas/, or the folder that it is given, from the classes that read each format.
 
 A field is described by its docstring or, failing that, by descriptions.toml.
 """
@@ -66,11 +66,6 @@ _RULES: dict[str, Json] = {
     },
 }
 """Rules between fields, which a class cannot state."""
-
-
-def schemas() -> dict[str, bytes]:
-    """Each schema, by the name of its file."""
-    return {f"{name}.schema.json": jsonio.as_given(_schema(name)) for name in FORMATS}
 
 
 def _schema(name: str) -> Json:
@@ -152,5 +147,6 @@ def _under_fields(owner: type) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    for file_name, data in schemas().items():
-        files.write_atomically(FOLDER / file_name, data)
+    folder = Path(sys.argv[1]) if sys.argv[1:] else FOLDER
+    for format_ in FORMATS:
+        files.write_atomically(folder / f"{format_}.schema.json", jsonio.as_given(_schema(format_)))

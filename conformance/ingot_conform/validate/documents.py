@@ -22,8 +22,8 @@ _MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[Problem
     "case": stored.check_case,
 }
 _NAMING = ("id", "ref", "binding", "binder", "scope", "outcome")
-"""Keys that give meaning to other parts, as top-level containers do."""
-_DECLARING = ("inputs", "outputs", "types", "tools", "state", "persistent", "nodes", "shape")
+_DECLARING = ("inputs", "outputs", "types", "tools", "state", "persistent", "shape")
+"""Keys that give meaning to other parts: at any depth, and at the top level."""
 _NOT_FINITE = re.compile(r"NaN|Infinity|[0-9.]+[eE]\+?[0-9]{3,}")
 
 
@@ -34,7 +34,8 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
         value = _parse_toml(text)
     else:
         try:
-            value = jsonio.parse_strictly(data)
+            # Inputs are data alone, in which the last of a repeated key counts.
+            value = jsonio.parse(data) if kind == "inputs" else jsonio.parse_strictly(data)
         except FormatError as error:
             if error.line is not None:
                 raise FormatError(syntax_fault(error, data), error.line) from None
@@ -71,8 +72,13 @@ def _parse_toml(text: str) -> Json:
     except ValueError as error:
         why, _, place = str(error).partition(" (at ")
         line = re.match(r"line (\d+)", place)
-        number = int(line[1]) if line else text.rstrip().count("\n") + 1
+        number = int(line[1]) if line else _last_assignment(text)
         raise FormatError(f"not valid TOML: {why}", number) from None
+
+
+def _last_assignment(text: str) -> int:
+    """The line of a string or a list that the end of the text finds still open."""
+    return max((line for _, line in places(text, is_toml=True)), default=1)
 
 
 def _repeats(text: str) -> Iterator[tuple[int, Path, str]]:
@@ -90,8 +96,8 @@ def _repeats(text: str) -> Iterator[tuple[int, Path, str]]:
 
 def _unsettles(guess: Path) -> bool:
     """Whether a guess could make faults appear in other parts."""
-    is_declaration = guess[0] in _DECLARING and (len(guess) == 1 or isinstance(guess[-1], int))
-    return guess[-1] in _NAMING or (is_declaration and len(guess) <= 2)
+    is_a_node = guess[0] == "nodes" and guess[2:] in ((), ("kind",))
+    return is_a_node or guess[-1] in _NAMING or (guess[0] in _DECLARING and len(guess) == 1)
 
 
 def _located(problems: list[Problem], text: str, is_toml: bool) -> Iterator[tuple[int, Path, str]]:

@@ -46,7 +46,7 @@ def check_folder(
 
 def excuse(results: list[Validation], cases: list[str]) -> list[Validation]:
     """Mark the faulty files that one of the cases in the folders `cases` breaks on purpose."""
-    faulty = {os.path.realpath(result.file) for result in results if not result.valid}
+    faulty = {os.path.realpath(result.file): result for result in results if not result.valid}
     excused = {path for folder in cases if faulty for path in _broken_on_purpose(folder, faulty)}
     return [
         replace(result, valid=True, on_purpose=True)
@@ -89,12 +89,14 @@ def _check_case(folder: str, max_errors: int) -> Iterator[Validation]:
         os.path.normpath(os.path.join(folder, layout.run_prefix(number), "expected")): run
         for number, run in enumerate(case.runs if case else ())
     }
-    results = []
+    results: list[Validation] = []
     for parent, folders, names in os.walk(folder, onerror=_refuse):
         is_expected = os.path.basename(parent) == "expected"  # Its `outputs` may be anything.
         folders[:] = [] if is_expected else sorted(folders)
         run = runs.get(os.path.normpath(parent))
-        agents, outcome = (_agents(run), run.terms.outcome) if run else (None, None)
+        outcome = run.terms.outcome if run else None
+        # A fault in the IR must not show again in the golden.
+        agents = _agents(run) if run and all(r.valid for r in results if r.kind == "ir") else None
         for path in _files(parent, names, _suffixes(None)):
             kind = _KIND_IN_A_CASE.get(os.path.basename(path)) or kinds.detect(path, path, False)
             if kind:
@@ -123,18 +125,26 @@ def _agents(run: Run) -> Agents | None:
     return None
 
 
-def _broken_on_purpose(folder: str, faulty: set[str]) -> Iterator[str]:
+def _broken_on_purpose(folder: str, faulty: dict[str, Validation]) -> Iterator[str]:
     with suppress(IngotError):
         case = _read_case(folder)
         for number, run in enumerate(case.runs):
             own = os.path.join(folder, layout.run_prefix(number))
+            home = own if os.path.exists(own + layout.ARTIFACT) else folder
+            names = (layout.ARTIFACT, *(f"agents/{name}" for name in run.agents))
+            artifact, *agents = (os.path.realpath(os.path.join(home, name)) for name in names)
             cassette = os.path.realpath(own + run.terms.cassette)
             if "ill-formed" in run.terms.accepts:
-                names = (layout.ARTIFACT, *(f"agents/{name}" for name in run.agents))
-                home = own if os.path.exists(own + layout.ARTIFACT) else folder
-                yield from (os.path.realpath(os.path.join(home, name)) for name in names)
-                yield cassette
-            elif cassette in faulty and run.terms.outcome == "failed":
+                yield from (artifact, *agents, cassette)
+            if "failure-event" in run.terms.accepts and _fails_at_start_up(faulty.get(artifact)):
+                yield artifact
+            if cassette in faulty and run.terms.outcome == "failed":
                 error = list(reference.play(case))[number].error
                 if isinstance(choices.root_cause(error), ReplayMismatch):
                     yield cassette
+
+
+def _fails_at_start_up(result: Validation | None) -> bool:
+    """Whether an IR's faults are all in what is checked before a run has any event."""
+    declarations = ("inputs.", "persistent.", "types.")
+    return result is not None and all(e.field.startswith(declarations) for e in result.errors)

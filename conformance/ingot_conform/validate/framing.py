@@ -12,12 +12,13 @@ _NO_OPENING = 'a record must open with a line whose `record` is "started"'
 
 
 class Framing:
+    """Passes a record's events on to `order`, and checks the lines around them."""
+
     def __init__(self, order: Order, findings: Findings) -> None:
         self._order, self._findings = order, findings
         self._opening: Json = None
         """The `started` line, or `{}` if it was faulty or missing."""
-        self._last_event: Json = None
-        self._is_closed = self._ran_over = False
+        self._has_events = self._is_closed = self._ran_over = False
 
     @property
     def is_open(self) -> bool:
@@ -25,11 +26,12 @@ class Framing:
 
     def take_event(self, number: int, event: Json) -> None:
         if self._is_closed:
-            return self._run_over(number)
-        if self._last_event is None:
+            self._run_over(number)
+            return
+        self._order.take(number, event)
+        if not self._has_events:
+            self._has_events = True
             self._check_first(number, event)
-        self._last_event = event
-        return self._order.take(number, event)
 
     def take_line(self, number: int, line: Json) -> None:
         if self._is_closed:
@@ -61,7 +63,7 @@ class Framing:
             if not self._findings.errors:
                 self._findings.add(number, (), _NO_OPENING)
         agent = self._opening.get("agent")
-        if event["event"] == "runStarted" and agent not in (None, event["agent"]):
+        if agent not in (None, event.get("agent", agent)) and not self._order.is_doubtful:
             message = (
                 f"expected {brief(agent)}, as in the first line, found {brief(event['agent'])}"
             )

@@ -5,7 +5,7 @@ import re
 
 from ingot_conform.validate.places import places
 from ingot_conform.validate.results import Kind
-from ingot_ref import files, jsonio
+from ingot_ref import files, jsonio, limits
 from ingot_ref.errors import FormatError
 
 STREAMS: tuple[Kind, ...] = ("events", "record")
@@ -25,7 +25,7 @@ _JSON_SIGNATURES: _Signatures = {
 }
 _TOML_SIGNATURES: _Signatures = {"case": ("what", {"outcome", "pins"})}
 _HEAD_BYTES = 2**16
-_LINE_OF_A_RECORD = re.compile(rb'"record"\s*:\s*"(started|finished)"')
+_OF_A_RECORD = {"record", "startedUnix", "schemaVersion", "contained", "finishedUnix", "ok"}
 _OF_A_RUN = re.compile(rb'"event"\s*:\s*"run(Started|Finished|Failed|Stopped)"|"node"\s*:')
 
 
@@ -37,13 +37,12 @@ def detect(path: str, name: str, is_named: bool) -> Kind | None:
             return kind
         if head.isspace() or not head:
             return "events" if is_named and not name.lower().endswith((".json", ".toml")) else None
-        data = head + _as_utf8(file.read())
-    if data.lstrip().startswith(b"{"):
-        keys = _json_keys(data)
-        is_ir = name.lower().endswith(".ir.json") and "irVersion" in keys
-        return "ir" if is_ir else _best(_JSON_SIGNATURES, keys, is_named)
+        if head.lstrip().startswith(b"{") and (is_named or name.lower().endswith(".json")):
+            keys = _json_keys(head + _as_utf8(file.read(limits.FILE_BYTES)))
+            is_ir = name.lower().endswith(".ir.json") and "irVersion" in keys
+            return "ir" if is_ir else _best(_JSON_SIGNATURES, keys, is_named)
     if is_named or name.lower().endswith(".toml"):
-        return _toml(data.decode(errors="replace"), name.lower(), is_named)
+        return _toml(head.decode(errors="replace"), name.lower(), is_named)
     return None
 
 
@@ -54,10 +53,12 @@ def _as_utf8(data: bytes) -> bytes:
 
 def _stream(head: bytes, is_named: bool) -> Kind | None:
     for line in head.split(b"\n"):
-        if line.startswith(b"{") and (b'"event"' in line or b'"record"' in line):
+        if line.startswith(b"{") and (
+            b'"event"' in line or b'"record"' in line or b'Unix"' in line
+        ):
             keys = _json_keys(line)
-            if "record" in keys and _LINE_OF_A_RECORD.search(line):
-                return "record" if is_named or "startedUnix" in keys else None
+            if len(keys & _OF_A_RECORD) > 2:
+                return "record"
             if "event" in keys and (is_named or _OF_A_RUN.search(line)):
                 return "events"
     return None
@@ -78,7 +79,7 @@ def _toml(text: str, name: str, is_named: bool) -> Kind | None:
         return "case-extra"
     if keys == {"failures"} or (is_named and "failures" in keys):
         return "baseline"
-    if {"section", "basis", "rule"} <= {path[1] for path in paths if len(path) == 2}:
+    if {"section", "basis", "rule"} <= {p[-1] for p in paths if p[0] == paths[0][0]}:
         return "clauses"
     return _best(_TOML_SIGNATURES, keys, is_named)
 

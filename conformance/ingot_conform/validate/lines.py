@@ -77,7 +77,7 @@ class Lines:
     def _other(self, number: int, line: bytes, value: Json) -> Json:
         keys = value.keys() if type(value) is dict else set()
         if "event" not in keys:
-            if "record" in keys:
+            if "record" in keys or (self._framing and "startedUnix" in keys):
                 return self._record_line(number, value)
             if self._is_capture and (_LIVE & keys or _is_note(value)):
                 return None

@@ -20,6 +20,7 @@ class Order:
         self._runs: list[Run] = []
         self._outermost: Run | None = None
         self._minds_the_end = True
+        self._may_fail_again = False
 
     @property
     def is_open(self) -> bool:
@@ -32,6 +33,8 @@ class Order:
                 self._follow(self._runs[-1], name, event)
             elif self.ending is None:
                 self._begin(name, event)
+            elif name == "runFailed" and self._may_fail_again:
+                self._may_fail_again = False
             elif self._minds_the_end:
                 self._minds_the_end = False
                 raise Illegal(f"nothing may follow `{self.ending['event']}`, found `{name}`")
@@ -44,7 +47,8 @@ class Order:
         self.is_doubtful = True
         if self.ending is not None:
             return
-        if name == "runStarted" or not self._runs:
+        # A run that has started no node cannot have called another.
+        if not self._runs or (name == "runStarted" and self._runs[-1].node):
             self._push({"event": "runStarted"}, None)
         for run in self._runs[-2:]:
             run.is_doubtful = True
@@ -78,6 +82,8 @@ class Order:
         if name == "runStarted":
             self._call(run, event)
         elif name == "runFailed":
+            # This may be all that a refused sub-agent says, and then its caller has yet to fail.
+            self._may_fail_again |= run.last["event"] == "agentCall"
             self._end(event)
         else:
             run.take(name, event)

@@ -6,19 +6,22 @@ It reads as far as it can of a document that does not parse, so that one can be 
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
+from typing import TypeAlias
 
 from ingot_conform.validate.results import Path
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+# A string that is never closed is still one token, or each of its quotes would be read to the end.
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _JSON_TOKEN = re.compile(rf'{_STRING}|[^\s"{{}}\[\],:]+|\S')
 _TOML_TOKEN = re.compile(
-    r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}'
-    r"|'''[\s\S]*?'{3,5}"
+    r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{0,5}'
+    r"|'''[\s\S]*?(?:'{3,5}|\Z)"
     rf"|{_STRING}|'[^'\n]*'|#.*|[^\s\"'#{{}}\[\],=]+|\S"
 )
 _DEEPEST = 200
+_Tokens: TypeAlias = Generator[tuple[str, int], None, None]
 
 
 def places(text: str, is_toml: bool) -> Iterator[tuple[Path, int]]:
@@ -26,13 +29,15 @@ def places(text: str, is_toml: bool) -> Iterator[tuple[Path, int]]:
     return _in_toml(_tokens(_TOML_TOKEN, text)) if is_toml else _in_json(text)
 
 
-def _tokens(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, int]]:
+def _tokens(pattern: re.Pattern[str], text: str) -> _Tokens:
     line, counted = 1, 0
     for match in pattern.finditer(text):
         line += text.count("\n", counted, match.start())
         counted = match.start()
         if not match[0].startswith("#"):
             yield match[0], line
+        if match[0] == "'":  # A TOML string that is never closed.
+            return
 
 
 def _in_json(text: str) -> Iterator[tuple[Path, int]]:
@@ -43,11 +48,11 @@ def _in_json(text: str) -> Iterator[tuple[Path, int]]:
         break
 
 
-def _within(
-    opening: str, tokens: Iterator[tuple[str, int]], path: Path, equals: str
-) -> Iterator[tuple[Path, int]]:
+def _within(opening: str, tokens: _Tokens, path: Path, equals: str) -> Iterator[tuple[Path, int]]:
     """The parts of the value whose first token is `opening`."""
-    if opening not in ("{", "[") or len(path) > _DEEPEST:
+    if len(path) > _DEEPEST:
+        tokens.close()
+    if opening not in ("{", "["):
         return
     index, key = 0, ""
     for token, line in tokens:
@@ -65,14 +70,12 @@ def _within(
             key = key + token if equals == "=" else token
 
 
-def _member(
-    path: Path, line: int, tokens: Iterator[tuple[str, int]], equals: str
-) -> Iterator[tuple[Path, int]]:
+def _member(path: Path, line: int, tokens: _Tokens, equals: str) -> Iterator[tuple[Path, int]]:
     yield path, line
     yield from _within(next(tokens, ("", 0))[0], tokens, path, equals)
 
 
-def _in_toml(tokens: Iterator[tuple[str, int]]) -> Iterator[tuple[Path, int]]:
+def _in_toml(tokens: _Tokens) -> Iterator[tuple[Path, int]]:
     table: Path = ()
     last_index: dict[Path, int] = {}
     key, key_line, brackets = "", 0, 0

@@ -61,6 +61,9 @@ class Run:
     def lose(self) -> None:
         self.allowed, self.is_doubtful = None, True
         self.passes.clear()
+        # If a sub-agent's start or end is what is missing, another agent's nodes follow.
+        if self.last["event"] == "agentCall" or (self.walk and self.walk.is_over):
+            self.walk = None
         if self.walk:
             self.walk.lose()
 

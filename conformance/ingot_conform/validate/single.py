@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from typing import get_args
 
 from ingot_conform.case import Outcome
@@ -13,6 +14,7 @@ from ingot_conform.validate.stored import Agents
 from ingot_ref import files, limits
 from ingot_ref.errors import FormatError
 
+_UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]\0|\0[^\0]")
 _ENDING_OF = {"finished": "runFinished", "stopped": "runStopped"}
 
 
@@ -28,7 +30,7 @@ def check_file(
     findings = Findings(max_errors)
     with files.naming(name), open(path, "rb") as file:
         try:
-            if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            if _UTF_16.match(file.peek(2)):
                 raise FormatError("this is UTF-16, not UTF-8; save the file as UTF-8")
             if kind is None:
                 kinds = ", ".join(get_args(Kind))

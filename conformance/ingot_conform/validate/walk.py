@@ -67,6 +67,10 @@ class Walk:
         self._due = graph.entry
         self._open: list[_Open] = []
 
+    @property
+    def is_over(self) -> bool:
+        return self._due is None and not self._open and not self._is_lost
+
     def lose(self) -> None:
         """Take up the walk again at whichever node starts next."""
         self._is_lost = True
@@ -74,7 +78,7 @@ class Walk:
         self._may_resume = False
 
     def take(self, name: str, event: Json) -> None:
-        if name == "nodeStarted":
+        if name == "nodeStarted" and (event["node"] in self._graph.nodes or not self._is_lost):
             self._start(event["node"])
         elif self._is_lost:
             return
