@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from ingot_conform.case import Choice, Run
 from ingot_conform.streams import fields_of
@@ -77,6 +78,8 @@ def streams_allowed(run: Run, first_half: Sequence[bytes]) -> list[list[bytes]]:
     if "quiet-callees" in run.terms.accepts:
         own_steps = _without_callee_steps([*first_half, *run.golden.events])[len(first_half) :]
         streams += [own_steps, _without_callees(streams[0]), _without_callees(own_steps)]
+        if "refusal" in run.terms.accepts:
+            streams += [told for stream in streams[:2] for told in _with_callee_refusal(stream)]
     if "budget-first" in run.terms.accepts:
         streams += map(_without_last_model_call, list(streams))
     return streams
@@ -141,6 +144,16 @@ def _without_callee_steps(stream: Sequence[bytes]) -> list[bytes]:
             line = re.sub(rb'"steps":\d+', b'"steps":%d' % own, line)
         lines.append(line)
     return lines
+
+
+def _with_callee_refusal(stream: list[bytes]) -> Iterator[list[bytes]]:
+    """A callee that refuses its inputs may say so in events, as any run may."""
+    for after, (line, following) in enumerate(pairwise(stream), 1):
+        call = fields_of(line)
+        if (call["event"], fields_of(following)["event"]) == ("agentCall", "runFailed"):
+            started = jsonio.lines([events.RunStarted(call["agent"], "")]).rstrip()
+            yield [*stream[:after], _FAILED, *stream[after:]]
+            yield [*stream[:after], started, _FAILED, *stream[after:]]
 
 
 def _without_last_model_call(stream: list[bytes]) -> list[bytes]:

@@ -38,6 +38,9 @@ RUNS = {
     "dangling": make_run(agent(checkpoint("a"), {**checkpoint("b"), "next": "n9"})),
     "unknown": make_run(agent({"kind": "teleport"})),
     "callee": make_run(SELF_CALL, inputs={"again": True}, answers=["x"]),
+    "unfit": make_run(
+        agent(delegate("conformance.Main"), inputs={"topic": "string"}), inputs={"topic": "x"}
+    ),
     "tool": make_run(agent(call(tool("a.b"))), results=["x"]),
     "question": make_run(agent(consult("Why?"), policy=policy(human="allow")), replies=["So."]),
 }
@@ -66,6 +69,9 @@ DECLINE = r"""lines[:] = [b'{"unsupported":"tools"}\n']; code = 1"""
         ("callee", """del lines[5:-1]; swap(b'"steps":2', b'"steps":1')""", "pass"),
         ("callee", """swap(b'"steps":2', b'"steps":1')""", "pass"),
         ("callee", "del lines[5]", "fail"),
+        ("unfit", f"lines.insert(3, {FAILED})", "pass"),
+        ("unfit", f"lines[3:3] = [lines[0], {FAILED}]", "pass"),
+        ("unfit", f"lines[3:3] = [{FAILED}] * 2", "fail"),
         ("tool", DECLINE, "unsupported"),
         ("note", DECLINE, "fail"),
         ("question", "lines.clear(); code = 1", "unsupported"),
