@@ -15,7 +15,6 @@ from ingot_conform.validate.stored import Agents
 from ingot_ref import files, parse_ir
 from ingot_ref.errors import FormatError, IngotError, ReplayMismatch
 
-_LINES = (".jsonl", ".ndjson")
 _FOREIGN = ("node_modules", "site-packages", "__pycache__")
 _KIND_IN_A_CASE: dict[str, Kind] = {
     layout.MANIFEST: "case",
@@ -58,8 +57,14 @@ def excuse(results: list[Validation], cases: list[str]) -> list[Validation]:
 
 def _suffixes(kind: Kind | None) -> tuple[str, ...]:
     if kind is None:
-        return (".json", ".toml", *_LINES)
-    return _LINES if kind in kinds.STREAMS else (".toml",) if kind in kinds.TOML else (".json",)
+        return (".json", ".toml", *kinds.LINE_SUFFIXES)
+    return (
+        kinds.LINE_SUFFIXES
+        if kind in kinds.STREAMS
+        else (".toml",)
+        if kind in kinds.TOML
+        else (".json",)
+    )
 
 
 def _refuse(error: OSError) -> None:

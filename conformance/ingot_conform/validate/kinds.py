@@ -9,6 +9,7 @@ from ingot_ref import files, jsonio, limits
 from ingot_ref.errors import FormatError
 
 STREAMS: tuple[Kind, ...] = ("events", "record")
+LINE_SUFFIXES = (".jsonl", ".ndjson")
 TOML: tuple[Kind, ...] = ("case", "case-extra", "baseline", "clauses")
 
 _Signatures = dict[Kind, tuple[str, set[str]]]
@@ -25,6 +26,7 @@ _JSON_SIGNATURES: _Signatures = {
 }
 _TOML_SIGNATURES: _Signatures = {"case": ("what", {"outcome", "pins"})}
 _HEAD_BYTES = 2**16
+_OPENS_AN_OBJECT = re.compile(rb"\A\s*\{|^\{", re.MULTILINE)  # Even below a stray comment.
 _OF_A_RECORD = {"record", "startedUnix", "schemaVersion", "contained", "finishedUnix", "ok"}
 _OF_A_RUN = re.compile(rb'"event"\s*:\s*"run(Started|Finished|Failed|Stopped)"|"node"\s*:')
 
@@ -36,11 +38,14 @@ def detect(path: str, name: str, is_named: bool) -> Kind | None:
         if kind := _stream(head, is_named):
             return kind
         if head.isspace() or not head:
-            return "events" if is_named and not name.lower().endswith((".json", ".toml")) else None
-        if head.lstrip().startswith(b"{") and (is_named or name.lower().endswith(".json")):
-            keys = _json_keys(head + _as_utf8(file.read(limits.FILE_BYTES)))
+            # A refused run has no events, but an empty pipe is more likely a command that failed.
+            return "events" if is_named and name.lower().endswith(LINE_SUFFIXES) else None
+        opening = _OPENS_AN_OBJECT.search(head)
+        if opening and (is_named or name.lower().endswith(".json")):
+            keys = _json_keys(head[opening.start() :] + _as_utf8(file.read(limits.FILE_BYTES)))
             is_ir = name.lower().endswith(".ir.json") and "irVersion" in keys
-            return "ir" if is_ir else _best(_JSON_SIGNATURES, keys, is_named)
+            if kind := "ir" if is_ir else _best(_JSON_SIGNATURES, keys, is_named):
+                return kind
     if is_named or name.lower().endswith(".toml"):
         return _toml(head.decode(errors="replace"), name.lower(), is_named)
     return None
@@ -77,6 +82,8 @@ def _toml(text: str, name: str, is_named: bool) -> Kind | None:
     keys = {str(path[0]) for path in paths}
     if name.endswith("case.extra.toml"):
         return "case-extra"
+    if is_named and "outcome" in keys:
+        return "case"
     if keys == {"failures"} or (is_named and "failures" in keys):
         return "baseline"
     if {"section", "basis", "rule"} <= {p[-1] for p in paths if p[0] == paths[0][0]}:

@@ -34,7 +34,8 @@ def check_file(
                 raise FormatError("this is UTF-16, not UTF-8; save the file as UTF-8")
             if kind is None:
                 kinds = ", ".join(get_args(Kind))
-                raise FormatError(f"this file is of no known kind; give `--kind`, one of {kinds}")
+                what = "of no known kind" if file.peek(1) else "empty"
+                raise FormatError(f"this file is {what}; give `--kind`, one of {kinds}")
             if kind in STREAMS:
                 lines = Lines(kind, agents, findings, is_capture=kind == "events" and not outcome)
                 lines.check(file)

@@ -70,6 +70,17 @@ def test_the_kind_comes_from_the_content_unless_it_is_given():
     assert "`cassetteVersion` is missing" in str(check({"name": "x"}, kind="cassette").errors)
 
 
+def test_only_a_jsonl_file_may_be_empty(tmp_path):
+    (tmp_path / "events.JSONL").touch()
+    assert validate(tmp_path / "events.JSONL").valid
+    assert "this file is empty" in check("").errors[0].message
+
+
+def test_a_document_under_a_comment_is_told_of_the_comment():
+    result = check(b"// Recorded today.\n" + BULLETIN.read_bytes())
+    assert result.kind == "ir" and "not valid JSON" in result.errors[0].message
+
+
 def test_in_a_repository_only_our_files_are_judged(tmp_path):
     unrelated = {
         "package.json": '{"name": "x", "agent": "y"}',
