@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from ingot_conform.fuzz.dice import Dice
 from ingot_ref import ir, types
+from ingot_ref.cost import Price
 from ingot_ref.jsonio import Json
 
 RECORDS = {
@@ -16,6 +17,7 @@ TYPES = types.Types(
 )
 FIELDS = {"count": "int", "note": "string", "best": "point", "seen": "string[]", "ratio": "float"}
 """Of working and persistent memory, which share their names so that a mix-up shows."""
+MODELS = ("stub-1", "vendor/stub-2", "stüb 3")
 STRINGS = ("string", "text", "markdown")
 BUILT_IN_NAMES = ("constructor", "__proto__", "toString", "valueOf", "length", "self", "class")
 """Names that mean something to the language that a runtime is written in."""
@@ -204,3 +206,18 @@ def twin(dice: Dice, original: Json, type_: str) -> Json:
     elif type(original) is int and abs(original) < 2**63:
         twins += [original - 1]
     return dice.pick([candidate for candidate in twins if holds(candidate, type_)])
+
+
+def prices(dice: Dice) -> tuple[Price, ...]:
+    """For most models. Whole rates give whole millionths, which Ingot does not round."""
+    rates, currencies = ("3", "15", "1", "0", "100000", "7.00"), ("usd",) * 6 + ("USD", "eur")
+    return tuple(
+        Price(
+            model,
+            dice.pick(rates),
+            dice.pick(rates),
+            dice.pick(currencies),
+            dice.pick((None, "1", "0")),
+        )
+        for model in (*MODELS, "replay")[dice.chance(1, 5) :]
+    )

@@ -17,6 +17,7 @@ class Dice:
     def __init__(self, below: Callable[[int], int]) -> None:
         self.below = below
         self._mix: dict[str, bool] = {}
+        self._ruled_out: set[str] = set()
         self._eighths = 4
 
     @classmethod
@@ -25,7 +26,8 @@ class Dice:
         return cls(lambda bound: int(uniform() * bound))
 
     def new_mix(self, without: Iterable[str]) -> None:
-        self._mix = dict.fromkeys(without, False)
+        self._mix, self._ruled_out = {}, set()
+        self.rule_out(*without)
         self._eighths = self.pick((2, 4, 6, 7))
 
     def has(self, feature: str) -> bool:
@@ -35,6 +37,11 @@ class Dice:
 
     def rule_out(self, *features: str) -> None:
         self._mix |= dict.fromkeys(features, False)
+        self._ruled_out.update(features)
+
+    def allows(self, feature: str) -> bool:
+        """Whether it could be in the mix, for a use that is too rare to be left to chance."""
+        return feature not in self._ruled_out
 
     def chance(self, times: int, out_of: int) -> bool:
         return self.below(out_of) >= out_of - times

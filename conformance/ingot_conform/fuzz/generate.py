@@ -19,16 +19,15 @@ from ingot_conform.fuzz.sketch import (
     literal,
     steps_in,
 )
-from ingot_conform.fuzz.steps import MODELS, Plan, Writer
+from ingot_conform.fuzz.steps import Plan, Writer
 from ingot_conform.fuzz.troubles import TROUBLES
-from ingot_ref.cost import Price
 
 _SIZES = (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 24, 28)
 """In statements. A large program tries much at once, and a small one gets past known faults."""
 _PROGRAMS_FOR_EACH_SIZE = 10
 _FEATURES_OF_EXTENSION = {
     "agents": ("agent.call",),
-    "approvals": ("gates", "consult", "people"),
+    "approvals": ("gates", "consult"),
     "prices": ("cost",),
     "step-cap": ("cap",),
     "memory": ("stored memory",),
@@ -136,7 +135,7 @@ def _self_call(writer: Writer) -> Step:
 def _with_terms(writer: Writer, sketch: Sketch, flow: Flow) -> Sketch:
     dice, slack = writer.dice, dict(sketch.main.slack)
     kinds = {step.kind for step in steps_in(flow)}
-    if "consult" in kinds or dice.has("gates") or dice.has("people"):
+    if "consult" in kinds or dice.has("gates"):
         sketch = replace(sketch, gates="granted")
     if sketch.initial and dice.has("stored memory"):
         sketch = replace(sketch, memory=_fields(writer, list(sketch.initial)))
@@ -144,14 +143,6 @@ def _with_terms(writer: Writer, sketch: Sketch, flow: Flow) -> Sketch:
         slack["cap"] = dice.pick((0, 1, 9))
     if "agent.call" not in kinds and dice.sometimes("cost"):
         slack["cost"] = dice.pick((0, 0, 1))
-        priced = (*MODELS, "replay")[dice.chance(1, 5) :]
-        sketch = replace(sketch, prices=tuple(_price(dice, model) for model in priced))
+        sketch = replace(sketch, prices=data.prices(dice))
     layout = {"backwards": dice.sometimes("backwards"), "escaped": dice.sometimes("escaped", 4)}
     return replace(sketch, main=replace(sketch.main, slack=slack), **layout)
-
-
-def _price(dice: Dice, model: str) -> Price:
-    """Whole rates give whole millionths, which Ingot does not round."""
-    input_, output = (dice.pick(("3", "15", "1", "0", "100000", "7.00")) for _ in range(2))
-    currency = dice.pick(("usd",) * 6 + ("USD", "eur"))
-    return Price(model, input_, output, currency, dice.pick((None, "1", "0")))

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingot_conform.fuzz import data
-from ingot_conform.fuzz.data import FIELDS
+from ingot_conform.fuzz.data import FIELDS, MODELS
 from ingot_conform.fuzz.dice import Dice
 from ingot_conform.fuzz.expressions import Expressions
 from ingot_conform.fuzz.sketch import (
@@ -26,7 +26,6 @@ from ingot_conform.fuzz.sketch import (
 )
 
 EFFECTS = ("network", "filesystem_read", "filesystem_write", "external_write", "secret_access")
-MODELS = ("stub-1", "vendor/stub-2", "stüb 3")
 
 _PARAMETERS = ("context", "b", "a", "Zed", "a_b", "aB")
 _CALLS = ("llm.call", "llm.call", "tool.call", "tool.call", "agent.call")

@@ -34,9 +34,12 @@ def cases(
     return program(dice, extensions, missing_outputs=missing_outputs).case
 
 
-def runs(extensions: Collection[Extension] = ()) -> st.SearchStrategy[Run]:
-    """Single runs, which never stop at a checkpoint."""
-    return cases([name for name in extensions if name != "resumption"]).map(lambda c: c.runs[0])
+def runs(
+    extensions: Collection[Extension] = (), *, missing_outputs: bool = False
+) -> st.SearchStrategy[Run]:
+    """As `cases`, but single runs, which never stop at a checkpoint."""
+    unstopped = [name for name in extensions if name != "resumption"]
+    return cases(unstopped, missing_outputs=missing_outputs).map(lambda case: case.runs[0])
 
 
 @cache

@@ -19,6 +19,7 @@ from ingot_conform.fuzz.sketch import (
 from ingot_conform.fuzz.steps import EFFECTS, Trouble, Writer
 
 _SPENT: tuple[Limit, ...] = ("tokens", "cost")
+_OF_THE_OPERATOR: tuple[Limit, ...] = ("cost", "cost", "cap")
 
 
 def _checked_type(dice: Dice) -> str:
@@ -65,7 +66,7 @@ def _bad_recording(writer: Writer) -> Step:
 
 
 def _unoffered_answer(writer: Writer) -> Step:
-    if not writer.dice.has("consult"):
+    if not writer.dice.allows("consult"):
         return _failed_attempt(writer)
     answer = Reply(writer.dice.pick(("maybe", "Yes", "yes ", "")))
     return replace(writer.consult(), choices=("yes", "no"), replies=(answer,))
@@ -119,19 +120,20 @@ def _past_a_limit(dice: Dice, sketch: Sketch) -> Sketch:
     """The last agent is one that calls no other."""
     agents = [step for step in steps_in((sketch.main,)) if step.defines_agent]
     limits: list[Limit] = ["steps", "tokens", "tokens"]
-    limits += [limit for limit in ("cost", "cap") if limit in agents[-1].slack] * 2
+    limits += [limit for limit in _OF_THE_OPERATOR if len(agents) == 1 and dice.allows(limit)]
     limit = dice.pick(limits)
+    prices = data.prices(dice) if limit == "cost" else sketch.prices
     # With two of them passed at once, the failure could name either.
     slack = {name: room for name, room in agents[-1].slack.items() if name not in _SPENT}
     slack[limit] = dice.pick((-1, -1, -2, -20 if limit in _SPENT else -1))
     (main,) = with_steps(
         (sketch.main,), lambda s: (replace(s, slack=slack) if s.name == agents[-1].name else s,)
     )
-    return replace(sketch, main=main)
+    return replace(sketch, main=main, prices=prices)
 
 
 def _gate_refused(dice: Dice, sketch: Sketch) -> Sketch:
-    return replace(sketch, gates=sketch.gates and "last refused")
+    return replace(sketch, gates="last refused" if dice.allows("gates") else None)
 
 
 def _wrong_input(dice: Dice, sketch: Sketch) -> Sketch:
@@ -149,10 +151,12 @@ def _wrong_input(dice: Dice, sketch: Sketch) -> Sketch:
 
 
 def _wrong_memory(dice: Dice, sketch: Sketch) -> Sketch:
-    if sketch.memory is None:
+    if not dice.allows("stored memory"):
         return _wrong_input(dice, sketch)
-    name = dice.pick([*sketch.initial, "ratio"])
-    return replace(sketch, memory={name: literal(data.misfit(dice, data.FIELDS[name]), "json")})
+    name, type_ = dice.pick(list(data.FIELDS.items()))
+    declared = sketch.initial | {name: literal(data.plain(type_), type_)}
+    wrong = replace(sketch, memory={name: literal(data.misfit(dice, type_), "json")})
+    return replace(wrong, initial=declared) if dice.chance(2, 3) else wrong
 
 
 def _later_version(dice: Dice, sketch: Sketch) -> Sketch:
@@ -164,7 +168,6 @@ TROUBLES: "list[tuple[Trouble | None, Callable[[Dice, Sketch], Sketch] | None]]"
     *[(_failed_attempt, None)] * 4,
     *[(_call_past_a_limit, _past_a_limit)] * 8,
     *[(_bad_recording, None)] * 4,
-    *[(_failed_check, None)] * 2,
     *[(_gated, _gate_refused)] * 2,
     *[(_ill_typed_write, None)] * 2,
     *[(_ill_formed, None)] * 4,
@@ -174,5 +177,6 @@ TROUBLES: "list[tuple[Trouble | None, Callable[[Dice, Sketch], Sketch] | None]]"
     (_unoffered_answer, None),
     *[(None, _wrong_memory)] * 2,
     (None, _later_version),
+    *[(_failed_check, None)] * 2,
 ]
 """What makes the step, and what then changes the terms. Repeats make one more likely."""
