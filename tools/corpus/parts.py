@@ -36,6 +36,21 @@ TOP = {"top": True}
 
 FALSY = [0, "", False, None, [], {}]
 
+AWKWARD = {
+    "\U0001f30a": "\b\x1b\x7f\u2028</e\u0301",
+    "\uff5e": [1.0, 0.1, 1e-5, 1e-6, 1e16, 2**53 + 1],
+    "a": {"y": None, "x": []},
+    "B": 0,
+    "2": 0,
+    "10": 0,
+}
+"""Every trap of the area `json` in one value, for the other places that print JSON."""
+AWKWARD_TEXT = (
+    '{"10":0,"2":0,"B":0,"a":{"x":[],"y":null},'
+    '"\uff5e":[1.0,0.1,0.00001,1e-6,1e+16,9007199254740993],'
+    '"\U0001f30a":"\\b\\u001b\x7f\u2028</e\u0301"}'
+)
+
 
 def out(value: Json, type_: str = "json") -> Object:
     """Emits `value` as `out`. A `json` output takes anything, so it hides no missing check."""

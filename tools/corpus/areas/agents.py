@@ -111,7 +111,7 @@ def called_for_each_element() -> Runs:
     return _nested(caller, _ASK_AND_EMIT, "ab").finishes(["a", "b"], usage=(20, 10))
 
 
-@case("agents.fresh-run")
+@case("agents.fresh-run", "values.unresolved")
 def callee_cannot_see_bindings() -> Runs:
     """A callee does not inherit its caller's bindings."""
     caller = [ask("Secret?", into="secret"), *_CALL_AND_EMIT]

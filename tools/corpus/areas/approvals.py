@@ -71,7 +71,7 @@ def gate_that_is_never_reached() -> Runs:
 def rule_that_no_call_needs() -> Runs:
     """A `requireApproval` for one subject does not hold up a call that needs another."""
     document = agent(call(SEARCH), DONE, policy=_RULES | policy(network="allow"))
-    return run(document, results=["a hit"]).finishes("done")
+    return run(document, results=["a hit"], accepts=("refusal",)).finishes("done")
 
 
 @case("events.fields", "approvals.denied")

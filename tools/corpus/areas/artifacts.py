@@ -117,6 +117,18 @@ def text_is_not_a_list() -> Runs:
     return _cannot_be("text", items("a", "b"))
 
 
+@case("artifacts.validated")
+def text_is_not_null() -> Runs:
+    """Null is not emitted as an empty `text`."""
+    return _cannot_be("text", None)
+
+
+@case("artifacts.validated", "types.list")
+def list_is_checked_inside() -> Runs:
+    """The items of an emitted list are checked."""
+    return _cannot_be("int[]", items(1, "2"))
+
+
 @case("artifacts.validated", "types.file")
 def file_is_not_a_path() -> Runs:
     """A bare path is not emitted as a `file`."""

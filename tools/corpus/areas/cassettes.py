@@ -87,6 +87,13 @@ def version_1_0() -> Runs:
     return script.is_refused(FormatError)
 
 
+@case("cassettes.unknown-version")
+def version_0_99() -> Runs:
+    """A cassette of an unknown minor version is refused too."""
+    script = run(_ASKED, answers=["Yes."], edit_cassette=_stating(cassetteVersion="0.99"))
+    return script.is_refused(FormatError)
+
+
 @case("cassettes.request-inputs")
 def own_inputs_are_not_used() -> Runs:
     """The request's value of an input wins over the one in the cassette."""
@@ -159,6 +166,13 @@ def tool_rows_run_out() -> Runs:
     """The last tool row is not served again, although it would match."""
     script = run(agent(loop(2, call(CLOCK)), DONE), results=["noon"])
     return script.fails(ReplayMismatch, "n1", events="loopIteration, toolCall, loopIteration")
+
+
+@case("cassettes.exhausted", "consult.no-default")
+def answers_run_out() -> Runs:
+    """The last answer is not given again, and an open question gets no empty one."""
+    script = run(agent(loop(2, consult("More?")), DONE, policy=_HUMAN), replies=["yes"])
+    return script.fails(ConsultationFailed, "n1", events="consultationAnswered")
 
 
 @case("cassettes.independent")

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE
-from ingot_conform.builder import agent, ask, consult, loop, policy, ref, text
+from ingot_conform.builder import agent, ask, consult, items, literal, loop, policy, ref, text
 from ingot_conform.builder.flows import Object
 from ingot_ref.errors import BudgetExceeded, CapabilityDenied, ConsultationFailed, MalformedIr
 
@@ -46,6 +46,14 @@ def question_is_rendered() -> Runs:
 def answer_among_the_choices() -> Runs:
     """Any of the choices will do, and not only the first."""
     return _replying(_DRINK, "coffee").finishes("coffee")
+
+
+@case("consult.choices", "values.list")
+def choices_are_evaluated() -> Runs:
+    """`choices` is a value like any other, or a computed one is refused."""
+    node = consult("Drink?", args={"choices": items(text("t", literal("ea")))}, into="answer")
+    script = run(agent(node, ANSWER, policy=_HUMAN), replies=["tea"], accepts=("refusal",))
+    return script.finishes("tea", events='consultationAsked ["tea"]')
 
 
 @case("consult.choices")

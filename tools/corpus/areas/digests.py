@@ -2,7 +2,7 @@
 
 from corpus.claims import digest
 from corpus.drafts import Runs, case, run
-from corpus.parts import CLOCK, DONE, MAIN, changing, questions
+from corpus.parts import AWKWARD, AWKWARD_TEXT, CLOCK, DONE, MAIN, changing, questions
 from ingot_conform.builder import (
     agent,
     ask,
@@ -188,10 +188,10 @@ def invocation_sorts_by_code_point() -> Runs:
     return _calls(args, "B", "5", "__proto__", "2", "a", "1", "a10", "3", "a2", "4")
 
 
-@case("digests.invocation", "json.compact", "json.key-order")
+@case("digests.invocation", "json.compact", "json.key-order", "json.escapes", "json.floats")
 def invocation_values_are_compact() -> Runs:
-    """An argument is compact JSON, with sorted keys, whole floats and raw accents."""
-    return _calls({"at": {"y": [1.0], "x": "\xe9<"}}, "at", '{"x":"\xe9<","y":[1.0]}')
+    """An argument is spelt as all other JSON is: its key order, escapes and numbers."""
+    return _calls({"at": AWKWARD}, "at", AWKWARD_TEXT)
 
 
 @case("digests.invocation")
@@ -226,6 +226,14 @@ def stale_agent() -> Runs:
     return _stale_invocation(call(CLOCK), call(CLOCK), name="conformance.Other")
 
 
+@case("digests.invocation")
+def stale_second_tool_row() -> Runs:
+    """Every tool row's digest is checked, and not just the first."""
+    edit = changing("toolCalls", 1, invocationDigest=digest("another call"))
+    script = run(agent(call(CLOCK), call(CLOCK), DONE), results="ab", edit_cassette=edit)
+    return script.fails(ReplayMismatch, "n1", events="toolCall n0")
+
+
 @case("digests.question-bytes")
 def question_alone() -> Runs:
     """A bare question is hashed alone, with no node id."""
@@ -239,6 +247,14 @@ def question_with_choices_and_context() -> Runs:
     node = consult("Drink?", ["tea", "coffee"], {"system": "late", "context": items(1)})
     hashed = [["Drink?", "tea", "coffee", "system", '"late"', "context", "[1]"]]
     return run(agent(node, DONE, policy=_HUMAN), replies=["tea"]).finishes("done", hashed=hashed)
+
+
+@case("digests.question-bytes", "json.compact", "json.key-order", "json.escapes", "json.floats")
+def question_context_is_compact() -> Runs:
+    """A question is hashed as UTF-8, and its context is spelt as all other JSON is."""
+    document = agent(consult("Caf\xe9?", args={"context": AWKWARD}), DONE, policy=_HUMAN)
+    hashed = [["Caf\xe9?", "context", AWKWARD_TEXT]]
+    return run(document, replies=["tea"]).finishes("done", hashed=hashed)
 
 
 @case("digests.question")
@@ -258,3 +274,11 @@ def stale_question_context() -> Runs:
     """An answer that was given in view of other context is refused."""
     now, then = (consult("Drink?", args={"context": hour}) for hour in ("noon", "night"))
     return _stale_question(now, then)
+
+
+@case("digests.question")
+def stale_second_answer() -> Runs:
+    """Every answer's digest is checked, and not just the first."""
+    edit = changing("consultations", 1, questionDigest=digest("another question"))
+    document = agent(consult("Drink?"), consult("Dinner?"), DONE, policy=_HUMAN)
+    return run(document, replies="ab", edit_cassette=edit).fails(ConsultationFailed, "n1")

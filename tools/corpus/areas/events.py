@@ -108,7 +108,7 @@ def checkpoint_with_no_label() -> Runs:
 @case("json.escapes")
 def non_ascii_is_raw() -> Runs:
     """Accents and emoji in an event are raw UTF-8."""
-    return _labelled("caf\xe9 \u6f6e \U0001f30a")
+    return _labelled("caf\xe9 e\u0301 \u6f6e \U0001f30a")
 
 
 @case("json.escapes")

@@ -9,8 +9,10 @@ from ingot_conform.builder import (
     binary,
     call,
     consult,
+    gate,
     given,
     items,
+    length,
     literal,
     loop,
     parallel,
@@ -95,8 +97,8 @@ def callee_succeeds() -> Runs:
 @case("fallback.unused")
 def not_evaluated_unless_needed() -> Runs:
     """A fallback that could not be evaluated does no harm when the attempt succeeds."""
-    document = agent(_counting(given("spare", "count")), ANSWER, inputs={"spare": "json"})
-    return run(document, inputs={"spare": {}}, answers=[3]).finishes(3)
+    document = agent(_counting(length(given("spare"))), ANSWER, inputs={"spare": "json"})
+    return run(document, inputs={"spare": 0}, answers=[3], accepts=("refusal",)).finishes(3)
 
 
 @case("fallback.taken")
@@ -183,6 +185,20 @@ def on_an_emit() -> Runs:
 def on_a_check() -> Runs:
     """A fallback on a check is refused, although the check would hold."""
     document = agent(verify("Sound", True) | {"fallback": literal(True)}, DONE)
+    return run(document).is_refused(MalformedIr)
+
+
+@case("fallback.only-calls")
+def on_a_fan_out() -> Runs:
+    """A fallback on a whole fan-out is refused."""
+    fan_out = parallel(items(), "n", ask("Well?", into="a")) | {"fallback": items()}
+    return run(agent(fan_out, DONE)).is_refused(MalformedIr)
+
+
+@case("fallback.only-calls", "fallback.not-people")
+def on_a_gate() -> Runs:
+    """A fallback on a gate is refused."""
+    document = agent(gate("external_write") | {"fallback": literal(True)}, DONE)
     return run(document).is_refused(MalformedIr)
 
 

@@ -122,4 +122,4 @@ def guard_is_not_evaluated_past_the_bound() -> Runs:
     """After the last pass that the bound allows, a guard that would now fail is left alone."""
     spoiling = loop(1, write("go", 0), read("go"), guard=ref("$state.go"))
     document = agent(write("go", True), read("go"), spoiling, DONE, state={"go": "json"})
-    return run(document, accepts=("ill-formed",)).finishes("done", events=_passes(1))
+    return run(document, accepts=("refusal",)).finishes("done", events=_passes(1))

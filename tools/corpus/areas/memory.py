@@ -67,11 +67,25 @@ def write_of_the_wrong_type() -> Runs:
     return script.fails(TypeMismatch, "n0", never="stateWritten")
 
 
+@case("memory.write", "types.list")
+def write_is_checked_inside() -> Runs:
+    """The items of a list are checked before it is kept."""
+    flow = write("seen", items("a", None), scope="memory"), DONE
+    return run(agent(*flow, persistent={"seen": kept("string[]", [])})).fails(TypeMismatch, "n0")
+
+
 @case("memory.validated")
 def initial_of_the_wrong_type() -> Runs:
     """An `initial` is checked before the run starts, even if nothing reads it."""
     document = agent(DONE, persistent=_FIELDS | {"wishes": kept("string[]", ["a", 2])})
     return run(document).is_refused(InvalidMemoryField, "wishes")
+
+
+@case("memory.validated")
+def initial_of_null() -> Runs:
+    """An `initial` of null is not a way to leave an `int` unset."""
+    document = agent(DONE, persistent={"visits": kept("int", None)})
+    return run(document).is_refused(InvalidMemoryField, "visits")
 
 
 @case("memory.reported")

@@ -145,6 +145,12 @@ def int_answered_with_a_whole_float() -> Runs:
 
 
 @case("model.validated", "types.no-coercion")
+def float_answered_with_a_boolean() -> Runs:
+    """An answer of `true` is not the number one."""
+    return _rejects("float", True)
+
+
+@case("model.validated", "types.no-coercion")
 def bool_answered_with_null() -> Runs:
     """An answer of null is not false."""
     return _rejects("bool", None)

@@ -54,13 +54,13 @@ def order_mixes_integers_and_floats() -> Runs:
     return _table("<=", [(1, 1.0), (1.0, 1), (1, 1.5), (1.5, 1)]).finishes([True] * 3 + [False])
 
 
-@case("values.ordering")
+@case("values.operand-kinds")
 def strings_have_no_order() -> Runs:
     """`<` on two strings is an error."""
     return _table("<", [("a", "b")]).fails(TypeMismatch, "n0")
 
 
-@case("values.ordering", "types.no-coercion")
+@case("values.operand-kinds")
 def null_has_no_order() -> Runs:
     """Null is not ordered as zero."""
     return _table(">=", [(1, None)]).fails(TypeMismatch, "n0")
@@ -207,13 +207,13 @@ def length_counts_keys() -> Runs:
     return computing(*values, accepts=("ill-formed",)).finishes([0, 2])
 
 
-@case("values.len")
+@case("values.operand-kinds")
 def number_has_no_length() -> Runs:
     """`len` of a number is an error."""
     return computing(length(123)).fails(TypeMismatch, "n0")
 
 
-@case("values.len")
+@case("values.operand-kinds")
 def null_has_no_length() -> Runs:
     """`len` of null is an error, and not zero."""
     return computing(length(None)).fails(TypeMismatch, "n0")

@@ -114,6 +114,12 @@ def write_of_the_wrong_type() -> Runs:
     return _cannot_hold("int", "7")
 
 
+@case("state.validated")
+def write_of_null() -> Runs:
+    """Null does not clear a `string` field."""
+    return _cannot_hold("string", None)
+
+
 @case("state.validated", "types.record", "types.list")
 def write_is_checked_all_the_way_down() -> Runs:
     """A list of records with one wrong field is not stored."""

@@ -1,7 +1,7 @@
 """How values stand in a template. Each is tried as a prompt, which is hashed, and as an output."""
 
 from corpus.drafts import Runs, case, run
-from corpus.parts import DONE, computing, out
+from corpus.parts import AWKWARD, AWKWARD_TEXT, DONE, computing, out
 from ingot_conform.builder import Form, agent, ask, given, items, literal, record, slot, text
 from ingot_conform.builder.flows import Object
 from ingot_ref.errors import TypeMismatch
@@ -64,6 +64,12 @@ def strings_are_not_escaped() -> Runs:
 
 
 @case("templates.parts")
+def prose_goes_in_like_a_string() -> Runs:
+    """A `text` or a `markdown` has no quotes either."""
+    return _renders(text(slot("a\n", "text"), slot('# "b"', "markdown")), 'a\n# "b"')
+
+
+@case("templates.parts")
 def no_parts() -> Runs:
     """A template with no parts is the empty string."""
     return _renders(text(), "")
@@ -112,6 +118,12 @@ def records() -> Runs:
     types = {"point": record(y="float", x="int")}
     document = agent(out(template, "text"), inputs={"p": "point"}, types=types)
     return run(document, inputs={"p": {"y": 1.0, "x": 2}}).finishes('{"x":2,"y":1.0}')
+
+
+@case("templates.rendering", "json.key-order", "json.escapes", "json.floats")
+def spelt_as_all_other_json() -> Runs:
+    """A value in a template has the key order, escapes and numbers of a digest."""
+    return _renders(_slots("json[]", [AWKWARD]), f"[{AWKWARD_TEXT}]|")
 
 
 @case("templates.json", "json.pretty")

@@ -95,6 +95,12 @@ def result_is_not_made_text() -> Runs:
     return _rejects("text", {"body": "hi"})
 
 
+@case("tools.validated")
+def result_is_null() -> Runs:
+    """A tool that is declared to return a `string` may not return null."""
+    return _rejects("string", None)
+
+
 @case("tools.validated", "types.record", "types.list")
 def result_is_checked_all_the_way_down() -> Runs:
     """A missing field in the second record of a result is an error."""

@@ -17,6 +17,8 @@ from ingot_conform.builder import (
     Failure,
     agent,
     ask,
+    binary,
+    branch,
     call,
     checkpoint,
     consult,
@@ -156,18 +158,25 @@ def unknown_agent() -> Runs:
     return script.fails(AgentNotAvailable, "n0")
 
 
-@case("fallback.not-malformed")
+@case("fallback.not-malformed", "values.unresolved")
 def unbound_name_in_a_prompt() -> Runs:
     """A prompt that cannot be evaluated is a fault of the document."""
     return run(agent(ask(ref("ghost"), fallback="default"), DONE)).fails(MalformedIr, "n0")
 
 
-@case("fallback.not-malformed")
+@case("fallback.not-malformed", "values.unresolved")
 def missing_field_in_an_argument() -> Runs:
     """An argument that cannot be evaluated is not a failure of the tool."""
     grant = tool("tide.read", params={"port": "json"})
     flow = call(grant, {"port": given("x", "port")}, fallback="default"), DONE
     return run(agent(*flow, inputs={"x": "json"}), inputs={"x": {}}).fails(TypeMismatch, "n0")
+
+
+@case("fallback.not-malformed", "values.arithmetic")
+def wrong_operand_in_an_argument() -> Runs:
+    """A type fault in the document is not a wrong answer."""
+    node = ask("Why?", args={"context": binary("a", "-", 1)}, fallback="default")
+    return run(agent(node, DONE)).fails(TypeMismatch, "n0")
 
 
 @case("fallback.not-malformed")
@@ -186,6 +195,14 @@ def type_that_cannot_be_asked_for() -> Runs:
 @case("fallback.recursive", "fallback.not-policy", "agents.own-policy")
 def denial_in_a_callee() -> Runs:
     """Moving a denied call into a sub-agent does not let a fallback absorb it."""
+    fields = {"policy": policy(network="deny")}
+    script = _in_a_callee(call(SEARCH), DONE, fields=fields, results=["a hit"])
+    return script.fails(CapabilityDenied, "n3", "network")
+
+
+@case("fallback.recursive", "fallback.not-policy", "agents.own-policy")
+def missing_rule_in_a_callee() -> Runs:
+    """A callee's effect with no rule is not absorbed."""
     script = _in_a_callee(call(SEARCH), DONE, results=["a hit"])
     return script.fails(CapabilityDenied, "n3", "network")
 
@@ -231,6 +248,33 @@ def stale_row_in_a_callee() -> Runs:
     edit = changing("interactions", requestDigest=_STALE)
     script = _in_a_callee(ask("Why?"), DONE, answers="a", edit_cassette=edit)
     return script.fails(ReplayMismatch, "n3")
+
+
+@case("fallback.recursive", "fallback.not-stale")
+def stale_tool_row_in_a_callee() -> Runs:
+    """A callee's stale tool row is not a failure of its tool."""
+    edit = changing("toolCalls", invocationDigest=_STALE)
+    return _in_a_callee(call(CLOCK), DONE, results="a", edit_cassette=edit).fails(
+        ReplayMismatch, "n3"
+    )
+
+
+@case("fallback.recursive", "cassettes.exhausted")
+def no_model_row_left_for_a_callee() -> Runs:
+    """A cassette that runs out inside a callee is not absorbed."""
+    return _in_a_callee(ask("Why?"), DONE).fails(ReplayMismatch, "n3")
+
+
+@case("fallback.recursive", "fallback.not-setup")
+def no_tool_row_left_for_a_callee() -> Runs:
+    """A callee's tool that nothing serves is not absorbed."""
+    return _in_a_callee(call(CLOCK), DONE).fails(ReplayMismatch, "n3")
+
+
+@case("fallback.recursive", "fallback.not-malformed")
+def malformed_callee() -> Runs:
+    """A callee's condition that is not a boolean is not absorbed."""
+    return _in_a_callee(branch(1), DONE).fails(MalformedIr, "n3")
 
 
 @case("fallback.recursive", "fallback.not-malformed")
