@@ -19,7 +19,7 @@ from ingot_conform.suite import CASES
 from ingot_ref import files
 from ingot_ref.text import printable
 
-_SECONDS_TO_START_AND_END = 0.6
+_SECONDS_TO_START_AND_END = 0.8
 
 
 @click.command("fuzz")
@@ -65,7 +65,7 @@ def command(
     has_timeout = context.get_parameter_source("timeout") is not click.core.ParameterSource.DEFAULT
     search = Search(
         Setup(command_line, worker, timeout, unsupported, compare, seed),
-        seconds=seconds - min(_SECONDS_TO_START_AND_END, seconds / 10),
+        seconds=seconds - min(_SECONDS_TO_START_AND_END, seconds / 4),
         programs=programs,
         adapts_timeout=not has_timeout,
     )
@@ -81,7 +81,7 @@ def command(
     finally:
         _publish(search, save)
     if not search.tried:
-        raise CannotJudge("the backend answered no program in the time given; raise --seconds")
+        raise CannotJudge("the backend ran no program in the time given; raise --seconds")
     click.echo("\n" + "\n".join(_summary(search, time.monotonic() - started, save)))
     sys.exit(1 if search.faults else 0)
 

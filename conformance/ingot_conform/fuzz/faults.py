@@ -18,9 +18,10 @@ from ingot_conform.report import CaseResult
 
 Traits = frozenset[str]
 
+_NO_ANSWER = "the backend (?!exits)"
 _QUOTES_A_FAILURE = ("the run ", "the backend fails before")
 _CHANGES_COURSE = re.compile(
-    r"the run |the backend (?!exits)|a digest |.* stands where "
+    rf"{_NO_ANSWER}|the run |a digest |.* stands where "
     r"|`(branchTaken\.arm|verified\.outcome|mapIteration\.total|approvalDecided\.allowed)`"
     r"|`(loopIteration|mapIteration|fallbackTaken|runFailed|runStopped)` is"
 )
@@ -61,6 +62,11 @@ class Failure(msgspec.Struct, frozen=True):
             if changes_course(symptom):
                 break
         return found
+
+    @property
+    def is_no_answer(self) -> bool:
+        """Whether the backend crashed, hung or wrote no event."""
+        return re.match(_NO_ANSWER, self.symptoms[0]) is not None
 
     @property
     def size(self) -> tuple[int, int]:

@@ -17,6 +17,7 @@ from typing import IO, Literal, TypeAlias
 import msgspec
 
 from ingot_conform.backend import Backend
+from ingot_conform.choices import DECLINABLE
 from ingot_conform.compare import Mode
 from ingot_conform.errors import CannotJudge
 from ingot_conform.fuzz.assemble import Program, assemble
@@ -56,7 +57,12 @@ def outcome_of(backend: Backend, program: Program, compare: Mode) -> Outcome:
     result = try_case(backend, program.case, compare=compare)
     if result.falls_short():
         return Failure(program.sketch, program.case, traits_of(program), result)
-    return "passed" if result.passed else "unsupported"
+    if result.passed:
+        return "passed"
+    # It need not be asked again, unless it may have the feature when the extension is used.
+    declined = {feature for feature in DECLINABLE if f"`{feature}`" in result.cause}
+    backend.unsupported |= declined - (backend.extensions or set())
+    return "unsupported"
 
 
 class Job:

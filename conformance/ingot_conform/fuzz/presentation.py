@@ -15,16 +15,17 @@ from ingot_ref import jsonio
 from ingot_ref.jsonio import Json
 from ingot_ref.text import printable
 
-_NAME_WIDTH = 40
+_WORDS_IN_A_NAME = 7
 _MOST_ROWS = 5
+_SETTINGS = ("approvals", "prices", "max-steps", "stop-at")
 
 
 def case_of(fault: Fault) -> Case:
     """The name follows from the contents, so saving a fault again replaces nothing else."""
     lead = fault.leads[0]
     case, traits = lead.failure.case, sorted(lead.failure.traits)
-    words = re.findall(r"[A-Za-z]+", lead.symptom.removeprefix("the "))
-    stem = "-".join(words).lower()[:_NAME_WIDTH].rstrip("-")
+    words = re.findall(r"\b(?!(?:an?|the)\b)[a-z]+", lead.symptom.lower())
+    stem = "-".join(words[:_WORDS_IN_A_NAME])
     name = f"{stem}-{hashlib.sha256(repr(case.runs).encode()).hexdigest()[:8]}"
     if fault.caveat:
         what = f"Found by fuzzing; {fault.caveat}."
@@ -52,6 +53,10 @@ def _program(case: Case) -> Iterator[str]:
         yield from outline(document)
     if inputs := jsonio.parse(run.inputs):
         yield f"given {_in_order(inputs)}"
+    if run.memory is not None:
+        yield f"stored memory {_in_order(jsonio.parse(run.memory))}"
+    terms = msgspec.to_builtins(run.terms)
+    yield from (f"{name} {_in_order(terms[name])}" for name in _SETTINGS if name in terms)
     cassette = jsonio.parse(run.cassette)
     for rows in ("interactions", "toolCalls", "consultations"):
         for row in cassette.get(rows, ())[:_MOST_ROWS]:

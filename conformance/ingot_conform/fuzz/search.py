@@ -18,10 +18,14 @@ from ingot_conform.fuzz.faults import Failure, Faults, Lead, Traits, changes_cou
 from ingot_conform.fuzz.jobs import Job, Outcome, Setup, outcome_of
 from ingot_conform.fuzz.shrink import Attempt, at_its_source, shrink
 from ingot_conform.fuzz.sketch import Reply, Sketch, Step, literal, program_of
+from ingot_conform.runner import cores
 
 _TICK_SECONDS = 0.1
-_RUNS_TO_SHRINK = 40
-_LEAST_PATIENCE, _PATIENCE_IN_RUNS = 3, 30
+_RUNS_TO_SHRINK = 30
+"""The search stops early enough for these, so that its last lead can be shrunk too."""
+_LEAST_PATIENCE = 3
+_MOST_PATIENCE_AT_FIRST = 10
+_PATIENCE_IN_RUNS = 30
 _TEXT = literal("a", "string")
 _FIRST_WORDS = (
     program_of(Step("artifact.emit", "a", value=_TEXT)),
@@ -62,7 +66,7 @@ class Search:
             crew: list[Job] = []
             stack.callback(self._end, crew)
             crew += (Job() for _ in range(jobs))
-            if self._meet_the_backend(threads, tick):
+            if self._meet_the_backend(threads, jobs, tick):
                 for job in crew:
                     job.set_up(self.setup)
                 self._await([threads.submit(self._work, job) for job in crew], tick)
@@ -78,55 +82,54 @@ class Search:
             tick()
         return False
 
-    def _meet_the_backend(self, threads: ThreadPoolExecutor, tick: Callable[[], None]) -> bool:
+    def _meet_the_backend(
+        self, threads: ThreadPoolExecutor, jobs: int, tick: Callable[[], None]
+    ) -> bool:
         """Learn whether it works at all, how fast it is, and which extensions it has."""
-        setup = self.setup
-        if self._adapts_timeout:
-            patience = min(10, max(2, int(self._seconds * 0.7)))
-            setup = self.setup = replace(setup, timeout=patience)
-        with setup.backend() as backend:
+        self._be_patient(min(_MOST_PATIENCE_AT_FIRST, self._seconds * 0.8))
+        with self.setup.backend() as backend:
             started = time.monotonic()
-            programs = map(assemble, _FIRST_WORDS)
-            firsts = [threads.submit(outcome_of, backend, p, setup.compare) for p in programs]
+
+            def timed(sketch: Sketch) -> tuple[Outcome, float]:
+                outcome = outcome_of(backend, assemble(sketch), self.setup.compare)
+                return outcome, time.monotonic() - started
+
+            firsts = [threads.submit(timed, sketch) for sketch in _FIRST_WORDS]
             if not self._await(firsts, tick):
                 return False
-            latency = time.monotonic() - started
-            outcomes = [first.result() for first in firsts]
-            failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-            dead = [
-                f
-                for f in failures
-                if f.symptoms[0].startswith("the backend ") and changes_course(f.symptoms[0])
-            ]
-            if len(dead) == len(outcomes):
+            outcomes, latencies = zip(*(first.result() for first in firsts), strict=True)
+            if all(isinstance(outcome, Failure) and outcome.is_no_answer for outcome in outcomes):
                 self.is_hopeless = True
-                self.counts["failed"] = len(dead)
-                self.faults.add(Lead(dead[0].symptoms[0], dead[0]))
+                self.counts["failed"] = len(outcomes)
+                lead = Lead(outcomes[0].symptoms[0], outcomes[0])
+                self.faults.add_unshrunk(lead, "it is one of the simplest programs")
                 return False
             asked = threads.submit(trial.extensions, backend)
             if not self._await([asked], tick):
                 return False
-        if self._adapts_timeout:
-            patience = max(_LEAST_PATIENCE, round(latency * _PATIENCE_IN_RUNS))
-            setup = replace(setup, timeout=min(patience, DEFAULT_TIMEOUT))
-        self.setup = replace(setup, extensions=asked.result() - {*setup.unsupported})
+        self.setup = replace(self.setup, extensions=asked.result() - {*self.setup.unsupported})
+        latency = min(latencies) * max(1, jobs / cores())
+        self._be_patient(min(DEFAULT_TIMEOUT, latency * _PATIENCE_IN_RUNS))
         self._last_search -= min(latency * _RUNS_TO_SHRINK, self._seconds / 8)
         return True
+
+    def _be_patient(self, seconds: float) -> None:
+        """A hang must not take the whole run, and a slow answer must not be taken for one."""
+        if self._adapts_timeout:
+            self.setup = replace(self.setup, timeout=round(max(_LEAST_PATIENCE, seconds)))
 
     def _work(self, job: Job) -> None:
         while True:
             if lead := self._next_lead(job):
                 self._follow(job, lead)
-            elif (
-                time.monotonic() < self._last_search and (number := self._next_number()) is not None
-            ):
+            elif (number := self._next_number()) is not None:
                 self._note(job.try_number(number, self._known_ground(number)))
             else:
                 return
 
     def _next_number(self) -> int | None:
         with self._lock:
-            return next(self._numbers, None)
+            return next(self._numbers, None) if time.monotonic() < self._last_search else None
 
     def _known_ground(self, number: int) -> list[Traits]:
         """A program that a known fault would derail shows little else, so most are skipped."""
