@@ -18,10 +18,11 @@ from ingot_conform.report import CaseResult
 
 Traits = frozenset[str]
 
+_STANDS_IN = " stands where "
 _NO_ANSWER = "the backend (?!exits)"
 _QUOTES_A_FAILURE = ("the run ", "the backend fails before")
 _CHANGES_COURSE = re.compile(
-    rf"{_NO_ANSWER}|the run |a digest |.* stands where "
+    rf"{_NO_ANSWER}|the run |a digest |.*{_STANDS_IN}"
     r"|`(branchTaken\.arm|verified\.outcome|mapIteration\.total|approvalDecided\.allowed)`"
     r"|`(loopIteration|mapIteration|fallbackTaken|runFailed|runStopped)` is"
 )
@@ -34,11 +35,14 @@ _IN_COUNTING = {
 }
 
 
-def symptom_of(finding: Finding) -> str:
+def symptoms_of(finding: Finding) -> list[str]:
     """Its cause, less what changes as a program shrinks: a failure's words, a file's extension."""
     cause = re.sub(r"^a \.\w+ artifact", "an artifact", finding.cause)
     cause = cause.replace("has other text", "has another value")
-    return cause.partition(":")[0] if cause.startswith(_QUOTES_A_FAILURE) else cause
+    general, _, particulars = cause.partition(": ")
+    if general.endswith("different bytes"):  # Each way of misspelling a value is its own fault.
+        return [f"{general}: {way}" for way in re.split(", (?!not)", particulars)]
+    return [general if cause.startswith(_QUOTES_A_FAILURE) else cause]
 
 
 def changes_course(symptom: str) -> bool:
@@ -56,10 +60,10 @@ class Failure(msgspec.Struct, frozen=True):
 
     @property
     def symptoms(self) -> list[str]:
-        found = []
-        for symptom in map(symptom_of, self.result.details):
-            found.append(symptom)
-            if changes_course(symptom):
+        found: list[str] = []
+        for finding in self.result.details:
+            found += symptoms_of(finding)
+            if changes_course(found[-1]):
                 break
         return found
 
@@ -82,6 +86,16 @@ class Lead(msgspec.Struct, frozen=True):
 
     symptom: str
     failure: Failure
+
+    def seen_in(self, failure: Failure | None) -> "Lead | None":
+        """This lead in the failure of a smaller program, if it is still there."""
+        symptoms = failure.symptoms if failure else []
+        if failure and self.symptom in symptoms:
+            return Lead(self.symptom, failure)
+        # Which event stands in for another depends on steps that have no part in the fault.
+        if failure and _STANDS_IN in self.symptom and changes_course(symptoms[-1]):
+            return Lead(symptoms[-1], failure)
+        return None
 
 
 class Fault(msgspec.Struct):

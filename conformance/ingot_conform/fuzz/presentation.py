@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingot_conform.case import Case
-from ingot_conform.fuzz.faults import Fault, symptom_of
+from ingot_conform.fuzz.faults import Fault, symptoms_of
 from ingot_conform.views import terminal
 from ingot_conform.views.flow import outline
 from ingot_ref import jsonio
@@ -38,10 +38,10 @@ def report(fault: Fault, case: Case, rerun: str | None) -> Iterator[str]:
     """As the runner shows a failure, less what other faults cause, and then the program."""
     symptoms = {lead.symptom for lead in fault.leads}
     result = fault.leads[0].failure.result
-    details = tuple(found for found in result.details if symptom_of(found) in symptoms)
+    details = tuple(found for found in result.details if symptoms & {*symptoms_of(found)})
     result = replace(result, case=case.name, what=case.manifest.what, details=details, rerun=rerun)
     yield from terminal.failure([result])
-    for symptom in sorted(symptoms - set(map(symptom_of, details))):
+    for symptom in sorted(symptoms.difference(*map(symptoms_of, details))):
         yield f"  in other programs: {printable(symptom)}"
     yield "  the program:"
     yield from (f"    {printable(line)}" for line in _program(case))

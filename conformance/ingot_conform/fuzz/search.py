@@ -168,8 +168,7 @@ class Search:
                 raise CancelledError
             return failure
 
-        again = attempt(lead.failure.sketch)
-        if not again or lead.symptom not in again.symptoms:
+        if not lead.seen_in(attempt(lead.failure.sketch)):
             if lead.failure.result.verdict != "timeout":  # A busy machine explains one of those.
                 with self._lock:
                     self.faults.add_unshrunk(lead, "it did not fail like this a second time")

@@ -16,22 +16,22 @@ Attempt = Callable[[Sketch], Failure | None]
 
 def shrink(lead: Lead, attempt: Attempt) -> Iterator[Lead]:
     """Ever smaller failures with the symptom of `lead`."""
-    failure, tried = lead.failure, {repr(lead.failure.sketch)}
-    observed = cuts.observe(failure.sketch)
+    tried = {repr(lead.failure.sketch)}
+    observed = cuts.observe(lead.failure.sketch)
     settled = None
-    while failure is not settled:
-        settled = failure
+    while lead is not settled:
+        settled = lead
         for make in cuts.PASSES:
-            candidates, position = list(make(failure.sketch, observed)), 0
+            candidates, position = list(make(lead.failure.sketch, observed)), 0
             while position < len(candidates):
                 sketch = cuts.closed(candidates[position], observed)
-                smaller = None if repr(sketch) in tried else attempt(sketch)
+                smaller = None if repr(sketch) in tried else lead.seen_in(attempt(sketch))
                 tried.add(repr(sketch))
-                if smaller and lead.symptom in smaller.symptoms:
+                if smaller:
                     # What came before this place has just been tried, in nearly the same form.
-                    failure, observed = smaller, cuts.observe(sketch)
+                    lead, observed = smaller, cuts.observe(sketch)
                     candidates = list(make(sketch, observed))
-                    yield Lead(lead.symptom, failure)
+                    yield lead
                 else:
                     position += 1
 
