@@ -14,8 +14,6 @@ from corpus.drafts import Draft, FaultyCase
 from ingot_conform import layout
 from ingot_conform.case import Case, Run, with_runs
 from ingot_ref import jsonio
-from ingot_ref.cassette import Cassette
-from ingot_ref.errors import FormatError
 
 CASES, CASSETTES = "conformance/cases", "cassettes"
 _EMPTY = jsonio.as_given(
@@ -52,23 +50,15 @@ def _sharing_cassettes(case: Case, recordings: dict[bytes, str]) -> Case:
     """`case` with its cassettes in `recordings`, each named for the first case that replays it."""
     runs = []
     for number, run in enumerate(case.runs):
-        if _is_sound(run.cassette):
+        recording = _recording(run)
+        # One that may be broken on purpose stays with its case, so all of cassettes/ is valid.
+        if recording == _EMPTY or "ill-formed" not in run.terms.accepts:
             suffix = f"-then-{number}" if number else ""
-            path = recordings.setdefault(_recording(run), f"{CASSETTES}/{case.name}{suffix}.json")
+            path = recordings.setdefault(recording, f"{CASSETTES}/{case.name}{suffix}.json")
             depth = f"{CASES}/{case.name}/{layout.run_prefix(number)}".count("/")
             run = replace(run, terms=replace(run.terms, cassette="../" * depth + path))
         runs.append(run)
     return with_runs(case, runs)
-
-
-def _is_sound(cassette: bytes) -> bool:
-    """One that is broken on purpose stays with its case, so that all of cassettes/ is valid."""
-    try:
-        rows = jsonio.decode(cassette, Cassette).tool_calls
-    except FormatError:
-        return False
-    written = json.loads(cassette).get("toolCalls", ()) if rows else ()
-    return all(("value" in row) != ("error" in row) for row in written)
 
 
 def _recording(run: Run) -> bytes:

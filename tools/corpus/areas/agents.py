@@ -1,4 +1,4 @@
-"""Sub-agents. Whatever a call to the agent itself can show is shown so, under contract 0.1."""
+"""Sub-agents, as far as an agent that calls itself can show them. The rest is in `callees.py`."""
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import (
@@ -21,7 +21,6 @@ from ingot_conform.builder import (
     branch,
     call,
     checkpoint,
-    consult,
     delegate,
     emit,
     given,
@@ -29,9 +28,7 @@ from ingot_conform.builder import (
     parallel,
     policy,
     read,
-    record,
     ref,
-    tool,
     verify,
     write,
 )
@@ -49,7 +46,6 @@ from ingot_ref.errors import (
 )
 from ingot_ref.jsonio import Json
 
-_HELPER = "conformance.Helper"
 _CALL_AND_EMIT = [self_call(into="answer"), ANSWER]
 _ASK_AND_EMIT = [ask("Well?", into="said"), out(ref("said"))]
 
@@ -58,10 +54,6 @@ def _nested(
     caller: list[Object], callee: list[Object], answers: Json = (), **fields: Json
 ) -> Script:
     return run(calling_itself(caller, callee, **fields), inputs=TOP, answers=answers)
-
-
-def _helped(main: Object, *helper: Object, fields: Json = None, **options: Json) -> Script:
-    return run(main, agents=[agent(*helper, name=_HELPER, **fields or {})], **options)
 
 
 @case("agents.call", "agents.usage", "budgets.step-charge")
@@ -261,69 +253,9 @@ def tokens_past_the_limit_on_return() -> Runs:
     return script.fails(BudgetExceeded, "n5", "token")
 
 
-@case("agents.call", "digests.invocation")
-def another_document() -> Runs:
-    """A callee has its own name, types and tools, and its tool rows are hashed under that name."""
-    main = agent(delegate(_HELPER, into="answer"), ANSWER, types={"hit": record(url="string")})
-    helper = call(tool("web.first", "hit"), into="hit"), out(ref("hit", "rank"))
-    script = _helped(
-        main, *helper, fields={"types": {"hit": record(rank="int")}}, results=[{"rank": 1}]
-    )
-    return script.finishes(1, hashed=[[_HELPER, "mcp:web.first", "hit"]])
-
-
-@case("agents.call", "artifacts.files")
-def outputs_of_a_callee_are_not_files() -> Runs:
-    """Only the outputs of the agent that was asked for are written."""
-    return _helped(agent(delegate(_HELPER), DONE), emit("scratch", 1)).finishes("done")
-
-
-@case("agents.own-policy")
-def callee_does_not_inherit_a_grant() -> Runs:
-    """A caller's `allow` does not reach a callee that has no rule."""
-    main = agent(delegate(_HELPER, effects=["network"]), DONE, policy=policy(network="allow"))
-    script = _helped(main, call(SEARCH), DONE, results=["a hit"])
-    return script.fails(CapabilityDenied, "n0", "network", events="agentCall")
-
-
-@case("agents.own-budget")
-def callee_has_its_own_steps() -> Runs:
-    """A callee stops at its own step budget, however much its caller has."""
-    main = agent(delegate(_HELPER), DONE, budget={"steps": 9})
-    script = _helped(main, *questions(2), DONE, fields={"budget": {"steps": 1}}, answers="ab")
-    return script.fails(BudgetExceeded, "n1", "step")
-
-
-@case("agents.own-budget")
-def callee_has_its_own_tokens() -> Runs:
-    """A callee's token budget counts only its own calls, and is enforced."""
-    main = agent(ask("First?"), delegate(_HELPER), DONE)
-    script = _helped(main, *questions(2), DONE, fields={"budget": {"tokens": 15}}, answers="abc")
-    return script.fails(BudgetExceeded, "n1", "token", events="modelCall, modelCall, modelCall")
-
-
 @case("agents.own-memory")
 def stored_memory_is_not_passed_on() -> Runs:
     """The memory that the caller was given does not seed its callee."""
     callee = [read("n", scope="memory", into="seen"), out(ref("seen"))]
     document = calling_itself(_CALL_AND_EMIT, callee, persistent={"n": kept("int", 1)})
     return run(document, inputs=TOP, memory={"n": 7}).finishes(1, memory={"n": 7})
-
-
-@case("agents.human")
-def asking_through_a_callee_needs_a_grant() -> Runs:
-    """A caller with no rule for `human` cannot reach a person through two other agents."""
-    human = policy(human="allow")
-    asker = agent(consult("Drink?"), DONE, name="conformance.Asker", policy=human)
-    helper = agent(delegate("conformance.Asker"), DONE, name=_HELPER, policy=human)
-    script = run(agent(delegate(_HELPER), DONE), agents=[helper, asker], replies=["tea"])
-    return script.fails(CapabilityDenied, "n0", "human")
-
-
-@case("agents.human", "consult.asked")
-def callee_may_ask_when_both_grant_it() -> Runs:
-    """A callee's question is answered from the one cassette."""
-    human = policy(human="allow")
-    main = agent(delegate(_HELPER, into="answer"), ANSWER, policy=human)
-    helper = consult("Drink?", into="drink"), out(ref("drink"))
-    return _helped(main, *helper, fields={"policy": human}, replies=["tea"]).finishes("tea")

@@ -143,3 +143,9 @@ def node_leaves_out_its_effect() -> Runs:
 def human_requires_approval() -> Runs:
     """A policy of `requireApproval` for `human` is malformed."""
     return _replying(_DRINK, "tea", policy(human="requireApproval")).is_refused(MalformedIr)
+
+
+@case("consult.no-approval")
+def human_requires_approval_with_no_question() -> Runs:
+    """The rule makes a document malformed even if it asks nothing."""
+    return run(agent(DONE, policy=policy(human="requireApproval"))).is_refused(MalformedIr)

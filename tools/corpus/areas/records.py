@@ -119,6 +119,13 @@ def undeclared_type() -> Runs:
     return run(document, inputs={"parcel": {}}).is_refused(InvalidInput)
 
 
+@case("types.union", "startup.node-fields")
+def type_with_an_open_bracket() -> Runs:
+    """A type that is misspelt accepts nothing, and is not read as far as it goes."""
+    document = agent(DONE, inputs={"parcel": "(int | string"})
+    return run(document, inputs={"parcel": 1}).is_refused(InvalidInput)
+
+
 @case("types.optional")
 def optional_takes_a_value_or_null() -> Runs:
     """Each item of a `string?[]` is a string or null."""
@@ -167,6 +174,13 @@ def union_takes_each_member() -> Runs:
 def union_takes_nothing_else() -> Runs:
     """An `int | string` is not a boolean."""
     return _refuses("int | string", True)
+
+
+@case("types.union", "types.record")
+def union_of_records_checks_each() -> Runs:
+    """A field that fits neither of two records is wrong for both."""
+    cell = record(content="int | string")
+    return _refuses("plain | bold", {"content": True}, {"plain": cell, "bold": cell})
 
 
 @case("types.union")

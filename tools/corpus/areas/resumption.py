@@ -66,12 +66,13 @@ def passes_other_checkpoints() -> Runs:
 @case("resumption.concatenates", "resumption.positions", "resumption.counters")
 def stops_twice() -> Runs:
     """A resumed run may stop again, and the third part still knows the first."""
-    once = ask("Well?"), call(CLOCK), consult("Go on?")
-    flow = *once, _STOP, *once, checkpoint("later"), *once, DONE
+    once = ask("Well?", into="a"), call(CLOCK, into="b"), consult("Go on?", into="c")
+    flow = *once, _STOP, *once, checkpoint("later"), *once, out(items(*map(ref, "abc")))
     document = agent(*flow, policy=policy(human="allow"))
     first = _stopping(document, answers="abc", results="def", replies="ghi")
     second = first.resumed(stop_at="later").stops("n7")
-    return first.stops("n3") + second + first.resumed().finishes("done", steps=9, usage=(30, 15))
+    third = first.resumed().finishes(["c", "f", "i"], steps=9, usage=(30, 15))
+    return first.stops("n3") + second + third
 
 
 @case("resumption.stops")

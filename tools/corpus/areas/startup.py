@@ -2,7 +2,19 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, SEARCH, asking, out
-from ingot_conform.builder import Answer, Form, agent, ask, branch, call, checkpoint, policy, ref
+from ingot_conform.builder import (
+    Answer,
+    Form,
+    agent,
+    ask,
+    branch,
+    call,
+    checkpoint,
+    items,
+    parallel,
+    policy,
+    ref,
+)
 from ingot_ref.errors import FormatError, MalformedIr, UnsupportedIrVersion
 
 _NOTE = ask("Write a note.", into="answer"), ANSWER
@@ -109,6 +121,13 @@ def dangling_entry() -> Runs:
 def dangling_arm() -> Runs:
     """A `then` that names no node is not an empty arm."""
     return run(agent(branch(True) | {"then": "n9"}, DONE)).fails(MalformedIr, "n0")
+
+
+@case("startup.node-fields")
+def dangling_body() -> Runs:
+    """A `body` that names no node is not an empty one."""
+    document = agent(parallel(items(1), "n") | {"body": "n9"}, DONE)
+    return run(document).fails(MalformedIr, "n0")
 
 
 @case("startup.node-fields")

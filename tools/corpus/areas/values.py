@@ -166,8 +166,7 @@ def evaluation_is_free() -> Runs:
 @case("values.store-ref")
 def reference_into_a_store() -> Runs:
     """A reference with scope `state` or `memory` reads that store, or is refused."""
-    value = items(ref("n", scope="state"), ref("n", scope="memory"))
-    document = agent(
-        write("n", 1), out(value), state={"n": "int"}, persistent={"n": kept("int", 2)}
-    )
-    return run(document, accepts=("ill-formed",)).finishes([1, 2])
+    value = items(ref("n", scope="state"), ref("n", scope="memory"), given("n"))
+    typed, persistent = {"n": "int"}, {"n": kept("int", 2)}
+    document = agent(write("n", 1), out(value), inputs=typed, state=typed, persistent=persistent)
+    return run(document, inputs={"n": 3}, accepts=("ill-formed",)).finishes([1, 2, 3])

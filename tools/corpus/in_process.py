@@ -1,0 +1,27 @@
+"""Judging the reference on a case without starting a process, for coverage and mutation runs."""
+
+from ingot_conform import reference
+from ingot_conform.case import Case
+from ingot_conform.judge import judge
+from ingot_conform.process import Ending
+from ingot_conform.stage import Observation
+from ingot_conform.transcript import Transcript
+from ingot_ref import jsonio
+from ingot_ref.contract import HandBack
+
+
+def passes(case: Case) -> bool:
+    """The runner's own verdict, so a behaviour that the case accepts as a choice passes."""
+    first_half: list[bytes] = []
+    for run, played in zip(case.runs, reference.play(case), strict=True):
+        done = played.run.golden
+        transcript = Transcript(run.golden.events, run.terms.names)
+        said = [f"error: {played.error}".encode()] if played.error else []
+        transcript.feed(b"".join(line + b"\n" for line in [*done.events, *said]))
+        hand_back = jsonio.document(HandBack(done.memory or {}, list(played.run.terms.unpriced)))
+        seen = Observation(Ending(len(said)), transcript, {**done.outputs}, hand_back)
+        first_half = first_half if run.terms.resume else []
+        if judge(run, seen, "bytes", first_half)[0] != "pass":
+            return False
+        first_half += run.golden.events
+    return True
