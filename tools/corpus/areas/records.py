@@ -121,9 +121,9 @@ def undeclared_type() -> Runs:
 
 @case("types.union", "startup.node-fields")
 def type_with_an_open_bracket() -> Runs:
-    """A type that is misspelt accepts nothing, and is not read as far as it goes."""
+    """A type that cannot be parsed is not taken for one that accepts anything."""
     document = agent(DONE, inputs={"parcel": "(int | string"})
-    return run(document, inputs={"parcel": 1}).is_refused(InvalidInput)
+    return run(document, inputs={"parcel": True}).is_refused(InvalidInput)
 
 
 @case("types.optional")

@@ -1,0 +1,80 @@
+"""Ingot 0.9.0 fails exactly the cases in its baselines, and the findings page has each."""
+
+import json
+import re
+import shlex
+import shutil
+import sys
+
+import pytest
+from support import ROOT, command, conform, needs
+
+from ingot_conform.baseline import load_baseline
+from ingot_conform.clauses import register
+from ingot_conform.suite import find_cases
+
+BASELINES = ROOT / "conformance/baselines"
+RUST_ADAPTER = shutil.which("ingot-rust-adapter", path=ROOT / "tools/adapters/rust/target/release")
+PAGE = (ROOT / "docs/upstream.md").read_text(encoding="utf-8")
+each_baseline = pytest.mark.parametrize("name", ["ingot-rust", "ingot-adapter", "ingot-python"])
+
+
+def failures(name):
+    return load_baseline(BASELINES / f"{name}.toml").failures
+
+
+def check(backend, name, *flags):
+    result = conform("--backend", backend, "--baseline", BASELINES / f"{name}.toml", *flags)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@each_baseline
+def test_each_known_failure_is_a_case_and_names_a_clause_that_the_page_reports(name):
+    assert failures(name).keys() <= {entry.name for entry in find_cases()}
+    clauses = {reason.partition(":")[0] for reason in failures(name).values()}
+    assert clauses <= register().keys()
+    assert [clause for clause in clauses if f"`{clause}`" not in PAGE] == []
+
+
+@each_baseline
+def test_the_page_counts_the_known_failures(name):
+    assert re.search(rf"{name}\.toml\) \| {len(failures(name))} \|", PAGE)
+
+
+def test_every_case_that_the_page_names_is_a_known_failure():
+    known = {**failures("ingot-rust"), **failures("ingot-adapter"), **failures("ingot-python")}
+    named = set(re.findall(r"`(?:\w+ )?([a-z-]+/[a-z0-9-]+)`", PAGE))
+    assert named
+    assert named <= known.keys()
+
+
+@pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust has not been built")
+def test_the_rust_runtime_matches_its_baseline_on_every_case():
+    check(shlex.quote(RUST_ADAPTER), "ingot-rust", "--worker", "--strict")
+
+
+@needs("ingot")
+def test_ingots_own_adapter_matches_its_baseline():
+    check("ingot conform --adapter", "ingot-adapter")
+
+
+@needs("ingot")
+def test_ingots_runner_reads_the_export_and_comes_to_the_same_verdicts(tmp_path):
+    assert conform("--export", tmp_path).returncode == 0
+    cases = json.loads(command("ingot", "conform", "--suite", tmp_path, "--json").stdout)["cases"]
+    verdicts = {case["case"].replace("--", "/"): case["passed"] for case in cases}
+    assert len(verdicts) == len(list((tmp_path / "cases").iterdir()))
+    assert {name for name in verdicts if not verdicts[name]} == failures("ingot-adapter").keys()
+
+
+@needs("ingot")
+def test_the_python_adapter_passes_declines_and_keeps_memory():
+    backend = shlex.join([sys.executable, str(ROOT / "tools/adapters/ingot_python.py")])
+    expected = {
+        "inputs/strings-are-not-parsed": "pass",
+        "memory/supplied-value-wins": "pass",
+        "state/write-of-the-wrong-type": "fail",
+        "tools/result-is-bound": "unsupported",
+    }
+    result = conform("--backend", backend, "--json", *(f"--case={name}" for name in expected))
+    assert {c["case"]: c["verdict"] for c in json.loads(result.stdout)["cases"]} == expected
