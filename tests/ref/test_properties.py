@@ -221,7 +221,7 @@ def write_record(run, folder):
 
 def test_every_stream_and_record_validates_against_its_document(sample, tmp_path):
     for number, run in enumerate(sample):
-        if run.golden.events and "ill-formed" not in run.terms.accepts:
+        if run.golden.events:
             folder = tmp_path / str(number)
             folder.mkdir()
             stream = b"".join(line + b"\n" for line in run.golden.events)
@@ -229,7 +229,8 @@ def test_every_stream_and_record_validates_against_its_document(sample, tmp_path
             for name, data in contents.items():
                 (folder / name).write_bytes(data)
             record = write_record(run, folder)[1].path
-            summary = validate(folder / "events.jsonl", record, ir=folder / "main.ir.json")
+            document = None if "ill-formed" in run.terms.accepts else folder / "main.ir.json"
+            summary = validate(folder / "events.jsonl", record, ir=document)
             assert summary.valid, summary
 
 

@@ -38,7 +38,7 @@ _IN_COUNTING = {
 def symptoms_of(finding: Finding) -> list[str]:
     """Its cause, less what changes as a program shrinks: a failure's words, a file's extension."""
     cause = re.sub(r"^a \.\w+ artifact", "an artifact", finding.cause)
-    cause = cause.replace("has other text", "has another value")
+    cause = cause.replace("has other text", "has another value").partition(" within ")[0]
     general, _, particulars = cause.partition(": ")
     if general.endswith("different bytes"):  # Each way of misspelling a value is its own fault.
         return [f"{general}: {way}" for way in re.split(", (?!not)", particulars)]

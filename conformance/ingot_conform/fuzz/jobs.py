@@ -30,7 +30,6 @@ from ingot_conform.trial import try_case
 from ingot_ref.errors import IngotError
 
 Outcome: TypeAlias = Failure | Literal["passed", "unsupported", "skipped"]
-_Task: TypeAlias = Sketch | tuple[int, Collection[Traits]]
 
 _SERVE = f"from {__name__} import serve; serve()"
 _SECONDS_TO_END = 5
@@ -51,6 +50,19 @@ class Setup(msgspec.Struct, frozen=True):
         return Backend(
             self.command, worker=self.worker, timeout=self.timeout, unsupported=self.unsupported
         )
+
+
+class _Numbered(msgspec.Struct, frozen=True):
+    number: int
+    unless: Collection[Traits]
+
+
+class _Sketched(msgspec.Struct, frozen=True):
+    sketch: Sketch
+    timeout: float
+
+
+_Task: TypeAlias = _Numbered | _Sketched
 
 
 def outcome_of(backend: Backend, program: Program, compare: Mode) -> Outcome:
@@ -83,10 +95,10 @@ class Job:
 
     def try_number(self, number: int, unless: Collection[Traits]) -> Outcome:
         """Run the seed's program of that number, unless it has all of one set of traits."""
-        return self._ask((number, unless))
+        return self._ask(_Numbered(number, unless))
 
-    def try_sketch(self, sketch: Sketch) -> Failure | None:
-        outcome = self._ask(sketch)
+    def try_sketch(self, sketch: Sketch, timeout: float) -> Failure | None:
+        outcome = self._ask(_Sketched(sketch, timeout))
         return outcome if isinstance(outcome, Failure) else None
 
     def _ask(self, task: _Task) -> Outcome:
@@ -142,11 +154,11 @@ def _work(setup: Setup, backend: Backend, tasks: SimpleQueue[_Task]) -> None:
 
 
 def _perform(setup: Setup, backend: Backend, task: _Task) -> Outcome:
-    if isinstance(task, Sketch):
-        program = assemble(task)
-        is_wanted = is_fair(program)
-    else:
-        number, unless = task
-        program = numbered(setup.seed, number, setup.extensions)
-        is_wanted = not unless or not any(map(traits_of(program).issuperset, unless))
+    match task:
+        case _Sketched(sketch, timeout):
+            program, backend.timeout = assemble(sketch), timeout
+            is_wanted = is_fair(program)
+        case _Numbered(number, unless):
+            program, backend.timeout = numbered(setup.seed, number, setup.extensions), setup.timeout
+            is_wanted = not unless or not any(map(traits_of(program).issuperset, unless))
     return outcome_of(backend, program, setup.compare) if is_wanted else "skipped"

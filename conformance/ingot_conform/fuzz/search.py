@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -25,7 +26,9 @@ _RUNS_TO_SHRINK = 30
 """The search stops early enough for these, so that its last lead can be shrunk too."""
 _LEAST_PATIENCE = 3
 _MOST_PATIENCE_AT_FIRST = 10
-_PATIENCE_IN_RUNS = 30
+_PATIENCE_IN_RUNS = 20
+_LEAST_HASTE = 0.5
+_HASTE_IN_RUNS = 4
 _TEXT = literal("a", "string")
 _FIRST_WORDS = (
     program_of(Step("artifact.emit", "a", value=_TEXT)),
@@ -50,6 +53,7 @@ class Search:
         """Whether the backend cannot answer even the simplest programs."""
         self._seconds, self._adapts_timeout = seconds, adapts_timeout
         self._deadline = self._last_search = time.monotonic() + seconds
+        self._haste = setup.timeout
         self._numbers: Iterator[int] = islice(count(), programs)
         self._waiting: list[Lead] = []
         self._shrinking: dict[Job, Lead] = {}
@@ -110,6 +114,7 @@ class Search:
         self.setup = replace(self.setup, extensions=asked.result() - {*self.setup.unsupported})
         latency = min(latencies) * max(1, jobs / cores())
         self._be_patient(min(DEFAULT_TIMEOUT, latency * _PATIENCE_IN_RUNS))
+        self._haste = min(self.setup.timeout, max(_LEAST_HASTE, round(latency * _HASTE_IN_RUNS, 1)))
         self._last_search -= min(latency * _RUNS_TO_SHRINK, self._seconds / 8)
         return True
 
@@ -162,22 +167,30 @@ class Search:
             return lead
 
     def _follow(self, job: Job, lead: Lead) -> None:
-        def attempt(sketch: Sketch) -> Failure | None:
-            failure = job.try_sketch(sketch)
-            if self._is_over:  # The backend was ended by us, and did not crash.
-                raise CancelledError
-            return failure
-
+        hangs = lead.failure.result.verdict == "timeout"
+        # Each good cut of a program that hangs costs a timeout, so only the result gets a full one.
+        attempt = partial(self._attempt, job, self._haste if hangs else self.setup.timeout)
         if not lead.seen_in(attempt(lead.failure.sketch)):
-            if lead.failure.result.verdict != "timeout":  # A busy machine explains one of those.
+            if not hangs:  # A busy machine explains a single timeout.
                 with self._lock:
                     self.faults.add_unshrunk(lead, "it did not fail like this a second time")
             return
-        leads = [self._smallest(job, lead, attempt)]
-        if not self.faults.explains(leads[0]) and (source := at_its_source(leads[0], attempt)):
-            leads.append(self._smallest(job, source, attempt))
-        with self._lock:
-            self.faults.add(*leads)
+        lead = self._smallest(job, lead, attempt)
+        if hangs:
+            confirmed = lead.seen_in(self._attempt(job, self.setup.timeout, lead.failure.sketch))
+            leads = [confirmed] if confirmed else []
+        else:
+            source = None if self.faults.explains(lead) else at_its_source(lead, attempt)
+            leads = [lead, self._smallest(job, source, attempt)] if source else [lead]
+        if leads:
+            with self._lock:
+                self.faults.add(*leads)
+
+    def _attempt(self, job: Job, timeout: float, sketch: Sketch) -> Failure | None:
+        failure = job.try_sketch(sketch, timeout)
+        if self._is_over:  # The backend was ended by us, and did not crash.
+            raise CancelledError
+        return failure
 
     def _smallest(self, job: Job, lead: Lead, attempt: Attempt) -> Lead:
         smaller = shrink(lead, attempt)

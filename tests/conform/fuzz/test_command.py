@@ -8,12 +8,16 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import psutil
 import pytest
 from support import SCRIPTS, conform, needs
 
+from ingot_conform.fuzz.generate import numbered
+from ingot_conform.fuzz.traits import traits_of
+from ingot_ref.contract import EXTENSIONS
 from seeded_faults.backend import command as faulty
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
@@ -75,6 +79,16 @@ def test_a_shallow_fault_hides_none_and_two_that_spoil_a_digest_stay_apart():
 def test_a_fault_that_shows_in_many_ways_is_one_finding():
     result = fuzz("--backend", faulty("last-step-refused"), "--worker", programs=120)
     assert len(needs_of(result)) == 1, result.stdout
+
+
+def test_a_hang_is_shrunk_too():
+    backend = faulty("hang-on-bound-of-zero")
+    starts_so = (
+        s for s in count() if "flow: a bound of 0" in traits_of(numbered(s, 0, EXTENSIONS))
+    )
+    result = fuzz("--backend", backend, "--timeout", 1, "--seed", next(starts_so), programs=1)
+    assert needs_of(result) == ["flow: a bound of 0; node: loop"]
+    assert "did not end within 1 seconds" in result.stdout
 
 
 @pytest.mark.parametrize(
