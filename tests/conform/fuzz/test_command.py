@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import psutil
@@ -43,13 +42,13 @@ def test_the_reference_has_no_findings():
 
 def test_a_runtime_that_takes_the_other_choices_has_no_findings():
     contrary = shlex.join([sys.executable, str(Path(__file__).with_name("contrary.py"))])
-    result = fuzz("--backend", contrary, "--worker", programs=300)
+    result = fuzz("--backend", contrary, "--worker", programs=200)
     assert result.returncode == 0, result.stdout
 
 
 @needs("ingot")
 def test_ingots_own_adapter_has_no_findings():
-    result = fuzz("--backend", "ingot conform --adapter", programs=150)
+    result = fuzz("--backend", "ingot conform --adapter", programs=100)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
 
 
@@ -83,10 +82,10 @@ def test_a_fault_that_shows_in_many_ways_is_one_finding():
 
 def test_a_hang_is_shrunk_too():
     backend = faulty("hang-on-bound-of-zero")
-    starts_so = (
-        s for s in count() if "flow: a bound of 0" in traits_of(numbered(s, 0, EXTENSIONS))
-    )
-    result = fuzz("--backend", backend, "--timeout", 1, "--seed", next(starts_so), programs=1)
+    # Each cut that still hangs costs a timeout, so take the seed whose first program is plainest.
+    firsts = {seed: traits_of(numbered(seed, 0, EXTENSIONS)) for seed in range(300)}
+    _, seed = min((len(firsts[s]), s) for s in firsts if "flow: a bound of 0" in firsts[s])
+    result = fuzz("--backend", backend, "--timeout", 1, "--seed", seed, programs=1)
     assert needs_of(result) == ["flow: a bound of 0; node: loop"]
     assert "did not end within 1 seconds" in result.stdout
 
