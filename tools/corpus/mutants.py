@@ -65,8 +65,9 @@ def _lines(source: str, patterns: Iterable[str], *, with_guards: bool) -> set[in
     pattern, lines = re.compile("|".join(patterns)), source.splitlines()
 
     def matches(node: ast.stmt | ast.ExceptHandler) -> bool:
-        if with_guards and isinstance(node, ast.If) and not node.orelse and matches(node.body[0]):
-            return len(node.body) == 1
+        match node:
+            case ast.If(body=[guarded], orelse=[]) if with_guards and matches(guarded):
+                return True
         return bool(pattern.match("\n".join(lines[node.lineno - 1 : node.end_lineno]).lstrip()))
 
     return {

@@ -52,7 +52,9 @@ WORDING = [
     r"def (describe|spell|dangling|_fault_at)\(",
     r"(why|message|fault|place|exists|passed|key|unpriced\[model\]|TOOL_ERROR_PREFIX) = ",
     r"self\._\w+( = _Tape|\.expect)\(",
-    r"if error.node is None",
+    r"if (error.node is None|isinstance\(expected, str\))",
+    r"return (f\"expected|f?\"[^\"]*\", )",
+    r"(value = getattr\(written|frame.emit\(events.RunFailed|name = \"replay)",
     r"def (parts|_named_values)\(",
 ]
 """Statements that word a failure, or label the parts of a digest. Only survivors are set aside."""

@@ -153,6 +153,15 @@ def argument_of_the_wrong_type() -> Runs:
     return script.fails(InvalidInput, "n1")
 
 
+@case("agents.fresh-run", "inputs.wrong-type", "types.list")
+def argument_is_checked_inside() -> Runs:
+    """A callee checks each item of a list that it is given."""
+    caller = [delegate(MAIN, {"top": False, "sizes": items(1, None)}), DONE]
+    document = calling_itself(caller, [DONE], inputs={"sizes": "int[]"})
+    script = run(document, inputs=TOP | {"sizes": []}, accepts=("ill-formed",))
+    return script.fails(InvalidInput, "n1")
+
+
 @case("agents.fresh-run", "inputs.missing")
 def missing_argument() -> Runs:
     """A callee does not take a missing input from its caller."""

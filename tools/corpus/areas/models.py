@@ -201,7 +201,14 @@ def file_cannot_be_asked_for() -> Runs:
 @case("model.not-requestable")
 def files_in_a_record_cannot_be_asked_for() -> Runs:
     """A model is not asked for a record that holds a list of files."""
-    return _cannot_ask("album", {"photos": []}, types={"album": record(photos="file[]")})
+    types = {"album": record(photos="file[]", title="string")}
+    return _cannot_ask("album", {"photos": [], "title": "Sea"}, types=types)
+
+
+@case("model.not-requestable", "types.union")
+def bytes_in_a_union_cannot_be_asked_for() -> Runs:
+    """A model is not asked for a union of which every member is binary."""
+    return _cannot_ask("bytes | file", "aGk=")
 
 
 @case("model.typed", "startup.node-fields")

@@ -157,6 +157,12 @@ def optional_field_may_be_absent() -> Runs:
     return run(document, inputs={"parcel": {"words": 3}}).finishes(None)
 
 
+@case("types.optional", "types.union")
+def optional_member_makes_a_field_optional() -> Runs:
+    """A field of type `int | string?` may be absent."""
+    return taking("cell", {}, types={"cell": record(content="int | string?")}).finishes({})
+
+
 @case("types.union", "types.record")
 def union_field_may_not_be_absent() -> Runs:
     """A field whose type is a union is not therefore optional."""

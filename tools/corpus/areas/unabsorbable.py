@@ -132,6 +132,13 @@ def stale_tool_row() -> Runs:
 
 
 @case("fallback.not-stale")
+def row_of_another_tool() -> Runs:
+    """A row recorded for another tool is stale, and not a failure of this one."""
+    recorded = {"document": agent(call(tool("sundial.read")))}
+    return run(agent(_READ, DONE), results="a", recorded=recorded).fails(ReplayMismatch, "n0")
+
+
+@case("fallback.not-stale")
 def stale_tool_row_with_an_error() -> Runs:
     """A recorded failure of another call is stale, and is not this call's failure."""
     edit = changing("toolCalls", invocationDigest=_STALE)
@@ -269,6 +276,12 @@ def no_model_row_left_for_a_callee() -> Runs:
 def no_tool_row_left_for_a_callee() -> Runs:
     """A callee's tool that nothing serves is not absorbed."""
     return _in_a_callee(call(CLOCK), DONE).fails(ReplayMismatch, "n3")
+
+
+@case("fallback.recursive", "fallback.not-setup")
+def unknown_agent_in_a_callee() -> Runs:
+    """A callee's call to an agent that is not there is not absorbed."""
+    return _in_a_callee(delegate("conformance.Ghost"), DONE).fails(AgentNotAvailable, "n3")
 
 
 @case("fallback.recursive", "fallback.not-malformed")
