@@ -4,8 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 
+from ingot_conform.case import Case
 from ingot_conform.report import CaseResult
-from ingot_conform.suite import Entry
 
 
 def cores() -> int:
@@ -13,30 +13,30 @@ def cores() -> int:
 
 
 def run_all(
-    entries: Sequence[Entry],
-    try_entry: Callable[[Entry], CaseResult],
+    cases: Sequence[Case],
+    try_one: Callable[[Case], CaseResult],
     *,
     jobs: int,
     is_last: Callable[[CaseResult], bool] = lambda result: False,
 ) -> list[CaseResult]:
     """The results up to the first for which `is_last` holds, whichever thread met it when."""
-    pending = enumerate(entries)
+    pending = enumerate(cases)
     results: dict[int, CaseResult | BaseException] = {}
-    last = [len(entries) - 1]
+    last = [len(cases) - 1]
 
     def work() -> None:
-        for index, entry in pending:
+        for index, case in pending:
             if index > min(last):
                 return
             try:
-                result = results[index] = try_entry(entry)
+                result = results[index] = try_one(case)
                 if is_last(result):
                     last.append(index)
             except BaseException as error:
                 results[index] = error
                 last.append(index)
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs, len(entries)))]
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs, len(cases)))]
     for thread in threads:
         thread.start()
     try:
