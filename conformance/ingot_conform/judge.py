@@ -41,8 +41,9 @@ def _findings(
     run: Run, seen: Observation, mode: Mode, first_half: Sequence[bytes]
 ) -> list[Finding]:
     events, failed = seen.transcript.events, seen.ending.code != 0
-    allowed = choices.streams_allowed(run, first_half)
-    if any(same_events(stream, events, mode) for stream in allowed):
+    is_golden = same_events(run.golden.events, events, mode)
+    allowed = [] if is_golden else choices.streams_allowed(run, first_half)
+    if is_golden or any(same_events(stream, events, mode) for stream in allowed):
         findings = _exit_code(run, seen)
     elif failed and any(
         same_events(stream, events, mode) for stream in choices.failures_allowed(run, len(events))

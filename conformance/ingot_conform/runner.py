@@ -3,9 +3,11 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from queue import SimpleQueue
 
 from ingot_conform.case import Case
 from ingot_conform.report import CaseResult
+from ingot_conform.suite import Entry
 
 
 def cores() -> int:
@@ -13,19 +15,19 @@ def cores() -> int:
 
 
 def run_all(
-    cases: Sequence[Case],
+    entries: Sequence[Entry],
     try_one: Callable[[Case], CaseResult],
     *,
     jobs: int,
-    is_last: Callable[[CaseResult], bool] = lambda result: False,
+    is_last: Callable[[CaseResult], bool],
 ) -> list[CaseResult]:
     """The results up to the first for which `is_last` holds, whichever thread met it when."""
-    pending = enumerate(cases)
+    pending: SimpleQueue[tuple[int, Case] | None] = SimpleQueue()
     results: dict[int, CaseResult | BaseException] = {}
-    last = [len(cases) - 1]
+    last = [len(entries) - 1]
 
     def work() -> None:
-        for index, case in pending:
+        for index, case in iter(pending.get, None):
             if index > min(last):
                 return
             try:
@@ -36,10 +38,15 @@ def run_all(
                 results[index] = error
                 last.append(index)
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs, len(cases)))]
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs, len(entries)))]
     for thread in threads:
         thread.start()
     try:
+        # Loading runs far ahead of the backend, so a broken case is found at once.
+        for index, entry in enumerate(entries):
+            pending.put((index, entry.load()))
+        for _ in threads:
+            pending.put(None)
         for thread in threads:
             while thread.is_alive():
                 thread.join(0.2)  # On Windows, only a timed wait notices Ctrl-C.

@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 
 VARIABLE = "INGOT_CONFORM_JOB"
-_INTERVAL_SECONDS = 0.01
+_INTERVAL_SECONDS = 0.03
 
 
 class Mark:

@@ -167,12 +167,10 @@ def _check(
             return replace(result, rerun=f"{rerun} --case {shlex.quote(case.name)}")
         return result
 
-    # All at once: a broken case is found before any has run, and it is three times as fast.
-    cases = [entry.load() for entry in entries]
     backend = Backend(command_line, worker=worker, timeout=timeout, unsupported=unsupported)
     with backend, options.progress(len(entries)) as advance:
         results = run_all(
-            cases, try_one, jobs=jobs, is_last=lambda done: fail_fast and is_new_failure(done)
+            entries, try_one, jobs=jobs, is_last=lambda done: fail_fast and is_new_failure(done)
         )
     report = Report(
         backend=printable(label or backend.name),
