@@ -18,6 +18,11 @@ class IngotError(Exception):
     is_operator_error = False
     """Whether whoever started the run can fix it without changing the agent."""
 
+    @property
+    def root_cause(self) -> "IngotError":
+        """The failure at the bottom of a chain of calls."""
+        return self
+
 
 class FormatError(IngotError):
     """A file that cannot be read or written, or bytes that are not what they should be."""
@@ -207,6 +212,10 @@ class CallFailed(RunError):
         self.cause = cause
         self.absorbable = cause.absorbable
         self.is_operator_error = cause.is_operator_error
+
+    @property
+    def root_cause(self) -> IngotError:
+        return self.cause.root_cause
 
 
 class ProviderFailed(CallFailed):

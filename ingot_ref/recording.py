@@ -6,7 +6,7 @@ import msgspec
 
 from ingot_ref import jsonio
 from ingot_ref.cassette import Cassette, Consultation, Interaction, ToolExchange
-from ingot_ref.errors import CallFailed, FormatError, IngotError, ProviderError, ToolError
+from ingot_ref.errors import CallFailed, FormatError, ProviderError, ToolError
 from ingot_ref.hosts import DenyAllTools, ScriptedProvider
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.ir import AgentIr
@@ -116,11 +116,6 @@ class RecordingConsultant:
         return answer
 
 
-def root_cause(error: IngotError) -> IngotError:
-    """The failure at the bottom of a chain of calls."""
-    return root_cause(error.cause) if isinstance(error, CallFailed) else error
-
-
 class Recorder:
     """One run, recorded. `cassette()` holds all that it was told, however it ended."""
 
@@ -173,7 +168,7 @@ class Recorder:
                 options=self._options,
             )
         except CallFailed as error:
-            if root_cause(error) is self.provider.last_failure:
+            if error.root_cause is self.provider.last_failure:
                 self.provider.forget_last_failure()
             raise
 

@@ -18,6 +18,9 @@ Choice: TypeAlias = Literal[
     "failure-event", "refusal", "ill-formed", "budget-first", "quiet-callees"
 ]
 
+LAST_EVENT = {"finished": "runFinished", "stopped": "runStopped"}
+"""By outcome. A run that fails may have no events, or end on a `runFinished`, as Ingot's can."""
+
 FLAT_SEPARATOR = "--"
 """Stands for `/` in the name of an exported case."""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ingot_conform.case import Choice, Run
-from ingot_conform.streams import fields_of
+from ingot_conform.streams import ENDINGS, fields_of
 from ingot_ref import errors, events, jsonio
 from ingot_ref.jsonio import Json
 
@@ -36,7 +36,6 @@ _FAULTS_OF_THE_DOCUMENT = (
 )
 _FAULTS_OF_THE_CALLER = (errors.InputError, errors.UnusableSnapshot)
 _FAILED = jsonio.lines([events.RunFailed("")]).rstrip()
-_ENDINGS = ("runFinished", "runFailed", "runStopped")
 
 
 def features_used(run: Run) -> set[str]:
@@ -55,7 +54,7 @@ def needs_a_person(run: Run) -> set[str]:
 
 def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
     """The choices open to a run whose golden ended with `error`."""
-    cause = root_cause(error)
+    cause = error and error.root_cause
     is_open: dict[Choice, object] = {
         "failure-event": not run.golden.events,
         "refusal": isinstance(cause, _FAULTS_OF_THE_CALLER) or (error and needs_a_person(run)),
@@ -64,12 +63,6 @@ def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
         "quiet-callees": "agents" in features_used(run),
     }
     return {choice for choice, holds in is_open.items() if holds}
-
-
-def root_cause(error: errors.IngotError | None) -> errors.IngotError | None:
-    while isinstance(error, errors.CallFailed):
-        error = error.cause
-    return error
 
 
 def streams_allowed(run: Run, first_half: Sequence[bytes]) -> list[list[bytes]]:
@@ -125,7 +118,7 @@ def _nested(stream: Sequence[bytes]) -> Iterator[tuple[int, dict[str, Json], byt
         fields = fields_of(line)
         depth += fields["event"] == "runStarted"
         yield depth, fields, line
-        depth -= fields["event"] in _ENDINGS
+        depth -= fields["event"] in ENDINGS
 
 
 def _without_callees(stream: Sequence[bytes]) -> list[bytes]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import msgspec
 
 from ingot_conform import streams
-from ingot_conform.case import Case, Golden, Manifest, Run, Terms
+from ingot_conform.case import LAST_EVENT, Case, Golden, Manifest, Run, Terms
 from ingot_conform.errors import CannotJudge
 from ingot_ref import files, jsonio
 from ingot_ref.jsonio import Json
@@ -79,8 +79,7 @@ def read_golden(folder: str, terms: Terms) -> Golden:
     folder += "expected/"
     has_memory = os.path.exists(folder + "memory.json")
     events = streams.read_golden(folder + "events.jsonl")
-    # A run may be refused with no events, or fail after a `runFinished`, as Ingot's can.
-    ending = {"finished": "runFinished", "stopped": "runStopped"}.get(terms.outcome)
+    ending = LAST_EVENT.get(terms.outcome)
     if ending and (not events or streams.fields_of(events[-1])["event"] != ending):
         raise CannotJudge(
             f"{folder}events.jsonl: the outcome is `{terms.outcome}`, "

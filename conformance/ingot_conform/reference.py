@@ -72,7 +72,7 @@ def bless(case: Case) -> Case:
 
 def _culprit(error: errors.IngotError | None) -> str | tuple[()]:
     """What the specs have a failure name, cut short enough that any wording has it."""
-    match choices.root_cause(error):
+    match error and error.root_cause:
         case errors.CapabilityDenied(effect=effect):
             return effect.removesuffix("_access")
         case errors.VerificationFailed(verifier=verifier):

@@ -11,6 +11,8 @@ from ingot_ref.jsonio import Json
 FREE_FIELDS = {"runStarted": "provider", "runFailed": "reason"}
 """The only fields on which two correct runtimes may differ."""
 
+ENDINGS = ("runFinished", "runFailed", "runStopped")
+
 OPENS_AN_OBJECT = rb"(?:\xef\xbb\xbf)?[ \t\r]*\{"
 _MEANT_AS_AN_EVENT = re.compile(
     OPENS_AN_OBJECT + rb'(?:.*?"event"\s*:|\s*"(?:e|ev|eve|even|event"?)\s*$)'

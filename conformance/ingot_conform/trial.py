@@ -15,10 +15,9 @@ from ingot_conform.findings import Finding, shown, side_by_side
 from ingot_conform.judge import failure_reasons, judge, lacking
 from ingot_conform.report import CaseResult, Verdict
 from ingot_conform.stage import Observation, Stage
-from ingot_conform.streams import fields_of
+from ingot_conform.streams import ENDINGS, fields_of
 from ingot_ref import jsonio
 
-_FRAMING = ("runStarted", "runFinished", "runFailed", "runStopped")
 _MOST_SAID = 12
 
 
@@ -162,7 +161,7 @@ def _decisions(run: Run) -> Iterator[bool]:
 
 
 def _unframed(seen: Observation) -> Iterator[bytes]:
-    framing = [f'"{name}"'.encode() for name in _FRAMING]
+    framing = [f'"{name}"'.encode() for name in ("runStarted", *ENDINGS)]
     return (line for line in seen.transcript.events if not any(name in line for name in framing))
 
 

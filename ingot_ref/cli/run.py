@@ -31,7 +31,7 @@ from ingot_ref.errors import (
 from ingot_ref.history import History
 from ingot_ref.interpreter import RunReport, run
 from ingot_ref.memory import Memory, open_memory
-from ingot_ref.recording import Recorder, root_cause
+from ingot_ref.recording import Recorder
 from ingot_ref.sinks import EventSink, NullSink, TeeSink
 
 _DISPLAYS: dict[str, Callable[[], EventSink]] = {
@@ -68,7 +68,7 @@ def main(flags: Flags) -> int:
 
 def _fail(error: RunError, has_memory: bool = False) -> int:
     say(f"error: {error}")
-    if hint := _hint(root_cause(error), has_memory):
+    if hint := _hint(error.root_cause, has_memory):
         say(f"hint: {hint}")
     return FAILED
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from ingot_conform.case import Outcome
-from ingot_conform.choices import root_cause
 from ingot_conform.reference import Played
 from ingot_ref.errors import IngotError
 from ingot_ref.jsonio import Json
@@ -64,7 +63,7 @@ def _spelt(value: Json) -> str:
 def _comparisons(claim: Claim, played: Played) -> Iterator[tuple[str, Json, Json]]:
     run, details = played.run, claim.details
     events = [json.loads(line) for line in run.golden.events]
-    cause = root_cause(played.error)
+    cause = played.error and played.error.root_cause
     yield f"outcome ({cause})", claim.outcome, run.terms.outcome
     if claim.outcome != run.terms.outcome:
         return

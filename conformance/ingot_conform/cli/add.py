@@ -5,7 +5,7 @@ import re
 
 import click
 
-from ingot_conform import choices, layout, reference
+from ingot_conform import layout, reference
 from ingot_conform.case import Case, Manifest
 from ingot_conform.errors import CannotJudge
 from ingot_conform.recorded import recorded_run, with_gates_approved
@@ -64,7 +64,7 @@ def command(
 def _refuse_slips(case: Case) -> None:
     """A stale cassette or a missing input is seldom what a case was meant to pin."""
     error = next(reference.play(case)).error
-    cause = choices.root_cause(error)
+    cause = error and error.root_cause
     if error and (error.is_operator_error or isinstance(cause, ReplayMismatch)):
         gates = "To approve its gates, pass --yes. " if isinstance(cause, ApprovalDenied) else ""
         raise CannotJudge(f"the run fails: {error}. {gates}To pin that failure, pass --failing")

@@ -8,7 +8,7 @@ from itertools import cycle
 import msgspec
 from msgspec.structs import replace
 
-from ingot_conform import builder, choices, reference
+from ingot_conform import builder, reference
 from ingot_conform.builder.flows import Object
 from ingot_conform.case import Case, Golden, Manifest, Run
 from ingot_conform.fuzz.lowering import Documents
@@ -57,8 +57,9 @@ def assemble(sketch: Sketch) -> Program:
         # A golden with memory is what asks for it to be handed back.
         case = _case(run, replace(second, golden=Golden(memory=sketch.memory and {})))
     has_failed = case.runs[-1].terms.outcome == "failed"
-    error = choices.root_cause(list(reference.play(case))[-1].error) if has_failed else None
-    return Program(sketch, case, [event for run in case.runs for event in _events(run)], error)
+    error = list(reference.play(case))[-1].error if has_failed else None
+    events = [event for run in case.runs for event in _events(run)]
+    return Program(sketch, case, events, error and error.root_cause)
 
 
 def play_freely(sketch: Sketch) -> reference.Played:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ingot_conform import choices, layout, reference
+from ingot_conform import layout, reference
 from ingot_conform.case import Case, Run
 from ingot_conform.validate import kinds
 from ingot_conform.validate.results import Fault, Kind, Validation
@@ -145,7 +145,7 @@ def _broken_on_purpose(folder: str, faulty: dict[str, Validation]) -> Iterator[s
                 yield artifact
             if cassette in faulty and run.terms.outcome == "failed":
                 error = list(reference.play(case))[number].error
-                if isinstance(choices.root_cause(error), ReplayMismatch):
+                if error and isinstance(error.root_cause, ReplayMismatch):
                     yield cassette
 
 

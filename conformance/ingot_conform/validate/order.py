@@ -1,7 +1,8 @@
 """How the runs in a stream begin, nest and end."""
 
+from ingot_conform.streams import ENDINGS
 from ingot_conform.validate.results import Findings, quoted
-from ingot_conform.validate.run import ENDINGS, ONWARD, Run
+from ingot_conform.validate.run import ONWARD, Run
 from ingot_conform.validate.shape import brief
 from ingot_conform.validate.stored import Agents, as_the_ir_has
 from ingot_conform.validate.walk import Graph, Illegal, Walk

@@ -5,13 +5,12 @@ After a fault a run is *lost* until its next node starts, so that one fault is o
 
 from typing import TypeAlias
 
+from ingot_conform.streams import ENDINGS
 from ingot_conform.validate.results import quoted
 from ingot_conform.validate.shape import brief
 from ingot_conform.validate.totals import Totals, usage_of
 from ingot_conform.validate.walk import Illegal, Walk
 from ingot_ref.jsonio import Json
-
-ENDINGS = ("runFinished", "runFailed", "runStopped")
 
 _Names: TypeAlias = tuple[str, ...]
 """The events that may come next. `runFailed` always may."""

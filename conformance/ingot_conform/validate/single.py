@@ -5,7 +5,7 @@ import os
 import re
 from typing import get_args
 
-from ingot_conform.case import Outcome
+from ingot_conform.case import LAST_EVENT, Outcome
 from ingot_conform.validate.documents import check_document
 from ingot_conform.validate.kinds import STREAMS
 from ingot_conform.validate.lines import Lines
@@ -15,7 +15,6 @@ from ingot_ref import files, limits
 from ingot_ref.errors import FormatError
 
 _UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]\0|\0[^\0]")
-_ENDING_OF = {"finished": "runFinished", "stopped": "runStopped"}
 
 
 def check_file(
@@ -55,7 +54,7 @@ def check_file(
 
 def _check_golden(lines: Lines, outcome: Outcome, findings: Findings) -> None:
     """A run that fails may have no events, or end on `runFinished`, as Ingot's can."""
-    due, ending = _ENDING_OF.get(outcome), lines.order.ending or {}
+    due, ending = LAST_EVENT.get(outcome), lines.order.ending or {}
     if findings.unfinished or (due and ending.get("event") != due):
         message = f"the case's outcome is `{outcome}`, so this must end in `{due or 'runFailed'}`"
         findings.add(lines.last_number, (), message)
