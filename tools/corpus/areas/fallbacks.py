@@ -7,7 +7,9 @@ from ingot_conform.builder import (
     agent,
     ask,
     binary,
+    branch,
     call,
+    checkpoint,
     consult,
     gate,
     given,
@@ -185,6 +187,25 @@ def on_an_emit() -> Runs:
 def on_a_check() -> Runs:
     """A fallback on a check is refused, although the check would hold."""
     document = agent(verify("Sound", True) | {"fallback": literal(True)}, DONE)
+    return run(document).is_refused(MalformedIr)
+
+
+@case("fallback.only-calls")
+def on_a_checkpoint() -> Runs:
+    """A fallback on a node that cannot fail is refused all the same."""
+    return run(agent(checkpoint("a") | {"fallback": literal(1)}, DONE)).is_refused(MalformedIr)
+
+
+@case("fallback.only-calls")
+def on_a_branch() -> Runs:
+    """A fallback on a branch is refused, and is no handler for its arms."""
+    return run(agent(branch(True, [DONE]) | {"fallback": literal(1)})).is_refused(MalformedIr)
+
+
+@case("fallback.only-calls")
+def on_a_state_read() -> Runs:
+    """A fallback on a read is refused, and is no default for an unset field."""
+    document = agent(read("n") | {"fallback": literal(0)}, DONE, state={"n": "int"})
     return run(document).is_refused(MalformedIr)
 
 

@@ -95,6 +95,12 @@ def record_with_a_json_field() -> Runs:
     return asking("note", answer, types={"note": record(extra="json")}).finishes(answer)
 
 
+@case("model.typed", "types.json")
+def list_of_json() -> Runs:
+    """A `json[]` can be asked for, and its items may be anything."""
+    return asking("json[]", [1, "a", None]).finishes([1, "a", None])
+
+
 @case("model.typed", "cassettes.recorded-value")
 def record_with_a_field_named_value() -> Runs:
     """A recorded answer is already unwrapped, so a record's field `value` is left alone."""

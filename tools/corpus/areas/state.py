@@ -114,6 +114,18 @@ def write_of_the_wrong_type() -> Runs:
     return _cannot_hold("int", "7")
 
 
+@case("state.validated", "types.int-token")
+def write_of_a_whole_float() -> Runs:
+    """`2.0` is not stored in an `int`, and is not made one."""
+    return _cannot_hold("int", 2.0)
+
+
+@case("state.validated")
+def write_of_a_boolean_as_a_number() -> Runs:
+    """`true` is not stored in a `float`."""
+    return _cannot_hold("float", True)
+
+
 @case("state.validated")
 def write_of_null() -> Runs:
     """Null does not clear a `string` field."""

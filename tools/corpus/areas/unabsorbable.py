@@ -302,6 +302,12 @@ def missing_output_of_a_callee() -> Runs:
     return _in_a_callee(checkpoint("idle")).fails(OutputNotProduced, "n3")
 
 
+@case("fallback.recursive", "model.not-requestable")
+def callee_asks_for_a_file() -> Runs:
+    """A callee that asks a model for a `file` is not absorbed."""
+    return _in_a_callee(ask("Draw it.", "file"), DONE).fails(UnsupportedResponseType, "n3")
+
+
 @case("fallback.recursive", "state.unset")
 def unset_field_in_a_callee() -> Runs:
     """A callee that reads a field before writing it is not absorbed."""
