@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from bench import workloads
-from bench.timing import INGOT_REF, Row, race, seconds
+from bench.timing import INGOT_REF, Command, Row, race, seconds
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -14,7 +14,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     for shape, size in (workloads.LARGE | workloads.OTHERS).items():
         request = workloads.stage(shape(size), scratch / shape.__name__)
         work = f"adapter: {shape.__name__.replace('_', ' ')}, {size:,}"
-        theirs = ["ingot", "conform", "--adapter", request]
+        theirs: Command = ["ingot", "conform", "--adapter", request]
         row = race(work, [INGOT_REF, "adapter", request], theirs, target=1)
         large += [row] if shape in workloads.LARGE else []
         yield row
@@ -25,9 +25,16 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 def _one_call(folder: Path) -> Row:
     request = workloads.stage(workloads.one_call(), folder)
-    build = ["--from-ir", folder / "agent.ir.json", "--out-dir", folder]
+    build: Command = ["--from-ir", folder / "agent.ir.json", "--out-dir", folder]
     seconds(["ingot", "build", "--target", "python", *build])
-    program = [sys.executable, *folder.glob("*.py"), "--input", "topic=tides", "--events", "json"]
+    program: list[str | Path] = [
+        sys.executable,
+        *folder.glob("*.py"),
+        "--input",
+        "topic=tides",
+        "--events",
+        "json",
+    ]
     program += ["--cassette", folder / "cassette.json", "--out-dir", folder / "out"]
     work = "adapter: one call, beside the generated Python program"
     return race(work, [INGOT_REF, "adapter", request], program, target=1, rounds=31)

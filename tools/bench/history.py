@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from statistics import median
 
+from bench.timing import INGOT_REF, Command, seconds
 from ingot_ref import events, jsonio
 from ingot_ref.records import FinishedLine, StartedLine
 
@@ -13,26 +14,25 @@ RECORDS = 500
 EVENTS = 10_000
 REPEATS = 3
 
-# The reader that `runs show` and `ingot-conform` use, without building any event.
+# The quickest way that Python has to parse them, with no check of any event.
 PARSE_EVERY_LINE = """
-import pathlib, sys
-from ingot_ref import jsonio
+import orjson, pathlib, sys
 for path in pathlib.Path(sys.argv[1], "runs").iterdir():
     with path.open("rb") as file:
         for line in file:
-            jsonio.parse(line)
+            orjson.loads(line)
 """
 
 
 def measure() -> tuple[float, float]:
-    """Seconds to list the records (the best of three), and seconds to parse them."""
+    """Seconds to list the records (the median of three), and seconds to parse them."""
     with tempfile.TemporaryDirectory() as build:
         _write_records(Path(build, "runs"))
-        listing = ["-m", "ingot_ref", "runs", "list", "--dir", build]
-        timings = [_time(listing) for _ in range(REPEATS)]
-        if any(output.count(b" finished ") != RECORDS for _, output in timings):
+        listing: Command = [INGOT_REF, "runs", "list", "--dir", build]
+        if subprocess.check_output(listing).count(b" finished ") != RECORDS:
             raise RuntimeError("`runs list` did not list every record")
-        return min(timings)[0], _time(["-c", PARSE_EVERY_LINE, build])[0]
+        listed = median(seconds(listing) for _ in range(REPEATS))
+        return listed, seconds([sys.executable, "-c", PARSE_EVERY_LINE, build])
 
 
 def _write_records(folder: Path) -> None:
@@ -52,16 +52,3 @@ def _write_records(folder: Path) -> None:
         first = StartedLine(1, f"{second}-1", "Bench", "replay", False, second)
         last = FinishedLine(True, second, second, 1, usage)
         (folder / f"{first.id}.jsonl").write_bytes(first.line() + stream + last.line())
-
-
-def _time(arguments: list[str]) -> tuple[float, bytes]:
-    started = time.perf_counter()
-    output = subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
-    return time.perf_counter() - started, output
-
-
-if __name__ == "__main__":
-    listed, parsed = measure()
-    print(
-        f"runs list {listed:.2f} s; parsing every line {parsed:.2f} s; {parsed / listed:.1f} times"
-    )

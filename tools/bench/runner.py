@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-from bench.timing import CONFORM, INGOT_REF, Row, race, seconds
+from bench.timing import CONFORM, INGOT_REF, Command, Row, race, seconds
 
 NATIVE = "ingot conform --adapter"
 NODE = f"node {Path(__file__).parents[1] / 'adapters' / 'node' / 'adapter.mjs'}"
@@ -21,9 +21,9 @@ def rows(scratch: Path) -> Iterator[Row]:
 
     def both(work: str, cases: list[Path], count: int, target: float, *flags: str) -> Row:
         suite = suite_of(cases, count, scratch / work)
-        theirs = ["ingot", "conform", "--suite", suite, *flags[:2]]
+        theirs: Command = ["ingot", "conform", "--suite", suite, *flags[:2]]
         rounds = 3 if count * target > 1000 else 7
-        ours = [CONFORM, "--suite", suite, *flags]
+        ours: Command = [CONFORM, "--suite", suite, *flags]
         return race(f"runner: {work}, {count} cases", ours, theirs, target, rounds)
 
     yield both("a native backend", native, 700, 1.2, "--backend", NATIVE)

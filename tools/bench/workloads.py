@@ -8,7 +8,7 @@ from ingot_conform.builder.flows import Object
 from ingot_conform.case import Run
 from ingot_ref import jsonio
 
-_COUNTER = {"state": {"n": "int", "s": "string"}}
+_COUNTER: Object = {"state": {"n": "int", "s": "string"}}
 _N = b.ref("$state.n")
 _INCREMENT = [b.read("n"), b.write("n", b.binary(_N, "+", 1))]
 
