@@ -10,7 +10,8 @@ from msgspec import Meta
 from ingot_ref.ir import NodeKind
 from ingot_ref.jsonio import Structure
 
-Count: TypeAlias = Annotated[int, Meta(ge=0)]
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
+"""Small enough that a run's totals still fit the 64 bits of a JSON integer."""
 
 
 class Usage(Structure, frozen=True):

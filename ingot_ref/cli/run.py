@@ -2,9 +2,8 @@
 
 import os
 import signal
-import sys
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 
 import msgspec
 
@@ -51,7 +50,7 @@ _HINTS: dict[type[IngotError], str] = {
 def main(flags: Flags) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a recording is kept.
     try:
-        with redirect_stdout(sys.stderr):  # What a tool prints is not an artifact.
+        with terminal.stdout_held_back():
             session = _Session(Setup(flags))
             report = session.run()
     except KeyboardInterrupt:
@@ -207,6 +206,10 @@ class _Session:
                 f"warning: the cost budget was not enforced for `{model}`: {why}; give it a "
                 "`[[model.price]]` in ingot.toml"
             )
+        budgeted = setup.ir.budget.tokens is not None or setup.ir.budget.cost
+        for model, usage in self._witness.usage.items() if budgeted and not setup.replay else ():
+            if not usage.total:
+                say(f"warning: `{model}` reported no tokens, so no budget could hold it")
         has_stopped = report and report.resumption
         if setup.replay and not has_stopped and (left_over := setup.replay.left_over()):
             say(f"warning: {left_over}")

@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 from ingot_ref.errors import FormatError
@@ -29,6 +31,19 @@ def err(data: bytes) -> None:
 def say(line: str) -> None:
     """One line on stderr. Whatever it quotes, it cannot pass for an event or move the cursor."""
     err(f"{printable(line)}\n".encode())
+
+
+@contextmanager
+def stdout_held_back() -> Iterator[None]:
+    """Send stdout to stderr. What a tool prints, or a program that it runs, is not an artifact."""
+    with ExitStack() as undo:
+        with suppress(OSError):  # Either may have been closed before we started.
+            saved = os.dup(1)
+            undo.callback(os.close, saved)
+            undo.callback(os.dup2, saved, 1)
+            os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
 
 
 def printable_lines(text: str) -> str:

@@ -100,11 +100,12 @@ class Transport:
     ) -> None:
         """Make one attempt, giving `receive` each event's data until it returns false."""
         headers = {**headers, "accept": "text/event-stream"}
-        started = time.monotonic()
         try:
             with (
-                self._client.stream("POST", url, headers=headers, json=body) as response,
-                self._deadline(response, started),
+                self._deadline() as hooks,
+                self._client.stream(
+                    "POST", url, headers=headers, json=body, extensions=hooks
+                ) as response,
             ):
                 kind = response.headers.get("content-type", "")
                 if not response.is_success or "text/event-stream" not in kind:
@@ -124,24 +125,31 @@ class Transport:
             raise Passing(Unreachable(message)) from None
 
     @contextmanager
-    def _deadline(self, response: httpx.Response, started: float) -> Iterator[None]:
+    def _deadline(self) -> Iterator[dict[str, Json]]:
         """httpx times each read alone, so a trickle would never time out."""
         if self._timeout is None:
-            yield
+            yield {}
             return
-        connection = response.extensions["network_stream"].get_extra_info("socket")
+        connections: list[socket.socket] = []
         expired = threading.Event()
+
+        def trace(step: str, details: dict[str, Json]) -> None:
+            if step.endswith(("connect_tcp.complete", "start_tls.complete")):
+                connections.append(details["return_value"].get_extra_info("socket"))
+            if expired.is_set():
+                hang_up()
 
         def hang_up() -> None:
             expired.set()
-            with suppress(OSError):
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath any TLS.
+            for connection in connections:
+                with suppress(OSError):
+                    socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath any TLS.
 
-        timer = threading.Timer(started + self._timeout - time.monotonic(), hang_up)
+        timer = threading.Timer(self._timeout, hang_up)
         timer.daemon = True
         timer.start()
         try:
-            yield
+            yield {"trace": trace}
         except httpx.RequestError:
             if not expired.is_set():
                 raise

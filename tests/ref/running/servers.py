@@ -11,6 +11,8 @@ CUT = object()
 """In a response: drop the connection in the middle of the body."""
 STALL = object()
 """In a response: send nothing more until the test ends."""
+SLOW_HEADERS = object()
+"""In place of a response: send one header after another, and never a body."""
 
 
 @dataclass
@@ -102,6 +104,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = True
         if response is STALL:
             self.server.closing.wait()
+        elif response is SLOW_HEADERS:
+            with suppress(OSError):
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n")
+                while not self.server.closing.wait(0.05):
+                    self.wfile.write(b"x-padding: 1\r\n")
         elif response is not CUT:
             with suppress(OSError):  # The client may hang up first.
                 self._send(response)

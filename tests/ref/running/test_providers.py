@@ -246,8 +246,18 @@ def test_waits_double_when_the_service_names_none(call, waits):
 
 @pytest.mark.parametrize(
     "response",
-    [STALL, up_to("half", servers.openai("half"), [STALL]), Response([b": alive\n\n", 0.02] * 999)],
-    ids=["before the status", "after some text", "behind a trickle of comments"],
+    [
+        STALL,
+        servers.SLOW_HEADERS,
+        up_to("half", servers.openai("half"), [STALL]),
+        Response([b": alive\n\n", 0.02] * 999),
+    ],
+    ids=[
+        "before the status",
+        "among the headers",
+        "after some text",
+        "behind a trickle of comments",
+    ],
 )
 def test_the_timeout_covers_the_whole_request_and_is_not_retried(response, failure, server):
     assert "within 0.3 s; raise its `timeout-seconds`" in str(

@@ -158,6 +158,21 @@ def test_the_flags_choose_the_provider_the_model_and_the_effort(server, monkeypa
     assert (sent.body["model"], sent.body["output_config"]) == ("a-1", {"effort": "max"})
 
 
+def test_a_budget_that_a_silent_server_defeats_is_said_to_be(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", servers.KEY)
+    parts = servers.openai("hi").parts
+    server.script.append(servers.Response([part for part in parts if b"prompt_tokens" not in part]))
+    artifact = write_agent(ask(), emit(), budget={"tokens": 1})
+    result = ingot_ref("run", artifact, "--provider", "openai", "--model", "m")
+    assert "`stub-1` reported no tokens" in result.stderr
+
+
+def test_what_a_tools_own_program_prints_is_not_an_artifact():
+    write("served.py", 'import os; TOOLS = {"leak": lambda: str(os.system("echo chatter"))}')
+    result = ingot_ref("run", write_agent(CALL, emit(), tools=[TOOL]), "--tools", "served.py")
+    assert (result.stdout, "chatter" in result.stderr) == ('"0"\n', True)
+
+
 def test_a_tool_with_a_declared_reach_runs_only_when_that_is_allowed():
     tool = TOOL | {"scopes": {"network": ["example.org"]}}
     argv = "run", write_agent(CALL, emit(), tools=[tool]), "--tools", "served.py"
