@@ -46,6 +46,7 @@ def test_the_examples_work_as_written(page, tmp_path, monkeypatch):
     built = shutil.ignore_patterns("target")
     shutil.copytree(ROOT / "tools/adapters", tmp_path / "tools/adapters", ignore=built)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # Or syrupy takes itself for one.
     namespace = {"__name__": "example"}
     for language, title, body in BLOCK.findall(text):
         if title:

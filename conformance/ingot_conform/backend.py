@@ -1,9 +1,6 @@
 """A runtime under test, as a command that many threads can put requests to."""
 
 import os
-import re
-import shlex
-import shutil
 import sys
 import tempfile
 import threading
@@ -11,19 +8,13 @@ from collections.abc import Callable, Collection
 from itertools import count
 from typing import IO, Self
 
-from ingot_conform import strays
+from ingot_conform import command_line, strays
 from ingot_conform.errors import CannotJudge
 from ingot_conform.process import Ending, Process
 from ingot_conform.transcript import Transcript
 
 DEFAULT_TIMEOUT = 30.0
 REFERENCE = "ingot-ref adapter"
-
-_MODEL_KEY = re.compile(
-    r"(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|COHERE|CO|DEEPSEEK|FIREWORKS"
-    r"|GROQ|MISTRAL|OPENROUTER|PERPLEXITY|TOGETHER|XAI)_(API_KEY|ADMIN_KEY|AUTH_TOKEN)",
-    re.IGNORECASE,
-)
 
 
 class Backend:
@@ -43,14 +34,15 @@ class Backend:
     ) -> None:
         self.name = REFERENCE if command is None else command
         reference = [sys.executable, "-P", "-m", "ingot_ref", "adapter"]
-        self.argv = reference if command is None else _split(command)
+        self.argv = reference if command is None else command_line.split(command)
         self.worker = worker or command is None
         self.timeout = timeout
         self.unsupported = frozenset(unsupported)
         self.extensions: frozenset[str] | None = None
-        """What it has of the extension, once it has been asked."""
+        self.can_run: bool | None = None
+        """Both are `None` until `probes` has asked."""
         self.asking = threading.Lock()
-        self._environment = {k: v for k, v in os.environ.items() if not _MODEL_KEY.fullmatch(k)}
+        self._environment = command_line.environment()
         self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
         self._numbers = count()
         self._jobs: list[_Job] = []
@@ -89,27 +81,31 @@ class Backend:
             job = _Job(self._environment)
             self._jobs.append(job)
         try:
-            with job.starting:
-                if self._closed:
-                    raise CannotJudge("the run was interrupted")
-                if job.process and not job.process.alive:  # A worker died between requests.
-                    job.process.end()
-                    job.process = None
-                process = job.process = job.process or Process(
-                    [*self.argv, "--worker" if self.worker else request],
-                    job.environment,
-                    job.mark,
-                    worker=self.worker,
-                    stdout=None if self.worker else stdout,
-                )
-                if self.worker:
-                    process.send(request)
-            ending = process.listen(transcript, self.timeout, excess)
-            if ending.fault or not self.worker:
-                job.process = None
+            is_reused = job.process is not None
+            ending = self._start(job, request, stdout).listen(transcript, self.timeout, excess)
+            if is_reused and ending.has_retired:
+                ending = self._start(job, request, stdout).listen(transcript, self.timeout, excess)
             return ending
         finally:
+            if job.process and job.process.has_ended:
+                job.process = None
             self._idle.append(job)
+
+    def _start(self, job: "_Job", request: str, stdout: IO[bytes] | None) -> Process:
+        with job.starting:
+            if self._closed:
+                raise CannotJudge("the run was interrupted")
+            if job.process and not job.process.alive:  # A worker has gone since its last answer.
+                job.process.end()
+            if job.process is None or job.process.has_ended:
+                argv = [*self.argv, "--worker" if self.worker else request]
+                output = None if self.worker else stdout
+                job.process = Process(
+                    argv, job.environment, job.mark, worker=self.worker, stdout=output
+                )
+            if self.worker:
+                job.process.send(request)
+            return job.process
 
 
 class _Job:
@@ -120,19 +116,3 @@ class _Job:
         self.environment = {**environment, strays.VARIABLE: self.mark.value}
         self.process: Process | None = None
         self.starting = threading.Lock()
-
-
-def _split(command: str) -> list[str]:
-    # On Windows a backslash is part of a path, and escapes nothing.
-    quoted = command.replace("\\", "\\\\") if sys.platform == "win32" else command
-    try:
-        words = [os.path.expanduser(word) for word in shlex.split(quoted)]
-    except ValueError as error:
-        raise CannotJudge(f"the backend command `{command}` cannot be read: {error}") from None
-    if not words:
-        raise CannotJudge("the backend command is empty")
-    program = shutil.which(words[0])
-    if program is None:
-        why = "is not executable" if os.path.isfile(words[0]) else "was not found"
-        raise CannotJudge(f"the backend `{words[0]}` {why}")
-    return [os.path.abspath(program), *words[1:]]

@@ -8,8 +8,9 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from ingot_conform.report import Report
-from ingot_ref import files
-from ingot_ref.jsonio import Structure
+from ingot_ref import files, jsonio
+from ingot_ref.errors import FormatError
+from ingot_ref.jsonio import Json, Structure
 
 _NEW_FILE = "# Cases that this backend is known to fail, each with the reason.\n\n[failures]\n"
 
@@ -21,7 +22,13 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
 
 
 def load_baseline(path: files.PathLike) -> Baseline:
-    return files.read_toml(path, Baseline)
+    keys = files.read_toml(path, dict[str, Json])
+    failures = keys.get("failures")
+    with files.naming(path):
+        for name, reason in failures.items() if type(failures) is dict else ():
+            if type(reason) is not str or not reason.strip():
+                raise FormatError(f'`{name}` needs a reason, as in "{name}" = "why it fails"')
+        return jsonio.convert(keys, Baseline)
 
 
 def apply_baseline(report: Report, baseline: Baseline, suite: Collection[str]) -> Report:

@@ -57,7 +57,7 @@ def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
     cause = error and error.root_cause
     is_open: dict[Choice, object] = {
         "failure-event": not run.golden.events,
-        "refusal": isinstance(cause, _FAULTS_OF_THE_CALLER) or (error and needs_a_person(run)),
+        "refusal": isinstance(cause, _FAULTS_OF_THE_CALLER),
         "ill-formed": isinstance(cause, _FAULTS_OF_THE_DOCUMENT),
         "budget-first": isinstance(cause, errors.BudgetExceeded) and cause.budget != "steps",
         "quiet-callees": "agents" in features_used(run),

@@ -50,7 +50,7 @@ def _findings(
     ):
         return _failure_text(run, seen) + _artifacts_of_unfinished(events, seen)
     elif not events:
-        return [_silence(seen)]
+        return [silence(seen)]
     else:
         findings = min((compare_events(stream, events, mode) for stream in allowed), key=len)
         if not run.golden.events and _events_named("runStarted", events[:1]):
@@ -67,7 +67,7 @@ def _findings(
     return findings + (_failure_text(run, seen) if failed else []) + _hand_back(run, seen)
 
 
-def _silence(seen: Observation) -> Finding:
+def silence(seen: Observation) -> Finding:
     """Most often the backend did not even start, and its own words say why."""
     code, text = seen.ending.code, seen.transcript.text.decode(errors="replace")
     if code == 0:
@@ -98,7 +98,9 @@ def _failure_text(run: Run, seen: Observation) -> list[Finding]:
     if not names or seen.transcript.named or any(name.lower() in reasons for name in names):
         return []
     wanted = " or ".join(f"`{shown(name)}`" for name in names)
-    message = f"the failure must name {wanted}, in `runFailed.reason` or a plain line of stderr"
+    message = (
+        f"the failure must name {wanted}, in `runFailed.reason` or in plain text after the events"
+    )
     return [Finding("the failure does not name its cause", message)]
 
 

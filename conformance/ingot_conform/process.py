@@ -1,5 +1,6 @@
 """One running backend: starting it, hearing it out, and ending it whatever it does."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -11,9 +12,9 @@ from typing import IO, Literal
 
 import msgspec
 
+from ingot_conform import strays
 from ingot_conform.errors import CannotJudge
 from ingot_conform.pipes import read_within
-from ingot_conform.strays import Mark
 from ingot_conform.transcript import Transcript
 
 _CHECK_SECONDS = 0.05
@@ -21,7 +22,16 @@ _CHECK_SECONDS = 0.05
 backend has exited, to pass on the last of the output."""
 
 _SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
-_FATAL_SIGNALS = ("SIGILL", "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGSEGV")
+_FATAL_SIGNALS = (
+    "SIGILL",
+    "SIGABRT",
+    "SIGBUS",
+    "SIGFPE",
+    "SIGKILL",
+    "SIGSEGV",
+    "SIGTERM",
+    "SIGTRAP",
+)
 _WINDOWS_ERROR_STATUS = 0xC0000000
 
 
@@ -31,6 +41,8 @@ class Ending(msgspec.Struct, frozen=True):
     code: int = 0
     fault: Literal["crash", "timeout"] | None = None
     how: str = ""
+    has_retired: bool = False
+    """A worker left in good order without a word, as one may between two requests."""
 
 
 class Process:
@@ -40,7 +52,7 @@ class Process:
         self,
         argv: Sequence[str],
         environment: Mapping[str, str],
-        mark: Mark,
+        mark: strays.Mark,
         *,
         worker: bool,
         stdout: IO[bytes] | None,
@@ -56,10 +68,14 @@ class Process:
                 start_new_session=True,
             )
         except OSError as error:
-            raise CannotJudge(f"the backend `{argv[0]}` cannot start: {error.strerror}") from None
+            why = error.strerror
+            if error.errno in (errno.ENOENT, errno.ENOEXEC):  # The file itself was found before.
+                why = "its first line must be `#!` and a program that exists, and end in LF"
+            raise CannotJudge(f"the backend `{argv[0]}` cannot start: {why}") from None
         assert self._child.stderr
         self._stderr = self._child.stderr
         self._mark, self._worker = mark, worker
+        self.has_ended = False
 
     @property
     def alive(self) -> bool:
@@ -87,14 +103,20 @@ class Process:
             if written := excess():
                 ending = _flood(written)
             elif time.monotonic() > deadline:
-                ending = Ending(fault="timeout", how=f"did not end within {timeout:g} seconds")
+                what = 'write {"done":CODE} to stderr' if self._worker else "end"
+                ending = Ending(fault="timeout", how=f"did not {what} within {timeout:g} seconds")
         transcript.end_line()
         if transcript.overflow:
             ending = _flood(transcript.overflow)
         if self._worker and transcript.done is not None and not ending:
-            return Ending(transcript.done)
+            return _ending(transcript.done)
         self.end()
-        return ending or self._exit()
+        ending = ending or _ending(self._child.returncode)
+        if self._worker and not ending.fault:
+            how = f'exited with {ending.code} before it wrote {{"done":CODE}}, which a worker must'
+            has_retired = ending.code == 0 and not transcript.events
+            return Ending(fault="crash", how=how, has_retired=has_retired)
+        return ending
 
     def _read_for(self, seconds: float, transcript: Transcript) -> bool:
         """Read for about this long, and say whether there is no more to wait for."""
@@ -118,6 +140,7 @@ class Process:
 
     def end(self) -> None:
         """End the backend and all that it started."""
+        self.has_ended = True
         self.kill()
         self._mark.sweep_if_due()
         self._stderr.close()
@@ -125,27 +148,26 @@ class Process:
             self._child.stdin.close()
 
     def kill(self) -> None:
+        descendants = strays.descendants(self._child.pid) if self.alive else []
         with suppress(OSError):
             if sys.platform == "win32":
                 self._child.kill()
             else:
                 os.killpg(self._child.pid, signal.SIGKILL)
+        strays.kill_all(descendants)
         self._child.wait()
 
-    def _exit(self) -> Ending:
-        code = self._child.returncode
-        if code < 0:
-            return Ending(fault="crash", how=f"was killed by {_signal_name(-code)}")
-        # A wrapper script outlives its runtime's crash, and reports the signal as 128 + N.
-        if _signal_name(code - 128) in _FATAL_SIGNALS:
-            how = f"exited with {code}, which is how a shell reports {_signal_name(code - 128)}"
-            return Ending(fault="crash", how=how)
-        if code >= _WINDOWS_ERROR_STATUS:
-            return Ending(fault="crash", how=f"ended with the status {code:#x}")
-        if self._worker:
-            how = f'exited with {code} before it wrote {{"done":CODE}}, which a worker must'
-            return Ending(fault="crash", how=how)
-        return Ending(code)
+
+def _ending(code: int) -> Ending:
+    if code < 0:
+        return Ending(fault="crash", how=f"was killed by {_signal_name(-code)}")
+    # A wrapper script outlives its runtime's crash, and reports the signal as 128 + N.
+    if _signal_name(code - 128) in _FATAL_SIGNALS:
+        how = f"exited with {code}, which is how a shell reports {_signal_name(code - 128)}"
+        return Ending(fault="crash", how=how)
+    if code >= _WINDOWS_ERROR_STATUS:
+        return Ending(fault="crash", how=f"ended with the status {code:#x}")
+    return Ending(code)
 
 
 def _flood(what: str) -> Ending:

@@ -41,6 +41,11 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     def cause(self) -> str:
         return self.details[0].cause if self.details else self.verdict
 
+    @property
+    def lacks(self) -> list[str]:
+        """The features for want of which the case is unsupported."""
+        return self.cause.split("`")[1::2] if self.verdict == "unsupported" else []
+
     def falls_short(self, strict: bool = False) -> bool:
         return not self.passed and (strict or self.verdict != "unsupported")
 

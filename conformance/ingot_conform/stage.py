@@ -76,12 +76,13 @@ class Stage:
         """Move everything to `destination`, with requests that work from there."""
         destination = os.path.abspath(destination)
         with files.naming(destination):
-            if os.path.exists(os.path.join(destination, _RERUN)):
-                shutil.rmtree(destination)
-            elif os.path.lexists(destination):
+            if os.path.lexists(destination) and not os.path.exists(f"{destination}/{_RERUN}"):
                 raise CannotJudge(f"{destination} is in the way; keep the runs somewhere else")
-            os.makedirs(os.path.dirname(destination), exist_ok=True)
-            shutil.move(self._folder, destination)
+            for folder in (destination, self._folder):  # The backend may have removed its own.
+                os.makedirs(folder, exist_ok=True)
+            for name in os.listdir(self._folder):  # Any notes that were added there stay.
+                shutil.rmtree(kept := os.path.join(destination, name), ignore_errors=True)
+                shutil.move(os.path.join(self._folder, name), kept)
         for number in range(len(self._runs)):
             folder = _run_folder(destination, number)
             command = shlex.join([*self._backend.argv, os.path.join(folder, _REQUEST)])

@@ -43,3 +43,16 @@ class Mark:
                 if environment:  # It is empty for a moment while a program starts.
                     self._others.add(pid)
         return killed
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    """While their ancestor lives, even those that have shed the mark can be found."""
+    with suppress(psutil.Error):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def kill_all(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()

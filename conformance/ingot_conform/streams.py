@@ -15,7 +15,9 @@ ENDINGS = ("runFinished", "runFailed", "runStopped")
 
 OPENS_AN_OBJECT = rb"(?:\xef\xbb\xbf)?[ \t\r]*\{"
 _MEANT_AS_AN_EVENT = re.compile(
-    OPENS_AN_OBJECT + rb'(?:.*?"event"\s*:|\s*"(?:e|ev|eve|even|event"?)\s*$)'
+    OPENS_AN_OBJECT
+    + rb'(?:(?:[^"{]|"(?:[^"\\]|\\.)*+")*?"event"\s*:'  # The key, and not in an inner object.
+    + rb'|\s*"(?:e|ev|eve|even|event"?)\s*$)'  # A line that is cut off inside that key.
 )
 
 

@@ -43,7 +43,7 @@ class Transcript:
         self.done: int | None = None
         """A worker's exit code for this request."""
         self.named = False
-        """Whether a plain line holds one of `names`."""
+        """Whether a plain line after the last ordinary event holds one of `names`."""
         self.overflow: str | None = None
         self._known = set(golden)
         self._names = [name.lower().encode() for name in names]
@@ -79,17 +79,23 @@ class Transcript:
 
     def _read(self, lines: bytes) -> None:
         pieces = _OBJECT_LINE.split(lines) if b"{" in lines else [lines]
+        last_words = 0
         for index in range(1, len(pieces), 2):
             line = pieces[index]
             if line in self._known or streams.is_event(line):
                 self.events.append(line)
                 self._event_bytes += len(line)
+                if b'"runFailed"' not in line:  # The run went on, so what came before was a log.
+                    last_words, self.named = index, False
             elif not self._take_note(line):
                 pieces[index] += b"\n"
                 continue
             pieces[index] = b""
         if self._event_bytes > EVENT_BYTES + self._allowance:
             self.overflow = "far more events than the case has"
+        if self._names and not self.named:
+            words = b"".join(pieces[last_words:]).lower()
+            self.named = any(name in words for name in self._names)
         if text := b"".join(pieces):
             self._take_text(text)
 
@@ -111,8 +117,6 @@ class Transcript:
         return True
 
     def _take_text(self, text: bytes) -> None:
-        if self._names and not self.named:
-            self.named = any(name in text.lower() for name in self._names)
         room = _TEXT_BYTES - len(self._head)
         self._head += text[:room]
         self._tail = (self._tail + text[room:][-_TEXT_BYTES:])[-_TEXT_BYTES:]

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from ingot_conform import choices
+from ingot_conform import choices, probes
 from ingot_conform.backend import Backend
-from ingot_conform.case import Case, Golden, Run, Terms
+from ingot_conform.case import Case, Golden, Run
 from ingot_conform.compare import Mode, compare_events
 from ingot_conform.compare_files import compare_artifacts
 from ingot_conform.findings import Finding, shown, side_by_side
-from ingot_conform.judge import failure_reasons, judge, lacking
+from ingot_conform.judge import failure_reasons, judge, lacking, silence
 from ingot_conform.report import CaseResult, Verdict
 from ingot_conform.stage import Observation, Stage
 from ingot_conform.streams import ENDINGS, fields_of
-from ingot_ref import jsonio
 
 _MOST_SAID = 12
 
@@ -42,7 +41,7 @@ def try_case(
     attempts: list[_Attempt] = []
     while True:
         stage = Stage(backend, folder, extended=bool(case.needs), logged=keep is not None)
-        attempt = _attempt(case, stage, compare)
+        attempt = _attempt(backend, case, stage, compare)
         if attempts and attempt.verdict in ("pass", "fail"):
             _check_repeats(attempts[0], attempt, len(attempts) + 1)
         attempts.append(attempt)
@@ -55,46 +54,13 @@ def try_case(
 
 
 def missing_features(backend: Backend, case: Case) -> set[str]:
-    missing: set[str] = {need for need in case.needs if need not in extensions(backend)}
+    missing: set[str] = {need for need in case.needs if need not in probes.extensions(backend)}
     if backend.unsupported:
         missing |= backend.unsupported & set().union(*map(choices.features_used, case.runs))
     return missing
 
 
-def extensions(backend: Backend) -> frozenset[str]:
-    """What `backend` has of the extension. It is asked once, with an agent that does nothing."""
-    with backend.asking:
-        if backend.extensions is None:
-            stage = Stage(backend, backend.new_folder(), extended=True, logged=False)
-            notes = stage.observe(_IDLE_RUN).transcript.notes
-            stage.clear()
-            backend.extensions = frozenset(name for note in notes for name in note.features or ())
-        return backend.extensions
-
-
-_IDLE_RUN = Run(
-    terms=Terms(outcome="finished"),
-    artifact=jsonio.as_given(
-        {
-            "irVersion": "0.4",
-            "language": "0.4",
-            "agent": "conformance.Idle",
-            "inputs": {},
-            "outputs": {},
-            "requirements": {"model": {"mode": "unspecified"}},
-            "budget": {},
-            "policy": {},
-            "effects": [],
-            "entry": None,
-            "nodes": [],
-        }
-    ),
-    cassette=b'{"cassetteVersion":"0.3","agent":"conformance.Idle","interactions":[]}\n',
-    inputs=b"{}",
-)
-
-
-def _attempt(case: Case, stage: Stage, mode: Mode) -> _Attempt:
+def _attempt(backend: Backend, case: Case, stage: Stage, mode: Mode) -> _Attempt:
     attempt = _Attempt()
     first_half: list[bytes] = []
     for number, run in enumerate(case.runs, 1):
@@ -102,6 +68,9 @@ def _attempt(case: Case, stage: Stage, mode: Mode) -> _Attempt:
         attempt.seen.append(seen)
         first_half = first_half if run.terms.resume else []
         attempt.verdict, attempt.findings = judge(run, seen, mode, first_half)
+        says_nothing = not (seen.transcript.events or seen.transcript.named or seen.ending.fault)
+        if says_nothing and not probes.can_run(backend):
+            attempt.verdict, attempt.findings = "fail", [silence(seen)]
         if attempt.verdict == "fail":
             attempt.findings[:0] = _digest_findings(case, number - 1, seen)
         if attempt.verdict != "pass":

@@ -1,5 +1,7 @@
 """The commands of `ingot-conform`. Each is the `command` of the module that has its name."""
 
+import errno
+import io
 import signal
 import sys
 from importlib import import_module
@@ -30,10 +32,13 @@ class _Commands(click.Group):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), _interrupt)
         # A terminal that lacks a character gets an escape, and not a traceback.
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
-        except IngotError as error:
+        except (IngotError, OSError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # A reader such as `head` has had enough, which click knows how to take.
             click.echo(f"error: {printable(str(error))}", err=True)
             ctx.exit(CANNOT_JUDGE)
         except KeyboardInterrupt as interrupt:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import click
 
@@ -48,6 +49,9 @@ def command(
     folder = os.path.join(suite, CASES, name)
     if os.path.lexists(folder):
         raise CannotJudge(f"{folder} exists; choose another --name, or use `ingot-conform bless`")
+    for parent in Path(folder).parents[: name.count("/")]:
+        if (parent / layout.MANIFEST).exists():
+            raise CannotJudge(f"{parent} is a case, and cannot hold another; change --name")
 
     given = recording.inputs if inputs is None else files.read_json(inputs, dict[str, Json])
     manifest = Manifest(what=what or ir.doc or f"{ir.agent} on a recording.", outcome="finished")

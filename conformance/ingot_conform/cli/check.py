@@ -142,6 +142,8 @@ def _check(
     outputs.check(forms, inputs=filter(None, [baseline]))
     if mend and baseline is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
+    if mend and fail_fast:
+        raise click.UsageError("--update-baseline needs every failure, so leave out --fail-fast")
     is_new = baseline is None or (mend and not os.path.lexists(baseline))
     known = Baseline() if is_new or baseline is None else load_baseline(baseline)
     rerun = options.rerun_command(

@@ -72,7 +72,7 @@ def outcome_of(backend: Backend, program: Program, compare: Mode) -> Outcome:
     if result.passed:
         return "passed"
     # It need not be asked again, unless it may have the feature when the extension is used.
-    declined = {feature for feature in DECLINABLE if f"`{feature}`" in result.cause}
+    declined = set(result.lacks).intersection(DECLINABLE)
     backend.unsupported |= declined - (backend.extensions or set())
     return "unsupported"
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ingot_conform import trial
+from ingot_conform import probes
 from ingot_conform.backend import DEFAULT_TIMEOUT
 from ingot_conform.fuzz.assemble import assemble
 from ingot_conform.fuzz.faults import Failure, Faults, Lead, Traits, changes_course
@@ -108,7 +108,7 @@ class Search:
                 lead = Lead(outcomes[0].symptoms[0], outcomes[0])
                 self.faults.add_unshrunk(lead, "it is one of the simplest programs")
                 return False
-            asked = threads.submit(trial.extensions, backend)
+            asked = threads.submit(probes.extensions, backend)
             if not self._await([asked], tick):
                 return False
         self.setup = replace(self.setup, extensions=asked.result() - {*self.setup.unsupported})

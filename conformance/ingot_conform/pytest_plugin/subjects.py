@@ -108,7 +108,7 @@ def _stream(subject: object) -> bytes:
             return subject.jsonl()
         case bytes() | bytearray() | str():
             return _encoded(subject)
-        case [*items] if all(isinstance(item, Event) for item in items):
+        case [*items] if all(isinstance(item, Event | dict) for item in items):
             return jsonio.lines(cast(list[Event], items))
         case [*lines] if all(isinstance(line, bytes | str) for line in lines):
             return joined([_stream(line).removesuffix(b"\n") for line in lines])

@@ -134,6 +134,9 @@ class Lines:
             self._framing.finish()
         elif self.order.is_open:
             findings.unfinished = True
+        elif self.order.ending is None and self._text_lines:
+            findings.add(1, (), "no line here is an event: a JSON object with an `event` key")
+            return
         elif self.order.ending is None and not findings.errors:
             findings.note("there are no events, as for a run that was refused")
         if self._text_lines:

@@ -116,8 +116,10 @@ def _clauses(report: Report) -> Iterator[str]:
         if broken := [clause for clause, standing in standings.items() if standing == "broken"]:
             yield f"Broken: {_names(broken)}"
     unsupported = [case for case in report.cases if case.verdict == "unsupported"]
-    for group in by_cause(unsupported):
-        yield f"Not tested: {len(group)} case(s), because each {printable(group[0].cause)}"
+    if unsupported:
+        needs = Counter(need for case in unsupported for need in case.lacks)
+        each = ", ".join(f"{printable(need)} ({count})" for need, count in needs.most_common())
+        yield f"Not tested: {len(unsupported)} case(s), which need {each}"
 
 
 def _stale(report: Report) -> Iterator[str]:

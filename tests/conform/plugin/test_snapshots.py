@@ -33,7 +33,7 @@ def test_every_form_of_a_stream_is_the_same_plain_snapshot(project):
         sink, data = played()[0], RECORD.read_bytes()
         text = NOISE + data.decode().replace("\\n", "\\r\\n")
         forms = RECORD, data, text, data.splitlines(), sink, sink.events, ingot_replay(*LOGBOOK)
-        for form in forms:
+        for form in (*forms, forms[-1].events):
             assert form == ingot_snapshot(name="all")
             assert ingot_snapshot(name="all") == form
         assert sink.events[1:] != ingot_snapshot(name="all")

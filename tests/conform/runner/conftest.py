@@ -42,10 +42,11 @@ CASES = {
 SCRIPT = """\
 import json, os, signal, subprocess, sys, time
 stderr = sys.stderr.buffer
+HELLO = "probe", [b'{{"event":"runStarted"}}\\n'], {{}}, 0
 def serve(path):
     request = json.load(open(path, encoding="utf-8"))
     key = open(request["artifact"], "rb").read() + json.dumps(request["inputs"]).encode()
-    case, lines, files, code = {answers!r}[key]
+    case, lines, files, code = {answers!r}.get(key, HELLO)
     out = request["outDir"]
     def swap(old, new):
         lines[:] = [line.replace(old, new) for line in lines]

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import textwrap
 
 import pytest
 from support import conform
@@ -56,7 +57,7 @@ DECLINE = r"""lines[:] = [b'{"unsupported":"tools"}\n']; code = 1"""
     ("case", "behaviour", "verdict"),
     [
         ("refused", f"lines[:] = [{FAILED}]", "pass"),
-        ("gate", "lines.clear()", "pass"),
+        ("gate", "lines.clear()", "unsupported"),
         ("check", f"lines[:] = [{FAILED}, b'Seaworthy']", "fail"),
         ("tokens", "del lines[2]", "pass"),
         ("tokens", "del lines[1:3]", "fail"),
@@ -83,6 +84,7 @@ def test_each_permitted_behaviour_is_accepted_and_its_neighbours_are_not(
 ):
     if case in RUNS:
         bench.add(make_case(case, "A choice.", RUNS[case]))
+    behaviour = f"if case == {case!r}:\n{textwrap.indent(behaviour, '    ')}"
     assert bench.judge(case, behaviour)["verdict"] == verdict
 
 
@@ -90,7 +92,7 @@ def test_unsupported_is_neither_a_pass_nor_a_failure_until_strict(bench):
     bench.add(make_case("tool", "A tool.", RUNS["tool"]))
     result = bench.run("", "--unsupported", "tools")
     assert result.returncode == 0
-    assert "Not tested: 1 case(s), because each needs `tools`" in result.stdout
+    assert "Not tested: 1 case(s), which need tools (1)" in result.stdout
     assert result.stdout.splitlines()[-1] == "7 cases: 6 passed, 1 unsupported"
     assert bench.run("", "--unsupported", "tools", "--strict").returncode == 1
 

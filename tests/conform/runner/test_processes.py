@@ -139,9 +139,11 @@ def test_a_backend_can_neither_damage_the_suite_nor_find_the_goldens(bench):
 
 def test_model_keys_are_withheld_and_the_rest_of_the_environment_passes(bench):
     keys = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"]
-    environment = {**os.environ, **dict.fromkeys(keys, "sk-test"), "MY_SETTING": "on"}
+    environment = {**os.environ, **dict.fromkeys([*keys, "LOCAL"], "sk-test"), "MY_SETTING": "on"}
+    provider = 'name="a"\nkind="openai"\nbase-url="http://127.0.0.1:1"\napi-key-env="LOCAL"'
+    (bench.folder / "ingot.toml").write_text(f"[[model.provider]]\n{provider}")
     check = 'assert "sk-test" not in os.environ.values() and os.environ["MY_SETTING"] == "on"'
-    assert bench.judge("note", check, env=environment)["verdict"] == "pass"
+    assert bench.judge("note", check, env=environment, cwd=bench.folder)["verdict"] == "pass"
 
 
 def test_the_command_takes_quotes_relative_paths_spaces_and_non_ascii(bench):
@@ -181,6 +183,23 @@ def test_a_worker_that_dies_or_hangs_costs_one_case_and_is_restarted(bench, faul
     assert list(verdicts.values()) == ["pass", "pass", verdict, "pass", "pass", "pass"]
     assert len(set(log.read_text().split())) == 2
     assert survivors(log) == []
+
+
+def test_a_worker_that_reports_its_runtimes_signal_has_crashed(bench):
+    assert bench.judge("check", "code = 139", "--worker")["verdict"] == "crash"
+
+
+def test_a_worker_may_retire_between_requests(bench):
+    retire = r"""lines.append(b'{"done":%d}\n' % code); flush(); time.sleep(0.05); os._exit(0)"""
+    retire = "events = lines[:]; lines.clear(); flush(); lines += events\n" + retire
+    assert set(bench.verdicts(retire, "--worker", "-j1").values()) == {"pass"}
+
+
+def test_a_hung_backends_child_is_ended_even_with_no_session_or_environment(bench):
+    pids = bench.folder / "pids"
+    hang = spawn_sleeper(pids, "start_new_session=True, env={}") + "time.sleep(60)"
+    assert bench.judge("note", hang, "--timeout", "1")["verdict"] == "timeout"
+    assert survivors(pids) == []
 
 
 def test_cases_run_at_once_and_are_reported_in_order(bench):

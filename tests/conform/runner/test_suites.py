@@ -47,6 +47,9 @@ def test_a_damaged_case_exits_2_and_names_the_file(bench, name, content, message
         (["--backend", "no-such-runtime --flag"], "`no-such-runtime` was not found"),
         (["--backend", "./suite/cases/note/case.toml"], "is not executable"),
         (["--backend", "'unclosed"], "No closing quotation"),
+        (["--backend", "ingot-ref adapter 2>&1"], "no shell runs the backend command"),
+        (["--backend", "DEBUG=1 ingot-ref adapter"], "`env NAME=VALUE CMD`"),
+        (["--baseline", "b", "--update-baseline", "-x"], "leave out --fail-fast"),
         (["--backend", ""], "is empty"),
         (["--shard", "3/2"], "I/N"),
         (["coverage"], "put --suite after `coverage`"),
@@ -86,8 +89,10 @@ def test_the_rerun_command_runs_that_case_again(bench):
 
 def test_keeping_leaves_the_request_the_output_and_a_script_that_reruns_it(bench):
     kept = bench.folder / "kept" / "note"
-    for _ in range(2):  # A second run replaces the first.
-        bench.judge("note", "print('hello'); del lines[1]", "--keep", kept.parent)
+    bench.judge("note", "files['stale'] = b''", "--keep", kept.parent)
+    (kept / "notes.txt").write_text("mine")
+    bench.judge("note", "print('hello'); del lines[1]", "--keep", kept.parent)
+    assert [(kept / name).exists() for name in ("notes.txt", "out/stale")] == [True, False]
     assert (kept / "stdout.txt").read_text() == "hello\n"
     assert json.loads((kept / "request.json").read_text())["outDir"] == str(kept / "out")
     (kept / "out" / "note.md").unlink()
@@ -172,7 +177,10 @@ def test_adding_takes_sub_agents_and_approves_gates_only_when_told_to(tmp_path):
     written = tmp_path / "cases/bulletin/expected/outputs/bulletin.txt"
     assert written.read_bytes() == (SAMPLES / "harbour/bulletin.txt").read_bytes()
     assert "1 case: 1 passed" in conform("--suite", tmp_path).stdout
-    assert conform("add", *HARBOUR, "--suite", tmp_path, "--yes").returncode == 2
+    for name in ("bulletin", "bulletin/inside"):
+        assert (
+            conform("add", *HARBOUR, "--suite", tmp_path, "--yes", "--name", name).returncode == 2
+        )
 
 
 def test_adding_pins_a_failed_check_but_not_a_stale_cassette(tmp_path):

@@ -2,13 +2,15 @@
 
 import pytest
 
+from ingot_conform.builder import agent, make_case, make_run
+
 ALL_PASS = dict.fromkeys(["check", "data", "gate", "loop", "note", "refused"], "pass")
 NOISE = r"""
 noise = [
     b"starting up\n", b"\n", b"\xff\xfe\x00 not text\n", b'{"level":"info","msg":"event"}\n',
     b'{"delta":{"node":"n0","text":"\\"event\\": no"}}\n', b'{"settled":{"kept":true}}\n',
     b'DEBUG emitting {"event":"runStarted"}\n', b"{ event: 'x' }\n", b"{\n", b"[1, 2]\n",
-    b'{"done":"loading"}\n', b'{"nested":{"event":"x"}}\n',
+    b'{"done":"loading"}\n', b'{"nested":{"event":"x"}}\n', b'{"a":{"event":"x"},"b":NaN}\n',
 ]
 lines[:] = [*noise, *[part for line in lines for part in (line, *noise)]]
 print("anything at all")
@@ -107,9 +109,14 @@ FAULTS = {
         "the run failed at node `n0` (llm.call), where it should go on: bad digest",
     ),
     "name-only-in-an-event": ("check", "swap(b'`Seaworthy`', b'it')", "must name `Seaworthy`"),
+    "name-only-in-a-log": (
+        "check",
+        "swap(b'`Seaworthy`', b'it'); lines.insert(0, b'loading Seaworthy\\n')",
+        "must name `Seaworthy`",
+    ),
     "name-only-in-a-delta": (
         "refused",
-        """lines[:] = [b'{"delta":{"text":"topic"}}\\n']""",
+        """if case == "refused": lines[:] = [b'{"delta":{"text":"topic"}}\\n']""",
         "must name `topic`",
     ),
     "missing-artifact": ("note", "files.clear()", "`note.md` was not written"),
@@ -201,8 +208,12 @@ def test_failures_with_one_cause_are_shown_once_and_the_most_common_first(bench)
     assert headings == ["FAIL data, and 3 more: `nodeStarted.kind` is missing", "FAIL check"]
 
 
-def test_a_backend_that_cannot_start_is_reported_once(bench):
-    output = bench.run("import no_such_module", "--case", "[dln]*").stdout
+def test_a_backend_that_cannot_start_is_reported_once_and_passes_no_refusal(bench):
+    bench.add(make_case("unknown", "Refused on load.", make_run(agent({"kind": "teleport"}))))
+    output = bench.run(
+        "import no_such_module",
+    ).stdout
+    assert output.splitlines()[-1] == "7 cases: 7 failed"
     assert output.count("FAIL") == 1
     assert "ModuleNotFoundError: No module named 'no_such_module'" in output
 

@@ -35,6 +35,11 @@ def test_everything_that_ingot_wrote_is_valid_and_is_known_for_what_it_is():
     ]
 
 
+def test_text_with_no_event_in_it_is_not_a_stream():
+    result = conform("validate", "--kind", "events", "-", input='{"type":"runStarted"}\n')
+    assert (result.returncode, "no line here is an event" in result.stdout) == (1, True)
+
+
 def test_a_fault_on_standard_input_is_one_line_and_exit_1():
     result = conform("validate", "-", "--ir", BULLETIN, input=NO_USAGE)
     assert result.returncode == 1

@@ -56,6 +56,7 @@ export function run(ir, cassette, inputs, say) {
 // A refusal here comes before any event.
 function checkBeforeStart(ir, cassette, inputs, say) {
   if (ir.irVersion.split(".")[0] !== "0") fail(`the irVersion ${ir.irVersion} is not 0.x`);
+  if (ir.policy.human?.decision === "requireApproval") fail("`human` cannot require approval");
   const version = cassette.cassetteVersion;
   if (!["0.1", "0.2", "0.3"].includes(version)) fail(`the cassetteVersion ${version} is unknown`);
   for (const node of ir.nodes) {
