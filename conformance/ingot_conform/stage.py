@@ -49,8 +49,7 @@ class Stage:
         number = len(self._runs) - 1
         folder = _run_folder(self._folder, number)
         with files.naming(folder):
-            os.mkdir(folder)
-            os.mkdir(os.path.join(folder, _OUT))
+            self._make(folder)
             for name, data in self._inputs(self._folder, number).items():
                 with open(os.path.join(folder, name), "xb") as file:
                     file.write(data)
@@ -68,7 +67,21 @@ class Stage:
         hand_back = _read_plain(os.path.join(folder, _HAND_BACK), 2**24) if self._extended else None
         return Observation(ending, transcript, _artifacts(folder, run), hand_back)
 
-    def clear(self) -> None:
+    def _make(self, folder: str) -> None:
+        try:
+            os.rename(self._backend.spare_folders.pop(), folder)
+        except (IndexError, OSError):
+            os.mkdir(folder)
+            os.mkdir(os.path.join(folder, _OUT))
+
+    def clear(self, *, reuse: bool = False) -> None:
+        """With `reuse`, another case gets the emptied folders, since removing one waits for disk."""
+        with suppress(OSError):
+            if reuse and len(self._runs) == 1:
+                _unlink_all(self._folder, but=_OUT)
+                _unlink_all(os.path.join(self._folder, _OUT))
+                self._backend.spare_folders.append(self._folder)
+                return
         with suppress(RecursionError):
             shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -121,6 +134,15 @@ class Stage:
             request |= {key: value for key, value in extension.items() if value is not None}
         documents = {layout.ARTIFACT: run.artifact, "cassette.json": run.cassette, **agents}
         return {**documents, _REQUEST: jsonio.as_given(request)}
+
+
+def _unlink_all(folder: str, but: str = "") -> None:
+    mode = os.lstat(folder).st_mode
+    if not stat.S_ISDIR(mode) or mode & stat.S_IRWXU != stat.S_IRWXU:
+        raise OSError("the backend has made it a link, or locked it")
+    for name in os.listdir(folder):
+        if name != but:
+            os.unlink(os.path.join(folder, name))
 
 
 def _run_folder(root: str, number: int) -> str:

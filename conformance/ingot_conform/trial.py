@@ -48,7 +48,7 @@ def try_case(
         is_last = attempt.verdict != "pass" or len(attempts) == repeat
         if is_last and keep is not None:
             stage.keep(os.path.join(keep, case.name))
-        stage.clear()
+        stage.clear(reuse=is_last and attempt.verdict == "pass")
         if is_last:
             return _result(case, attempt)
 

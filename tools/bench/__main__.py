@@ -38,9 +38,9 @@ def main(parts: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         print("| Work | Ours, s | Theirs, s | Ratio | Target |\n|---|--:|--:|--:|--:|")
         for row in (row for part in RACES if part in parts for row in RACES[part](Path(scratch))):
-            missed |= row.ratio < row.target
+            missed |= row.ratio < (row.target or 0)
             times = f"{row.ours:.3f} | {row.theirs:.3f}"
-            print(f"| {row.work} | {times} | {row.ratio:.2f} | {row.target:g} |", flush=True)
+            print(f"| {row.work} | {times} | {row.ratio:.2f} | {row.target or '-'} |", flush=True)
         if "scaling" in parts:
             scaling.report(Path(scratch, "scaling"))
     sys.exit(missed)

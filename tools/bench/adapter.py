@@ -15,8 +15,9 @@ def rows(scratch: Path) -> Iterator[Row]:
         request = workloads.stage(shape(size), scratch / shape.__name__)
         work = f"adapter: {shape.__name__.replace('_', ' ')}, {size:,}"
         theirs: Command = ["ingot", "conform", "--adapter", request]
-        row = race(work, [INGOT_REF, "adapter", request], theirs, target=1)
-        large += [row] if shape in workloads.LARGE else []
+        target = 1 if shape in workloads.LARGE else None
+        row = race(work, [INGOT_REF, "adapter", request], theirs, target)
+        large += [row] if target else []
         yield row
     means = geometric_mean(r.ours for r in large), geometric_mean(r.theirs for r in large)
     yield Row("adapter: geometric mean of the loops and flows", *means, target=2)

@@ -22,7 +22,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     def both(work: str, cases: list[Path], count: int, target: float, *flags: str) -> Row:
         suite = suite_of(cases, count, scratch / work)
         theirs: Command = ["ingot", "conform", "--suite", suite, *flags[:2]]
-        rounds = 3 if count * target > 1000 else 7
+        rounds = 3 if {NODE, REFERENCE} & {*flags} else 9
         ours: Command = [CONFORM, "--suite", suite, *flags]
         return race(f"runner: {work}, {count} cases", ours, theirs, target, rounds)
 

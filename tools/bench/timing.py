@@ -20,7 +20,7 @@ class Row(NamedTuple):
     work: str
     ours: float
     theirs: float
-    target: float
+    target: float | None
 
     @property
     def ratio(self) -> float:
@@ -42,7 +42,7 @@ def seconds(command: Command, cwd: Path | None = None) -> float:
     return time.perf_counter() - started
 
 
-def race(work: str, ours: Command, theirs: Command, target: float, rounds: int = 5) -> Row:
+def race(work: str, ours: Command, theirs: Command, target: float | None, rounds: int = 5) -> Row:
     """The median of each, taking turns, so that a busy moment slows both."""
     turns = [(seconds(ours), seconds(theirs)) for _ in range(rounds)]
     our_median, their_median = map(median, zip(*turns, strict=True))

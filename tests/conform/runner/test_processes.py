@@ -137,6 +137,18 @@ def test_a_backend_can_neither_damage_the_suite_nor_find_the_goldens(bench):
     assert contents() == before
 
 
+def test_each_case_starts_clean_and_nothing_is_deleted_through_a_link(bench):
+    elsewhere = bench.folder / "elsewhere"
+    elsewhere.mkdir()
+    meddle = f"""
+    assert os.listdir(out) == [] and "litter" not in os.listdir(os.path.dirname(path))
+    open(os.path.dirname(path) + "/litter", "w")
+    if case == "data": os.rmdir(out); os.symlink({str(elsewhere)!r}, out)
+    """
+    assert set(bench.verdicts(meddle, "--jobs", "1").values()) == {"pass"}
+    assert [path.name for path in elsewhere.iterdir()] == ["data.json"]
+
+
 def test_model_keys_are_withheld_and_the_rest_of_the_environment_passes(bench):
     keys = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"]
     environment = {**os.environ, **dict.fromkeys([*keys, "LOCAL"], "sk-test"), "MY_SETTING": "on"}
