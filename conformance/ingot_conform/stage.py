@@ -75,7 +75,7 @@ class Stage:
             os.mkdir(os.path.join(folder, _OUT))
 
     def clear(self, *, reuse: bool = False) -> None:
-        """With `reuse`, another case gets the emptied folders, since removing one waits for disk."""
+        """With `reuse`, the next case gets the emptied folders: removing one waits for disk."""
         with suppress(OSError):
             if reuse and len(self._runs) == 1:
                 _unlink_all(self._folder, but=_OUT)

@@ -1,4 +1,4 @@
-"""`ingot-ref adapter` beside Ingot's Rust adapter and its generated Python program."""
+"""`ingot-ref` beside Ingot's Rust runtime and its generated Python program."""
 
 import sys
 from collections.abc import Iterator
@@ -7,6 +7,17 @@ from statistics import geometric_mean
 
 from bench import workloads
 from bench.timing import INGOT_REF, Command, Row, race, seconds
+
+COUNTER = """language 0.4
+agent Counter() -> out<text> {
+  memory { working ephemeral { n: int } }
+  flow {
+    state.n = 0
+    loop max 100000 { state.n = state.n + 1 }
+    emit out = "done"
+  }
+}
+"""
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -22,6 +33,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     means = geometric_mean(r.ours for r in large), geometric_mean(r.theirs for r in large)
     yield Row("adapter: geometric mean of the loops and flows", *means, target=2)
     yield _one_call(scratch / "one-call")
+    yield _run_with_history(scratch / "run")
 
 
 def _one_call(folder: Path) -> Row:
@@ -39,3 +51,14 @@ def _one_call(folder: Path) -> Row:
     program += ["--cassette", folder / "cassette.json", "--out-dir", folder / "out"]
     work = "adapter: one call, beside the generated Python program"
     return race(work, [INGOT_REF, "adapter", request], program, target=1, rounds=31)
+
+
+def _run_with_history(folder: Path) -> Row:
+    folder.mkdir()
+    source, cassette = folder / "main.ing", folder / "cassette.json"
+    source.write_text(COUNTER)
+    cassette.write_text('{"cassetteVersion": "0.3", "agent": "Counter", "interactions": []}')
+    seconds(["ingot", "build", source])
+    flags: Command = ["--provider", "replay", "--cassette", cassette, "--events", "json"]
+    ours: Command = [INGOT_REF, "run", *folder.rglob("*.ir.json"), *flags]
+    return race("`run`, with history: 400,000 events", ours, ["ingot", "run", source, *flags], None)
