@@ -1,0 +1,34 @@
+"""Files that each release wrote still open. Add a folder for a new release, and never edit one."""
+
+import json
+import shutil
+
+import pytest
+from support import ROOT, SAMPLES, conform, ingot_ref
+
+
+@pytest.fixture(params=sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
+def stored(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
+
+
+def test_a_suite_its_baseline_and_its_report_open(stored):
+    assert "2 cases: 2 passed" in conform("--suite", "suite").stdout
+    known = conform("--suite", "suite", "--backend", "false", "--baseline", "baseline.toml")
+    assert (known.returncode, "1 known to fail" in known.stdout) == (0, True)
+    with open("report.json", encoding="utf-8") as file:
+        assert json.loads(conform("report", "report.json", "--json").stdout) == json.load(file)
+
+
+def test_a_stopped_runs_cassette_record_snapshot_and_memory_open(stored):
+    (record,) = json.loads(ingot_ref("runs", "list", "--dir", ".", "--json").stdout)
+    assert (record["state"], record["steps"]) == ("finished", 2)
+    logbook = "run", SAMPLES / "logbook/Logbook.ir.json", "--no-history", "--memory", "memory.json"
+    assert (
+        ingot_ref(*logbook, "--cassette", "cassette.json", "--stop-at", "drafted").returncode == 0
+    )
+    whole = "--cassette", SAMPLES / "logbook/cassette.json"
+    resumed = ingot_ref(*logbook, *whole, "--resume", "snapshot.json")
+    assert resumed.stdout == (SAMPLES / "logbook/entry.md").read_text(encoding="utf-8")
+    with open("memory.json", encoding="utf-8") as file:
+        assert json.load(file)["fields"]["visits"] == 2
