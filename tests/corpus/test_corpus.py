@@ -12,6 +12,7 @@ from support import ROOT, command, conform, needs
 
 from corpus import generate, semantics
 from corpus.parts import PROGRAMS
+from ingot_conform.baseline import load_baseline
 from ingot_conform.clauses import register
 from ingot_conform.suite import find_cases
 
@@ -136,3 +137,7 @@ def test_the_docs_count_what_is_there():
         *(f"`{area}`" for area in {case.name.partition("/")[0] for case in CASES}),
     ]
     assert [row for row in rows if row not in page] == []
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    known = load_baseline(ROOT / "conformance/baselines/ingot-rust.toml").failures
+    assert f"**{len(CASES)} cases**" in readme
+    assert f"**{len(known)} of them fail" in readme

@@ -115,6 +115,11 @@ def test_a_flow_of_200_000_nodes_is_ordinary(request_for):
     assert (result.returncode, result.stderr.count("\n")) == (0, 400_002)
 
 
+def test_a_count_past_the_limit_is_refused(request_for):
+    request = request_for(b.agent(), conformance="ingot-ref/1", handBack="", maxSteps=2**53 + 1)
+    assert "$.maxSteps" in ingot_ref("adapter", request, **CAPPED).stderr
+
+
 def test_an_oversized_document_is_refused_unread(request_for):
     request = request_for(b"")
     with (request.parent / "agent.json").open("wb") as file:

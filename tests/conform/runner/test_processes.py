@@ -100,6 +100,7 @@ FLOODS = {
     "one-line": 'while True: stderr.write(b"x" * 2**20)',
     "events": "while True: stderr.write(lines[1] * 20_000)",
     "endless-artifact": 'open(out + "/note.md", "wb").truncate(2**31); time.sleep(60)',
+    "many-files": 'for n in range(20_000): open(f"{out}/{n}", "w")\ntime.sleep(60)',
     "huge-artifact": 'flush(); os.truncate(out + "/note.md", 2**30)',
 }
 PEAK_MEMORY = """
