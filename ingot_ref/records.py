@@ -80,7 +80,7 @@ class RecordWriter(EventSink):
         self._close()
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, RunStarted) and self.id is None and self.fault is None:
+        if self.id is None and self.fault is None and isinstance(event, RunStarted):
             self._begin(event)
         self._write(jsonio.lines((event,)))
 

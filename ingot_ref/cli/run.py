@@ -12,7 +12,7 @@ from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.setup import Setup
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
-from ingot_ref.cli.trace import JsonSink, TextSink
+from ingot_ref.cli.trace import Display, JsonSink, TextSink
 from ingot_ref.cli.witness import Witness
 from ingot_ref.cost import Spend
 from ingot_ref.errors import (
@@ -31,12 +31,12 @@ from ingot_ref.history import History
 from ingot_ref.interpreter import RunReport, run
 from ingot_ref.memory import Memory, open_memory
 from ingot_ref.recording import Recorder
-from ingot_ref.sinks import EventSink, NullSink, TeeSink
+from ingot_ref.sinks import NullSink, TeeSink
 
-_DISPLAYS: dict[str, Callable[[], EventSink]] = {
+_DISPLAYS: dict[str, type[Display]] = {
     "text": TextSink,
     "json": JsonSink,
-    "quiet": NullSink,
+    "quiet": Display,
 }
 _HINTS: dict[type[IngotError], str] = {
     InputsAfterResume: "leave out --input",
@@ -84,6 +84,7 @@ class _Session:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._flags = setup, setup.flags
         self._witness = Witness(setup.provider, setup.tools)
+        self._display = _DISPLAYS[setup.flags.events]()
         self._record = History(setup.build).record()
         self.memory: Memory | None = None
         self._recorder: Recorder | None = None
@@ -102,6 +103,7 @@ class _Session:
             except RunError as error:
                 return error
             finally:
+                self._display.flush()  # Only an interrupt leaves anything.
                 if self._witness.has_started:
                     self._keep_recording(is_whole=report is not None)
                     self._account(report)
@@ -141,7 +143,7 @@ class _Session:
     def _interpret(self) -> RunReport:
         setup, flags = self._setup, self._flags
         history = NullSink() if flags.no_history else self._record
-        sink = TeeSink(history, _DISPLAYS[flags.events](), self._witness)
+        sink = TeeSink(history, self._display, self._witness)
         memory = self.memory.fields if self.memory else {}
         options = msgspec.structs.replace(setup.options, memory=memory)
         if flags.record is None:

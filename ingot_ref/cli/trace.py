@@ -4,7 +4,16 @@ import msgspec
 
 from ingot_ref import jsonio
 from ingot_ref.cli import terminal
-from ingot_ref.events import Event
+from ingot_ref.events import (
+    BranchTaken,
+    Checkpoint,
+    Event,
+    LoopIteration,
+    MapIteration,
+    NodeStarted,
+    StateWritten,
+    Verified,
+)
 from ingot_ref.jsonio import Json
 from ingot_ref.sinks import EventSink
 from ingot_ref.text import printable
@@ -33,6 +42,11 @@ _LINES = {
     "runStopped": "stopped at {label}",
 }
 _CALLEE_INDENT = " " * 4
+
+# After one of these, another event follows at once.
+_BRIEF_NODES = {"branch", "loop", "parallel", "verify", "state.read", "state.write", "checkpoint"}
+_BRIEF = {BranchTaken, LoopIteration, MapIteration, Verified, StateWritten, Checkpoint}
+_MOST_HELD = 500
 
 
 class Trace:
@@ -63,16 +77,40 @@ def _word(value: Json) -> Json:
     return ", ".join(map(str, value)) if type(value) in (list, tuple) else value
 
 
-class TextSink(EventSink):
+class Display(EventSink):
+    """Shows events in batches while the run only computes, and all of them before it can wait."""
+
+    def __init__(self) -> None:
+        self._batch: list[Event] = []
+
+    def emit(self, event: Event) -> None:
+        self._batch.append(event)
+        is_brief = (
+            event.kind in _BRIEF_NODES if type(event) is NodeStarted else type(event) in _BRIEF
+        )
+        if not is_brief or len(self._batch) > _MOST_HELD:
+            self.flush()
+
+    def flush(self) -> None:
+        batch, self._batch = self._batch, []
+        if batch:
+            self.show(batch)
+
+    def show(self, batch: list[Event]) -> None:
+        """By itself, a display is quiet."""
+
+
+class TextSink(Display):
     """The trace on stderr, with a model's text set off by a bar as it arrives."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._trace = Trace()
         self._is_quoting = False
 
-    def emit(self, event: Event) -> None:
+    def show(self, batch: list[Event]) -> None:
         self._end_quote()
-        terminal.err(self._trace.line(msgspec.to_builtins(event)).encode())
+        terminal.err("".join(map(self._trace.line, msgspec.to_builtins(batch))).encode())
 
     def delta(self, node: str, text: str) -> None:
         bar = f"{self._trace.indent}    | "
@@ -91,11 +129,11 @@ class TextSink(EventSink):
         self._is_quoting = False
 
 
-class JsonSink(EventSink):
+class JsonSink(Display):
     """The event stream on stderr. Lines of the live channel have no `event` key."""
 
-    def emit(self, event: Event) -> None:
-        terminal.err(jsonio.lines((event,)))
+    def show(self, batch: list[Event]) -> None:
+        terminal.err(jsonio.lines(batch))
 
     def delta(self, node: str, text: str) -> None:
         terminal.err(jsonio.compact({"delta": {"node": node, "text": text}}) + b"\n")

@@ -32,9 +32,9 @@ class Witness(EventSink):
 
     def emit(self, event: Event) -> None:
         self.has_started = True
-        if isinstance(event, ModelCall):
+        if type(event) is ModelCall:
             self.usage[event.model] = self.usage.get(event.model, NO_USAGE) + event.usage
-        elif isinstance(event, FallbackTaken):
+        elif type(event) is FallbackTaken:
             why = self._failure or "the result was not of its declared type"
             say(f"warning: the fallback at `{event.node}` was taken: {why}")
 
