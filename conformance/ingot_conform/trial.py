@@ -1,7 +1,7 @@
 """Trying one case on a backend: all its runs, as often as asked, down to one result."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -60,6 +60,16 @@ def missing_features(backend: Backend, case: Case) -> set[str]:
     return missing
 
 
+def verdict_on(
+    backend: Backend, run: Run, seen: Observation, mode: Mode, first_half: Sequence[bytes] = ()
+) -> tuple[Verdict, list[Finding]]:
+    """As `judge` has it, unless the backend said nothing because it cannot run anything."""
+    says_nothing = not (seen.transcript.events or seen.transcript.named or seen.ending.fault)
+    if says_nothing and not probes.can_run(backend):
+        return "fail", [silence(seen)]
+    return judge(run, seen, mode, first_half)
+
+
 def _attempt(backend: Backend, case: Case, stage: Stage, mode: Mode) -> _Attempt:
     attempt = _Attempt()
     first_half: list[bytes] = []
@@ -67,10 +77,7 @@ def _attempt(backend: Backend, case: Case, stage: Stage, mode: Mode) -> _Attempt
         seen = stage.observe(run)
         attempt.seen.append(seen)
         first_half = first_half if run.terms.resume else []
-        attempt.verdict, attempt.findings = judge(run, seen, mode, first_half)
-        says_nothing = not (seen.transcript.events or seen.transcript.named or seen.ending.fault)
-        if says_nothing and not probes.can_run(backend):
-            attempt.verdict, attempt.findings = "fail", [silence(seen)]
+        attempt.verdict, attempt.findings = verdict_on(backend, run, seen, mode, first_half)
         if attempt.verdict == "fail":
             attempt.findings[:0] = _digest_findings(case, number - 1, seen)
         if attempt.verdict != "pass":

@@ -14,7 +14,7 @@ from ingot_conform.case import Case, Manifest
 from ingot_conform.compare import compare_events
 from ingot_conform.errors import CannotJudge
 from ingot_conform.findings import first_difference, shown
-from ingot_conform.judge import judge, lacking
+from ingot_conform.judge import lacking
 from ingot_conform.pytest_plugin import LeftOverWarning, storage
 from ingot_conform.pytest_plugin.settings import (
     Settings,
@@ -186,7 +186,7 @@ def _from_backend(backend: Backend, case: Case, settings: Settings, own: Replaye
     stage = Stage(backend, backend.new_folder(), extended=bool(case.needs), logged=False)
     seen = stage.observe(run)
     stage.clear()
-    verdict, findings = judge(run, seen, settings.compare)
+    verdict, findings = trial.verdict_on(backend, run, seen, settings.compare)
     said = trial.backend_said(seen)
     if verdict == "unsupported":
         raise _Lacking(findings[0].message)

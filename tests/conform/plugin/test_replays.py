@@ -186,3 +186,19 @@ def test_ingots_own_runtime_fits_a_snapshot_of_the_reference(project):
         """,
     )
     assert "2 snapshots passed. 2 snapshots generated" in project.run("--snapshot-update").output
+
+
+def test_a_backend_that_cannot_start_is_not_taken_to_decline_a_gate(project):
+    project.write(
+        "test_it.py",
+        f"""
+        from ingot_conform.builder import agent, gate
+        def test_gate(ingot_replay):
+            Path("gate.ir.json").write_text(json.dumps(agent(gate())))
+            arguments = {{"inputs": {{}}, "fails": True, "backend": {PYTHON + " gone.py"!r}}}
+            ingot_replay("gate.ir.json", LOGBOOK[1], **arguments)
+        """,
+    )
+    ran = project.run()
+    assert ran.outcomes["test_gate"] == "failure"
+    assert "before any event" in ran.texts["test_gate"]
