@@ -1,6 +1,7 @@
 """One thing that a backend got wrong, in a form that is safe to show anywhere."""
 
 import re
+from typing import AnyStr
 
 from ingot_ref.jsonio import Structure
 from ingot_ref.text import printable
@@ -32,7 +33,7 @@ def side_by_side(expected: bytes, actual: bytes) -> tuple[str, str]:
     return f"- {shown(expected, offset)}", f"+ {shown(actual, offset)}"
 
 
-def first_difference(left: bytes, right: bytes) -> int:
+def first_difference(left: AnyStr, right: AnyStr) -> int:
     start, block = 0, 4096
     while start < len(left) and left[start : start + block] == right[start : start + block]:
         start += block

@@ -1,28 +1,18 @@
 """The reports of one or more backends as tables, with a column for each backend."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import msgspec
 
 from ingot_conform import scores
 from ingot_conform.clauses import register
-from ingot_conform.report import CaseResult, Report, Verdict
+from ingot_conform.report import CaseResult, Report
+from ingot_conform.scores import NOT_RUN, WORDS, counts, ratio, status
 
-Status: TypeAlias = Verdict | Literal["known"]
 Table: TypeAlias = list[list[str]]
 """Rows of text. Each starts with its own name, and goes on with a cell for each backend."""
-
-WORDS: dict[Status, str] = {
-    "pass": "passed",
-    "fail": "failed",
-    "crash": "crashed",
-    "timeout": "timed out",
-    "known": "known to fail",
-    "unsupported": "unsupported",
-}
-NOT_RUN = "not run"
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -39,15 +29,6 @@ class Row(msgspec.Struct, frozen=True):
     def differs(self) -> bool:
         """Whether the verdicts differ. A baseline excuses a verdict, and does not change it."""
         return len({result.verdict if result else None for result in self.results}) > 1
-
-
-def status(case: CaseResult) -> Status:
-    return "known" if case.known else case.verdict
-
-
-def counts(cases: Iterable[CaseResult]) -> dict[Status, int]:
-    found = Counter(map(status, cases))
-    return {name: found[name] for name in WORDS if found[name]}
 
 
 def rows(reports: Sequence[Report]) -> list[Row]:
@@ -68,12 +49,6 @@ def clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
     if not any(any(own.values()) for own in columns):
         return {}
     return {clause: [own[clause] for own in columns] for clause in register()}
-
-
-def ratio(cases: Iterable[CaseResult]) -> str:
-    """How many passed, of those that were judged."""
-    passed, judged = scores.score(cases)
-    return f"{passed}/{judged}" if judged else "-"
 
 
 def totals(report: Report) -> dict[str, str]:

@@ -6,8 +6,8 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from ingot_conform.errors import CannotJudge
-from ingot_conform.matrix import status
 from ingot_conform.report import CaseResult, Report
+from ingot_conform.scores import status
 from ingot_ref import files, jsonio
 from ingot_ref.errors import FormatError
 

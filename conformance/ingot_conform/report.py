@@ -1,6 +1,5 @@
 """The one report. Every output format is a view of it."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
 
@@ -85,7 +84,3 @@ def by_cause(cases: Iterable[CaseResult]) -> list[list[CaseResult]]:
     for case in cases:
         groups.setdefault(case.cause, []).append(case)
     return sorted(groups.values(), key=len, reverse=True)
-
-
-def tally(cases: Iterable[CaseResult]) -> Counter[Verdict]:
-    return Counter(case.verdict for case in cases)

@@ -1,13 +1,34 @@
-"""How a backend did by area and by clause."""
+"""How a backend did in all, by area and by clause."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
 
 from ingot_conform.clauses import register
-from ingot_conform.report import CaseResult
+from ingot_conform.report import CaseResult, Verdict
 
 Standing: TypeAlias = Literal["held", "broken", "untested", "untestable"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
+
+Status: TypeAlias = Verdict | Literal["known"]
+WORDS: dict[Status, str] = {
+    "pass": "passed",
+    "fail": "failed",
+    "crash": "crashed",
+    "timeout": "timed out",
+    "known": "known to fail",
+    "unsupported": "unsupported",
+}
+NOT_RUN = "not run"
+
+
+def status(case: CaseResult) -> Status:
+    return "known" if case.known else case.verdict
+
+
+def counts(cases: Iterable[CaseResult]) -> dict[Status, int]:
+    found = Counter(map(status, cases))
+    return {name: found[name] for name in WORDS if found[name]}
 
 
 def by_area(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
@@ -35,7 +56,7 @@ def standing(clause: str, cases: list[CaseResult]) -> Standing:
     return "untestable" if register()[clause].untestable else "untested"
 
 
-def score(cases: Iterable[CaseResult]) -> tuple[int, int]:
-    """How many passed, and how many were judged."""
+def ratio(cases: Iterable[CaseResult]) -> str:
+    """How many passed, of those that were judged."""
     judged = [case for case in cases if case.verdict != "unsupported"]
-    return sum(case.passed for case in judged), len(judged)
+    return f"{sum(case.passed for case in judged)}/{len(judged)}" if judged else "-"

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from ingot_conform import matrix, scores
 from ingot_conform.clauses import register
+from ingot_conform.findings import first_difference
 from ingot_conform.report import CaseResult, Report, by_cause
 from ingot_ref.text import printable
 
@@ -49,7 +50,7 @@ def render(reports: Sequence[Report]) -> str:
         causes=causes,
         register=register(),
         matrix=matrix,
-        standing=scores.standing,
+        scores=scores,
         facets=lambda row: _facets(row, reports),
         link=lambda **filters: "#" + urlencode({k: printable(v) for k, v in filters.items()}),
         side_by_side=_side_by_side,
@@ -98,12 +99,6 @@ def _marked(line: str | None, neighbour: str | None) -> Marked | None:
         return None
     if neighbour is None:
         return line, "", ""
-    start = _shared(line, neighbour)
-    end = len(line) - _shared(line[start:][::-1], neighbour[start:][::-1])
+    start = first_difference(line, neighbour)
+    end = len(line) - first_difference(line[start:][::-1], neighbour[start:][::-1])
     return line[:start], line[start:end], line[end:]
-
-
-def _shared(left: str, right: str) -> int:
-    """How many characters the two start with in common."""
-    unequal = (at for at, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
-    return next(unequal, min(len(left), len(right)))

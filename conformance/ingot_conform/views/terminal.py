@@ -9,7 +9,7 @@ from click import style
 from ingot_conform import scores
 from ingot_conform.clauses import register
 from ingot_conform.findings import Finding
-from ingot_conform.report import VERDICTS, CaseResult, Report, by_cause, tally
+from ingot_conform.report import VERDICTS, CaseResult, Report, by_cause
 from ingot_ref.text import printable
 
 _MOST_CAUSES = 20
@@ -67,7 +67,7 @@ def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
 
 
 def _verdict_line(case: CaseResult) -> str:
-    verdict = "known" if case.known else case.verdict
+    verdict = scores.status(case)
     why = case.known or (case.cause if verdict == "unsupported" else "")
     label = style(f"{verdict:11}", fg=_COLOURS.get(verdict, "red"))
     return f"{label} {printable(case.case)}" + (f" ({printable(why)})" if why else "")
@@ -93,16 +93,16 @@ def _areas(report: Report) -> Iterator[str]:
     yield style(f"{'area':{width}}  {'spec':>9}  {'de-facto':>9}  unsupported", bold=True)
     for area, cases in areas.items():
         spec, de_facto = (
-            _ratio(*scores.score(case for case in cases if case.basis == basis))
+            _ratio([case for case in cases if case.basis == basis])
             for basis in ("spec", "de-facto")
         )
-        unsupported = tally(cases)["unsupported"] or ""
+        unsupported = sum(case.verdict == "unsupported" for case in cases) or ""
         yield f"{printable(area):{width}}  {spec}  {de_facto}  {unsupported:>11}".rstrip()
 
 
-def _ratio(passed: int, judged: int) -> str:
-    text = f"{passed}/{judged}" if judged else "-"
-    return style(f"{text:>9}", fg="red" if passed < judged else None)
+def _ratio(cases: list[CaseResult]) -> str:
+    is_short = any(case.falls_short() for case in cases)
+    return style(f"{scores.ratio(cases):>9}", fg="red" if is_short else None)
 
 
 def _clauses(report: Report) -> Iterator[str]:
@@ -131,13 +131,11 @@ def _stale(report: Report) -> Iterator[str]:
 
 
 def _summary(report: Report) -> str:
-    counts = tally(case for case in report.cases if not case.known)
-    words = ("passed", "failed", "crashed", "timed out", "unsupported")
-    parts = [f"{counts[v]} {word}" for v, word in zip(VERDICTS, words, strict=True) if counts[v]]
-    if known := sum(case.known is not None for case in report.cases):
-        parts.append(f"{known} known to fail")
+    counts = scores.counts(report.cases)
+    order: tuple[scores.Status, ...] = (*VERDICTS, "known")
+    parts = [f"{counts[name]} {scores.WORDS[name]}" for name in order if name in counts]
     if report.not_run:
-        parts.append(f"{report.not_run} not run")
+        parts.append(f"{report.not_run} {scores.NOT_RUN}")
     total = len(report.cases) + report.not_run
     line = f"{total} case{'s' * (total != 1)}: {', '.join(parts) or 'nothing to run'}"
     if report.shard:
