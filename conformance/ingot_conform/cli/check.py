@@ -10,7 +10,7 @@ import click
 from msgspec.structs import replace
 
 from ingot_conform import suite as suites
-from ingot_conform.backend import DEFAULT_TIMEOUT, Backend
+from ingot_conform.backend import Backend
 from ingot_conform.baseline import Baseline, apply_baseline, load_baseline, update_baseline
 from ingot_conform.case import Case
 from ingot_conform.clauses import Basis
@@ -144,16 +144,17 @@ def _check(
         raise click.UsageError("--update-baseline needs --baseline FILE")
     if mend and fail_fast:
         raise click.UsageError("--update-baseline needs every failure, so leave out --fail-fast")
-    is_new = baseline is None or (mend and not os.path.lexists(baseline))
-    known = Baseline() if is_new or baseline is None else load_baseline(baseline)
+    known = Baseline()
+    if baseline is not None and (os.path.lexists(baseline) or not mend):
+        known = load_baseline(baseline)
     rerun = options.rerun_command(
         backend=command_line,
         suite=suite,
         worker=worker,
         strict=strict,
-        compare=compare != "bytes" and compare,
-        timeout=timeout != DEFAULT_TIMEOUT and f"{timeout:g}",
-        repeat=repeat > 1 and repeat,
+        compare=compare,
+        timeout=timeout,
+        repeat=repeat,
     )
     failures: list[str] = []
 

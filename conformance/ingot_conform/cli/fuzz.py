@@ -111,7 +111,7 @@ def _publish(search: Search, save: str | None) -> None:
             rerun = save and options.rerun_command(
                 backend=setup.command,
                 worker=setup.worker,
-                compare=setup.compare != "bytes" and setup.compare,
+                compare=setup.compare,
                 suite=save,
                 case=case.name,
             )

@@ -91,9 +91,11 @@ def progress(total: float) -> Iterator[Callable[[float, str], None]]:
 
 
 def rerun_command(**settings: object) -> str:
-    """`ingot-conform` with each setting that is not false, as a flag."""
+    """`ingot-conform` with each setting that is not its default, as a flag."""
+    defaults = {"compare": "bytes", "timeout": DEFAULT_TIMEOUT, "repeat": 1}
     words = ["ingot-conform"]
     for name, value in settings.items():
-        if value:
-            words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+        if value and value != defaults.get(name):
+            text = f"{value:g}" if type(value) is float else str(value)
+            words += [f"--{name}"] if value is True else [f"--{name}", text]
     return shlex.join(words)

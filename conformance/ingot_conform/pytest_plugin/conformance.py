@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from ingot_conform import suite as suites
-from ingot_conform.backend import DEFAULT_TIMEOUT, REFERENCE
+from ingot_conform.backend import REFERENCE
 from ingot_conform.baseline import load_baseline
 from ingot_conform.choices import DECLINABLE
 from ingot_conform.cli.options import rerun_command
@@ -115,8 +115,8 @@ class _Corpus:
             suite=self._suite,
             worker=settings.worker,
             strict=settings.strict,
-            compare=settings.compare != "bytes" and settings.compare,
-            timeout=settings.timeout != DEFAULT_TIMEOUT and f"{settings.timeout:g}",
+            compare=settings.compare,
+            timeout=settings.timeout,
         )
         is_here = Path(settings.folder) == self._config.invocation_params.dir
         start = "" if is_here else f"cd {shlex.quote(settings.folder)} && "
