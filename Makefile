@@ -17,6 +17,7 @@ lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/installed
 	PYTHONPATH=tools $(BIN)/python -m bench $(ARGS)

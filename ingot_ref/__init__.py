@@ -5,52 +5,76 @@ Error classes are in `ingot_ref.errors`, and event classes in `ingot_ref.events`
 
 from typing import TYPE_CHECKING
 
-from ingot_ref.artifacts import Artifact
-from ingot_ref.cassette import Cassette, load_cassette
-from ingot_ref.cost import Price, Spend
+from ingot_ref.document.ir import AgentIr, load_ir, parse_ir
 from ingot_ref.errors import IngotError, RunError
 from ingot_ref.events import Event, Usage
-from ingot_ref.hosts import (
+from ingot_ref.formats.artifacts import Artifact
+from ingot_ref.formats.cassette import Cassette, load_cassette
+from ingot_ref.formats.prices import Price, Spend
+from ingot_ref.formats.resumption import Resumption, load_resumption
+from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.scripted import (
     DenyAllTools,
     ScriptedAnswers,
     ScriptedApprovals,
     ScriptedProvider,
     StaticToolHost,
 )
+from ingot_ref.hosts.sinks import CollectingSink, TeeSink
 from ingot_ref.interpreter import RunOptions, RunReport, run
-from ingot_ref.ir import AgentIr, load_ir, parse_ir
-from ingot_ref.protocols import (
+from ingot_ref.interpreter.protocols import (
     Approver,
     Completion,
     CompletionRequest,
     Consultant,
+    EventSink,
     ModelProvider,
+    NullSink,
     Question,
     ToolHost,
     ToolInvocation,
 )
-from ingot_ref.replay import Replay
-from ingot_ref.resumption import Resumption, load_resumption
-from ingot_ref.sinks import CollectingSink, EventSink, NullSink, TeeSink
 
 if TYPE_CHECKING:
-    from ingot_ref.catalogue import CatalogueEntry, ModelConfig, ProviderConfig, ProviderKind
-    from ingot_ref.folders import load_agents, load_directory
-    from ingot_ref.history import History
-    from ingot_ref.memory import open_memory
-    from ingot_ref.project import load_model_config
-    from ingot_ref.providers import HttpProvider, RoutingProvider
-    from ingot_ref.recording import Recorder, RecordingConsultant, RecordingProvider, RecordingTools
+    from ingot_ref.formats.memory import open_memory
+    from ingot_ref.hosts.models.catalogue import (
+        CatalogueEntry,
+        ModelConfig,
+        ProviderConfig,
+        ProviderKind,
+    )
+    from ingot_ref.hosts.models.live import HttpProvider
+    from ingot_ref.hosts.models.routing import RoutingProvider
+    from ingot_ref.hosts.recording import (
+        Recorder,
+        RecordingConsultant,
+        RecordingProvider,
+        RecordingTools,
+    )
+    from ingot_ref.project.build_folder import load_agents, load_directory
+    from ingot_ref.project.history import History
+    from ingot_ref.project.manifest import load_model_config
 else:
     # The adapter starts once for each case and needs none of these, so they load on first use.
     _LAZY = {
-        "catalogue": ["CatalogueEntry", "ModelConfig", "ProviderConfig", "ProviderKind"],
-        "folders": ["load_agents", "load_directory"],
-        "history": ["History"],
-        "memory": ["open_memory"],
-        "project": ["load_model_config"],
-        "providers": ["HttpProvider", "RoutingProvider"],
-        "recording": ["Recorder", "RecordingConsultant", "RecordingProvider", "RecordingTools"],
+        "formats.memory": ["open_memory"],
+        "hosts.models.catalogue": [
+            "CatalogueEntry",
+            "ModelConfig",
+            "ProviderConfig",
+            "ProviderKind",
+        ],
+        "hosts.models.live": ["HttpProvider"],
+        "hosts.models.routing": ["RoutingProvider"],
+        "hosts.recording": [
+            "Recorder",
+            "RecordingConsultant",
+            "RecordingProvider",
+            "RecordingTools",
+        ],
+        "project.build_folder": ["load_agents", "load_directory"],
+        "project.history": ["History"],
+        "project.manifest": ["load_model_config"],
     }
 
     def __getattr__(name):

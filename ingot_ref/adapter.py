@@ -4,18 +4,19 @@ import os
 import sys
 from typing import IO, Any
 
-from ingot_ref import files, jsonio
-from ingot_ref.artifacts import write_artifacts
-from ingot_ref.cassette import load_cassette
-from ingot_ref.contract import EXTENSIONS, ExtendedRequest, HandBack, Request
+from ingot_ref.document.ir import load_ir
 from ingot_ref.errors import IngotError
-from ingot_ref.hosts import ScriptedApprovals
+from ingot_ref.formats.artifacts import write_artifacts
+from ingot_ref.formats.cassette import load_cassette
+from ingot_ref.formats.contract import EXTENSIONS, ExtendedRequest, HandBack, Request
+from ingot_ref.formats.resumption import load_resumption
+from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.scripted import ScriptedApprovals
+from ingot_ref.hosts.sinks import BufferedSink
 from ingot_ref.interpreter import RunOptions, RunReport
-from ingot_ref.ir import load_ir
-from ingot_ref.replay import Replay
-from ingot_ref.resumption import load_resumption
-from ingot_ref.sinks import BufferedSink, EventSink
-from ingot_ref.text import printable
+from ingot_ref.interpreter.protocols import EventSink
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.text import printable
 
 FINISHED, FAILED = 0, 2
 _ANY_REQUEST: Any = Request | ExtendedRequest

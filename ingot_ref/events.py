@@ -7,8 +7,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from ingot_ref.ir import NodeKind
-from ingot_ref.jsonio import Structure
+from ingot_ref.document.ir import NodeKind
+from ingot_ref.io.jsonio import Structure
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
 """Small enough that a run's totals still fit the 64 bits of a JSON integer."""

@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from ingot_conform import choices, probes
-from ingot_conform.backend import Backend
-from ingot_conform.case import Case, Golden, Run
-from ingot_conform.compare import Mode, compare_events
-from ingot_conform.compare_files import compare_artifacts
-from ingot_conform.findings import Finding, shown, side_by_side
-from ingot_conform.judge import failure_reasons, judge, lacking, silence
-from ingot_conform.report import CaseResult, Verdict
-from ingot_conform.stage import Observation, Stage
-from ingot_conform.streams import ENDINGS, fields_of
+from ingot_conform.backend import Backend, probes
+from ingot_conform.backend.observation import Observation
+from ingot_conform.backend.stage import Stage
+from ingot_conform.compare.artifacts import compare_artifacts
+from ingot_conform.compare.events import Mode, compare_events
+from ingot_conform.compare.findings import Finding, shown, side_by_side
+from ingot_conform.judge.results import CaseResult, Verdict
+from ingot_conform.judge.verdict import failure_reasons, judge, lacking, silence
+from ingot_conform.oracle import choices
+from ingot_conform.suite.case import Case, Golden, Run
+from ingot_conform.suite.streams import ENDINGS, fields_of
 
 _MOST_SAID = 12
 
@@ -95,7 +96,7 @@ def _digest_findings(case: Case, number: int, seen: Observation) -> list[Finding
     hashed = [note.hashed for note in seen.transcript.notes if note.hashed]
     if not hashed:
         return []
-    from ingot_conform.digests import compare_hashed  # It runs the reference, which few need.
+    from ingot_conform.judge.digests import compare_hashed
 
     return compare_hashed(case, number, hashed)
 

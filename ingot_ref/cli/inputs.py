@@ -4,10 +4,12 @@ import base64
 import os
 from collections.abc import Iterable
 
-from ingot_ref import files, jsonio, limits, types
+from ingot_ref import limits
+from ingot_ref.document import types
+from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError, InvalidInput
-from ingot_ref.ir import AgentIr
-from ingot_ref.jsonio import Json
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json
 
 
 def read_inputs(arguments: Iterable[str], ir: AgentIr) -> dict[str, Json]:

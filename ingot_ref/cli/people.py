@@ -2,13 +2,13 @@
 
 import sys
 
-from ingot_ref import jsonio
 from ingot_ref.cli import terminal
 from ingot_ref.errors import FormatError, NoAnswer, listing
 from ingot_ref.events import ApprovalRequested
-from ingot_ref.jsonio import Json
-from ingot_ref.protocols import Question
-from ingot_ref.text import printable
+from ingot_ref.interpreter.protocols import Question
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import printable
 
 
 class Nobody:

@@ -7,14 +7,12 @@ from contextlib import ExitStack
 
 import msgspec
 
-from ingot_ref.artifacts import Artifact, write_artifacts
 from ingot_ref.cli import terminal
+from ingot_ref.cli.fallback_warnings import Witness
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.setup import Setup
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
 from ingot_ref.cli.trace import Display, JsonSink, TextSink
-from ingot_ref.cli.witness import Witness
-from ingot_ref.cost import Spend
 from ingot_ref.errors import (
     AgentNotAvailable,
     BudgetExceeded,
@@ -27,11 +25,14 @@ from ingot_ref.errors import (
     ToolNotAvailable,
     UnenforcedScope,
 )
-from ingot_ref.history import History
+from ingot_ref.formats.artifacts import Artifact, write_artifacts
+from ingot_ref.formats.memory import Memory, open_memory
+from ingot_ref.formats.prices import Spend
+from ingot_ref.hosts.recording import Recorder
+from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.interpreter import RunReport, run
-from ingot_ref.memory import Memory, open_memory
-from ingot_ref.recording import Recorder
-from ingot_ref.sinks import NullSink, TeeSink
+from ingot_ref.interpreter.protocols import NullSink
+from ingot_ref.project.history import History
 
 _DISPLAYS: dict[str, type[Display]] = {
     "text": TextSink,

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from ingot_ref import project
 from ingot_ref.cli import terminal
 from ingot_ref.cli.trace import Trace
-from ingot_ref.history import NEWEST, History, RunSummary
-from ingot_ref.text import printable
+from ingot_ref.io.text import printable
+from ingot_ref.project import manifest
+from ingot_ref.project.history import NEWEST, History, RunSummary
 
 _COLUMNS = ("id", "started", "state", "agent", "provider", "events", "steps", "tokens", "cost")
 
@@ -51,7 +51,7 @@ def delete_run(build: Path | None, run_id: str, as_json: bool) -> None:
 
 
 def _history(build: Path | None) -> History:
-    return History(build or project.build_folder(project.find_manifest()))
+    return History(build or manifest.build_folder(manifest.find_manifest()))
 
 
 def _cells(run: RunSummary) -> tuple[str, ...]:

@@ -5,21 +5,28 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from ingot_ref import files, project
-from ingot_ref.cassette import load_cassette
-from ingot_ref.catalogue import ModelConfig
 from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.people import whoever_is_there
 from ingot_ref.cli.tools import load_tools
 from ingot_ref.errors import FormatError, IngotError, MalformedIr
-from ingot_ref.folders import load_agents
-from ingot_ref.hosts import ScriptedApprovals
+from ingot_ref.formats.cassette import load_cassette
+from ingot_ref.formats.resumption import load_resumption
+from ingot_ref.hosts.models.catalogue import ModelConfig
+from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.protocols import ModelProvider
-from ingot_ref.replay import Replay
-from ingot_ref.resumption import load_resumption
+from ingot_ref.interpreter.protocols import ModelProvider
+from ingot_ref.io import files
+from ingot_ref.project.build_folder import load_agents
+from ingot_ref.project.manifest import (
+    build_folder,
+    find_manifest,
+    load_model_config,
+    memory_path,
+    snapshot_path,
+)
 
 T = TypeVar("T")
 
@@ -35,15 +42,15 @@ class Setup:
             )
         self.agents = load_agents(flags.artifact)
         self.ir = next(iter(self.agents.values()))
-        manifest = flags.manifest or project.find_manifest(flags.artifact)
-        self.config = project.load_model_config(manifest) if manifest else ModelConfig()
-        self.build = project.build_folder(manifest, flags.artifact)
-        self.snapshot = flags.snapshot or project.snapshot_path(
+        manifest = flags.manifest or find_manifest(flags.artifact)
+        self.config = load_model_config(manifest) if manifest else ModelConfig()
+        self.build = build_folder(manifest, flags.artifact)
+        self.snapshot = flags.snapshot or snapshot_path(
             self.build, self.ir.agent, flags.stop_at or ""
         )
         self.memory = None
         if self.ir.persistent and not flags.no_memory:
-            self.memory = flags.memory or project.memory_path(self.build, self.ir.agent)
+            self.memory = flags.memory or memory_path(self.build, self.ir.agent)
 
         self.resume = load_resumption(flags.resume) if flags.resume else None
         self.cassette = load_cassette(flags.cassette) if flags.cassette else None
@@ -78,7 +85,7 @@ class Setup:
         )
 
     def _live_provider(self) -> ModelProvider:
-        from ingot_ref.providers import RoutingProvider  # A replay never loads an HTTP client.
+        from ingot_ref.hosts.models.routing import RoutingProvider
 
         flags = self.flags
         router = RoutingProvider.from_config(self.config, model=flags.model, effort=flags.effort)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 from ingot_ref.errors import FormatError
-from ingot_ref.text import printable
+from ingot_ref.io.text import printable
 
 FINISHED, FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
 

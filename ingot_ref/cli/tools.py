@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import ModuleType
 
 from ingot_ref.errors import FormatError, listing
-from ingot_ref.hosts import StaticToolHost
+from ingot_ref.hosts.scripted import StaticToolHost
 
 
 def load_tools(sources: Iterable[str]) -> StaticToolHost:

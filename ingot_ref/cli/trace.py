@@ -2,7 +2,6 @@
 
 import msgspec
 
-from ingot_ref import jsonio
 from ingot_ref.cli import terminal
 from ingot_ref.events import (
     BranchTaken,
@@ -14,9 +13,10 @@ from ingot_ref.events import (
     StateWritten,
     Verified,
 )
-from ingot_ref.jsonio import Json
-from ingot_ref.sinks import EventSink
-from ingot_ref.text import printable
+from ingot_ref.interpreter.protocols import EventSink
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import printable
 
 _TOKENS = "{usage[inputTokens]} tokens in, {usage[outputTokens]} out"
 _LINES = {

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from ingot_ref import cost
-from ingot_ref.cost import Spend
+from ingot_ref.document.ir import micros
 from ingot_ref.errors import BudgetExceeded
 from ingot_ref.events import NO_USAGE, Usage
+from ingot_ref.formats import prices
+from ingot_ref.formats.prices import Spend
 from ingot_ref.interpreter.frame import Frame
 
 STREAMED_CEILING = 64_000
@@ -68,6 +69,6 @@ def _charge(frame: Frame, usage: Usage, billable: Mapping[str, Usage]) -> None:
         spent = spend(frame)
         frame.world.unpriced.update(spent.unpriced)
         # A total that missed a call is reported, and never enforced (Runtime 0.2 §3.3).
-        limit = cost.micros(budget.cost.amount) * cost.MILLION
+        limit = micros(budget.cost.amount) * prices.MILLION
         if not spent.unpriced and spent.total_picos > limit:
             raise BudgetExceeded("cost", f"{budget.cost.amount} {budget.cost.currency}")

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ingot_ref import events, limits, nodes, types
+from ingot_ref import events, limits
+from ingot_ref.document import nodes, types
+from ingot_ref.document.program import Program, dangling, too_deep
 from ingot_ref.errors import (
     AgentNotAvailable,
     LimitExceeded,
@@ -14,11 +16,11 @@ from ingot_ref.errors import (
     TypeMismatch,
     listing,
 )
-from ingot_ref.interpreter import budgets, calls, people, policy, sizes, stores
+from ingot_ref.interpreter import budgets, policy, sizes
 from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.kinds import calls, people, stores
 from ingot_ref.interpreter.values import evaluate, evaluate_arguments, evaluate_condition
-from ingot_ref.jsonio import Json
-from ingot_ref.program import Program, dangling, too_deep
+from ingot_ref.io.jsonio import Json
 
 
 class Stopped(Exception):

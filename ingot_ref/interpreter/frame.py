@@ -5,25 +5,30 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from ingot_ref import limits
-from ingot_ref.artifacts import Artifact
-from ingot_ref.cost import Price, Spend
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.document.nodes import Node
+from ingot_ref.document.program import Program
 from ingot_ref.events import NO_USAGE, Usage
-from ingot_ref.hosts import ScriptedAnswers, ScriptedApprovals
-from ingot_ref.ir import AgentIr
-from ingot_ref.jsonio import Json
-from ingot_ref.nodes import Node
-from ingot_ref.program import Program
-from ingot_ref.protocols import Approver, Consultant, ModelProvider, ToolHost
-from ingot_ref.resumption import Resumption
-from ingot_ref.sinks import EventSink
+from ingot_ref.formats.artifacts import Artifact
+from ingot_ref.formats.prices import Price, Spend
+from ingot_ref.formats.resumption import Resumption
+from ingot_ref.interpreter.protocols import (
+    Approver,
+    Consultant,
+    EventSink,
+    ModelProvider,
+    Nobody,
+    ToolHost,
+)
+from ingot_ref.io.jsonio import Json
 
 
 class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     """What the operator decides. By default every gate is denied and no question is answered."""
 
     inputs: Mapping[str, Json] = {}
-    approvals: Approver = msgspec.field(default_factory=ScriptedApprovals)
-    consultant: Consultant = msgspec.field(default_factory=ScriptedAnswers)
+    approvals: Approver = msgspec.field(default_factory=Nobody)
+    consultant: Consultant = msgspec.field(default_factory=Nobody)
     max_steps: int = limits.DEFAULT_STEPS
     memory: Mapping[str, Json] = {}
     """Stored values of persistent fields. Any other field starts from its `initial`."""

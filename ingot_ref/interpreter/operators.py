@@ -7,10 +7,10 @@ import math
 import operator
 from collections.abc import Callable
 
-from ingot_ref import jsonio
+from ingot_ref.document.types import describe
 from ingot_ref.errors import TypeMismatch
-from ingot_ref.jsonio import Json
-from ingot_ref.types import describe
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
 _I64_MIN, _I64_MAX = -(2**63), 2**63 - 1
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import ApprovalDenied, CapabilityDenied, UnenforcedScope, listing
 from ingot_ref.interpreter.frame import Frame, World
-from ingot_ref.ir import AgentIr
 
 
 def check_effects(frame: Frame, effects: Iterable[str]) -> None:

@@ -2,7 +2,7 @@
 
 from ingot_ref import limits
 from ingot_ref.errors import LimitExceeded
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _SIZE_OF_AN_ITEM = 16
 

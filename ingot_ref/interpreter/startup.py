@@ -4,24 +4,19 @@ from collections.abc import Mapping
 
 import msgspec
 
-from ingot_ref import events, jsonio
-from ingot_ref.artifacts import Artifact
-from ingot_ref.cost import Spend
-from ingot_ref.errors import (
-    FormatError,
-    InvalidInput,
-    InvalidMemoryField,
-    RunError,
-)
-from ingot_ref.hosts import DenyAllTools, ScriptedProvider
-from ingot_ref.interpreter import budgets, flow, policy, stopping, stores
+from ingot_ref import events
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.document.program import Program
+from ingot_ref.errors import FormatError, InvalidInput, InvalidMemoryField, RunError
+from ingot_ref.formats.artifacts import Artifact
+from ingot_ref.formats.prices import Spend
+from ingot_ref.formats.resumption import Resumption
+from ingot_ref.interpreter import budgets, flow, policy, stopping
 from ingot_ref.interpreter.frame import Frame, RunOptions, World
-from ingot_ref.ir import AgentIr
-from ingot_ref.jsonio import Json
-from ingot_ref.program import Program
-from ingot_ref.protocols import ModelProvider, ToolHost
-from ingot_ref.resumption import Resumption
-from ingot_ref.sinks import EventSink, NullSink
+from ingot_ref.interpreter.kinds import stores
+from ingot_ref.interpreter.protocols import EventSink, ModelProvider, Nobody, NullSink, ToolHost
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
 
 class RunReport(msgspec.Struct, frozen=True):
@@ -57,8 +52,8 @@ def run(
     program = Program(ir)
     world = World(
         agents={**(agents or {}), ir.agent: ir},
-        provider=provider or ScriptedProvider(),
-        tools=tools or DenyAllTools(),
+        provider=provider or Nobody(),
+        tools=tools or Nobody(),
         sink=sink or NullSink(),
         options=options,
         programs={ir.agent: program},

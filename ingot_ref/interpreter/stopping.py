@@ -1,13 +1,13 @@
 """Stopping at a checkpoint, and going on from there (Runtime 0.5 §2)."""
 
-from ingot_ref import jsonio
+from ingot_ref.document.nodes import Checkpoint
+from ingot_ref.document.program import Program
 from ingot_ref.errors import InputsAfterResume, NotResumable, UnusableSnapshot
+from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import budgets
 from ingot_ref.interpreter.frame import Frame
-from ingot_ref.jsonio import Json
-from ingot_ref.nodes import Checkpoint
-from ingot_ref.program import Program
-from ingot_ref.resumption import Resumption
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
 
 def find_checkpoint(program: Program, entry: str | None, label: str) -> Checkpoint:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ingot_ref import ir, jsonio, types
+from ingot_ref.document import ir, types
 from ingot_ref.errors import MalformedIr, StateNotSet, TypeMismatch
 from ingot_ref.interpreter import operators, sizes
 from ingot_ref.interpreter.frame import Frame
-from ingot_ref.jsonio import Json
-from ingot_ref.protocols import Context
+from ingot_ref.interpreter.protocols import Context
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
 
 def evaluate(frame: Frame, value: ir.Value) -> Json:

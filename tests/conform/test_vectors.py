@@ -8,11 +8,22 @@ import pytest
 from support import ROOT, SAMPLES, command, conform, needs
 
 from ingot_conform import bundled
-from ingot_conform.builder import Verbatim, agent, ask, call, consult, emit, literal, policy, slot
-from ingot_conform.builder import text as template
-from ingot_conform.builder import tool as grant
-from ingot_ref import jsonio, parse_ir
+from ingot_conform.suite.builder import (
+    Verbatim,
+    agent,
+    ask,
+    call,
+    consult,
+    emit,
+    literal,
+    policy,
+    slot,
+)
+from ingot_conform.suite.builder import text as template
+from ingot_conform.suite.builder import tool as grant
+from ingot_ref import parse_ir
 from ingot_ref.errors import FormatError
+from ingot_ref.io import jsonio
 
 FOLDER = Path(bundled.VECTORS)
 JSON, DIGESTS, TEMPLATES = (

@@ -12,9 +12,9 @@ from support import ROOT, command, conform, needs
 
 from corpus import generate, semantics
 from corpus.parts import PROGRAMS
-from ingot_conform.baseline import load_baseline
-from ingot_conform.clauses import register
-from ingot_conform.suite import find_cases
+from ingot_conform.report.baseline import load_baseline
+from ingot_conform.suite.clauses import register
+from ingot_conform.suite.selection import find_cases
 
 CASES = [entry.load() for entry in find_cases()]
 PLAIN = [case for case in CASES if not case.needs]

@@ -4,7 +4,7 @@ import pytest
 
 from corpus.drafts import FaultyCase, case, run
 from corpus.parts import DONE, asking
-from ingot_conform.builder import agent, ask, loop
+from ingot_conform.suite.builder import agent, ask, loop
 from ingot_ref.errors import InvalidResponse, MalformedIr
 
 GOOD, BAD = asking("int", 1), asking("int", "one")

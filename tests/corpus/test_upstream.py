@@ -9,9 +9,9 @@ import sys
 import pytest
 from support import ROOT, command, conform, needs
 
-from ingot_conform.baseline import load_baseline
-from ingot_conform.clauses import register
-from ingot_conform.suite import find_cases
+from ingot_conform.report.baseline import load_baseline
+from ingot_conform.suite.clauses import register
+from ingot_conform.suite.selection import find_cases
 
 BASELINES = ROOT / "conformance/baselines"
 RUST_ADAPTER = shutil.which("ingot-rust-adapter", path=ROOT / "tools/adapters/rust/target/release")

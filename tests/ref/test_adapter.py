@@ -6,8 +6,9 @@ import sys
 import pytest
 from support import ROOT, ingot_ref
 
-from ingot_conform import builder as b
-from ingot_ref import jsonio, limits
+from ingot_conform.suite import builder as b
+from ingot_ref import limits
+from ingot_ref.io import jsonio
 
 SELF = "conformance.Main"
 

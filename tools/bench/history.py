@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import median
 
 from bench.timing import INGOT_REF, Command, seconds
-from ingot_ref import events, jsonio
-from ingot_ref.records import FinishedLine, StartedLine
+from ingot_ref import events
+from ingot_ref.formats.run_record import FinishedLine, StartedLine
+from ingot_ref.io import jsonio
 
 RECORDS = 500
 EVENTS = 10_000

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from bench import workloads
 from bench.runner import suite_of
 from bench.timing import CONFORM, INGOT_REF, Command, seconds
-from ingot_conform.case import Run
+from ingot_conform.suite.case import Run
 
 Setup: TypeAlias = Callable[[int, Path], Command]
 """Prepares work of some size in an empty folder, and gives the command to time there."""

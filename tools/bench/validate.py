@@ -11,8 +11,9 @@ from pathlib import Path
 
 from bench import timing
 from ingot_conform import bundled
-from ingot_ref import events, jsonio
-from ingot_ref.records import FinishedLine, StartedLine
+from ingot_ref import events
+from ingot_ref.formats.run_record import FinishedLine, StartedLine
+from ingot_ref.io import jsonio
 
 EVENTS = 1_000_000
 EVENTS_FOR_THE_LOOP = 20_000

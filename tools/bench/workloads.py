@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ingot_conform import builder as b
-from ingot_conform.builder.flows import Object
-from ingot_conform.case import Run
-from ingot_ref import jsonio
+from ingot_conform.suite import builder as b
+from ingot_conform.suite.builder.flows import Object
+from ingot_conform.suite.case import Run
+from ingot_ref.io import jsonio
 
 _COUNTER: Object = {"state": {"n": "int", "s": "string"}}
 _N = b.ref("$state.n")

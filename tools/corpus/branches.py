@@ -20,7 +20,7 @@ def main(suite: str | None) -> None:
     with measurement.collect():
         # Imported here, so that the lines which run on import are counted.
         from corpus.in_process import passes
-        from ingot_conform.suite import find_cases
+        from ingot_conform.suite.selection import find_cases
 
         failed = [entry.name for entry in find_cases(suite) if not passes(entry.load())]
     if failed:

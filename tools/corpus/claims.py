@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ingot_conform.case import Outcome
-from ingot_conform.reference import Played
+from ingot_conform.oracle.reference import Played
+from ingot_conform.suite.case import Outcome
 from ingot_ref.errors import IngotError
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 ROW_LISTS = {
     "interactions": "requestDigest",

@@ -17,14 +17,15 @@ from typing import TypeAlias, Unpack
 from msgspec.structs import replace
 
 from corpus.claims import ROW_LISTS, Claim, Details, broken
-from ingot_conform import reference
-from ingot_conform.builder import make_case, make_run, resumed
-from ingot_conform.builder.flows import Object
-from ingot_conform.case import Case, Golden, Run, with_runs
-from ingot_conform.clauses import Basis, register
-from ingot_ref import jsonio
+from ingot_conform.oracle import reference
+from ingot_conform.oracle.reference import make_case
+from ingot_conform.suite.builder import make_run, resumed
+from ingot_conform.suite.builder.flows import Object
+from ingot_conform.suite.case import Case, Golden, Run, with_runs
+from ingot_conform.suite.clauses import Basis, register
 from ingot_ref.errors import IngotError
-from ingot_ref.jsonio import Json
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
 Runs: TypeAlias = list[tuple[Run, Claim]]
 Names: TypeAlias = str | tuple[str, ...]

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from corpus import ROOT, areas
 from corpus.claims import ROW_LISTS
 from corpus.drafts import Draft, FaultyCase
-from ingot_conform import layout
-from ingot_conform.case import Case, Run, with_runs
-from ingot_ref import jsonio
+from ingot_conform.suite import layout
+from ingot_conform.suite.case import Case, Run, with_runs
+from ingot_ref.io import jsonio
 
 CASES, CASSETTES = "conformance/cases", "cassettes"
 _EMPTY = jsonio.as_given(

@@ -1,13 +1,13 @@
 """Judging the reference on a case without starting a process, for coverage and mutation runs."""
 
-from ingot_conform import reference
-from ingot_conform.case import Case
-from ingot_conform.judge import judge
-from ingot_conform.process import Ending
-from ingot_conform.stage import Observation
-from ingot_conform.transcript import Transcript
-from ingot_ref import jsonio
-from ingot_ref.contract import HandBack
+from ingot_conform.backend.observation import Observation
+from ingot_conform.backend.process import Ending
+from ingot_conform.backend.transcript import Transcript
+from ingot_conform.judge.verdict import judge
+from ingot_conform.oracle import reference
+from ingot_conform.suite.case import Case
+from ingot_ref.formats.contract import HandBack
+from ingot_ref.io import jsonio
 
 
 def passes(case: Case) -> bool:

@@ -60,7 +60,7 @@ class Trial:
 
         with mock.patch.object(SourceFileLoader, "get_code", mutated):
             from corpus.in_process import passes
-            from ingot_conform.suite import find_cases
+            from ingot_conform.suite.selection import find_cases
 
         entries = find_cases(self._suite)
         entries.sort(key=lambda entry: -self._killers.get(entry.name, 0))
@@ -76,7 +76,7 @@ class Trial:
 
 def _import_all_but_our_own() -> None:
     """So that each fork has only the mutated package and the harness left to import."""
-    for module in ("corpus.in_process", "ingot_conform.suite", "tomllib"):
+    for module in ("corpus.in_process", "ingot_conform.suite.selection", "tomllib"):
         importlib.import_module(module)
     for name in list(sys.modules):
         if name.startswith(("ingot_ref", "ingot_conform", "corpus.in_process")):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from corpus.claims import digest
 from corpus.drafts import Script, run
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     binary,
@@ -21,9 +21,9 @@ from ingot_conform.builder import (
     tool,
     write,
 )
-from ingot_conform.builder.flows import Object
-from ingot_ref.cost import Price
-from ingot_ref.jsonio import Json
+from ingot_conform.suite.builder.flows import Object
+from ingot_ref.formats.prices import Price
+from ingot_ref.io.jsonio import Json
 
 MAIN = "conformance.Main"
 PROGRAMS = Path(__file__).parent / "programs"

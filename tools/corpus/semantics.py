@@ -3,10 +3,20 @@
 from corpus import ROOT
 
 _PACKAGE = ROOT / "ingot_ref"
-_BESIDE_THE_INTERPRETER = ["artifacts", "cost", "nodes", "program", "protocols", "replay", "types"]
+_BESIDE_THE_INTERPRETER = [
+    "document/nodes",
+    "document/program",
+    "document/types",
+    "formats/artifacts",
+    "formats/prices",
+    "hosts/replay",
+]
 
 FILES = sorted(
-    [*_PACKAGE.glob("interpreter/*.py"), *(_PACKAGE / f"{n}.py" for n in _BESIDE_THE_INTERPRETER)]
+    [
+        *_PACKAGE.glob("interpreter/**/*.py"),
+        *(_PACKAGE / f"{n}.py" for n in _BESIDE_THE_INTERPRETER),
+    ]
 )
 
 NO_CASE = {

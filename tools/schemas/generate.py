@@ -15,8 +15,8 @@ from typing import Any
 import msgspec
 
 from ingot_conform.validate.formats import FORMATS, TWINS, strict_format
-from ingot_ref import files, jsonio
-from ingot_ref.jsonio import Json, Structure
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json, Structure
 
 FOLDER = Path(__file__).parents[2] / "schemas"
 _WORDS = tomllib.loads(Path(__file__).with_name("descriptions.toml").read_text(encoding="utf-8"))

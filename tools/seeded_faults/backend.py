@@ -12,9 +12,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ingot_ref import adapter, artifacts, cost, errors, events, jsonio, nodes, protocols, types
-from ingot_ref.interpreter import budgets, calls, flow, operators, stopping, values
+from ingot_ref import adapter, errors, events
+from ingot_ref.document import nodes, types
+from ingot_ref.formats import artifacts, prices
+from ingot_ref.interpreter import budgets, flow, operators, protocols, stopping, values
 from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.kinds import calls
+from ingot_ref.io import jsonio
 
 Call = Callable[..., Any]
 FAULTS: dict[str, Callable[[], None]] = {}
@@ -78,8 +82,8 @@ def cache_reads_counted(left: Call, frame: Frame) -> Any:
     return None if left(frame) is None else left(frame) - frame.usage.cache_read_tokens
 
 
-@fault(cost.Price, "picos")
-def cache_rate_ignored(picos: Call, price: cost.Price, usage: events.Usage) -> Any:
+@fault(prices.Price, "picos")
+def cache_rate_ignored(picos: Call, price: prices.Price, usage: events.Usage) -> Any:
     return picos(price, replace(usage, cache_read_tokens=0))
 
 

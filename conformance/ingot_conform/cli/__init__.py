@@ -12,7 +12,7 @@ import click
 
 from ingot_conform.cli import check
 from ingot_ref.errors import IngotError
-from ingot_ref.text import printable
+from ingot_ref.io.text import printable
 
 _COMMANDS = ("add", "bless", "coverage", "diff", "explain", "fuzz", "report", "validate")
 CANNOT_JUDGE = 2

@@ -6,16 +6,18 @@ from pathlib import Path
 
 import click
 
-from ingot_conform import layout, reference
-from ingot_conform.case import Case, Manifest
 from ingot_conform.errors import CannotJudge
-from ingot_conform.recorded import recorded_run, with_gates_approved
-from ingot_conform.suite import CASES
-from ingot_ref import files, load_cassette
+from ingot_conform.oracle import reference
+from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
+from ingot_conform.suite import layout
+from ingot_conform.suite.case import Case, Manifest
+from ingot_conform.suite.selection import CASES
+from ingot_ref import load_cassette
 from ingot_ref.errors import ApprovalDenied, ReplayMismatch
-from ingot_ref.folders import load_agents
-from ingot_ref.jsonio import Json
-from ingot_ref.text import printable
+from ingot_ref.io import files
+from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import printable
+from ingot_ref.project.build_folder import load_agents
 
 
 @click.command("add")

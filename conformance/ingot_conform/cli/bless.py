@@ -5,18 +5,19 @@ import sys
 
 import click
 
-from ingot_conform import layout, reference
-from ingot_conform.case import Golden
 from ingot_conform.cli import options
-from ingot_conform.compare import compare_events
-from ingot_conform.compare_files import compare_artifacts
+from ingot_conform.compare.artifacts import compare_artifacts
+from ingot_conform.compare.events import compare_events
+from ingot_conform.compare.findings import Finding, shown
 from ingot_conform.errors import CannotJudge
-from ingot_conform.findings import Finding, shown
-from ingot_conform.suite import Entry, find_cases, select
-from ingot_conform.views import terminal
-from ingot_ref import jsonio
+from ingot_conform.oracle import reference
+from ingot_conform.report.views import terminal
+from ingot_conform.suite import layout
+from ingot_conform.suite.case import Golden
+from ingot_conform.suite.selection import Entry, find_cases, select
 from ingot_ref.errors import IngotError
-from ingot_ref.text import printable
+from ingot_ref.io import jsonio
+from ingot_ref.io.text import printable
 
 
 @click.command("bless")

@@ -9,19 +9,22 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from ingot_conform import suite as suites
 from ingot_conform.backend import Backend
-from ingot_conform.baseline import Baseline, apply_baseline, load_baseline, update_baseline
-from ingot_conform.case import Case
-from ingot_conform.clauses import Basis
 from ingot_conform.cli import options, outputs
-from ingot_conform.compare import Mode
-from ingot_conform.report import CaseResult, Report
-from ingot_conform.runner import run_all
-from ingot_conform.streams import FREE_FIELDS
+from ingot_conform.compare.events import Mode
+from ingot_conform.judge.pool import run_all
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.report.baseline import Baseline, apply_baseline, load_baseline, update_baseline
+from ingot_conform.report.model import Report
+from ingot_conform.report.rerun import rerun_command
+from ingot_conform.suite import selection as suites
+from ingot_conform.suite.case import Case
+from ingot_conform.suite.clauses import Basis
+from ingot_conform.suite.streams import FREE_FIELDS
 from ingot_conform.trial import try_case
-from ingot_ref import contract, jsonio
-from ingot_ref.text import printable
+from ingot_ref.formats import contract
+from ingot_ref.io import jsonio
+from ingot_ref.io.text import printable
 
 
 def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
@@ -147,7 +150,7 @@ def _check(
     known = Baseline()
     if baseline is not None and (os.path.lexists(baseline) or not mend):
         known = load_baseline(baseline)
-    rerun = options.rerun_command(
+    rerun = rerun_command(
         backend=command_line,
         suite=suite,
         worker=worker,
@@ -226,7 +229,7 @@ def _list(entries: list[suites.Entry], as_json: bool) -> None:
 
 
 def _export(entries: list[suites.Entry], folder: str) -> None:
-    from ingot_conform.export import export
+    from ingot_conform.suite.export import export
 
     for part, count in export(entries, folder).items():
         if count:

@@ -2,11 +2,11 @@
 
 import click
 
-from ingot_conform.clauses import register
 from ingot_conform.cli import options
-from ingot_conform.suite import find_cases
-from ingot_ref import jsonio
-from ingot_ref.text import printable
+from ingot_conform.suite.clauses import register
+from ingot_conform.suite.selection import find_cases
+from ingot_ref.io import jsonio
+from ingot_ref.io.text import printable
 
 
 @click.command("coverage")

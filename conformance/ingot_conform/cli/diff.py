@@ -5,11 +5,11 @@ import sys
 import click
 
 from ingot_conform.cli import options
-from ingot_conform.compare import Mode, compare_events
+from ingot_conform.compare.events import Mode, compare_events
 from ingot_conform.errors import CannotJudge
-from ingot_conform.streams import read_capture
-from ingot_conform.views import terminal
-from ingot_ref import files, jsonio
+from ingot_conform.report.views import terminal
+from ingot_conform.suite.streams import read_capture
+from ingot_ref.io import files, jsonio
 
 
 @click.command("diff")

@@ -4,8 +4,8 @@ import click
 
 from ingot_conform.cli import options
 from ingot_conform.errors import CannotJudge
-from ingot_conform.suite import find_cases, select
-from ingot_conform.views.explanation import explain
+from ingot_conform.report.views.explanation import explain
+from ingot_conform.suite.selection import find_cases, select
 
 
 @click.command("explain")

@@ -8,16 +8,17 @@ from collections.abc import Iterator
 
 import click
 
-from ingot_conform import layout
 from ingot_conform.cli import options
-from ingot_conform.compare import Mode
+from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
 from ingot_conform.fuzz import presentation
 from ingot_conform.fuzz.jobs import Setup
 from ingot_conform.fuzz.search import Search
-from ingot_conform.suite import CASES
-from ingot_ref import files
-from ingot_ref.text import printable
+from ingot_conform.report.rerun import rerun_command
+from ingot_conform.suite import layout
+from ingot_conform.suite.selection import CASES
+from ingot_ref.io import files
+from ingot_ref.io.text import printable
 
 _SECONDS_TO_START_AND_END = 0.8
 
@@ -108,7 +109,7 @@ def _publish(search: Search, save: str | None) -> None:
             layout.write_files(os.path.join(save or "", CASES, case.name), layout.case_files(case))
     finally:  # A full disk must not cost the findings.
         for fault, case in zip(faults, cases, strict=True):
-            rerun = save and options.rerun_command(
+            rerun = save and rerun_command(
                 backend=setup.command,
                 worker=setup.worker,
                 compare=setup.compare,

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,8 +8,8 @@ from typing import Any, TypeVar
 import click
 
 from ingot_conform.backend import DEFAULT_TIMEOUT
-from ingot_conform.choices import DECLINABLE
-from ingot_conform.runner import cores
+from ingot_conform.judge.pool import cores
+from ingot_conform.oracle.choices import DECLINABLE
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -88,14 +87,3 @@ def progress(total: float) -> Iterator[Callable[[float, str], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=total)
         yield lambda amount, note: bar.update(task, advance=amount, description=note)
-
-
-def rerun_command(**settings: object) -> str:
-    """`ingot-conform` with each setting that is not its default, as a flag."""
-    defaults = {"compare": "bytes", "timeout": DEFAULT_TIMEOUT, "repeat": 1}
-    words = ["ingot-conform"]
-    for name, value in settings.items():
-        if value and value != defaults.get(name):
-            text = f"{value:g}" if type(value) is float else str(value)
-            words += [f"--{name}"] if value is True else [f"--{name}", text]
-    return shlex.join(words)

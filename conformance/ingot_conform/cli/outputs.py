@@ -10,10 +10,10 @@ import click
 
 from ingot_conform.cli import options
 from ingot_conform.errors import CannotJudge
-from ingot_conform.report import Report
-from ingot_conform.views import terminal
-from ingot_ref import jsonio
+from ingot_conform.report.model import Report
+from ingot_conform.report.views import terminal
 from ingot_ref.errors import FormatError
+from ingot_ref.io import jsonio
 
 _FORMS = {
     "report": "a JSON report",
@@ -37,7 +37,7 @@ def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
     """Refuse any file in `forms` that cannot be written, or only at the cost of another."""
     if not (wanted := _wanted(forms)):
         return
-    from ingot_conform.cli import targets
+    from ingot_conform.report import targets
 
     taken: dict[object, str] = {targets.identity(path): "an input" for path in inputs}
     if forms["as_json"]:
@@ -57,7 +57,7 @@ def publish(*reports: Report, **forms: Any) -> None:
         names = ", ".join(f"`{report.backend}`" for report in reports)
         raise CannotJudge(f"a JSON report is of one backend, and these files have {names}")
     if wanted:
-        from ingot_conform.cli import targets
+        from ingot_conform.report import targets
 
         stdout_is_taken = any(map(targets.is_stdout, wanted.values()))
     try:
@@ -81,11 +81,11 @@ def _for_a_terminal(reports: Sequence[Report], verbose: bool) -> str:
 
 
 def _view(name: str) -> Any:
-    return import_module(f"ingot_conform.views.{name}")
+    return import_module(f"ingot_conform.report.views.{name}")
 
 
 def _render(flag: str, reports: Sequence[Report], path: str) -> bytes:
-    from ingot_conform.cli import targets
+    from ingot_conform.report import targets
 
     if flag == "report":
         return jsonio.document(reports[0])
@@ -97,7 +97,7 @@ def _render(flag: str, reports: Sequence[Report], path: str) -> bytes:
 def _is_ours(flag: str, path: str) -> bool:
     """Whether the file at `path` is one that `--flag` wrote."""
     if flag == "report":
-        from ingot_conform.merge import load_report
+        from ingot_conform.report.merge import load_report
 
         try:
             load_report(path)

@@ -10,7 +10,7 @@ import click
 from msgspec.structs import replace
 
 from ingot_conform.cli import outputs
-from ingot_conform.merge import Shard, load_report, merge
+from ingot_conform.report.merge import Shard, load_report, merge
 
 
 @click.command("report")

@@ -10,8 +10,8 @@ import click
 from ingot_conform.cli import options
 from ingot_conform.validate import Kind, Validation, validate
 from ingot_conform.validate.results import MAX_ERRORS
-from ingot_ref import jsonio
-from ingot_ref.text import printable
+from ingot_ref.io import jsonio
+from ingot_ref.io.text import printable
 
 
 @click.command("validate")

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ingot_conform.case import Case
-from ingot_conform.findings import Finding
-from ingot_conform.fuzz.sketch import Sketch
-from ingot_conform.fuzz.traits import SPELLING
-from ingot_conform.report import CaseResult
+from ingot_conform.compare.findings import Finding
+from ingot_conform.fuzz.programs.sketch import Sketch
+from ingot_conform.fuzz.programs.traits import SPELLING
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.suite.case import Case
 
 Traits = frozenset[str]
 

@@ -17,15 +17,15 @@ from typing import IO, Literal, TypeAlias
 import msgspec
 
 from ingot_conform.backend import Backend
-from ingot_conform.choices import DECLINABLE
-from ingot_conform.compare import Mode
+from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
-from ingot_conform.fuzz.assemble import Program, assemble
-from ingot_conform.fuzz.fairness import is_fair
 from ingot_conform.fuzz.faults import Failure, Traits
-from ingot_conform.fuzz.generate import numbered
-from ingot_conform.fuzz.sketch import Sketch
-from ingot_conform.fuzz.traits import traits_of
+from ingot_conform.fuzz.programs.assemble import Program, assemble
+from ingot_conform.fuzz.programs.fairness import is_fair
+from ingot_conform.fuzz.programs.generate import numbered
+from ingot_conform.fuzz.programs.sketch import Sketch
+from ingot_conform.fuzz.programs.traits import traits_of
+from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.trial import try_case
 from ingot_ref.errors import IngotError
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from ingot_conform.case import Case
 from ingot_conform.fuzz.faults import Fault, symptoms_of
-from ingot_conform.views import terminal
-from ingot_conform.views.flow import outline
-from ingot_ref import jsonio
-from ingot_ref.jsonio import Json
-from ingot_ref.text import printable
+from ingot_conform.report.views import terminal
+from ingot_conform.report.views.flow import outline
+from ingot_conform.suite.case import Case
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import printable
 
 _WORDS_IN_A_NAME = 7
 _MOST_ROWS = 5

@@ -12,14 +12,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ingot_conform import probes
-from ingot_conform.backend import DEFAULT_TIMEOUT
-from ingot_conform.fuzz.assemble import assemble
+from ingot_conform.backend import DEFAULT_TIMEOUT, probes
 from ingot_conform.fuzz.faults import Failure, Faults, Lead, Traits, changes_course
 from ingot_conform.fuzz.jobs import Job, Outcome, Setup, outcome_of
-from ingot_conform.fuzz.shrink import Attempt, at_its_source, shrink
-from ingot_conform.fuzz.sketch import Reply, Sketch, Step, literal, program_of
-from ingot_conform.runner import cores
+from ingot_conform.fuzz.programs.assemble import assemble
+from ingot_conform.fuzz.programs.sketch import Reply, Sketch, Step, literal, program_of
+from ingot_conform.fuzz.shrinking.shrink import Attempt, at_its_source, shrink
+from ingot_conform.judge.pool import cores
 
 _TICK_SECONDS = 0.1
 _RUNS_TO_SHRINK = 30

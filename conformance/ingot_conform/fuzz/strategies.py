@@ -13,10 +13,10 @@ from functools import cache
 
 from hypothesis import strategies as st
 
-from ingot_conform.case import Case, Run
-from ingot_conform.fuzz.dice import Dice
-from ingot_conform.fuzz.generate import program
-from ingot_ref.contract import Extension
+from ingot_conform.fuzz.programs.generate import program
+from ingot_conform.fuzz.programs.randomness import Dice
+from ingot_conform.suite.case import Case, Run
+from ingot_ref.formats.contract import Extension
 
 __all__ = ["cases", "runs"]
 

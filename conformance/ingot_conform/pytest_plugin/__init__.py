@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
 
-from ingot_conform.pytest_plugin import ledger
+from ingot_conform.pytest_plugin import run_state
 
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
@@ -105,7 +105,7 @@ def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     report = yield
-    ledger.of(collector.config).collected[collector] = report
+    run_state.of(collector.config).collected[collector] = report
     return report
 
 
@@ -113,7 +113,7 @@ def pytest_make_collect_report(
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    record = ledger.of(item.config)
+    record = run_state.of(item.config)
     # As a note, because pytest cuts the explanation of an `assert` to eight lines.
     difference = record.differences.pop(item, None)
     if difference and call.excinfo and call.excinfo.errisinstance(AssertionError):
@@ -127,7 +127,7 @@ def pytest_runtest_makereport(
 @pytest.hookimpl(wrapper=True)
 def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
     """A wrapper, so that it comes before syrupy's own."""
-    if ledger.of(session.config).sites():
+    if run_state.of(session.config).sites():
         from ingot_conform.pytest_plugin import storage
 
         storage.report_orphans(session.config)

@@ -9,12 +9,9 @@ from typing import Any, NoReturn
 import pytest
 from msgspec.structs import replace
 
-from ingot_conform import suite as suites
 from ingot_conform.backend import REFERENCE
-from ingot_conform.baseline import load_baseline
-from ingot_conform.choices import DECLINABLE
-from ingot_conform.cli.options import rerun_command
 from ingot_conform.errors import CannotJudge
+from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.pytest_plugin.settings import (
     Settings,
     backend_for,
@@ -22,11 +19,14 @@ from ingot_conform.pytest_plugin.settings import (
     path_setting,
     settings_for,
 )
+from ingot_conform.report.baseline import load_baseline
+from ingot_conform.report.rerun import rerun_command
+from ingot_conform.report.views import terminal
+from ingot_conform.suite import selection as suites
 from ingot_conform.trial import try_case
-from ingot_conform.views import terminal
-from ingot_ref import files
 from ingot_ref.errors import IngotError, listing
-from ingot_ref.text import printable
+from ingot_ref.io import files
+from ingot_ref.io.text import printable
 
 
 class FellShort(pytest.fail.Exception):  # type: ignore[name-defined, misc]

@@ -8,13 +8,15 @@ from contextlib import suppress
 import pytest
 from msgspec.structs import replace
 
-from ingot_conform import reference, trial
+from ingot_conform import trial
 from ingot_conform.backend import REFERENCE, Backend
-from ingot_conform.case import Case, Manifest
-from ingot_conform.compare import compare_events
+from ingot_conform.backend.stage import Stage
+from ingot_conform.compare.events import compare_events
+from ingot_conform.compare.findings import first_difference, shown
 from ingot_conform.errors import CannotJudge
-from ingot_conform.findings import first_difference, shown
-from ingot_conform.judge import lacking
+from ingot_conform.judge.verdict import lacking
+from ingot_conform.oracle import reference
+from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
 from ingot_conform.pytest_plugin import LeftOverWarning, storage
 from ingot_conform.pytest_plugin.settings import (
     Settings,
@@ -25,16 +27,16 @@ from ingot_conform.pytest_plugin.settings import (
     settings_for,
 )
 from ingot_conform.pytest_plugin.subjects import Replayed, joined, split
-from ingot_conform.recorded import recorded_run, with_gates_approved
-from ingot_conform.stage import Stage
-from ingot_conform.streams import fields_of, read_capture, read_golden
-from ingot_conform.views import terminal
-from ingot_ref import files, jsonio, load_cassette
+from ingot_conform.report.views import terminal
+from ingot_conform.suite.case import Case, Manifest
+from ingot_conform.suite.streams import fields_of, read_capture, read_golden
+from ingot_ref import load_cassette
 from ingot_ref.errors import ApprovalDenied, FormatError, IngotError, ReplayMismatch, listing
-from ingot_ref.folders import load_agents
-from ingot_ref.jsonio import Json
-from ingot_ref.keys import Keys
-from ingot_ref.text import printable
+from ingot_ref.hosts.redaction import Keys
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import printable
+from ingot_ref.project.build_folder import load_agents
 
 _STALE = "stale"
 _WIDTH = 1000

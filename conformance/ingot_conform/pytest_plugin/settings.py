@@ -11,10 +11,10 @@ import msgspec
 import pytest
 
 from ingot_conform.backend import DEFAULT_TIMEOUT, REFERENCE, Backend
-from ingot_conform.compare import Mode
+from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
-from ingot_ref import files
-from ingot_ref.keys import Keys
+from ingot_ref.hosts.redaction import Keys
+from ingot_ref.io import files
 
 _FOR_THE_RUN = ("backend", "worker", "timeout", "compare", "strict")
 

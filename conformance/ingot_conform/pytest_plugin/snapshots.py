@@ -13,17 +13,17 @@ from typing import Any, Self
 from syrupy.assertion import SnapshotAssertion
 from syrupy.data import SnapshotCollection
 
-from ingot_conform.compare import Mode, compare_events, same_events
-from ingot_conform.compare_files import compare_artifact
+from ingot_conform.compare.artifacts import compare_artifact
+from ingot_conform.compare.events import Mode, compare_events, same_events
 from ingot_conform.errors import CannotJudge
-from ingot_conform.pytest_plugin import ledger, storage
+from ingot_conform.pytest_plugin import run_state, storage
 from ingot_conform.pytest_plugin.settings import failure, for_pytest, near, settings_for
 from ingot_conform.pytest_plugin.subjects import Artifacts, Replayed, joined, read_subject, split
-from ingot_conform.streams import fields_of, read_golden
-from ingot_conform.views import terminal
-from ingot_ref import files
+from ingot_conform.report.views import terminal
+from ingot_conform.suite.streams import fields_of, read_golden
 from ingot_ref.errors import FormatError, IngotError
-from ingot_ref.text import printable
+from ingot_ref.io import files
+from ingot_ref.io.text import printable
 
 _UPDATE = "if the change is meant, --snapshot-update stores it"
 _STALE = re.compile(r"cassette|recorded for a different|re-?record", re.IGNORECASE)
@@ -97,7 +97,7 @@ class Snapshot:
     ) -> None:
         self._plain, self._counts, self._name, self._fails = plain, counts, name, fails
         self._item = plain.test_location.item
-        self._used = ledger.of(self._item.config).used[self._item]
+        self._used = run_state.of(self._item.config).used[self._item]
 
     @classmethod
     def like(cls, plain: SnapshotAssertion) -> Self:
@@ -114,7 +114,7 @@ class Snapshot:
     def __eq__(self, subject: object) -> bool:
         __tracebackhide__ = True
         difference = self._difference(subject, may_write=True)
-        ledger.of(self._item.config).differences[self._item] = difference
+        run_state.of(self._item.config).differences[self._item] = difference
         return not difference
 
     def __ne__(self, subject: object) -> bool:

@@ -19,7 +19,7 @@ from syrupy.data import Snapshot, SnapshotCollection, SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 
-from ingot_conform.pytest_plugin import ledger
+from ingot_conform.pytest_plugin import run_state
 
 _READABLE = 60
 _PLAIN = re.compile(r"[a-z_][a-z0-9_]*(\[[a-z0-9_.-]*\])?")
@@ -48,12 +48,12 @@ def _stem(item: pytest.Item) -> str:
 
 
 def path_of(item: pytest.Item, ending: str) -> Path:
-    return item.path.parent / ledger.FOLDER / item.path.stem / (_stem(item) + ending)
+    return item.path.parent / run_state.FOLDER / item.path.stem / (_stem(item) + ending)
 
 
 def stored(item: pytest.Item) -> list[Path]:
     """The test's snapshots. Each folder is listed once, however many tests share it."""
-    record, folder = ledger.of(item.config), path_of(item, "").parent
+    record, folder = run_state.of(item.config), path_of(item, "").parent
     if folder not in record.listings:
         record.listings[folder] = _by_test(folder)
     paths = {*record.listings[folder].get(_stem(item), ()), *record.used[item]}
@@ -71,7 +71,7 @@ def _by_test(folder: Path) -> dict[str, list[Path]]:
 class Files(SingleFileSnapshotExtension):
     """The layout above. The index of a snapshot is the end of its file's name."""
 
-    snapshot_dirname = ledger.FOLDER
+    snapshot_dirname = run_state.FOLDER
 
     @classmethod
     def get_location(cls, *, test_location: PyTestLocation, index: Any) -> str:
@@ -97,7 +97,9 @@ class Orphans(Files):
 
     @classmethod
     def discovery_dirname(cls, *, test_location: PyTestLocation) -> str:
-        return ledger.FOLDER  # The same for every test, so that syrupy does not ask in each folder.
+        return (
+            run_state.FOLDER
+        )  # The same for every test, so that syrupy does not ask in each folder.
 
     def discover_snapshots(self, **arguments: Any) -> SnapshotCollections:
         found = SnapshotCollections()
@@ -112,7 +114,7 @@ class Orphans(Files):
 
 def report_orphans(config: pytest.Config) -> None:
     session = getattr(config, "_syrupy", None)
-    nodes = (node for report in ledger.of(config).collected.values() for node in report.result)
+    nodes = (node for report in run_state.of(config).collected.values() for node in report.result)
     any_test = next((node for node in nodes if isinstance(node, pytest.Function)), None)
     if session and any_test and any(_orphans(config)):
         SnapshotAssertion(session, Orphans, PyTestLocation(any_test), update_snapshots=False)
@@ -120,12 +122,12 @@ def report_orphans(config: pytest.Config) -> None:
 
 def _orphans(config: pytest.Config) -> Iterator[Path]:
     """A snapshot is unused if its test passed without it, or is known to exist no longer."""
-    record = ledger.of(config)
+    record = run_state.of(config)
     tests: dict[Path, dict[str, pytest.Item]] = defaultdict(dict)
     whole: dict[Path, bool] = {}
     for collector, report in record.collected.items():
         if isinstance(collector, pytest.File | pytest.Class):
-            folder = collector.path.parent / ledger.FOLDER / collector.path.stem
+            folder = collector.path.parent / run_state.FOLDER / collector.path.stem
             items = [node for node in report.result if isinstance(node, pytest.Item)]
             tests[folder] |= {_stem(item): item for item in items}
             opened = all(isinstance(n, pytest.Item) or n in record.collected for n in report.result)

@@ -9,10 +9,11 @@ from typing import TypeAlias, cast
 import msgspec
 
 from ingot_conform.errors import CannotJudge
-from ingot_conform.streams import fields_of, read_capture
-from ingot_ref import Artifact, CollectingSink, Event, RunReport, files, jsonio
-from ingot_ref.jsonio import Json
-from ingot_ref.keys import Keys
+from ingot_conform.suite.streams import fields_of, read_capture
+from ingot_ref import Artifact, CollectingSink, Event, RunReport
+from ingot_ref.hosts.redaction import Keys
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json
 
 Artifacts: TypeAlias = dict[str, bytes]
 

@@ -19,9 +19,9 @@ from ingot_conform.validate import folders, kinds
 from ingot_conform.validate.results import MAX_ERRORS, Fault, Kind, Summary, Validation
 from ingot_conform.validate.single import check_file
 from ingot_conform.validate.stored import Agents
-from ingot_ref import files
 from ingot_ref.errors import FormatError
-from ingot_ref.folders import load_agents
+from ingot_ref.io import files
+from ingot_ref.project.build_folder import load_agents
 
 __all__ = ["Fault", "Kind", "Summary", "Validation", "validate"]
 

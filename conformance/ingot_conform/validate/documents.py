@@ -10,9 +10,10 @@ from ingot_conform.validate.places import places
 from ingot_conform.validate.results import Findings, Kind, Path, Problem, quoted
 from ingot_conform.validate.shape import Shape
 from ingot_conform.validate.stored import Agents
-from ingot_ref import ir, jsonio
+from ingot_ref.document import ir
 from ingot_ref.errors import FormatError
-from ingot_ref.jsonio import Json
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
 _MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[Problem]]] = {
     "ir": lambda value, _, __: graph.check_ir(jsonio.convert(value, ir.AgentIr)),

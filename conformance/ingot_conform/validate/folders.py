@@ -6,14 +6,16 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ingot_conform import layout, reference
-from ingot_conform.case import Case, Run
+from ingot_conform.oracle import reference
+from ingot_conform.suite import layout
+from ingot_conform.suite.case import Case, Run
 from ingot_conform.validate import kinds
 from ingot_conform.validate.results import Fault, Kind, Validation
 from ingot_conform.validate.single import check_file
 from ingot_conform.validate.stored import Agents
-from ingot_ref import files, parse_ir
+from ingot_ref import parse_ir
 from ingot_ref.errors import FormatError, IngotError, ReplayMismatch
+from ingot_ref.io import files
 
 _FOREIGN = ("node_modules", "site-packages", "__pycache__")
 _KIND_IN_A_CASE: dict[str, Kind] = {

@@ -13,23 +13,25 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import FieldInfo
 
-from ingot_conform.baseline import Baseline
-from ingot_conform.case import Manifest
-from ingot_conform.clauses import Clause
-from ingot_conform.report import Report
-from ingot_conform.transcript import Note
+from ingot_conform.backend.transcript import Note
+from ingot_conform.report.baseline import Baseline
+from ingot_conform.report.model import Report
+from ingot_conform.suite.case import Manifest
+from ingot_conform.suite.clauses import Clause
 from ingot_conform.validate.results import Summary
-from ingot_ref import cassette, contract, cost, events, ir, nodes, records
+from ingot_ref import events
+from ingot_ref.document import ir, nodes
 from ingot_ref.events import Count
+from ingot_ref.formats import cassette, contract, prices, run_record
+from ingot_ref.formats.memory import MemoryStore
+from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import operators
-from ingot_ref.jsonio import Json
-from ingot_ref.memory import MemoryStore
-from ingot_ref.resumption import Resumption
+from ingot_ref.io.jsonio import Json
 
 FORMATS: dict[str, Any] = {
     "ir": ir.AgentIr,
     "events": events.Event,
-    "record": records.RecordLine,
+    "record": run_record.RecordLine,
     "cassette": cassette.Cassette,
     "snapshot": Resumption,
     "memory": MemoryStore,
@@ -107,7 +109,7 @@ _NARROWED: dict[tuple[type, str], Any] = {
     ],
     (events.ToolCall, "effects"): _EFFECTS,
     (events.ApprovalRequested, "effects"): _EFFECTS,
-    (records.FinishedLine, "cost"): _optional(
+    (run_record.FinishedLine, "cost"): _optional(
         _text(r"^[0-9]+(\.[0-9]+)? ", "an amount, a space and a currency", "0.018 USD")
     ),
     (cassette.Interaction, "request_digest"): _DIGEST,
@@ -116,9 +118,9 @@ _NARROWED: dict[tuple[type, str], Any] = {
     (Resumption, "artifact"): _text(
         "^sha256:[0-9a-f]{64}$", "`sha256:` and 64 hex digits", "sha256:" + "0" * 64
     ),
-    (cost.Price, "input"): _AMOUNT,
-    (cost.Price, "output"): _AMOUNT,
-    (cost.Price, "cache_read"): _optional(_AMOUNT),
+    (prices.Price, "input"): _AMOUNT,
+    (prices.Price, "output"): _AMOUNT,
+    (prices.Price, "cache_read"): _optional(_AMOUNT),
 }
 _Field = tuple[FieldInfo, Any, bool]
 """A field as it is read, its strict type, and whether it is required."""

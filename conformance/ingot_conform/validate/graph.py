@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from ingot_conform.validate.results import Path, Problem, closest, did_you_mean, quoted
-from ingot_ref import ir, types
+from ingot_ref.document import ir, types
+from ingot_ref.document.program import content_type
 from ingot_ref.errors import LimitExceeded
-from ingot_ref.jsonio import Json
-from ingot_ref.program import content_type
+from ingot_ref.io.jsonio import Json
 
 _NOT_IN_A_FAN_OUT = ("state.write", "artifact.emit", "checkpoint", "consult")
 _BUILT_IN = ("string", "int", "float", "bool", "json", *types.PROSE, *types.BINARY, types.NULL)

@@ -5,8 +5,9 @@ import re
 
 from ingot_conform.validate.places import places
 from ingot_conform.validate.results import Kind
-from ingot_ref import files, jsonio, limits
+from ingot_ref import limits
 from ingot_ref.errors import FormatError
+from ingot_ref.io import files, jsonio
 
 STREAMS: tuple[Kind, ...] = ("events", "record")
 LINE_SUFFIXES = (".jsonl", ".ndjson")

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
-from ingot_conform.findings import shown
-from ingot_ref.jsonio import Structure, always_written
+from ingot_conform.compare.findings import shown
+from ingot_ref.io.jsonio import Structure, always_written
 
 Kind: TypeAlias = Literal[
     "ir",

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ingot_conform import bundled
-from ingot_conform.findings import shown
+from ingot_conform.compare.findings import shown
 from ingot_conform.validate.formats import TWINS, conforms, strict_format
 from ingot_conform.validate.results import Path, Problem, closest, did_you_mean, quoted
-from ingot_ref import files
-from ingot_ref.jsonio import Json
+from ingot_ref.io import files
+from ingot_ref.io.jsonio import Json
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

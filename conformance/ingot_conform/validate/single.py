@@ -5,14 +5,15 @@ import os
 import re
 from typing import get_args
 
-from ingot_conform.case import LAST_EVENT, Outcome
+from ingot_conform.suite.case import LAST_EVENT, Outcome
 from ingot_conform.validate.documents import check_document
 from ingot_conform.validate.kinds import STREAMS
-from ingot_conform.validate.lines import Lines
 from ingot_conform.validate.results import Findings, Kind, Validation
 from ingot_conform.validate.stored import Agents
-from ingot_ref import files, limits
+from ingot_conform.validate.streams.lines import Lines
+from ingot_ref import limits
 from ingot_ref.errors import FormatError
+from ingot_ref.io import files
 
 _UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]\0|\0[^\0]")
 

@@ -7,8 +7,8 @@ import msgspec
 from ingot_conform.validate.graph import misfits
 from ingot_conform.validate.results import Findings, Problem, quoted
 from ingot_conform.validate.shape import brief
-from ingot_ref import ir
-from ingot_ref.jsonio import Json
+from ingot_ref.document import ir
+from ingot_ref.io.jsonio import Json
 
 _ROWS: dict[str, tuple[ir.NodeKind, str]] = {
     "interactions": ("llm.call", "0.1"),

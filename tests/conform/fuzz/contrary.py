@@ -4,10 +4,12 @@ import sys
 
 from msgspec.structs import replace
 
-from ingot_ref import adapter, errors, events, nodes
-from ingot_ref.interpreter import budgets, calls, flow
-from ingot_ref.replay import Replay
-from ingot_ref.sinks import NullSink
+from ingot_ref import adapter, errors, events
+from ingot_ref.document import nodes
+from ingot_ref.hosts.replay import Replay
+from ingot_ref.interpreter import budgets, flow
+from ingot_ref.interpreter.kinds import calls
+from ingot_ref.interpreter.protocols import NullSink
 
 run, callee_frame = Replay.run, flow._callee_frame
 charge_callee, step_limit = budgets.charge_callee, budgets.step_limit

@@ -14,9 +14,9 @@ import psutil
 import pytest
 from support import SCRIPTS, conform, needs
 
-from ingot_conform.fuzz.generate import numbered
-from ingot_conform.fuzz.traits import traits_of
-from ingot_ref.contract import EXTENSIONS
+from ingot_conform.fuzz.programs.generate import numbered
+from ingot_conform.fuzz.programs.traits import traits_of
+from ingot_ref.formats.contract import EXTENSIONS
 from seeded_faults.backend import command as faulty
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")

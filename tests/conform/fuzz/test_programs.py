@@ -7,15 +7,16 @@ import typing
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from ingot_conform import reference
-from ingot_conform.fuzz import cuts
-from ingot_conform.fuzz.assemble import assemble
-from ingot_conform.fuzz.fairness import is_fair
-from ingot_conform.fuzz.generate import numbered
-from ingot_conform.fuzz.sketch import Expr, Reply, Step, literal, program_of
+from ingot_conform.fuzz.programs.assemble import assemble
+from ingot_conform.fuzz.programs.fairness import is_fair
+from ingot_conform.fuzz.programs.generate import numbered
+from ingot_conform.fuzz.programs.sketch import Expr, Reply, Step, literal, program_of
+from ingot_conform.fuzz.shrinking import removals
 from ingot_conform.fuzz.strategies import cases
-from ingot_ref import errors, events, ir
-from ingot_ref.contract import EXTENSIONS
+from ingot_conform.oracle import reference
+from ingot_ref import errors, events
+from ingot_ref.document import ir
+from ingot_ref.formats.contract import EXTENSIONS
 
 TEXT = literal("a", "string")
 ASK = Step("llm.call", type="string", into="v", value=TEXT, replies=(Reply("a"),))
@@ -104,10 +105,10 @@ def test_every_cut_of_a_program_is_still_well_formed(programs):
     """A cut may change how a run ends, but leaves no reference dangling and no type broken."""
     tried = 0
     for program in programs[20:32]:
-        observed = cuts.observe(program.sketch)
-        for make in cuts.PASSES:
+        observed = removals.observe(program.sketch)
+        for make in removals.PASSES:
             for cut in list(make(program.sketch, observed))[::3]:
-                error = str(assemble(cuts.closed(cut, observed)).error)
+                error = str(assemble(removals.closed(cut, observed)).error)
                 assert not any(slip in error for slip in ("is bound", "has no `", "an operator"))
                 tried += 1
     assert tried > 100

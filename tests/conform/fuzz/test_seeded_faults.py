@@ -1,7 +1,7 @@
 """The seeded faults patch the reference's internals, so they must be kept in step with it."""
 
 from ingot_conform.backend import Backend
-from ingot_conform.fuzz.generate import numbered
+from ingot_conform.fuzz.programs.generate import numbered
 from ingot_conform.trial import try_case
 from seeded_faults.backend import FAULTS, command
 

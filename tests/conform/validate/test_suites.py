@@ -3,10 +3,11 @@ from conform.validate.specimens import check
 from msgspec.structs import replace
 from support import ROOT, conform
 
-from ingot_conform import builder as b
-from ingot_conform import choices, layout
-from ingot_conform.export import export
-from ingot_conform.suite import find_cases
+from ingot_conform.oracle import choices
+from ingot_conform.suite import builder as b
+from ingot_conform.suite import layout
+from ingot_conform.suite.export import export
+from ingot_conform.suite.selection import find_cases
 from ingot_conform.validate import validate
 
 

@@ -14,7 +14,7 @@ from corpus.parts import (
     questions,
     self_call,
 )
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     binary,
@@ -32,7 +32,7 @@ from ingot_conform.builder import (
     verify,
     write,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import (
     AgentNotAvailable,
     BudgetExceeded,
@@ -44,7 +44,7 @@ from ingot_ref.errors import (
     StateNotSet,
     VerificationFailed,
 )
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _CALL_AND_EMIT = [self_call(into="answer"), ANSWER]
 _ASK_AND_EMIT = [ask("Well?", into="said"), out(ref("said"))]

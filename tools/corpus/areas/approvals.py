@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE, POST, SEARCH, TOP, calling_itself, self_call
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     branch,
@@ -14,9 +14,9 @@ from ingot_conform.builder import (
     policy,
     tool,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import ApprovalDenied, CapabilityDenied
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _RULES = policy(external_write="requireApproval")
 _GATED = gate("external_write"), call(POST, into="answer")

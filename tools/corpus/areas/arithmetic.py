@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, case
 from corpus.parts import computing
-from ingot_conform.builder import binary, items, unary
+from ingot_conform.suite.builder import binary, items, unary
 from ingot_ref.errors import TypeMismatch
 
 _MOST = 2**63 - 1

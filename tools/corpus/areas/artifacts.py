@@ -2,9 +2,9 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import DONE, out
-from ingot_conform.builder import agent, ask, branch, emit, items, ref
+from ingot_conform.suite.builder import agent, ask, branch, emit, items, ref
 from ingot_ref.errors import MalformedIr, OutputNotProduced, TypeMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 
 def _file(type_: str, value: Json, name: str, content: str) -> Runs:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import CLOCK, DONE, questions
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Answer,
     agent,
     ask,
@@ -18,9 +18,9 @@ from ingot_conform.builder import (
     verify,
     write,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import BudgetExceeded
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 
 def _asking_under(budget: Object, *answers: Json, **options: Json) -> Script:

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE, SEARCH, out, questions
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     call,
@@ -15,9 +15,9 @@ from ingot_conform.builder import (
     ref,
     tool,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import BudgetExceeded, CapabilityDenied
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _HELPER = "conformance.Helper"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, asking, changing, out, questions
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Verbatim,
     agent,
     ask,
@@ -17,9 +17,9 @@ from ingot_conform.builder import (
     ref,
     tool,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import ConsultationFailed, FormatError, MissingInput, ReplayMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _HUMAN = policy(human="allow")
 _ASKED = agent(ask("Well?", into="answer"), ANSWER)

@@ -2,8 +2,8 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE
-from ingot_conform.builder import agent, ask, consult, items, literal, loop, policy, ref, text
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import agent, ask, consult, items, literal, loop, policy, ref, text
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import BudgetExceeded, CapabilityDenied, ConsultationFailed, MalformedIr
 
 _HUMAN = policy(human="allow")

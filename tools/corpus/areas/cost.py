@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import DONE, dollars, price, questions
-from ingot_conform.builder import Answer, agent, ask, delegate
+from ingot_conform.suite.builder import Answer, agent, ask, delegate
 from ingot_ref.errors import BudgetExceeded, MalformedIr
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _CALL = Answer("a", (1000, 100))
 _CACHED = Answer("a", (1000, 0, 600))

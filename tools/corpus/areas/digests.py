@@ -3,7 +3,7 @@
 from corpus.claims import digest
 from corpus.drafts import Runs, case, run
 from corpus.parts import AWKWARD, AWKWARD_TEXT, CLOCK, DONE, MAIN, changing, questions
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     call,
@@ -15,9 +15,9 @@ from ingot_conform.builder import (
     text,
     tool,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import ConsultationFailed, ReplayMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _CLOCK = [MAIN, "mcp:clock.read", "string"]
 _HUMAN = policy(human="allow")

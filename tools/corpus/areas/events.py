@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import DONE, asking, calling, questions
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Answer,
     agent,
     branch,

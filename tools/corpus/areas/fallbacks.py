@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, FALSY, TOP, calling_itself, out, self_call
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Failure,
     agent,
     ask,
@@ -25,9 +25,9 @@ from ingot_conform.builder import (
     verify,
     write,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import BudgetExceeded, InvalidResponse, MalformedIr, VerificationFailed
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 
 def _counting(fallback: Json, into: str = "answer") -> Object:

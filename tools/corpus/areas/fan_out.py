@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE, FALSY, out
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     binary,
@@ -16,9 +16,9 @@ from ingot_conform.builder import (
     ref,
     text,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import InvalidResponse, MalformedIr, TypeMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _DESCRIBE = ask(text("Describe ", ref("port")), into="line")
 

@@ -2,8 +2,8 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import DONE, FALSY, out, taking
-from ingot_conform.builder import agent, ask, given, items
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import agent, ask, given, items
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import InvalidInput, MissingInput, UnknownInput
 
 _TWO = agent(ask("Begin."), DONE, inputs={"audience": "string", "quantity": "int"})

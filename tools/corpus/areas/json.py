@@ -2,8 +2,19 @@ r"""The bytes of JSON. Each rule is tried in a file, which is pretty, and a dige
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import asking, kept, out
-from ingot_conform.builder import Verbatim, agent, ask, call, given, items, read, record, ref, tool
-from ingot_ref.jsonio import Json
+from ingot_conform.suite.builder import (
+    Verbatim,
+    agent,
+    ask,
+    call,
+    given,
+    items,
+    read,
+    record,
+    ref,
+    tool,
+)
+from ingot_ref.io.jsonio import Json
 
 
 def _prints(value: Json, compact: str, pretty: str) -> Runs:

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import DONE, increment, out
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     binary,

@@ -2,8 +2,8 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, FALSY, increment, kept, out
-from ingot_conform.builder import agent, items, read, ref, verify, write
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import agent, items, read, ref, verify, write
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import (
     InvalidMemoryField,
     StateNotSet,

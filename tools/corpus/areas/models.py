@@ -2,10 +2,10 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, FALSY, adding_answer, asking, out
-from ingot_conform.builder import agent, ask, binary, given, items, record, ref, text
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import agent, ask, binary, given, items, record, ref, text
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import InvalidResponse, UnsupportedResponseType
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _RATING = {"rating": record(stars="int", reasons="string[]")}
 

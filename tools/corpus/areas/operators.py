@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from corpus.drafts import Runs, Script, case
 from corpus.parts import computing
-from ingot_conform.builder import Form, binary, items, length, ref, unary
+from ingot_conform.suite.builder import Form, binary, items, length, ref, unary
 from ingot_ref.errors import MalformedIr, TypeMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _AROUND = [(1, 2), (2, 2), (3, 2)]
 _TRUTHS = [(False, False), (False, True), (True, False), (True, True)]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, POST, SEARCH, asking
-from ingot_conform.builder import agent, ask, branch, call, items, parallel, policy, tool
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import agent, ask, branch, call, items, parallel, policy, tool
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import CapabilityDenied
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _EVERYTHING = dict.fromkeys(
     ["network", "filesystem_read", "filesystem_write", "external_write", "secrets", "human"],

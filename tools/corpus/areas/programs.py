@@ -2,10 +2,10 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import compiled
-from ingot_conform.builder import Failure
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import Failure
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import ApprovalDenied, BudgetExceeded, VerificationFailed
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _TICKET = {"ticket": "Exports time out since Monday.\nWe are stuck.", "email": "ops@example.org"}
 _TAGS = {"previous": "v1.1", "tag": "v1.2"}

@@ -2,10 +2,10 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, FALSY, out, taking
-from ingot_conform.builder import agent, ask, given, record
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import agent, ask, given, record
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import InvalidInput
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _TYPES = {
     "author": record(name="string", born="int"),

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, dollars, increment, kept, out, price
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Answer,
     Failure,
     agent,
@@ -21,9 +21,9 @@ from ingot_conform.builder import (
     ref,
     write,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import BudgetExceeded, InputsAfterResume, NotResumable, UnusableSnapshot
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _STOP = checkpoint("half")
 _TWO_HALVES = agent(ask("First?", into="answer"), _STOP, ask("Second?"), ANSWER)

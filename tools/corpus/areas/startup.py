@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, SEARCH, asking, out
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Answer,
     Form,
     agent,

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, FALSY, out
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     branch,
@@ -15,7 +15,7 @@ from ingot_conform.builder import (
     write,
 )
 from ingot_ref.errors import StateNotSet, TypeMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _POINT = {"point": record(x="int", y="int")}
 

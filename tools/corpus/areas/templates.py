@@ -2,10 +2,10 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import AWKWARD, AWKWARD_TEXT, DONE, computing, out
-from ingot_conform.builder import Form, agent, ask, given, items, literal, record, slot, text
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder import Form, agent, ask, given, items, literal, record, slot, text
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import TypeMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 
 def _renders(template: Form, expected: str, **options: Json) -> Runs:

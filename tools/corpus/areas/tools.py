@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, FALSY, MAIN, calling, changing, out
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Failure,
     agent,
     call,
@@ -16,9 +16,9 @@ from ingot_conform.builder import (
     ref,
     tool,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import MalformedIr, ReplayMismatch, ToolError
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _HIT = {"hit": record(title="string", rank="int")}
 _WRITE = tool("files.write", "file", ["filesystem_write"], {"path": "string"})

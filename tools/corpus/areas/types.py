@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, out, taking
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Verbatim,
     agent,
     binary,
@@ -14,7 +14,7 @@ from ingot_conform.builder import (
     tool,
 )
 from ingot_ref.errors import InvalidInput
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _SCALARS = ["7", 7, 1.5, True, None]
 

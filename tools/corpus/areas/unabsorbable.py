@@ -13,7 +13,7 @@ from corpus.parts import (
     questions,
     self_call,
 )
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     Failure,
     agent,
     ask,
@@ -32,7 +32,7 @@ from ingot_conform.builder import (
     tool,
     verify,
 )
-from ingot_conform.builder.flows import Object
+from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import (
     AgentNotAvailable,
     ApprovalDenied,
@@ -48,7 +48,7 @@ from ingot_ref.errors import (
     UnsupportedResponseType,
     VerificationFailed,
 )
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _ASK = ask("Why?", fallback="default")
 _READ = call(CLOCK, fallback="default")

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import DONE, FALSY, computing, kept, out
-from ingot_conform.builder import (
+from ingot_conform.suite.builder import (
     agent,
     ask,
     binary,
@@ -16,7 +16,7 @@ from ingot_conform.builder import (
     write,
 )
 from ingot_ref.errors import MalformedIr, TypeMismatch
-from ingot_ref.jsonio import Json
+from ingot_ref.io.jsonio import Json
 
 _TYPES = {"city": record(name="string"), "trip": record(to="city", length="int")}
 _TRIP = {"length": 3, "to": {"name": "Oslo"}}

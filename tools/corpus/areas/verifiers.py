@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE
-from ingot_conform.builder import Form, agent, ask, binary, given, length, loop, ref, verify
+from ingot_conform.suite.builder import Form, agent, ask, binary, given, length, loop, ref, verify
 from ingot_ref.errors import MalformedIr, VerificationFailed
 
 _ENOUGH = binary(length(given("sources")), ">=", 2)

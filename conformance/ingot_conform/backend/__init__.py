@@ -1,0 +1,119 @@
+"""A runtime under test, as a command that many threads can put requests to."""
+
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Collection
+from itertools import count
+from typing import IO, Self
+
+from ingot_conform.backend import command_line, strays
+from ingot_conform.backend.process import Ending, Process
+from ingot_conform.backend.transcript import Transcript
+from ingot_conform.errors import CannotJudge
+
+DEFAULT_TIMEOUT = 30.0
+REFERENCE = "ingot-ref adapter"
+
+
+class Backend:
+    """Use it in a `with` block. Leaving the block ends every process that it started.
+
+    With no `command` it is the reference, as a worker. `unsupported` lists the features that it
+    is known to decline.
+    """
+
+    def __init__(
+        self,
+        command: str | None = None,
+        *,
+        worker: bool = False,
+        timeout: float = DEFAULT_TIMEOUT,
+        unsupported: Collection[str] = (),
+    ) -> None:
+        self.name = REFERENCE if command is None else command
+        reference = [sys.executable, "-P", "-m", "ingot_ref", "adapter"]
+        self.argv = reference if command is None else command_line.split(command)
+        self.worker = worker or command is None
+        self.timeout = timeout
+        self.unsupported = frozenset(unsupported)
+        self.extensions: frozenset[str] | None = None
+        self.can_run: bool | None = None
+        """Both are `None` until `probes` has asked."""
+        self.asking = threading.Lock()
+        self._environment = command_line.environment()
+        self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
+        self.spare_folders: list[str] = []
+        self._numbers = count()
+        self._jobs: list[_Job] = []
+        self._idle: list[_Job] = []
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closed = True
+        for job in self._jobs:
+            with job.starting:
+                if job.process and job in self._idle:
+                    job.process.end()
+                elif job.process:
+                    job.process.kill()  # The thread that is listening to it does the rest.
+                job.mark.sweep()
+        self._scratch.cleanup()
+
+    def new_folder(self) -> str:
+        """An unused private path. It says nothing of the case, so no failure can quote it."""
+        return os.path.join(self._scratch.name, str(next(self._numbers)))
+
+    def answer(
+        self,
+        request: str,
+        transcript: Transcript,
+        excess: Callable[[], str | None],
+        stdout: IO[bytes] | None = None,
+    ) -> Ending:
+        """Have the request at the path `request` answered into `transcript`."""
+        try:
+            job = self._idle.pop()
+        except IndexError:
+            job = _Job(self._environment)
+            self._jobs.append(job)
+        try:
+            is_reused = job.process is not None
+            ending = self._start(job, request, stdout).listen(transcript, self.timeout, excess)
+            if is_reused and ending.has_retired:
+                ending = self._start(job, request, stdout).listen(transcript, self.timeout, excess)
+            return ending
+        finally:
+            if job.process and job.process.has_ended:
+                job.process = None
+            self._idle.append(job)
+
+    def _start(self, job: "_Job", request: str, stdout: IO[bytes] | None) -> Process:
+        with job.starting:
+            if self._closed:
+                raise CannotJudge("the run was interrupted")
+            if job.process and not job.process.alive:  # A worker has gone since its last answer.
+                job.process.end()
+            if job.process is None or job.process.has_ended:
+                argv = [*self.argv, "--worker" if self.worker else request]
+                output = None if self.worker else stdout
+                job.process = Process(
+                    argv, job.environment, job.mark, worker=self.worker, stdout=output
+                )
+            if self.worker:
+                job.process.send(request)
+            return job.process
+
+
+class _Job:
+    """One of the requests that are under way at once, and the process that serves it."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.mark = strays.Mark()
+        self.environment = {**environment, strays.VARIABLE: self.mark.value}
+        self.process: Process | None = None
+        self.starting = threading.Lock()

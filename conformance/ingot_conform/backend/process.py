@@ -1,0 +1,178 @@
+"""One running backend: starting it, hearing it out, and ending it whatever it does."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import IO, Literal
+
+import msgspec
+
+from ingot_conform.backend import strays
+from ingot_conform.backend.pipes import read_within
+from ingot_conform.backend.transcript import Transcript
+from ingot_conform.errors import CannotJudge
+
+_CHECK_SECONDS = 0.05
+"""How often a backend is looked at. It is also how long a helper such as `tee` has, after the
+backend has exited, to pass on the last of the output."""
+
+_SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
+_FATAL_SIGNALS = (
+    "SIGILL",
+    "SIGABRT",
+    "SIGBUS",
+    "SIGFPE",
+    "SIGKILL",
+    "SIGSEGV",
+    "SIGTERM",
+    "SIGTRAP",
+)
+_WINDOWS_ERROR_STATUS = 0xC0000000
+
+
+class Ending(msgspec.Struct, frozen=True):
+    """How a request ended: with an exit code, or with a `fault` described by `how`."""
+
+    code: int = 0
+    fault: Literal["crash", "timeout"] | None = None
+    how: str = ""
+    has_retired: bool = False
+    """A worker left in good order without a word, as one may between two requests."""
+
+
+class Process:
+    """A process that answers one request or, as a worker, many in turn."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        environment: Mapping[str, str],
+        mark: strays.Mark,
+        *,
+        worker: bool,
+        stdout: IO[bytes] | None,
+    ) -> None:
+        try:
+            self._child = subprocess.Popen(
+                argv,
+                bufsize=0,
+                stdin=subprocess.PIPE if worker else subprocess.DEVNULL,
+                stdout=stdout or subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            why = error.strerror
+            if error.errno in (errno.ENOENT, errno.ENOEXEC):  # The file itself was found before.
+                why = "its first line must be `#!` and a program that exists, and end in LF"
+            raise CannotJudge(f"the backend `{argv[0]}` cannot start: {why}") from None
+        assert self._child.stderr
+        self._stderr = self._child.stderr
+        self._mark, self._worker = mark, worker
+        self.has_ended = False
+
+    @property
+    def alive(self) -> bool:
+        return self._child.poll() is None
+
+    def send(self, request: str) -> None:
+        """Give a worker its next request."""
+        assert self._child.stdin
+        with suppress(OSError):  # If it has died, `listen` says so.
+            self._child.stdin.write(os.fsencode(request) + b"\n")
+
+    def listen(
+        self, transcript: Transcript, timeout: float, excess: Callable[[], str | None]
+    ) -> Ending:
+        """Read the answer. `excess` says when the backend has written too much to disk."""
+        deadline = time.monotonic() + timeout
+        ending = None
+        while not ending and not self._read_for(_CHECK_SECONDS, transcript):
+            if not self.alive:
+                # Something that it started holds the pipe open. What was written is still read.
+                self._read_for(_CHECK_SECONDS, transcript)
+                self.kill()
+                self._read_for(_CHECK_SECONDS, transcript)
+                break
+            if written := excess():
+                ending = _flood(written)
+            elif time.monotonic() > deadline:
+                what = 'write {"done":CODE} to stderr' if self._worker else "end"
+                ending = Ending(fault="timeout", how=f"did not {what} within {timeout:g} seconds")
+        transcript.end_line()
+        if transcript.overflow:
+            ending = _flood(transcript.overflow)
+        if self._worker and transcript.done is not None and not ending:
+            return _ending(transcript.done)
+        self.end()
+        ending = ending or _ending(self._child.returncode)
+        if self._worker and not ending.fault:
+            how = f'exited with {ending.code} before it wrote {{"done":CODE}}, which a worker must'
+            has_retired = ending.code == 0 and not transcript.events
+            return Ending(fault="crash", how=how, has_retired=has_retired)
+        return ending
+
+    def _read_for(self, seconds: float, transcript: Transcript) -> bool:
+        """Read for about this long, and say whether there is no more to wait for."""
+        until = time.monotonic() + seconds
+        while (chunk := read_within(self._stderr.fileno(), seconds)) is not None:
+            if not chunk:
+                return self._exits_by(until)
+            transcript.feed(chunk)
+            if transcript.overflow or (self._worker and transcript.done is not None):
+                return True
+            if time.monotonic() > until:
+                break
+        return False
+
+    def _exits_by(self, until: float) -> bool:
+        # `Popen.wait` first sleeps for longer than an exiting process needs.
+        pause = 0.00002
+        while self.alive and time.monotonic() < until:
+            time.sleep(pause := 2 * pause)
+        return not self.alive
+
+    def end(self) -> None:
+        """End the backend and all that it started."""
+        self.has_ended = True
+        self.kill()
+        self._mark.sweep_if_due()
+        self._stderr.close()
+        if self._child.stdin:
+            self._child.stdin.close()
+
+    def kill(self) -> None:
+        descendants = strays.descendants(self._child.pid) if self.alive else []
+        with suppress(OSError):
+            if sys.platform == "win32":
+                self._child.kill()
+            else:
+                os.killpg(self._child.pid, signal.SIGKILL)
+        strays.kill_all(descendants)
+        self._child.wait()
+
+
+def _ending(code: int) -> Ending:
+    if code < 0:
+        return Ending(fault="crash", how=f"was killed by {_signal_name(-code)}")
+    # A wrapper script outlives its runtime's crash, and reports the signal as 128 + N.
+    if _signal_name(code - 128) in _FATAL_SIGNALS:
+        how = f"exited with {code}, which is how a shell reports {_signal_name(code - 128)}"
+        return Ending(fault="crash", how=how)
+    if code >= _WINDOWS_ERROR_STATUS:
+        return Ending(fault="crash", how=f"ended with the status {code:#x}")
+    return Ending(code)
+
+
+def _flood(what: str) -> Ending:
+    return Ending(fault="crash", how=f"was stopped, because it wrote {what}")
+
+
+def _signal_name(number: int) -> str:
+    return _SIGNAL_NAMES.get(number, f"signal {number}")

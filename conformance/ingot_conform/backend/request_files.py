@@ -1,0 +1,53 @@
+"""What a backend is given for each run of a case: the documents, and a request that names them."""
+
+import os
+from collections.abc import Sequence
+
+import msgspec
+
+from ingot_conform.suite import layout
+from ingot_conform.suite.case import Run, stored_memory
+from ingot_ref.formats import contract
+from ingot_ref.io import jsonio
+
+REQUEST, OUT, HAND_BACK = "request.json", "out", "hand-back.json"
+
+
+def request_files(runs: Sequence[Run], number: int, root: str, extended: bool) -> dict[str, bytes]:
+    """The files that run `number` is given, if the stage is at `root`."""
+    run, folder = runs[number], run_folder(root, number)
+    terms = run.terms
+    agents = {f"callee-{index}.ir.json": data for index, data in enumerate(run.agents.values())}
+    request = {
+        "conformance": terms.contract or contract.PLAIN,
+        "artifact": os.path.join(folder, layout.ARTIFACT),
+        "cassette": os.path.join(folder, "cassette.json"),
+        "inputs": jsonio.Verbatim(run.inputs.strip()),
+        "outDir": os.path.join(folder, OUT),
+    }
+    if extended:
+        stops = [n for n in range(number) if runs[n].terms.outcome == "stopped"]
+        memory = stored_memory(runs[: number + 1])
+        extension = {
+            "conformance": contract.EXTENDED,
+            "handBack": os.path.join(folder, HAND_BACK),
+            "agents": [os.path.join(folder, name) for name in agents] or None,
+            "approvals": terms.approvals,
+            "prices": msgspec.to_builtins(terms.prices),
+            "maxSteps": terms.max_steps,
+            "memory": memory and jsonio.Verbatim(memory.strip()),
+            "stopAt": terms.stop_at,
+            "snapshot": None if terms.stop_at is None else _snapshot(root, number),
+            "resume": _snapshot(root, stops[-1]) if terms.resume else None,
+        }
+        request |= {key: value for key, value in extension.items() if value is not None}
+    documents = {layout.ARTIFACT: run.artifact, "cassette.json": run.cassette, **agents}
+    return {**documents, REQUEST: jsonio.as_given(request)}
+
+
+def run_folder(root: str, number: int) -> str:
+    return os.path.normpath(os.path.join(root, layout.run_prefix(number))) if number else root
+
+
+def _snapshot(root: str, number: int) -> str:
+    return os.path.join(run_folder(root, number), "snapshot")

@@ -1,0 +1,1 @@
+"""How two streams or two sets of artifacts differ, as findings."""

@@ -1,0 +1,80 @@
+"""Comparing the artifacts that a run wrote with those that it should have."""
+
+import codecs
+from collections.abc import Collection, Mapping
+
+from ingot_conform.compare import json_differences
+from ingot_conform.compare.findings import Finding, first_difference, shown
+from ingot_ref.errors import FormatError
+from ingot_ref.io import jsonio
+
+_MOST_FINDINGS = 5
+
+
+def compare_artifacts(
+    expected: Mapping[str, bytes],
+    actual: Mapping[str, bytes | None],
+    optional: Collection[str] = (),
+) -> list[Finding]:
+    """In `actual`, `None` is anything but a plain file. `optional` outputs may be there or not."""
+    findings = []
+    for name in sorted({*expected, *actual}):
+        label, content = shown(name, width=80), actual.get(name)
+        if name not in actual:
+            written = ", ".join(shown(other, width=80) for other in sorted(actual)[:5]) or "nothing"
+            message = f"the artifact `{label}` was not written; the output folder holds {written}"
+            findings.append(Finding("an artifact is missing", message))
+        elif content is None:
+            findings.append(Finding("an artifact is not a file", f"`{label}` is not a plain file"))
+        elif name in expected:
+            if content != expected[name]:
+                findings.append(compare_artifact(name, expected[name], content))
+        elif name.rpartition(".")[0] not in optional:
+            message = f"`{label}` is in the output folder, and is not an output of this run"
+            findings.append(Finding("a surplus artifact", message))
+    return findings[:_MOST_FINDINGS]
+
+
+def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
+    """How two different contents of the file `name` differ."""
+    offset = first_difference(expected, actual)
+    extension = shown(name.rpartition(".")[2], width=10)
+    kind, detail = _how(expected, actual, is_json=extension == "json")
+    line = expected.count(b"\n", 0, offset) + 1
+    message = f"the artifact `{shown(name, width=80)}` differs at byte {offset} (line {line})"
+    start = expected.rfind(b"\n", 0, offset) + 1
+    before = expected[expected.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start]
+    diff = [f"  {shown(before)}"] if before else []
+    for mark, content in (("-", expected), ("+", actual)):
+        rest = content[start : content.find(b"\n", offset) + 1 or None]
+        diff.append(f"{mark} {shown(rest, offset - start) or '(the end of the file)'}")
+    cause = f"a .{extension} artifact has {kind}"
+    return Finding(cause, f"{message}: {detail or kind}", tuple(diff))
+
+
+def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[str, str | None]:
+    slips = {
+        "a newline added at its end": actual == expected + b"\n",
+        "no final newline": actual + b"\n" == expected,
+        "a byte order mark": actual == codecs.BOM_UTF8 + expected,
+        "other line endings (CRLF and LF)": (
+            actual.replace(b"\r\n", b"\n") == expected.replace(b"\r\n", b"\n")
+        ),
+    }
+    for slip, is_it in slips.items():
+        if is_it:
+            return slip, None
+    if not is_json:
+        return "other text", None
+    try:
+        difference = json_differences.value_difference(
+            jsonio.parse(expected), jsonio.parse(actual), "$"
+        )
+    except FormatError:
+        return "text that is not JSON", None
+    if difference:
+        return "another value", f"`{difference[0]}` {difference[2]}"
+    return (
+        f"the same value in different bytes: {json_differences.byte_difference(expected, actual)}",
+        None,
+    )

@@ -1,0 +1,203 @@
+"""Comparing two event streams. The runner, `diff`, the pytest plugin and the fuzzer use this."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from typing import Literal, TypeAlias
+
+from ingot_conform.compare import json_differences
+from ingot_conform.compare.align import align
+from ingot_conform.compare.findings import Finding, in_general, shown, side_by_side
+from ingot_conform.suite.streams import FREE_FIELDS, fields_of, without_position
+from ingot_ref.errors import FormatError
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+Mode: TypeAlias = Literal["bytes", "fields"]
+Stream: TypeAlias = Sequence[bytes]
+
+_MOST_DIFFERENCES = 200
+_MOST_FINDINGS = 5
+_MOST_DIFF_LINES = 4
+
+
+def same_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> bool:
+    if expected == actual:
+        return True
+    return len(expected) == len(actual) and all(map(partial(_same, mode), expected, actual))
+
+
+def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> list[Finding]:
+    """The first few distinct differences, in the order of the stream."""
+    first: dict[str, Finding] = {}
+    counts: Counter[str] = Counter()
+    stretches = align(expected, actual, partial(_same, mode), _identity)
+    moved: set[bytes] = set()
+    for left, right in islice(stretches, _MOST_DIFFERENCES):
+        lines = {*expected[left.start : left.stop], *actual[right.start : right.stop]}
+        if lines <= moved:
+            continue
+        if (finding := _out_of_order(expected, left, actual, right)) is not None:
+            moved |= lines
+        else:
+            finding = _describe(expected, left, actual, right)
+        first.setdefault(finding.cause, finding)
+        counts[finding.cause] += 1
+    or_more = " or more" if next(stretches, None) else ""
+    return [
+        Finding(cause, f"{found.message} (and {counts[cause] - 1}{or_more} like it)", found.diff)
+        if counts[cause] > 1
+        else found
+        for cause, found in islice(first.items(), _MOST_FINDINGS)
+    ]
+
+
+def _same(mode: Mode, expected: bytes, actual: bytes) -> bool:
+    return expected == actual or _comparable(mode, expected) == _comparable(mode, actual)
+
+
+def _comparable(mode: Mode, line: bytes) -> bytes:
+    """`line` with the value of its free field blanked and, by fields, in one spelling."""
+    fields = _fields(line)
+    free = FREE_FIELDS.get(fields.get("event", ""))
+    if fields and mode == "fields":
+        line = jsonio.compact(fields)
+    if free and type(fields.get(free)) is str:
+        return re.sub(
+            rb'("%b"\s*:\s*)"(?:[^"\\]++|\\.)*+"' % free.encode(), rb'\1""', line, count=1
+        )
+    return line
+
+
+def _fields(line: bytes) -> dict[str, Json]:
+    try:
+        return fields_of(line)
+    except FormatError:
+        return {}
+
+
+def _identity(line: bytes) -> tuple[Json, str]:
+    fields = _fields(line)
+    return fields.get("event"), str(fields.get("node"))
+
+
+def _name(line: bytes) -> str:
+    return shown(_fields(line).get("event", "an unreadable line"), width=40)
+
+
+def _label(line: bytes) -> str:
+    node = _fields(line).get("node")
+    return f"`{_name(line)}`" + (f" at node `{shown(node, width=40)}`" if type(node) is str else "")
+
+
+def _describe(expected: Stream, left: range, actual: Stream, right: range) -> Finding:
+    wanted = expected[left.start] if left.start < len(expected) else b""
+    got = actual[right.start] if right.start < len(actual) else b""
+    cause, detail = (
+        (_unreadable(got) if right else None)
+        or _wrong_ending(expected, left, actual, right)
+        or _missing_or_surplus(expected, left, actual, right)
+        or _wrong_event(wanted, got)
+    )
+    return _finding(cause, detail, expected, left, actual, right)
+
+
+def _finding(
+    cause: str, detail: str, expected: Stream, left: range, actual: Stream, right: range
+) -> Finding:
+    diff = [f"  {shown(line)}" for line in expected[max(0, left.start - 2) : left.start]]
+    if len(left) == len(right) == 1:
+        diff += side_by_side(expected[left.start], actual[right.start])
+    else:
+        for mark, stream, part in (("-", expected, left), ("+", actual, right)):
+            diff += [f"{mark} {shown(stream[index])}" for index in part[:_MOST_DIFF_LINES]]
+            if len(part) > _MOST_DIFF_LINES:
+                diff.append(f"{mark} … and {len(part) - _MOST_DIFF_LINES} more")
+    if len(left) != len(right) and left.stop < len(expected) and right.stop < len(actual):
+        diff.append(f"  {shown(actual[right.stop])}")
+    return Finding(cause, f"event {left.start + 1}: {detail}", tuple(diff))
+
+
+def _out_of_order(expected: Stream, left: range, actual: Stream, right: range) -> Finding | None:
+    """Two neighbours that have changed places."""
+    i, j = left.start, right.start
+    pair = list(expected[i : i + 2])
+    if len(pair) < 2 or pair != list(reversed(actual[j : j + 2])):
+        return None
+    cause = f"`{_name(pair[0])}` must come before `{_name(pair[1])}`"
+    detail = f"{_label(pair[0])} must come before {_label(pair[1])}"
+    return _finding(cause, detail, expected, range(i, i + 2), actual, range(j, j + 2))
+
+
+def _unreadable(line: bytes) -> tuple[str, str] | None:
+    try:
+        fields_of(line)
+    except FormatError as error:
+        why = shown(without_position(error))
+        return "an event line is corrupt", f"the line is corrupt or cut off: {why}"
+    return None
+
+
+def _wrong_ending(
+    expected: Stream, left: range, actual: Stream, right: range
+) -> tuple[str, str] | None:
+    """One run fails where the other goes on. All that differs after that follows from it."""
+    wanted = _fields(expected[left.start]) if left.start < len(expected) else {}
+    got = _fields(actual[right.start]) if right.start < len(actual) else {}
+    if wanted and got and wanted["event"] != got["event"]:
+        place = _place(expected, left.start)
+        if got["event"] == "runFailed":
+            reason = str(got.get("reason"))
+            return (
+                f"the run fails where it should go on: {in_general(reason)}",
+                f"the run failed{place}, where it should go on: {shown(reason, width=400)}",
+            )
+        if wanted["event"] == "runFailed":
+            reason = str(wanted.get("reason"))
+            return (
+                f"the run goes on where it should fail: {in_general(reason)}",
+                f"the run went on{place}, where it should fail: {shown(reason, width=400)}",
+            )
+    return None
+
+
+def _place(stream: Stream, index: int) -> str:
+    for earlier in range(index - 1, -1, -1):
+        fields = _fields(stream[earlier])
+        if fields.get("event") == "nodeStarted":
+            return shown(f" at node `{fields.get('node')}` ({fields.get('kind')})")
+    return ""
+
+
+def _missing_or_surplus(
+    expected: Stream, left: range, actual: Stream, right: range
+) -> tuple[str, str] | None:
+    if left and right:
+        return None
+    line, fault = (expected[left.start], "missing") if left else (actual[right.start], "unexpected")
+    others = len(left or right) - 1
+    more = f", as are the {others} after it" if others else ""
+    return f"`{_name(line)}` is {fault}", f"{_label(line)} is {fault}{more}"
+
+
+def _wrong_event(wanted: bytes, got: bytes) -> tuple[str, str]:
+    wanted_fields, got_fields = _fields(wanted), _fields(got)
+    if _name(wanted) != _name(got):
+        cause = f"`{_name(got)}` stands where `{_name(wanted)}` should"
+        return cause, f"expected {_label(wanted)}, got {_label(got)}"
+    free = FREE_FIELDS.get(wanted_fields.get("event", ""))
+    if free and type(got_fields.get(free)) is str:
+        wanted_fields[free] = got_fields[free]
+    elif free:
+        cause = f"`{_name(wanted)}.{free}` must be a string"
+        return cause, f"{cause}; only its text is free"
+    if difference := json_differences.value_difference(wanted_fields, got_fields):
+        path, fault, detail = difference
+        cause = f"`{_name(wanted)}{path}` {fault}"
+        return cause, f"{_label(wanted)}: `{path[1:]}` {detail}"
+    how = json_differences.byte_difference(_comparable("bytes", wanted), _comparable("bytes", got))
+    return f"same fields, different bytes: {how}", (
+        f"{_label(wanted)} has the same fields in different bytes: {how}"
+    )

@@ -1,0 +1,56 @@
+"""Putting into words how two JSON texts differ: in value, or only in how they are written."""
+
+import re
+
+from ingot_conform.compare.findings import shown
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]+|\S')
+
+
+def value_difference(expected: Json, actual: Json, path: str = "") -> tuple[str, str, str] | None:
+    """The path of the first part that differs, the kind of fault, and the fault in full."""
+    if jsonio.equal(expected, actual):
+        return None
+    if type(expected) is dict and type(actual) is dict:
+        surplus = [key for key in actual if key not in expected]
+        for key, value in expected.items():
+            place = f"{path}.{shown(key, width=40)}"
+            if key not in actual:
+                instead = f"; `{shown(surplus[0], width=40)}` is unexpected" if surplus else ""
+                return place, "is missing", f"is missing, and should be {_brief(value)}{instead}"
+            if difference := value_difference(value, actual[key], place):
+                return difference
+        return f"{path}.{shown(surplus[0], width=40)}", "is unexpected", "should not be there"
+    if type(expected) is list and type(actual) is list and len(expected) == len(actual):
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
+            if difference := value_difference(*pair, f"{path}[{index}]"):
+                return difference
+    return path, "is wrong", f"should be {_brief(expected)}, not {_brief(actual)}"
+
+
+def _brief(value: Json) -> str:
+    return shown(jsonio.compact(value), width=80)
+
+
+def byte_difference(expected: bytes, actual: bytes) -> str:
+    """How two spellings of one value differ."""
+    ways = []
+    if (b"\r" in expected) != (b"\r" in actual):
+        ways.append("CRLF line endings" if b"\r" in actual else "LF line endings, not CRLF")
+        expected, actual = expected.replace(b"\r", b""), actual.replace(b"\r", b"")
+    if expected.endswith(b"\n") != actual.endswith(b"\n"):
+        ways.append("a final newline" if actual.endswith(b"\n") else "no final newline")
+        expected, actual = expected.removesuffix(b"\n"), actual.removesuffix(b"\n")
+    wanted, got = _TOKEN.findall(expected), _TOKEN.findall(actual)
+    if wanted == got or _TOKEN.sub(b"", expected) != _TOKEN.sub(b"", actual):
+        ways += ["spacing"] if expected != actual else []
+    respelt = set(wanted) ^ set(got)
+    if any(token.startswith(b'"') for token in respelt):
+        ways.append("string escapes")
+    if any(not token.startswith(b'"') for token in respelt):
+        ways.append("the text of a number")
+    if jsonio.as_given(jsonio.parse(expected)) != jsonio.as_given(jsonio.parse(actual)):
+        ways.append("key order")
+    return ", ".join(ways) or "a repeated key"

@@ -1,0 +1,1 @@
+"""Making well-typed programs, with their cassettes and goldens."""

@@ -1,0 +1,171 @@
+"""From a sketch to a case: the document that a compiler would write, and its recording."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import cycle
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_conform.fuzz.programs.lowering import Documents
+from ingot_conform.fuzz.programs.sketch import STOP, Reply, Sketch, steps_in
+from ingot_conform.oracle import reference
+from ingot_conform.suite import builder
+from ingot_conform.suite.builder.flows import Object
+from ingot_conform.suite.case import Case, Golden, Manifest, Run
+from ingot_ref import Usage, errors, limits
+from ingot_ref.formats.prices import MILLION
+from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+CHARGED = ("llm.call", "tool.call", "consult")
+"""The nodes that cost a step of their own."""
+_DIGESTS = {
+    "interactions": "requestDigest",
+    "toolCalls": "invocationDigest",
+    "consultations": "questionDigest",
+}
+
+
+class Program(msgspec.Struct, frozen=True):
+    """A sketch, its case, and what the reference did with that."""
+
+    sketch: Sketch
+    case: Case
+    events: list[dict[str, Json]]
+    error: errors.IngotError | None
+    """The root cause of the failure, if the run fails."""
+
+
+class _Use(msgspec.Struct):
+    """What a run takes when nothing holds it back."""
+
+    by_agent: dict[str, Counter[str]] = {}
+    gates: int = limits.DEFAULT_STEPS
+    gates_before_stop: int = 0
+
+
+def assemble(sketch: Sketch) -> Program:
+    use = _Use()
+    if sketch.gates or any(step.slack for step in steps_in((sketch.main,))):
+        use = _measured(sketch, _events(play_freely(sketch).run))
+    run = _run(sketch, use)
+    case = _case(run)
+    if case.manifest.outcome == "stopped":
+        decisions = run.terms.approvals and run.terms.approvals[use.gates_before_stop :]
+        second = builder.resumed(run, approvals=decisions)
+        # A golden with memory is what asks for it to be handed back.
+        case = _case(run, replace(second, golden=Golden(memory=sketch.memory and {})))
+    has_failed = case.runs[-1].terms.outcome == "failed"
+    error = list(reference.play(case))[-1].error if has_failed else None
+    events = [event for run in case.runs for event in _events(run)]
+    return Program(sketch, case, events, error and error.root_cause)
+
+
+def play_freely(sketch: Sketch) -> reference.Played:
+    """What the reference does with no limits, no stop and no gate refused."""
+    free = replace(sketch, stops=False, gates=sketch.gates and "granted")
+    manifest = Manifest(what="", outcome="finished")
+    return next(reference.play(Case("", manifest, [_run(free, _Use())])))
+
+
+def _case(*runs: Run) -> Case:
+    return reference.make_case("fuzz", "A generated program.", *runs)
+
+
+def _events(run: Run) -> list[dict[str, Json]]:
+    events: list[dict[str, Json]] = jsonio.parse(b"[%b]" % b",".join(run.golden.events))
+    return events
+
+
+def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Use:
+    use = _Use(gates=0)
+    prices = {price.model: price for price in sketch.prices or ()}
+    running: list[tuple[str, Counter[str]]] = []
+    for event in events:
+        match event["event"]:
+            case "runStarted":
+                running.append((event["agent"], Counter()))
+            case "nodeStarted" if event["kind"] in CHARGED:
+                running[-1][1].update(("steps", "cap"))
+            case "modelCall":
+                usage = jsonio.convert(event["usage"], Usage)
+                price = prices.get(event["model"])
+                running[-1][1].update(
+                    tokens=usage.total, cost=price.picos(usage) // MILLION if price else 0
+                )
+            case "approvalRequested":
+                use.gates += 1
+            case "checkpoint" if event["label"] == STOP:
+                use.gates_before_stop = use.gates
+            case "runFinished" | "runFailed":
+                agent, used = running.pop()
+                use.by_agent[agent] = use.by_agent.get(agent, used) | used
+    return use
+
+
+def _run(sketch: Sketch, use: _Use) -> Run:
+    documents = Documents(sketch, use.by_agent)
+    script = _Script(documents.replies)
+    inputs = {name: given.value for name, given in sketch.main.args.items()}
+    supplied = inputs | sketch.wrong_inputs
+    decisions = (True,) * use.gates
+    if sketch.gates == "last refused":
+        decisions = (*decisions[1:], False)
+    memory = sketch.memory
+    run = builder.make_run(
+        documents.main,
+        agents=documents.callees,
+        inputs={name: supplied[name] for name in supplied if name != sketch.withheld_input},
+        memory=None if memory is None else {name: memory[name].value for name in memory},
+        recorded={"inputs": inputs},
+        answers=script.answer,
+        results=script.result,
+        replies=script.reply,
+        edit_cassette=script.spoil,
+        approvals=decisions if sketch.gates else None,
+        prices=sketch.prices,
+        max_steps=documents.limits(sketch.main).get("cap"),
+        stop_at=STOP if sketch.stops else None,
+    )
+    files = ("artifact", "cassette", "inputs") if sketch.escaped else ()
+    return replace(run, **{name: _escaped(getattr(run, name)) for name in files})
+
+
+def _escaped(document: bytes) -> bytes:
+    return json.dumps(jsonio.parse(document)).encode()
+
+
+class _Script:
+    """Gives each node its replies in turn, and then spoils the rows that are meant to be."""
+
+    def __init__(self, replies: dict[tuple[str, str], tuple[Reply, ...]]) -> None:
+        self._replies: dict[tuple[str, str], Iterator[Reply]] = {
+            key: cycle(own) for key, own in replies.items()
+        }
+        self._given: dict[str, list[Reply]] = defaultdict(list)
+
+    def answer(self, request: CompletionRequest) -> builder.Answer:
+        reply = self._next("interactions", request, request.response_type)
+        return builder.Answer(reply.value, reply.usage, reply.model)
+
+    def result(self, invocation: ToolInvocation) -> Json:
+        reply = self._next("toolCalls", invocation, invocation.tool.ref)
+        return builder.Failure() if reply.fault == "error" else reply.value
+
+    def reply(self, question: Question) -> Json:
+        return self._next("consultations", question, "consult").value
+
+    def _next(self, rows: str, request: Request, asked: str) -> Reply:
+        self._given[rows].append(reply := next(self._replies[request.node, asked]))
+        return reply
+
+    def spoil(self, cassette: Object) -> None:
+        for rows, given in self._given.items():
+            for index, reply in reversed(list(enumerate(given))):
+                if reply.fault == "unrecorded":
+                    del cassette[rows][index:]
+                elif reply.fault == "stale":
+                    cassette[rows][index][_DIGESTS[rows]] = "0" * 64

@@ -1,0 +1,100 @@
+"""What no program may ask of a runtime: an open choice, a hole in the specs, or a known breach.
+
+The generator steers clear of most of it, but a run can stray there and so can a cut, so every
+program is checked before a backend sees it. docs/fuzzing.md gives the reasons.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ingot_conform.fuzz.programs import data
+from ingot_conform.fuzz.programs.assemble import CHARGED, Program
+from ingot_conform.fuzz.programs.sketch import Sketch, Step, effects_of, steps_in
+from ingot_conform.fuzz.programs.traits import scalars_in, values_in
+from ingot_ref import errors
+from ingot_ref.io.jsonio import Json
+
+_MOST_EVENTS = 400
+_MOST_STEPS = 40
+"""A runtime may have limits of its own, and this stays far below Ingot's."""
+
+_FAULTS_OF_A_STEP = (
+    errors.MalformedIr,
+    errors.TypeMismatch,
+    errors.UnsupportedResponseType,
+    errors.AgentNotAvailable,
+)
+
+
+def is_fair(program: Program) -> bool:
+    return all(_rules(program))
+
+
+def _rules(program: Program) -> Iterator[bool]:
+    sketch, error, events = program.sketch, program.error, program.events
+    steps = list(steps_in((sketch.main,)))
+    yield len(events) <= _MOST_EVENTS
+    yield sum(event.get("kind") in (*CHARGED, "agent.call") for event in events) <= _MOST_STEPS
+    # A runtime may refuse an ill-formed step on load, so the run must get to it. No other step may
+    # be at fault, as one that overflows is.
+    flaws = sum(step.flawed for step in steps)
+    yield flaws == isinstance(error, _FAULTS_OF_A_STEP)
+    yield not (flaws and sketch.stops)
+    yield not isinstance(error, errors.LimitExceeded) and "integer overflow" not in str(error)
+    yield sketch.owes_an_output or not isinstance(error, errors.OutputNotProduced)
+    yield from (_is_fair_step(step, sketch) for step in steps)
+    numbers = (part for value in values_in(sketch) for part in scalars_in(value))
+    yield all(data.is_read_exactly(number) for number in numbers if type(number) is float)
+    yield _drains_every_fan_out(events)
+    yield _absorbs_no_spending(events)
+    if sketch.stops:  # Persistent memory reaches the second half only if it is handed back.
+        yield sketch.memory is not None or all(step.scope == "state" for step in steps)
+    yield ("cost" in sketch.main.slack) <= (sketch.prices is not None)
+
+
+def _is_fair_step(step: Step, sketch: Sketch) -> bool:
+    match step.kind:
+        case "tool.call":
+            return all(reply.value is not None for reply in step.replies)
+        case "consult":
+            return sketch.gates is not None
+        case "parallel":
+            last = step.body[-1] if step.body else None
+            return last is not None and last.into is not None and data.fits(last.type, "json")
+        case "agent.call" if step.calls_itself:
+            return _has_one_output(sketch.main)
+        case "agent.call" if step.defines_agent:
+            # Of two denied effects, the failure could name either.
+            denied = [e for e in effects_of(step.body) if step.policy.get(e, "deny") == "deny"]
+            delegates = any(inner.kind == "agent.call" for inner in steps_in(step.body))
+            is_fair = len(denied) < 2 and not (delegates and step.slack)
+            return is_fair and (step is sketch.main or _has_one_output(step))
+    return True
+
+
+def _has_one_output(agent: Step) -> bool:
+    """Of several, a runtime may take the first as written or the first by name."""
+    own = steps_in(agent.body, callees=False)
+    return len({step.name for step in own if step.kind == "artifact.emit"}) == 1
+
+
+def _drains_every_fan_out(events: list[dict[str, Json]]) -> bool:
+    """After an element fails, the specs both demand and excuse running the rest."""
+    passes = [event for event in events if event["event"] == "mapIteration"]
+    return sum(p["index"] == 0 for p in passes) == sum(p["index"] == p["total"] - 1 for p in passes)
+
+
+def _absorbs_no_spending(events: list[dict[str, Json]]) -> bool:
+    """The specs both count and discount what a callee spent before a failure that is absorbed."""
+    attempts = [0]
+    for event, following in pairwise(events):
+        if event["event"] == "runStarted":
+            attempts.append(0)
+        elif event["event"] == "nodeStarted":
+            attempts[-1] += event["kind"].endswith(".call")
+        elif event["event"] in ("runFinished", "runFailed"):
+            made = attempts.pop()
+            attempts[-1] += made
+            if made > 1 and (event["event"], following["event"]) == ("runFailed", "fallbackTaken"):
+                return False
+    return True

@@ -1,0 +1,189 @@
+"""A program as a typed tree.
+
+A sketch leaves out all that a compiler or a recording would derive: ids, declarations, gates, state
+reads and the cassette. So any part can be cut from it, and the rest still makes a case.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_conform.fuzz.programs import data
+from ingot_ref.document.ir import NodeKind
+from ingot_ref.formats.prices import Price
+from ingot_ref.io.jsonio import Json
+
+MAIN = "fuzz.Main"
+AGAIN = "again"
+"""The input by which an agent that calls itself knows to stop."""
+STOP = "halfway"
+"""The label of the checkpoint that a run may be asked to stop at."""
+
+Flow: TypeAlias = "tuple[Step, ...]"
+Limit: TypeAlias = Literal["steps", "tokens", "cost", "cap"]
+
+
+class Expr(msgspec.Struct, frozen=True):
+    """An operator with its `operands`, or one of the leaves below with its `value`.
+
+    `literal` holds any value and `words` the fixed text of a template. `ref` holds a path, and
+    `state` and `memory` the name of a field.
+    """
+
+    op: str
+    type: str
+    operands: "tuple[Expr, ...]" = ()
+    value: Json = None
+
+
+class Reply(msgspec.Struct, frozen=True):
+    """What a model, a tool or a person says. A step that runs again takes its next, in a circle."""
+
+    value: Json
+    usage: tuple[int, ...] = (10, 5)
+    model: str | None = "stub-1"
+    fault: Literal["error", "stale", "unrecorded"] | None = None
+
+
+class Step(msgspec.Struct, frozen=True):
+    """A statement. That of an `agent.call` holds the agent itself, as its `body`."""
+
+    kind: NodeKind
+    name: str = ""
+    """The tool, agent, verifier, field, output, label or binder. No agent means this one."""
+    type: str = "json"
+    """Of the result, the field or the output."""
+    into: str | None = None
+    value: Expr | None = None
+    """The prompt, condition, guard, source or value."""
+    args: dict[str, Expr] = {}
+    fallback: Expr | None = None
+    body: Flow = ()
+    otherwise: Flow = ()
+    most: int = 1
+    scope: Literal["state", "memory"] = "state"
+    effects: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    replies: tuple[Reply, ...] = ()
+    policy: dict[str, str] = {}
+    """Decisions by effect."""
+    slack: dict[Limit, int] = {}
+    """How far each limit is above what the agent uses, so that it stays at the edge when cut."""
+    flawed: bool = False
+    """Whether it is ill-formed on purpose."""
+
+    @property
+    def defines_agent(self) -> bool:
+        return self.kind == "agent.call" and bool(self.name) and not self.flawed
+
+    @property
+    def calls_itself(self) -> bool:
+        return self.kind == "agent.call" and not self.name
+
+
+class Sketch(msgspec.Struct, frozen=True):
+    """The main agent, whose `args` are the inputs, and the terms on which it runs."""
+
+    main: Step
+    initial: dict[str, Expr] = {}
+    memory: dict[str, Expr] | None = None
+    gates: Literal["granted", "last refused"] | None = None
+    """With `None`, nobody is there to ask."""
+    prices: tuple[Price, ...] | None = None
+    stops: bool = False
+    backwards: bool = False
+    """Whether the document lists its nodes last to first."""
+    escaped: bool = False
+    """Whether its files are in ASCII, on one line, and with Python's spelling of floats."""
+    version: str = "0.4"
+    wrong_inputs: dict[str, Json] = {}
+    withheld_input: str | None = None
+    owes_an_output: bool = False
+
+
+def program_of(*flow: Step) -> Sketch:
+    return Sketch(Step("agent.call", MAIN, body=flow))
+
+
+def literal(value: Json, type_: str) -> Expr:
+    is_scalar = type_ in ("float", *data.STRINGS)
+    return Expr("literal", data.type_of(value) if is_scalar else type_, value=value)
+
+
+SAMPLING = {"temperature": literal(0.5, "float"), "max_tokens": literal(4096, "int")}
+"""The arguments of a model call that are in no digest."""
+
+
+def reference(name: str, type_: str) -> list[Expr]:
+    """A reference to `name`, then one to each field within it."""
+    found = [Expr("ref", type_, value=(name,))]
+    for whole in found:
+        for field, field_type in data.RECORDS.get(whole.type, {}).items():
+            found.append(Expr("ref", field_type, value=(*whole.value, field)))
+    return found
+
+
+def result_type(step: Step) -> str:
+    if step.kind == "parallel":
+        return f"{result_type(step.body[-1])}[]" if step.body else "json[]"
+    if step.defines_agent:
+        emits = [own for own in steps_in(step.body, callees=False) if own.kind == "artifact.emit"]
+        return emits[-1].type if emits else "json"
+    return step.type
+
+
+def element_type(fan_out: Step) -> str:
+    return (fan_out.value and data.item_of(fan_out.value.type)) or "json"
+
+
+def steps_in(flow: Flow, *, callees: bool = True) -> Iterator[Step]:
+    for step in flow:
+        yield step
+        if callees or not step.defines_agent:
+            yield from steps_in(step.body + step.otherwise, callees=callees)
+
+
+def expressions_of(step: Step) -> Iterator[Expr]:
+    """Those of `step` itself, each after its operands."""
+    for expression in (step.value, *step.args.values(), step.fallback):
+        if expression is not None:
+            yield from parts_of(expression)
+
+
+def parts_of(expression: Expr) -> Iterator[Expr]:
+    for operand in expression.operands:
+        yield from parts_of(operand)
+    yield expression
+
+
+def effects_of(flow: Flow) -> list[str]:
+    return sorted({effect for step in steps_in(flow) for effect in step.effects})
+
+
+def with_leaves(step: Step, change: Callable[[Expr], Expr]) -> Step:
+    """`step` with `change` made to each leaf of its own expressions."""
+
+    def changed(expression: Expr) -> Expr:
+        if not expression.operands:
+            return change(expression)
+        return replace(expression, operands=tuple(map(changed, expression.operands)))
+
+    return replace(
+        step,
+        value=step.value and changed(step.value),
+        args={name: changed(value) for name, value in step.args.items()},
+        fallback=step.fallback and changed(step.fallback),
+    )
+
+
+def with_steps(flow: Flow, change: Callable[[Step], Flow]) -> Flow:
+    """`flow` with each step, at any depth, replaced by what `change` makes of it."""
+    inner = (
+        replace(
+            step, body=with_steps(step.body, change), otherwise=with_steps(step.otherwise, change)
+        )
+        for step in flow
+    )
+    return tuple(new for step in inner for new in change(step))

@@ -1,0 +1,66 @@
+"""Making a failing program as small as it can be while it fails in the same way.
+
+Every try costs a run of the backend, which may take a tenth of a second. So the cuts follow the
+structure of the program, the boldest first, and nothing is tried twice.
+"""
+
+from collections.abc import Callable, Iterator
+
+from ingot_conform.fuzz.faults import Failure, Lead
+from ingot_conform.fuzz.programs import data
+from ingot_conform.fuzz.programs.sketch import Expr, Sketch, Step, expressions_of
+from ingot_conform.fuzz.shrinking import removals
+from ingot_conform.fuzz.shrinking.simplifications import folded
+
+Attempt = Callable[[Sketch], Failure | None]
+
+
+def shrink(lead: Lead, attempt: Attempt) -> Iterator[Lead]:
+    """Ever smaller failures with the symptom of `lead`."""
+    tried = {repr(lead.failure.sketch)}
+    observed = removals.observe(lead.failure.sketch)
+    settled = None
+    while lead is not settled:
+        settled = lead
+        for make in removals.PASSES:
+            candidates, position = list(make(lead.failure.sketch, observed)), 0
+            while position < len(candidates):
+                sketch = removals.closed(candidates[position], observed)
+                smaller = None if repr(sketch) in tried else lead.seen_in(attempt(sketch))
+                tried.add(repr(sketch))
+                if smaller:
+                    # What came before this place has just been tried, in nearly the same form.
+                    lead, observed = smaller, removals.observe(sketch)
+                    candidates = list(make(sketch, observed))
+                    yield lead
+                else:
+                    position += 1
+
+
+def at_its_source(lead: Lead, attempt: Attempt) -> Lead | None:
+    """The same fault as an output, if the last step only shows a value that is already wrong.
+
+    A wrong sum can take the wrong arm, spoil a digest or fail a check, and is one fault.
+    """
+    sketch = lead.failure.sketch
+    if not sketch.main.body or _is_json_output(sketch.main.body[-1]):
+        return None
+    *before, last = sketch.main.body
+    observed = removals.observe(sketch)
+
+    def shown(value: Expr) -> Failure | None:
+        return attempt(
+            removals.with_flow(sketch, (*before, Step("artifact.emit", "a", value=value)))
+        )
+
+    for part in expressions_of(last):
+        if repr(part) in observed and data.fits(part.type, "json") and (computed := shown(part)):
+            written = shown(folded(part, observed))
+            for symptom in computed.symptoms:
+                if not written or symptom not in written.symptoms:
+                    return Lead(symptom, computed)
+    return None
+
+
+def _is_json_output(step: Step) -> bool:
+    return (step.kind, step.type) == ("artifact.emit", "json")

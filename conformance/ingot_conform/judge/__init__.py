@@ -1,0 +1,1 @@
+"""From what a backend did to a verdict."""

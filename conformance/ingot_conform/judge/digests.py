@@ -1,0 +1,40 @@
+"""Finding the byte at which what a backend hashed differs from what it should have."""
+
+from itertools import zip_longest
+
+from ingot_conform.backend.transcript import Hashed
+from ingot_conform.compare.findings import Finding, first_difference, shown, side_by_side
+from ingot_conform.oracle import reference
+from ingot_conform.suite.case import Case
+from ingot_ref.interpreter.protocols import Parts
+
+
+def compare_hashed(case: Case, run: int, reported: list[Hashed]) -> list[Finding]:
+    """The first report that matches no request which the reference makes at that node."""
+    by_node: dict[str, dict[bytes, Parts]] = {}
+    for request in list(reference.play(case))[run].requests:
+        parts = request.parts()
+        by_node.setdefault(request.node, {})[b"\0".join(data for _, data in parts)] = parts
+    for hashed in reported:
+        got = [part.encode() for part in hashed.parts]
+        joined, candidates = b"\0".join(got), by_node.get(hashed.node, {})
+        if candidates and joined not in candidates:
+            nearest = max(candidates, key=lambda wanted: first_difference(wanted, joined))
+            return [_difference(hashed.node, candidates[nearest], got)]
+    return []
+
+
+def _difference(node: str, wanted: Parts, got: list[bytes]) -> Finding:
+    pairs = enumerate(zip_longest(wanted, got), 1)
+    number, (part, actual) = next((n, p) for n, p in pairs if p[0] is None or p[0][1] != p[1])
+    place = f"the digest at node `{shown(node)}`: part {number}"
+    if part is None:
+        message = f"{place} is one too many"
+        return Finding("a digest has a surplus part", message, (f"+ {shown(actual)}",))
+    label, expected = part
+    if actual is None:
+        message = f"{place}, the {label}, is missing"
+        return Finding(f"a digest lacks the {label}", message, (f"- {shown(expected)}",))
+    owner = f" of `{shown(got[number - 2], width=40)}`" if label == "argument value" else ""
+    message = f"{place}, the {label}{owner}, differs at byte {first_difference(expected, actual)}"
+    return Finding(f"a digest has the wrong {label}", message, side_by_side(expected, actual))

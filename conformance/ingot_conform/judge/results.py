@@ -1,0 +1,47 @@
+"""The verdict on one case, as data."""
+
+from typing import Literal, TypeAlias, get_args
+
+from ingot_conform.compare.findings import Finding
+from ingot_conform.suite.case import area_of
+from ingot_conform.suite.clauses import Basis
+from ingot_ref.io.jsonio import Structure
+
+Verdict: TypeAlias = Literal["pass", "fail", "crash", "timeout", "unsupported"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+class CaseResult(Structure, frozen=True, kw_only=True):
+    """The verdict on one case. The first five fields are those of Ingot's own report."""
+
+    case: str
+    what: str
+    pins: list[str]
+    passed: bool
+    findings: list[str]
+    verdict: Verdict
+    basis: Basis | None = None
+    clauses: tuple[str, ...] = ()
+    details: tuple[Finding, ...] = ()
+    """The findings again, each with its cause and a diff."""
+    backend_said: tuple[str, ...] = ()
+    """The backend's own error text, and the plain lines of its stderr."""
+    rerun: str | None = None
+    known: str | None = None
+    """The baseline's reason for this failure."""
+
+    @property
+    def area(self) -> str:
+        return area_of(self.case)
+
+    @property
+    def cause(self) -> str:
+        return self.details[0].cause if self.details else self.verdict
+
+    @property
+    def lacks(self) -> list[str]:
+        """The features for want of which the case is unsupported."""
+        return self.cause.split("`")[1::2] if self.verdict == "unsupported" else []
+
+    def falls_short(self, strict: bool = False) -> bool:
+        return not self.passed and (strict or self.verdict != "unsupported")

@@ -1,0 +1,162 @@
+"""Deciding whether what a backend did with one request was right."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ingot_conform.backend.observation import Observation
+from ingot_conform.compare import json_differences
+from ingot_conform.compare.artifacts import compare_artifacts
+from ingot_conform.compare.events import Mode, compare_events, same_events
+from ingot_conform.compare.findings import Finding, in_general, shown
+from ingot_conform.judge.results import Verdict
+from ingot_conform.oracle import choices
+from ingot_conform.suite.case import Run
+from ingot_conform.suite.streams import fields_of
+from ingot_ref.errors import FormatError, listing
+from ingot_ref.formats.contract import HandBack
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+
+def judge(
+    run: Run, seen: Observation, mode: Mode, first_half: Sequence[bytes] = ()
+) -> tuple[Verdict, list[Finding]]:
+    """`first_half` is the golden of the stopped run that this one resumes."""
+    ending, events = seen.ending, seen.transcript.events
+    if ending.fault:
+        last = (f"  {shown(events[-1])}",) if events else ()
+        advice = "; if it is only slow, raise --timeout" if ending.fault == "timeout" else ""
+        message = f"the backend {ending.how}, after {len(events)} event(s){advice}"
+        return ending.fault, [Finding(f"the backend {ending.how}", message, last)]
+    findings = _findings(run, seen, mode, first_half)
+    if findings and (declined := _declined(run, seen, mode)):
+        return "unsupported", [lacking(declined)]
+    return "fail" if findings else "pass", findings
+
+
+def lacking(features: set[str]) -> Finding:
+    return Finding(f"needs {listing(features)}", f"the backend does not have {listing(features)}")
+
+
+def _findings(
+    run: Run, seen: Observation, mode: Mode, first_half: Sequence[bytes]
+) -> list[Finding]:
+    events, failed = seen.transcript.events, seen.ending.code != 0
+    is_golden = same_events(run.golden.events, events, mode)
+    allowed = [] if is_golden else choices.streams_allowed(run, first_half)
+    if is_golden or any(same_events(stream, events, mode) for stream in allowed):
+        findings = _exit_code(run, seen)
+    elif failed and any(
+        same_events(stream, events, mode) for stream in choices.failures_allowed(run, len(events))
+    ):
+        return _failure_text(run, seen) + _artifacts_of_unfinished(events, seen)
+    elif not events:
+        return [silence(seen)]
+    else:
+        findings = min((compare_events(stream, events, mode) for stream in allowed), key=len)
+        if not run.golden.events and _events_named("runStarted", events[:1]):
+            cause = "the run starts where it should be refused"
+            findings = [Finding(cause, f"{cause}: {f.message}", f.diff) for f in findings[:1]]
+        if failed != (run.terms.outcome == "failed"):
+            # Its files follow from the wrong ending, and so does an exit code that agrees with it.
+            agrees = failed == bool(_events_named("runFailed", events[-1:]))
+            return findings + ([] if agrees else _exit_code(run, seen))
+    if run.terms.outcome == "finished":
+        findings += compare_artifacts(run.golden.outputs, seen.artifacts)
+    else:
+        findings += _artifacts_of_unfinished(run.golden.events, seen, run.golden.outputs)
+    return findings + (_failure_text(run, seen) if failed else []) + _hand_back(run, seen)
+
+
+def silence(seen: Observation) -> Finding:
+    """Most often the backend did not even start, and its own words say why."""
+    code, text = seen.ending.code, seen.transcript.text.decode(errors="replace")
+    if code == 0:
+        cause = "the backend writes no events to stderr"
+        return Finding(cause, f"{cause}; stdout is not read, and an event needs a line of its own")
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    telling = [line for line in lines if "error" in line.lower()] or lines or ["it said nothing"]
+    return Finding(
+        f"the backend fails before any event: {in_general(telling[-1])}",
+        f"the backend exited with {code} before any event: {shown(telling[-1], width=400)}",
+    )
+
+
+def _exit_code(run: Run, seen: Observation) -> list[Finding]:
+    code, outcome = seen.ending.code, run.terms.outcome
+    if (code != 0) == (outcome == "failed"):
+        return []
+    if code == 0:
+        cause = "the backend exits with 0 from a run that must fail"
+        return [Finding(cause, "the run must fail, but the backend exited with 0")]
+    cause = f"the backend exits with a failure from a run that must have {outcome}"
+    return [Finding(cause, f"the run must have {outcome}, but the backend exited with {code}")]
+
+
+def _failure_text(run: Run, seen: Observation) -> list[Finding]:
+    names = run.terms.names
+    reasons = "\n".join(failure_reasons(seen)).lower()
+    if not names or seen.transcript.named or any(name.lower() in reasons for name in names):
+        return []
+    wanted = " or ".join(f"`{shown(name)}`" for name in names)
+    message = (
+        f"the failure must name {wanted}, in `runFailed.reason` or in plain text after the events"
+    )
+    return [Finding("the failure does not name its cause", message)]
+
+
+def failure_reasons(seen: Observation) -> list[str]:
+    return [
+        str(event.get("reason")) for event in _events_named("runFailed", seen.transcript.events)
+    ]
+
+
+def _events_named(name: str, stream: Sequence[bytes]) -> list[dict[str, Json]]:
+    found, needle = [], name.encode()
+    for line in stream:
+        if needle in line:
+            with suppress(FormatError):
+                found.append(fields_of(line))
+    return [fields for fields in found if fields["event"] == name]
+
+
+def _artifacts_of_unfinished(
+    stream: Sequence[bytes], seen: Observation, required: dict[str, bytes] | None = None
+) -> list[Finding]:
+    """What was emitted before a failure may be written or not (Runtime 0.4 §2)."""
+    emitted = {str(event.get("output")) for event in _events_named("emitted", stream)}
+    return compare_artifacts(required or {}, seen.artifacts, optional=emitted)
+
+
+def _hand_back(run: Run, seen: Observation) -> list[Finding]:
+    if not run.needs & {"memory", "prices"}:
+        return []
+    try:
+        handed = jsonio.decode(seen.hand_back or b"{}", HandBack)
+    except FormatError as error:
+        return [Finding("`handBack` cannot be read", f"the `handBack` file: {shown(str(error))}")]
+    if run.terms.outcome == "failed":
+        cause = "a failed run hands back memory"
+        return [Finding(cause, f"{cause}, and must hand back none")] if handed.memory else []
+    expected: dict[str, Json] = {}
+    if run.golden.memory is not None:
+        expected["memory"] = run.golden.memory
+    if run.terms.prices is not None:
+        expected["unpriced"] = sorted(run.terms.unpriced)
+    actual = {"memory": handed.memory, "unpriced": sorted(handed.unpriced)}
+    return [
+        Finding(f"the wrong `{key}` is handed back", f"handed back: `{found[0]}` {found[2]}")
+        for key in expected
+        if (found := json_differences.value_difference(expected[key], actual[key], key))
+    ]
+
+
+def _declined(run: Run, seen: Observation, mode: Mode) -> set[str]:
+    """The features of this run that the backend has rightly refused."""
+    if seen.ending.code == 0:
+        return set()
+    said = {note.unsupported for note in seen.transcript.notes}
+    if declined := {feature for feature in choices.features_used(run) if feature in said}:
+        return declined
+    refused = any(same_events(way, seen.transcript.events, mode) for way in choices.refusals(run))
+    return choices.needs_a_person(run) if refused else set()

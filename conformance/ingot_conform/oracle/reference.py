@@ -1,0 +1,146 @@
+"""Playing a case on the reference in this process, to make its goldens or to explain them."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_conform.oracle import choices
+from ingot_conform.suite.case import Case, Golden, Manifest, Outcome, Run, stored_memory, with_runs
+from ingot_conform.suite.clauses import Basis
+from ingot_ref import (
+    CollectingSink,
+    Completion,
+    CompletionRequest,
+    Question,
+    Replay,
+    Resumption,
+    RunOptions,
+    RunReport,
+    ScriptedApprovals,
+    ToolInvocation,
+    errors,
+    limits,
+    parse_ir,
+)
+from ingot_ref.formats import contract
+from ingot_ref.formats.cassette import Cassette
+from ingot_ref.interpreter.protocols import Request
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json
+
+
+class Played(msgspec.Struct, frozen=True):
+    """What the reference did with one run. `run` has that as its golden and its outcome."""
+
+    run: Run
+    error: errors.IngotError | None
+    requests: list[Request]
+    """All that it asked of the cassette, in order."""
+    left_over: str | None
+    """The rows that it did not play, in words."""
+
+
+def play(case: Case) -> Iterator[Played]:
+    runs: list[Run] = []
+    snapshot = None
+    for run in case.runs:
+        sink = CollectingSink()
+        requests: list[Request] = []
+        replay = report = error = None
+        try:
+            memory = stored_memory([*runs, run])
+            replay = _open(run, snapshot if run.terms.resume else None, requests)
+            report = _replay(run, memory, replay, sink)
+            snapshot = report.resumption or snapshot
+        except errors.IngotError as failure:
+            error = failure
+        runs.append(_as_golden(run, sink, report))
+        yield Played(runs[-1], error, requests, replay.left_over() if replay else None)
+
+
+def bless(case: Case) -> Case:
+    """`case` with goldens, outcomes, open choices and required names taken from the reference."""
+    runs = []
+    for played in play(case):
+        terms = played.run.terms
+        accepts = tuple(sorted({*terms.accepts, *choices.open_choices(played.run, played.error)}))
+        names = terms.failure_names or _culprit(played.error)
+        runs.append(replace(played.run, terms=replace(terms, accepts=accepts, failure_names=names)))
+    return with_runs(case, runs)
+
+
+def make_case(
+    name: str, what: str, *runs: Run, clauses: Sequence[str] = (), basis: Basis | None = None
+) -> Case:
+    """A case whose goldens are what the reference does. Check them against what you meant."""
+    manifest = Manifest(what=what, outcome="finished", clauses=tuple(clauses), basis=basis)
+    return bless(with_runs(Case(name, manifest, []), list(runs)))
+
+
+def _culprit(error: errors.IngotError | None) -> str | tuple[()]:
+    """What the specs have a failure name, cut short enough that any wording has it."""
+    match error and error.root_cause:
+        case errors.CapabilityDenied(effect=effect):
+            return effect.removesuffix("_access")
+        case errors.VerificationFailed(verifier=verifier):
+            return verifier
+        case errors.BudgetExceeded(budget=budget):
+            return budget.removesuffix("s")
+    return ()
+
+
+def _open(run: Run, resume: Resumption | None, requests: list[Request]) -> Replay:
+    terms = run.terms
+    if terms.contract not in (None, contract.PLAIN):
+        raise errors.FormatError(f"contract {terms.contract} is not implemented")
+    with files.naming("the cassette"):
+        return _Tap(jsonio.decode(run.cassette, Cassette), resume, requests)
+
+
+def _replay(run: Run, memory: bytes | None, replay: Replay, sink: CollectingSink) -> RunReport:
+    terms = run.terms
+    options = RunOptions(
+        inputs=jsonio.parse(run.inputs),
+        approvals=ScriptedApprovals(terms.approvals or ()),
+        max_steps=limits.DEFAULT_STEPS if terms.max_steps is None else terms.max_steps,
+        memory=jsonio.parse(memory or b"{}"),
+        stop_at=terms.stop_at,
+        prices=terms.prices or (),
+    )
+    agents = {ir.agent: ir for ir in map(parse_ir, run.agents.values())}
+    return replay.run(parse_ir(run.artifact), agents=agents, sink=sink, options=options)
+
+
+def _as_golden(run: Run, sink: CollectingSink, report: RunReport | None) -> Run:
+    outcome: Outcome = (
+        "failed" if report is None else "stopped" if report.resumption else "finished"
+    )
+    outputs = report.outputs.values() if report and outcome == "finished" else ()
+    golden = Golden(
+        events=sink.jsonl().splitlines(),
+        outputs={artifact.file_name: artifact.content for artifact in outputs},
+        memory=report.memory if report and "memory" in run.needs else None,
+    )
+    unpriced = tuple(sorted(report.unpriced)) if report and "prices" in run.needs else ()
+    return replace(run, terms=replace(run.terms, outcome=outcome, unpriced=unpriced), golden=golden)
+
+
+class _Tap(Replay):
+    """A replay that notes each request."""
+
+    def __init__(self, cassette: Cassette, resume: Resumption | None, notes: list[Request]) -> None:
+        super().__init__(cassette, resume)
+        self._notes = notes
+
+    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        self._notes.append(request)
+        return super().complete(request, on_delta)
+
+    def call(self, invocation: ToolInvocation) -> Json:
+        self._notes.append(invocation)
+        return super().call(invocation)
+
+    def answer(self, question: Question) -> str:
+        self._notes.append(question)
+        return super().answer(question)

@@ -1,0 +1,95 @@
+"""The reports of one or more backends as tables, with a column for each backend."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import msgspec
+
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.report import scores
+from ingot_conform.report.model import Report
+from ingot_conform.report.scores import NOT_RUN, WORDS, counts, ratio, status
+from ingot_conform.suite.clauses import register
+
+Table: TypeAlias = list[list[str]]
+"""Rows of text. Each starts with its own name, and goes on with a cell for each backend."""
+
+
+class Row(msgspec.Struct, frozen=True):
+    """One case, and each backend's result, or `None` where its report lacks the case."""
+
+    case: CaseResult
+    results: list[CaseResult | None]
+
+    @property
+    def statuses(self) -> list[str]:
+        return [status(result) if result else NOT_RUN for result in self.results]
+
+    @property
+    def differs(self) -> bool:
+        """Whether the verdicts differ. A baseline excuses a verdict, and does not change it."""
+        return len({result.verdict if result else None for result in self.results}) > 1
+
+
+def rows(reports: Sequence[Report]) -> list[Row]:
+    columns = [{case.case: case for case in report.cases} for report in reports]
+    cases = {name: case for column in reversed(columns) for name, case in column.items()}
+    return [Row(cases[name], [column.get(name) for column in columns]) for name in sorted(cases)]
+
+
+def areas(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
+    """Each area, with each backend's results in it."""
+    columns = [scores.by_area(report.cases) for report in reports]
+    return {area: [own.get(area, []) for own in columns] for area in sorted(set().union(*columns))}
+
+
+def clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
+    """Each clause, with each backend's results on it. Empty for a suite that pins none."""
+    columns = [scores.by_clause(report.cases) for report in reports]
+    if not any(any(own.values()) for own in columns):
+        return {}
+    return {clause: [own[clause] for own in columns] for clause in register()}
+
+
+def totals(report: Report) -> dict[str, str]:
+    """The scores that sum up a report, by name. Those that it has no cases for are left out."""
+    found = {
+        f"{basis} cases": ratio(case for case in report.cases if case.basis == basis)
+        for basis in ("spec", "de-facto")
+    }
+    standings = Counter(scores.standing(*pair) for pair in scores.by_clause(report.cases).items())
+    judged = standings["held"] + standings["broken"]
+    found["clauses held"] = f"{standings['held']}/{judged}" if judged else "-"
+    return {name: score for name, score in found.items() if score != "-"}
+
+
+def summary_table(reports: Sequence[Report]) -> Table:
+    numbers = [
+        {WORDS[name]: count for name, count in counts(report.cases).items()}
+        | {NOT_RUN: report.not_run, "stale in the baseline": len(report.stale)}
+        for report in reports
+    ]
+    names = [*WORDS.values(), NOT_RUN, "stale in the baseline"]
+    table = [
+        [name, *(str(own.get(name, 0)) for own in numbers)]
+        for name in names
+        if name == WORDS["pass"] or any(own.get(name) for own in numbers)
+    ]
+    scored = [totals(report) for report in reports]
+    names = list(dict.fromkeys(name for own in scored for name in own))
+    table += [[name, *(own.get(name, "-") for own in scored)] for name in names]
+    if any(report.compare != "bytes" for report in reports):
+        table.append(["compared as", *(report.compare for report in reports)])
+    return table
+
+
+def area_table(reports: Sequence[Report]) -> Table:
+    return [[area, *map(ratio, columns)] for area, columns in areas(reports).items()]
+
+
+def difference_table(reports: Sequence[Report]) -> Table:
+    """The cases on which backends differ, those that one of them gets wrong first."""
+    differing = [row for row in rows(reports) if row.differs]
+    differing.sort(key=lambda row: not any(case and case.falls_short() for case in row.results))
+    return [[row.case.case, *row.statuses] for row in differing]

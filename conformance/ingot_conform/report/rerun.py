@@ -1,0 +1,16 @@
+"""The command that runs a case again."""
+
+import shlex
+
+from ingot_conform.backend import DEFAULT_TIMEOUT
+
+
+def rerun_command(**settings: object) -> str:
+    """`ingot-conform` with each setting that is not its default, as a flag."""
+    defaults = {"compare": "bytes", "timeout": DEFAULT_TIMEOUT, "repeat": 1}
+    words = ["ingot-conform"]
+    for name, value in settings.items():
+        if value and value != defaults.get(name):
+            text = f"{value:g}" if type(value) is float else str(value)
+            words += [f"--{name}"] if value is True else [f"--{name}", text]
+    return shlex.join(words)

@@ -1,0 +1,37 @@
+"""Several backends side by side, for a person at a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from click import style
+
+from ingot_conform.report import matrix
+from ingot_conform.report.model import Report
+from ingot_ref.io.text import printable
+
+_MOST_CASES = 20
+
+
+def render(reports: Sequence[Report], *, verbose: bool = False) -> str:
+    """With `verbose`, every case is listed, and not only the first on which backends differ."""
+    names = [printable(report.backend) for report in reports]
+    cases, rest = matrix.difference_table(reports), []
+    if verbose:
+        cases = [[row.case.case, *row.statuses] for row in matrix.rows(reports)]
+    elif len(cases) > _MOST_CASES:
+        rest = [f"and {len(cases) - _MOST_CASES} more, which --verbose lists"]
+        del cases[_MOST_CASES:]
+    results = ["result", *("ok" if report.ok else "FAILED" for report in reports)]
+    blocks = [
+        [*_table(["case" if verbose else "where they differ", *names], cases), *rest],
+        [*_table(["area", *names], matrix.area_table(reports))],
+        [*_table(["", *names], [*matrix.summary_table(reports), results])],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if len(block) > 1)
+
+
+def _table(heading: list[str], body: matrix.Table) -> Iterator[str]:
+    rows = [heading, *([printable(name), *cells] for name, *cells in body)]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for number, (name, *cells) in enumerate(rows):
+        line = "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+        yield line if number else style(line, bold=True)

@@ -1,0 +1,120 @@
+"""The report as GitHub-flavoured Markdown, for the page of a CI job.
+
+Other people's text stands only in code, where it cannot become a link, a mention or a tag.
+"""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from click import unstyle
+
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.report import matrix
+from ingot_conform.report.model import Report, by_cause
+from ingot_conform.report.views import terminal
+from ingot_ref.io.text import printable
+
+OPENING = "<!-- Written by ingot-conform. -->"
+_MOST_BYTES = 2**20
+"""GitHub drops the whole summary of a step that writes more."""
+
+_MOST_CAUSES = 20
+_MOST_ROWS = 200
+_CUT = "_Some of this summary is left out, to fit the page. The HTML report has it all._\n\n"
+
+
+def render(reports: Sequence[Report], used: int = 0) -> str:
+    """As many whole blocks as fit, the most important first, in a file that has `used` bytes."""
+    room = _MOST_BYTES - used
+    kept, ending, left = [], "", room - len(_CUT)
+    for block in _blocks(reports):
+        text = f"{block}\n\n"
+        if (size := len(text.encode())) <= left:
+            kept.append(text)
+            left -= size
+        elif room >= len(_CUT):
+            ending = _CUT
+    return "".join(kept) + ending
+
+
+def _blocks(reports: Sequence[Report]) -> Iterator[str]:
+    is_ok = all(report.ok for report in reports)
+    yield f"{OPENING}\n\n## Ingot conformance: {'✅ as expected' if is_ok else '❌ failed'}"
+    yield _table("", reports, matrix.summary_table(reports), name=str)
+    yield _folded("Scores by area", _table("area", reports, matrix.area_table(reports)))
+    if differing := matrix.difference_table(reports):
+        title = f"{len(differing)} case(s) on which the backends differ"
+        yield _folded(title, _table("case", reports, differing))
+    for report in reports:
+        yield from _faults(report)
+    for report in reports:
+        if known := [f"{case.case}: {case.known}" for case in report.cases if case.known]:
+            title = f"{len(known)} known failure(s) of {_html_code(report.backend)}"
+            yield _folded(title, _fenced(known))
+
+
+def _faults(report: Report) -> Iterator[str]:
+    if report.ok:
+        return
+    yield f"### What to fix in {_code(report.backend)}"
+    if report.stale:
+        yield "The baseline is stale:\n\n" + _fenced([f"{n}: {w}" for n, w in report.stale.items()])
+    groups = by_cause(report.failures)
+    for number, group in enumerate(groups[:_MOST_CAUSES]):
+        title = f"{len(group)} case(s): {_html_code(group[0].cause)}"
+        yield _folded(title, _failure(group), is_open=number == 0)
+    if rest := [f"{len(group)} case(s): {group[0].cause}" for group in groups[_MOST_CAUSES:]]:
+        yield _folded(f"{len(rest)} more cause(s)", _fenced(rest))
+    if report.mend:
+        yield f"To bring the baseline up to date:\n\n{_fenced([report.mend])}"
+
+
+def _failure(group: list[CaseResult]) -> str:
+    # A diff is coloured by the first character of each line.
+    lines = map(unstyle, terminal.failure(group))
+    return _fenced([re.sub(r"^    ([-+]) ", r"\1     ", line) for line in lines], "diff")
+
+
+def _table(
+    corner: str,
+    reports: Sequence[Report],
+    body: matrix.Table,
+    name: Callable[[str], str] | None = None,
+) -> str:
+    rows = [[corner, *(_code(report.backend) for report in reports)]]
+    rows.append([":--", *["--:"] * len(reports)])
+    rows += [[(name or _code)(first), *cells] for first, *cells in body[:_MOST_ROWS]]
+    if len(body) > _MOST_ROWS:
+        rows.append([f"and {len(body) - _MOST_ROWS} more", *[""] * len(reports)])
+    return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in rows)
+
+
+def _cell(text: str) -> str:
+    return text.replace("|", r"\|")
+
+
+def _folded(title: str, body: str, is_open: bool = False) -> str:
+    return f"<details{' open' * is_open}><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _html_code(text: str) -> str:
+    return f"<code>{html.escape(printable(text))}</code>"
+
+
+def _code(text: str) -> str:
+    ticks = _ticks(text, at_least=1)
+    space = " " * ("`" in text or not text)
+    return f"{ticks}{space}{printable(text)}{space}{ticks}"
+
+
+def _fenced(lines: list[str], language: str = "text") -> str:
+    rest = [f"and {len(lines) - _MOST_ROWS} more"] if len(lines) > _MOST_ROWS else []
+    body = "\n".join([*map(printable, lines[:_MOST_ROWS]), *rest])
+    ticks = _ticks(body, at_least=3)
+    return f"{ticks}{language}\n{body}\n{ticks}"
+
+
+def _ticks(text: str, at_least: int) -> str:
+    """More backticks than `text` has in a row."""
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])

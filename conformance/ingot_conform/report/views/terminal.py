@@ -1,0 +1,144 @@
+"""The report for a person at a terminal: each cause once, the most common first, then the score."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from click import style
+
+from ingot_conform.compare.findings import Finding
+from ingot_conform.judge.results import VERDICTS, CaseResult
+from ingot_conform.report import scores
+from ingot_conform.report.model import Report, by_cause
+from ingot_conform.suite.clauses import register
+from ingot_ref.io.text import printable
+
+_MOST_CAUSES = 20
+_MOST_NAMES = 6
+_MAY_BE_A_DIGEST = re.compile("should go on: .*(cassette|digest|record(ed|ing)|replay)", re.I)
+_COLOURS = {"pass": "green", "unsupported": "yellow", "known": "yellow", "-": "red", "+": "green"}
+
+
+def render(report: Report, *, verbose: bool = False) -> str:
+    """With `verbose`, every case is listed and every failure is shown in full."""
+    blocks: list[Iterable[str]] = [[f"Checking {style(printable(report.backend), bold=True)}"]]
+    if verbose:
+        blocks.append(_verdict_line(case) for case in report.cases)
+    groups = [[case] for case in report.failures] if verbose else by_cause(report.failures)
+    blocks += map(failure, groups if verbose else groups[:_MOST_CAUSES])
+    if not verbose and len(groups) > _MOST_CAUSES:
+        blocks.append(_other_causes(groups[_MOST_CAUSES:]))
+    blocks.append(_hints(report.failures))
+    blocks += [_areas(report), _clauses(report), _stale(report), [_summary(report)]]
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
+
+
+def failure(group: Sequence[CaseResult]) -> Iterator[str]:
+    """Cases that fail for one cause, with the first of them in full."""
+    case, *others = group
+    heading = f"{style(case.verdict.upper(), fg='red', bold=True)} {printable(case.case)}"
+    yield heading + (f", and {len(others)} more: {printable(case.cause)}" if others else "")
+    yield f"  {printable(case.what)}"
+    yield from (style(f"  rule: {printable(pin)}", dim=True) for pin in case.pins)
+    yield from (f"  {line}" for line in findings(case.details))
+    if case.backend_said:
+        yield "  the backend said:"
+        yield from (f"    {printable(line)}" for line in case.backend_said)
+    if case.rerun:
+        yield f"  rerun: {printable(case.rerun)}"
+    if others:
+        yield f"  {len(group)} cases have this cause. The others: {_names(c.case for c in others)}"
+
+
+def findings(found: Iterable[Finding]) -> Iterator[str]:
+    for finding in found:
+        yield printable(finding.message)
+        for line in finding.diff:
+            yield "  " + style(printable(line), fg=_COLOURS.get(line[:1]))
+
+
+def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
+    if any(finding.diff for case in failures for finding in case.details):
+        yield "In a diff, - is what the case expects and + is what the backend did."
+    if failures:
+        yield "`ingot-conform explain CASE` shows a case's flow and what is hashed in it."
+    if any(_MAY_BE_A_DIGEST.search(case.cause) for case in failures):
+        yield "To learn which byte of a digest is wrong, have the backend write this to stderr:"
+        yield '  {"hashed":{"node":"n0","parts":["each","part","that it hashed"]}}'
+
+
+def _verdict_line(case: CaseResult) -> str:
+    verdict = scores.status(case)
+    why = case.known or (case.cause if verdict == "unsupported" else "")
+    label = style(f"{verdict:11}", fg=_COLOURS.get(verdict, "red"))
+    return f"{label} {printable(case.case)}" + (f" ({printable(why)})" if why else "")
+
+
+def _other_causes(groups: list[list[CaseResult]]) -> Iterator[str]:
+    yield f"{len(groups)} more causes, which --verbose shows in full:"
+    for group in groups:
+        yield f"  {_names(case.case for case in group)}: {printable(group[0].cause)}"
+
+
+def _names(names: Iterable[str]) -> str:
+    listed = [printable(name) for name in names]
+    rest = len(listed) - _MOST_NAMES
+    return ", ".join(listed[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _areas(report: Report) -> Iterator[str]:
+    areas = scores.by_area(report.cases)
+    if not any(case.basis for case in report.cases):
+        return
+    width = max(map(len, [*areas, "area"]))
+    yield style(f"{'area':{width}}  {'spec':>9}  {'de-facto':>9}  unsupported", bold=True)
+    for area, cases in areas.items():
+        spec, de_facto = (
+            _ratio([case for case in cases if case.basis == basis])
+            for basis in ("spec", "de-facto")
+        )
+        unsupported = sum(case.verdict == "unsupported" for case in cases) or ""
+        yield f"{printable(area):{width}}  {spec}  {de_facto}  {unsupported:>11}".rstrip()
+
+
+def _ratio(cases: list[CaseResult]) -> str:
+    is_short = any(case.falls_short() for case in cases)
+    return style(f"{scores.ratio(cases):>9}", fg="red" if is_short else None)
+
+
+def _clauses(report: Report) -> Iterator[str]:
+    if any(case.clauses for case in report.cases):
+        pinned = scores.by_clause(report.cases)
+        standings = {clause: scores.standing(clause, cases) for clause, cases in pinned.items()}
+        for basis in ("spec", "de-facto"):
+            counts = Counter(s for c, s in standings.items() if register()[c].basis == basis)
+            shown = (f"{counts[name]} {name}" for name in scores.STANDINGS if counts[name])
+            yield f"Clauses, {basis}: {', '.join(shown)}"
+        if broken := [clause for clause, standing in standings.items() if standing == "broken"]:
+            yield f"Broken: {_names(broken)}"
+    unsupported = [case for case in report.cases if case.verdict == "unsupported"]
+    if unsupported:
+        needs = Counter(need for case in unsupported for need in case.lacks)
+        each = ", ".join(f"{printable(need)} ({count})" for need, count in needs.most_common())
+        yield f"Not tested: {len(unsupported)} case(s), which need {each}"
+
+
+def _stale(report: Report) -> Iterator[str]:
+    if report.stale:
+        yield style("The baseline is stale:", fg="red", bold=True)
+        yield from (f"  {printable(name)}: {printable(why)}" for name, why in report.stale.items())
+    if report.mend:
+        yield f"To bring the baseline up to date: {printable(report.mend)}"
+
+
+def _summary(report: Report) -> str:
+    counts = scores.counts(report.cases)
+    order: tuple[scores.Status, ...] = (*VERDICTS, "known")
+    parts = [f"{counts[name]} {scores.WORDS[name]}" for name in order if name in counts]
+    if report.not_run:
+        parts.append(f"{report.not_run} {scores.NOT_RUN}")
+    total = len(report.cases) + report.not_run
+    line = f"{total} case{'s' * (total != 1)}: {', '.join(parts) or 'nothing to run'}"
+    if report.shard:
+        line += " (shard {}/{})".format(*report.shard)
+    return style(line, fg="green" if report.ok else "red", bold=True)

@@ -1,0 +1,1 @@
+"""A case in memory and on disk, and the clauses that cases pin."""

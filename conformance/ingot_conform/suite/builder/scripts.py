@@ -1,0 +1,167 @@
+"""Turning a document and scripted answers into a run with a real cassette."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_conform.suite.builder.flows import Object
+from ingot_conform.suite.case import Run, Terms
+from ingot_ref import errors
+from ingot_ref.document import ir
+from ingot_ref.hosts.recording import Recorder
+from ingot_ref.hosts.scripted import ScriptedApprovals
+from ingot_ref.interpreter import RunOptions
+from ingot_ref.interpreter.protocols import Completion, CompletionRequest, Question, ToolInvocation
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+Script: TypeAlias = Iterable[Json] | Callable[[Any], Json]
+"""What to say to each request: a list, in order, or a function of the request."""
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """A model's answer with its usage: input, output and cached tokens, or the row's own object."""
+
+    value: Json
+    usage: tuple[int, ...] | Object = (10, 5)
+    model: str | None = "stub-1"
+
+
+class Failure(msgspec.Struct, frozen=True):
+    """In place of a tool's result: the tool fails."""
+
+    message: str = "it broke"
+
+
+def make_run(
+    document: Object,
+    *,
+    inputs: Mapping[str, Json] | None = None,
+    answers: Script = (),
+    results: Script = (),
+    replies: Script = (),
+    agents: Sequence[Object] = (),
+    memory: Mapping[str, Json] | None = None,
+    recorded: Mapping[str, Json] | None = None,
+    edit_cassette: Callable[[Object], object] | None = None,
+    **terms: Json,
+) -> Run:
+    """One run, in which models give `answers`, tools `results` and people `replies`.
+
+    The cassette is recorded with every check switched off, so it holds the rows that a runtime
+    would go on to use if it lacked one. `recorded` records with another `document`, `inputs` or
+    `memory`, and `edit_cassette` alters the result in place. `terms` are those of `Terms`.
+    """
+    recording: Object = {"document": document, "inputs": inputs or {}, "memory": memory or {}}
+    cassette = _record(
+        _Actors(answers, results, replies), agents, **recording | {**(recorded or {})}
+    )
+    if edit_cassette:
+        edit_cassette(cassette)
+    return Run(
+        terms=Terms(outcome="finished", **terms),
+        artifact=jsonio.as_given(document),
+        cassette=jsonio.as_given(cassette),
+        inputs=jsonio.as_given(inputs or {}),
+        agents={f"{callee['agent']}.ir.json": jsonio.as_given(callee) for callee in agents},
+        memory=None if memory is None else jsonio.as_given(memory),
+    )
+
+
+def resumed(stopped: Run, **terms: Json) -> Run:
+    """The run that goes on from where `stopped` stops."""
+    kept = {"prices": stopped.terms.prices, "max_steps": stopped.terms.max_steps}
+    terms = {"outcome": "finished", "resume": True, **kept, **terms}
+    return replace(stopped, terms=Terms(**terms), inputs=b"{}\n", memory=None)
+
+
+class _Actors:
+    """Plays the model, the tools and the person, and remembers each line as it was spelt."""
+
+    name = "scripted"
+    streams = False
+
+    def __init__(self, answers: Script, results: Script, replies: Script) -> None:
+        self._answer, self._result, self._reply = map(_reader, (answers, results, replies))
+        self.answers: list[Answer] = []
+        self.results: list[Json] = []
+
+    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        answer = self._answer(request)
+        self.answers.append(answer if isinstance(answer, Answer) else Answer(answer))
+        return Completion(jsonio.from_python(self.answers[-1].value))
+
+    def provides(self, tool: str) -> bool:
+        return True
+
+    def call(self, invocation: ToolInvocation) -> Json:
+        self.results.append(result := self._result(invocation))
+        if isinstance(result, Failure):
+            raise errors.ToolError(result.message)
+        return jsonio.from_python(result)
+
+    def answer(self, question: Question) -> str:
+        return str(self._reply(question))
+
+
+def _reader(script: Script) -> Callable[[Any], Json]:
+    if callable(script):
+        return script
+    lines = iter(script)
+
+    def next_line(request: object) -> Json:
+        for line in lines:
+            return line
+        raise errors.HostError("the script has ended")
+
+    return next_line
+
+
+def _record(
+    actors: _Actors, agents: Sequence[Object], document: Object, inputs: Object, memory: Object
+) -> Object:
+    rows: Object = {"interactions": []}
+    with suppress(errors.IngotError):
+        main = _unchecked(document)
+        main = replace(main, inputs=dict.fromkeys(inputs, "json"))
+        options = RunOptions(
+            inputs=inputs,
+            memory={name: value for name, value in memory.items() if name in main.persistent},
+            approvals=ScriptedApprovals(otherwise=True),
+            consultant=actors,
+            allow_unenforced_scopes=True,
+        )
+        recorder = Recorder(main, provider=actors, tools=actors, options=options)
+        with suppress(errors.RunError):
+            recorder.run(agents={callee["agent"]: _unchecked(callee) for callee in agents})
+        rows = msgspec.to_builtins(recorder.cassette())
+    for row, answer in zip(rows["interactions"], actors.answers, strict=True):
+        keys = ("inputTokens", "outputTokens", "cacheReadTokens")
+        counts = answer.usage
+        usage = counts if isinstance(counts, dict) else dict(zip(keys, counts, strict=False))
+        row.update(value=answer.value, usage=usage, model=answer.model)
+        if answer.model is None:
+            del row["model"]
+    for row, result in zip(rows.get("toolCalls", ()), actors.results, strict=True):
+        row.update({} if isinstance(result, Failure) else {"value": result})
+    return {"cassetteVersion": "0.3", "agent": document.get("agent", ""), **rows}
+
+
+def _unchecked(document: Object) -> ir.AgentIr:
+    """`document` less what could only end its run: budgets, policy, checks and stored types."""
+    agent = ir.parse_ir(jsonio.as_given({**document, "irVersion": "0.4"}))
+    effects = [effect for node in agent.nodes for effect in node.effects]
+    effects += [effect for grant in agent.tools for effect in grant.effects]
+    return replace(
+        agent,
+        inputs=dict.fromkeys(agent.inputs, "json"),
+        outputs=dict.fromkeys(agent.outputs, "json"),
+        state={},
+        persistent={name: replace(field, type="json") for name, field in agent.persistent.items()},
+        budget=ir.Budget(),
+        policy=dict.fromkeys([*effects, "secrets", "human"], ir.Rule("allow")),
+        nodes=[replace(n, condition=None) if n.kind == "verify" else n for n in agent.nodes],
+    )

@@ -1,0 +1,34 @@
+"""The clause register: every rule that a case can pin, by id."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Literal, TypeAlias
+
+from ingot_conform import bundled
+from ingot_ref.io import files
+from ingot_ref.io.jsonio import Structure
+
+Basis: TypeAlias = Literal["spec", "de-facto"]
+
+
+class Clause(Structure, frozen=True, forbid_unknown_fields=True):
+    """One rule. A spec states it or, if it is de facto, Ingot 0.9.0 keeps it."""
+
+    section: str
+    basis: Basis
+    rule: str
+    untestable: str | None = None
+    """Why no black-box case can exist."""
+
+
+@cache
+def register() -> dict[str, Clause]:
+    return files.read_toml(bundled.CLAUSES, dict[str, Clause])
+
+
+def cite(ids: Iterable[str]) -> list[str]:
+    """Each clause as one line: where it stands, what it says, and its id."""
+    return [
+        f"{clause.section} — {clause.rule} [{id_}]" if (clause := register().get(id_)) else id_
+        for id_ in ids
+    ]

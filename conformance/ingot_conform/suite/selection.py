@@ -1,0 +1,111 @@
+"""Finding a suite's cases, and choosing among them."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import msgspec
+
+from ingot_conform import bundled
+from ingot_conform.errors import CannotJudge
+from ingot_conform.suite import layout
+from ingot_conform.suite.case import FLAT_SEPARATOR, Case, Manifest, area_of
+from ingot_conform.suite.clauses import Basis
+from ingot_ref.io import files
+
+CASES, EXTENDED = "cases", "extended"
+"""The folders of a suite. Ingot's runner reads only the first."""
+
+
+class Entry(msgspec.Struct, frozen=True, dict=True):
+    """A case that has been found. Its files are read when they are needed."""
+
+    name: str
+    folder: str
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return layout.read_manifest(self.folder)
+
+    def load(self, *, goldens: bool = True) -> Case:
+        return layout.read_case(self.name, self.folder, self.manifest, goldens=goldens)
+
+
+def find_cases(suite: files.PathLike | None = None) -> list[Entry]:
+    """The cases under `suite`, in name order. By default, those that ship with the harness."""
+    suite = os.fspath(bundled.SUITE if suite is None else suite)
+    roots = [os.path.join(suite, name) for name in (CASES, EXTENDED)]
+    found: dict[str, Entry] = {}
+    for root in list(filter(os.path.isdir, roots)) or [suite]:
+        for entry in _walk(root, ""):
+            if found.setdefault(entry.name, entry) is not entry:
+                raise CannotJudge(f"{suite}: two cases are named `{entry.name}`")
+    if not found:
+        raise CannotJudge(f"{suite}: no cases here; a suite holds {CASES}/NAME/{layout.MANIFEST}")
+    return [found[name] for name in sorted(found)]
+
+
+def _walk(folder: str, name: str) -> Iterator[Entry]:
+    with files.naming(folder):
+        children = os.listdir(folder)
+    # A folder that has lost its manifest is still a case, and loading it will say what is missing.
+    if layout.MANIFEST in children or layout.ARTIFACT in children:
+        yield Entry(name or os.path.basename(os.path.abspath(folder)), folder)
+        return
+    for child in children:
+        path = os.path.join(folder, child)
+        if not child.startswith(".") and os.path.isdir(path):
+            yield from _walk(path, f"{name}/{child}" if name else child)
+
+
+def select(
+    entries: list[Entry],
+    globs: Sequence[str] = (),
+    clauses: Sequence[str] = (),
+    basis: Basis | None = None,
+) -> list[Entry]:
+    """The entries that pass every filter. A pattern that matches nothing is an error."""
+    if globs:
+        entries = _matching("case", globs, entries, [_spellings(e.name) for e in entries])
+    if clauses:
+        entries = _matching("clause", clauses, entries, [e.manifest.clauses for e in entries])
+    if basis:
+        entries = [entry for entry in entries if entry.manifest.basis == basis]
+        if not entries:
+            raise CannotJudge(f"none of the chosen cases has the basis `{basis}`")
+    return entries
+
+
+def shard(entries: list[Entry], index: int, count: int) -> list[Entry]:
+    """Shard `index` of `count`, from 1. Dealing in turn spreads each area over all shards."""
+    return entries[index - 1 :: count]
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    """A case answers to its name, with `/` in an export too, and to its area."""
+    return name, name.replace(FLAT_SEPARATOR, "/"), area_of(name)
+
+
+def _matching(
+    noun: str, patterns: Iterable[str], entries: list[Entry], names: Sequence[tuple[str, ...]]
+) -> list[Entry]:
+    chosen: set[int] = set()
+    for pattern in patterns:
+        matches = {
+            index
+            for index, own in enumerate(names)
+            if pattern in own or any(fnmatchcase(name, pattern) for name in own)
+        }
+        if not matches:
+            raise CannotJudge(f"no {noun} matches `{pattern}`{_suggestion(pattern, names)}")
+        chosen |= matches
+    return [entries[index] for index in sorted(chosen)]
+
+
+def _suggestion(pattern: str, names: Sequence[tuple[str, ...]]) -> str:
+    from difflib import get_close_matches
+
+    known = sorted({name for own in names for name in own})
+    close = [name for name in known if pattern in name] or get_close_matches(pattern, known)
+    return f"; did you mean `{close[0]}`?" if close else ""

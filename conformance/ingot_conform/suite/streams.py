@@ -1,0 +1,71 @@
+"""Which lines of a stream are events. An event stream is a list of lines, as bytes."""
+
+import re
+from collections.abc import Iterable
+from typing import IO
+
+from ingot_ref.errors import FormatError
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json
+
+FREE_FIELDS = {"runStarted": "provider", "runFailed": "reason"}
+"""The only fields on which two correct runtimes may differ."""
+
+ENDINGS = ("runFinished", "runFailed", "runStopped")
+
+OPENS_AN_OBJECT = rb"(?:\xef\xbb\xbf)?[ \t\r]*\{"
+_MEANT_AS_AN_EVENT = re.compile(
+    OPENS_AN_OBJECT
+    + rb'(?:(?:[^"{]|"(?:[^"\\]|\\.)*+")*?"event"\s*:'  # The key, and not in an inner object.
+    + rb'|\s*"(?:e|ev|eve|even|event"?)\s*$)'  # A line that is cut off inside that key.
+)
+
+
+def fields_of(line: bytes) -> dict[str, Json]:
+    """The event on `line`, or a `FormatError` that says what is wrong with it."""
+    fields = jsonio.parse_strictly(line)
+    if type(fields) is not dict or type(fields.get("event")) is not str:
+        raise FormatError("not an event: it has no `event` key with a string for its value")
+    return fields
+
+
+def is_event(line: bytes) -> bool:
+    """Whether `line` has an `event` key (Runtime 0.3 §2.2), or is the wreck of a line that had."""
+    if b'"e' not in line and b"\\u00" not in line:
+        return False
+    try:
+        value = jsonio.parse(line)
+    except FormatError:
+        return _MEANT_AS_AN_EVENT.match(line) is not None
+    return type(value) is dict and "event" in value
+
+
+def read_golden(path: files.PathLike) -> list[bytes]:
+    """A file that must hold events and nothing else."""
+    with files.naming(path), open(path, "rb") as file:
+        return _checked(files.numbered_lines(file), skip_others=False)
+
+
+def read_capture(file: IO[bytes]) -> list[bytes]:
+    """The events in a run record or a saved stderr, without record lines, live lines or logs."""
+    return _checked(files.numbered_lines(file), skip_others=True)
+
+
+def _checked(lines: Iterable[tuple[int, bytes]], skip_others: bool) -> list[bytes]:
+    events = []
+    sound: dict[bytes, bytes] = {}  # A long stream repeats a few lines, which share one copy.
+    for number, line in lines:
+        if line not in sound:
+            try:
+                fields_of(line)
+            except FormatError as error:
+                if skip_others and not is_event(line):
+                    continue
+                raise FormatError(f"line {number}: {without_position(error)}", number) from None
+        events.append(sound.setdefault(line, line))
+    return events
+
+
+def without_position(error: FormatError) -> str:
+    """A parser's message about a single line, less its claim that this is line 1."""
+    return re.sub(r": line 1 (column \d+).*", r" at \1", str(error))

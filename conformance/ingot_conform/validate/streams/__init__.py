@@ -1,0 +1,1 @@
+"""Validating an event stream or a run record."""

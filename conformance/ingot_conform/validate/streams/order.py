@@ -1,0 +1,139 @@
+"""How the runs in a stream begin, nest and end."""
+
+from ingot_conform.suite.streams import ENDINGS
+from ingot_conform.validate.results import Findings, quoted
+from ingot_conform.validate.shape import brief
+from ingot_conform.validate.stored import Agents, as_the_ir_has
+from ingot_conform.validate.streams.run import ONWARD, Run
+from ingot_conform.validate.streams.walk import Graph, Illegal, Walk
+from ingot_ref.io.jsonio import Json
+
+
+class Order:
+    """A stream's runs: the outermost, and the sub-agents that are open inside it."""
+
+    def __init__(self, agents: Agents | None, findings: Findings) -> None:
+        self.ending: Json = None
+        """The last event of the outermost run, once it has come."""
+        self.is_doubtful = False
+        self._agents, self._findings = agents, findings
+        self._graphs = {n: Graph(agent) for n, agent in agents.by_name.items()} if agents else {}
+        self._runs: list[Run] = []
+        self._outermost: Run | None = None
+        self._minds_the_end = True
+        self._may_fail_again = False
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._runs)
+
+    def take(self, line: int, event: Json) -> None:
+        name = event["event"]
+        try:
+            if self._runs:
+                self._follow(self._runs[-1], name, event)
+            elif self.ending is None:
+                self._begin(name, event)
+            elif name == "runFailed" and self._may_fail_again:
+                self._may_fail_again = False
+            elif self._minds_the_end:
+                self._minds_the_end = False
+                raise Illegal(f"nothing may follow `{self.ending['event']}`, found `{name}`")
+        except Illegal as fault:
+            self._findings.add(line, fault.path, str(fault))
+            self.skip(name)
+
+    def skip(self, name: str | None) -> None:
+        """Pass over a faulty line, which was meant to be the event `name` if that is known."""
+        self.is_doubtful = True
+        if self.ending is not None:
+            return
+        # A run that has started no node cannot have called another.
+        if not self._runs or (name == "runStarted" and self._runs[-1].node):
+            self._push({"event": "runStarted"}, None)
+        for run in self._runs[-2:]:
+            run.is_doubtful = True
+        self._runs[-1].lose()
+        if name in ENDINGS:
+            self._minds_the_end &= len(self._runs) > 1
+            self._end({"event": name}, is_sound=False)
+
+    def check_stop(self, line: Json) -> None:
+        """Check the totals of a stopped run, which only its record states."""
+        if self._outermost:
+            self._check_totals(self._outermost, line)
+
+    def _begin(self, name: str, event: Json) -> None:
+        if name == "runFailed":  # A run that is refused may say only this.
+            self.ending = event
+        elif name != "runStarted":
+            raise Illegal(f"expected `runStarted` first, found `{name}`", "event")
+        elif self._agents and event["agent"] != self._agents.root.agent:
+            raise Illegal(as_the_ir_has(self._agents.root.agent, event["agent"]), "agent")
+        else:
+            self._push(event, self._walk(event["agent"]))
+
+    def _follow(self, run: Run, name: str, event: Json) -> None:
+        if run.allowed is None:
+            if name not in ("nodeStarted", "runStarted", *ENDINGS):
+                return
+        elif name not in run.allowed and name != "runFailed":
+            raise run.out_of_turn(name)
+
+        if name == "runStarted":
+            self._call(run, event)
+        elif name == "runFailed":
+            # This may be all that a refused sub-agent says, and then its caller has yet to fail.
+            self._may_fail_again |= run.last["event"] == "agentCall"
+            self._end(event)
+        else:
+            run.take(name, event)
+            if name == "runFinished":
+                self._check_totals(run, event)
+            elif name == "runStopped" and run is not self._outermost:
+                raise Illegal("a sub-agent cannot stop", "event")
+            if name in ENDINGS:
+                self._end(event)
+
+    def _call(self, caller: Run, event: Json) -> None:
+        if caller.allowed is not None and event["agent"] != caller.last["agent"]:
+            called = brief(caller.last["agent"])
+            raise Illegal(f"expected {called}, as called, found {brief(event['agent'])}", "agent")
+        caller.totals.unseen_callees -= 1
+        self._push(event, self._walk(event["agent"]))
+
+    def _walk(self, agent: str) -> Walk | None:
+        if agent in self._graphs:
+            return Walk(self._graphs[agent], may_resume=not self._runs)
+        if self._agents:
+            self._findings.note(f"{quoted(agent)} was not followed, for want of its IR")
+        return None
+
+    def _push(self, opening: Json, walk: Walk | None) -> None:
+        self._runs.append(Run(opening, walk))
+        self._outermost = self._runs[0]
+
+    def _end(self, event: Json, is_sound: bool = True) -> None:
+        run = self._runs.pop()
+        if not self._runs:
+            self.ending = event
+            # This may be the end of a sub-agent whose start is what was missing.
+            self._minds_the_end &= not (run.is_doubtful and run.totals.unseen_callees > 0)
+            return
+        caller = self._runs[-1]
+        caller.last = event
+        caller.is_doubtful |= run.is_doubtful
+        if not is_sound or caller.allowed is None:
+            caller.lose()
+        elif event["event"] == "runFinished":
+            caller.totals.add_finished(event)
+            caller.allowed = ONWARD
+        else:
+            caller.totals.add_failed(run.totals)
+            caller.allowed = ("fallbackTaken",)
+
+    def _check_totals(self, run: Run, line: Json) -> None:
+        is_resumed = run.walk.is_resumed if run.walk else not run.has_first_node
+        is_resumed &= run is self._outermost
+        if not run.is_doubtful and run.totals.check(line, is_resumed) and is_resumed:
+            self._findings.note("taken for a resumed run, whose totals include its first half")

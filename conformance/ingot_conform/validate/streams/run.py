@@ -1,0 +1,146 @@
+"""Which event may follow which in the run of one agent, with or without the IR.
+
+After a fault a run is *lost* until its next node starts, so that one fault is one error.
+"""
+
+from typing import TypeAlias
+
+from ingot_conform.suite.streams import ENDINGS
+from ingot_conform.validate.results import quoted
+from ingot_conform.validate.shape import brief
+from ingot_conform.validate.streams.totals import Totals, usage_of
+from ingot_conform.validate.streams.walk import Illegal, Walk
+from ingot_ref.io.jsonio import Json
+
+_Names: TypeAlias = tuple[str, ...]
+"""The events that may come next. `runFailed` always may."""
+
+ONWARD: _Names = ("nodeStarted", "loopIteration", "mapIteration", "runFinished")
+_AFTER_START: dict[str, _Names] = {
+    "llm.call": ("modelCall", "fallbackTaken"),
+    "tool.call": ("toolCall", "fallbackTaken"),
+    "agent.call": ("agentCall", "fallbackTaken"),
+    "branch": ("branchTaken",),
+    "approval": ("approvalRequested",),
+    "consult": ("consultationAsked",),
+    "verify": ("verified",),
+    "state.write": ("stateWritten",),
+    "artifact.emit": ("emitted",),
+    "checkpoint": ("checkpoint",),
+}
+_AFTER_EVENT: dict[str, _Names] = {
+    "agentCall": (*ONWARD, "runStarted", "fallbackTaken"),
+    "approvalRequested": ("approvalDecided",),
+    "consultationAsked": ("consultationAnswered",),
+    "checkpoint": (*ONWARD, "runStopped"),
+}
+_BECAUSE = {"llm.call": "model", "tool.call": "tool", "agent.call": "agent"}
+_PASSES = {"loopIteration": "loop", "mapIteration": "parallel"}
+_FIRST_NODE = "n0"
+"""Ids are given in order, so this one comes before any checkpoint and is in no resumed run."""
+
+
+class Run:
+    """The events of one agent, from its `runStarted`."""
+
+    def __init__(self, opening: Json, walk: Walk | None) -> None:
+        self.walk = walk
+        self.totals = Totals()
+        self.allowed: _Names | None = ONWARD
+        """`None` while the run is lost."""
+        self.is_doubtful = False
+        """Whether it was ever lost, after which counts prove nothing."""
+        self.has_first_node = False
+        self.last: Json = opening
+        self.node: Json = None
+        """The last `nodeStarted`."""
+        self.passes: dict[str, Json] = {}
+        """The last event of each loop or fan-out that may be open, the innermost last."""
+
+    def lose(self) -> None:
+        self.allowed, self.is_doubtful = None, True
+        self.passes.clear()
+        # If a sub-agent's start or end is what is missing, another agent's nodes follow.
+        if self.last["event"] == "agentCall" or (self.walk and self.walk.is_over):
+            self.walk = None
+        if self.walk:
+            self.walk.lose()
+
+    def take(self, name: str, event: Json) -> None:
+        if name == "nodeStarted":
+            self._start_node(event)
+        elif name in _PASSES:
+            self._begin_pass(name, event)
+        elif name != "runFinished" and self.allowed is not None:
+            self._within_node(name, event)
+        if self.walk:
+            self.walk.take(name, event)
+        if name in ENDINGS:
+            self._leave_until(None)
+        self.last = event
+
+    def _start_node(self, event: Json) -> None:
+        node_id, kind = event["node"], event["kind"]
+        self.node, self.allowed = event, _AFTER_START.get(kind, ONWARD)
+        self.has_first_node |= node_id == _FIRST_NODE
+        self.totals.steps += kind in _BECAUSE or kind == "consult"
+        if kind in ("loop", "parallel"):
+            self.passes.pop(node_id, None)
+            self.passes[node_id] = event
+
+    def _begin_pass(self, name: str, event: Json) -> None:
+        node_id, key = event["node"], "iteration" if name == "loopIteration" else "index"
+        last = self.passes.get(node_id)
+        if last is not None or not self.is_doubtful:
+            is_first = last is self.last and last.get("kind") == _PASSES[name]
+            if last is None or not (is_first or last["event"] == name):
+                raise Illegal(f"the run is not in a `{_PASSES[name]}` {quoted(node_id)}", "node")
+            self._leave_until(node_id)
+            due = int(key == "iteration") if is_first else last[key] + 1
+            if event[key] != due:
+                raise Illegal(f"expected {due}, found {event[key]}", key)
+            if event.get("total") != last.get("total", event.get("total")):
+                raise Illegal(
+                    f"expected {last['total']}, as before, found {event['total']}", "total"
+                )
+        if key == "index" and event["index"] >= event["total"]:
+            raise Illegal(f"expected less than the `total` of {event['total']}", key)
+        self.passes[node_id], self.allowed = event, ONWARD
+
+    def _leave_until(self, node_id: str | None) -> None:
+        while self.passes and next(reversed(self.passes)) != node_id:
+            left, last = self.passes.popitem()
+            if "total" in last and last["index"] + 1 < last["total"]:
+                done = f"{last['index'] + 1} of its {last['total']} elements"
+                raise Illegal(f"the fan-out {quoted(left)} was left after {done}")
+
+    def _within_node(self, name: str, event: Json) -> None:
+        self._expect(event, "node", self.node["node"], "the node that is running")
+        self.allowed = _AFTER_EVENT.get(name, ONWARD)
+        if name == "modelCall":
+            self.totals.usage += usage_of(event)
+        elif name == "agentCall":
+            self.totals.unseen_callees += 1
+        elif name == "fallbackTaken":
+            self._expect(event, "because", _BECAUSE[self.node["kind"]], "as for this kind of node")
+        elif name == "consultationAnswered":
+            self._expect(event, "index", self.last["index"], "that of the question")
+            if event["answer"] not in (self.last.get("choices") or [event["answer"]]):
+                raise Illegal(f"{brief(event['answer'])} is not among the choices", "answer")
+        elif name == "runStopped":
+            self._expect(event, "label", self.last["label"], "that of the checkpoint")
+        elif event.get("allowed") is False or event.get("outcome") == "failed":
+            self.allowed = ()
+
+    def out_of_turn(self, name: str) -> Illegal:
+        allowed = [f"`{n}`" for n in self.allowed or ("runFailed",)]
+        wanted = "the next node or the end" if "`nodeStarted`" in allowed else " or ".join(allowed)
+        last = f"`{self.last['event']}`"
+        if self.last is self.node:
+            last = f"the start of the `{self.node['kind']}` {quoted(self.node['node'])}"
+        return Illegal(f"expected {wanted} after {last}, found `{name}`", "event")
+
+    @staticmethod
+    def _expect(event: Json, key: str, value: Json, why: str) -> None:
+        if event[key] != value:
+            raise Illegal(f"expected {brief(value)}, {why}, found {brief(event[key])}", key)

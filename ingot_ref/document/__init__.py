@@ -1,0 +1,1 @@
+"""An Agent IR document: its fields, nodes and types, and the one check of the whole."""

@@ -1,0 +1,310 @@
+"""An Agent IR document, field for field (Agent IR 0.1-0.4).
+
+Fields are declared in canonical order, because the artifact digest is taken over that order.
+Reading checks the shape only; `program.py` checks what the fields say.
+"""
+
+import hashlib
+import re
+from typing import Literal, TypeAlias
+
+from msgspec import field
+
+from ingot_ref.errors import FormatError, MalformedIr, UnsupportedIrVersion
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json, Structure, always_written
+
+Scope: TypeAlias = Literal["input", "binding", "state", "memory"]
+NodeKind: TypeAlias = Literal[
+    "llm.call",
+    "tool.call",
+    "agent.call",
+    "branch",
+    "parallel",
+    "loop",
+    "approval",
+    "consult",
+    "verify",
+    "state.read",
+    "state.write",
+    "artifact.emit",
+    "checkpoint",
+]
+
+
+class _Form(Structure, frozen=True, tag_field="kind"):
+    """One of several forms, told apart by `kind`."""
+
+
+class Constant(_Form, frozen=True, tag="literal"):
+    """A JSON value, used as it is."""
+
+    type: str
+    value: Json
+
+
+class Ref(_Form, frozen=True, tag="ref"):
+    """A name in a scope, then fields of the record that it holds."""
+
+    scope: Scope
+    path: list[str]
+
+
+class ListOf(_Form, frozen=True, tag="list"):
+    """A list of values."""
+
+    items: "list[Value]"
+
+
+class Text(_Form, frozen=True, tag="text"):
+    """Fixed text in a template."""
+
+    value: str
+
+
+class Substitution(_Form, frozen=True, tag="value"):
+    """A value in a template, with the type that decides how it is rendered."""
+
+    value: "Value"
+    type: str
+
+
+class Template(_Form, frozen=True, tag="template"):
+    """A string made of parts."""
+
+    parts: list[Text | Substitution]
+
+
+class Unary(_Form, frozen=True, tag="unary"):
+    """`!` or `-`."""
+
+    op: str
+    operand: "Value"
+
+
+class Binary(_Form, frozen=True, tag="binary"):
+    """A comparison, a logical operator, `+` or `-`."""
+
+    op: str
+    lhs: "Value"
+    rhs: "Value"
+
+
+class Builtin(_Form, frozen=True, tag="builtin"):
+    """A built-in function. There is one: `len`."""
+
+    name: str
+    args: "list[Value]"
+
+
+class Unknown(_Form, frozen=True, tag="unknown"):
+    """Left where the source did not type-check. It cannot be evaluated."""
+
+
+Value: TypeAlias = Constant | Ref | ListOf | Template | Unary | Binary | Builtin | Unknown
+
+
+class Argument(Structure, frozen=True):
+    """A named argument of a call."""
+
+    name: str
+    value: Value
+
+
+class SourceSpan(Structure, frozen=True):
+    """Where in the source a node came from. It has no effect on a run."""
+
+    source: str
+    start: int
+    end: int
+
+
+class Node(Structure, frozen=True):
+    """A node as written. `nodes.py` says which fields each kind uses."""
+
+    id: str
+    kind: NodeKind
+    source_span: SourceSpan | None = None
+    binding: str | None = None
+    tool: str | None = None
+    agent: str | None = None
+    verifier: str | None = None
+    prompt: Value | None = None
+    response_type: str | None = None
+    args: tuple[Argument, ...] = ()
+    fallback: Value | None = None
+    condition: Value | None = None
+    then: str | None = None
+    otherwise: str | None = field(default=None, name="else")
+    body: str | None = None
+    binder: str | None = None
+    source: Value | None = None
+    mode: str | None = None
+    max_iterations: int | None = None
+    guard: Value | None = None
+    field: str | None = None
+    scope: Scope | None = None
+    value: Value | None = None
+    output: str | None = None
+    label: str | None = None
+    resumable: bool = False
+    effects: tuple[str, ...] = ()
+    next: str | None = always_written(None)
+
+
+class Field(Structure, frozen=True):
+    """A field of a record, or a parameter of a tool."""
+
+    name: str
+    type: str
+
+
+class Record(Structure, frozen=True):
+    """A record type."""
+
+    fields: list[Field]
+
+
+class Signature(Structure, frozen=True):
+    """What a tool takes and returns."""
+
+    params: list[Field]
+    result: str
+
+
+class Tool(Structure, frozen=True, kw_only=True):
+    """A tool granted to the agent. Nodes name it by `ref`, hosts and cassettes by `name`."""
+
+    ref: str
+    name: str
+    transport: str
+    effects: list[str]
+    scopes: dict[str, list[str]] = {}
+    signature: Signature
+
+
+class ContextTokens(Structure, frozen=True):
+    """The smallest context window that will do."""
+
+    min: int
+
+
+class _Requirement(Structure, frozen=True, tag_field="mode"):
+    """One way of choosing a model, told apart by `mode`."""
+
+
+class CapableModel(_Requirement, frozen=True, tag="capabilities"):
+    """Any model with these capabilities."""
+
+    capabilities: list[str]
+    context_tokens: ContextTokens | None = None
+
+
+class ExactModel(_Requirement, frozen=True, tag="exact"):
+    """The model `vendor/name`."""
+
+    reference: str
+
+
+class AnyModel(_Requirement, frozen=True, tag="unspecified"):
+    """The provider's default model."""
+
+
+ModelRequirement: TypeAlias = CapableModel | ExactModel | AnyModel
+
+
+class Requirements(Structure, frozen=True):
+    """What the agent needs of its deployment."""
+
+    model: ModelRequirement
+
+
+class PersistentField(Structure, frozen=True):
+    """A field that outlives the run, with its value on a first run."""
+
+    type: str
+    initial: Json
+
+
+def micros(amount: str) -> int:
+    """A decimal string in millionths."""
+    match = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,6}))?", amount)
+    if not match:
+        raise FormatError(f"`{amount}` is not a decimal amount with at most six fraction digits")
+    return int(match[1] + (match[2] or "").ljust(6, "0"))
+
+
+class Cost(Structure, frozen=True):
+    """An amount of money, as a decimal string."""
+
+    amount: str
+    currency: str
+
+
+class Budget(Structure, frozen=True):
+    """What one run may spend."""
+
+    steps: int | None = None
+    tokens: int | None = None
+    cost: Cost | None = None
+
+
+class Rule(Structure, frozen=True):
+    """The policy's decision on one subject."""
+
+    decision: Literal["allow", "deny", "requireApproval"]
+    values: tuple[str, ...] = ()
+    qualifier: str | None = None
+
+
+class AgentIr(Structure, frozen=True, kw_only=True):
+    """One compiled agent."""
+
+    ir_version: str
+    language: str
+    agent: str
+    doc: str | None = None
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+    types: dict[str, Record] = {}
+    requirements: Requirements
+    tools: tuple[Tool, ...] = ()
+    state: dict[str, str] = {}
+    persistent: dict[str, PersistentField] = {}
+    budget: Budget
+    policy: dict[str, Rule]
+    effects: list[str]
+    entry: str | None = always_written(None)
+    nodes: list[Node]
+
+    def digest(self) -> str:
+        """What a snapshot knows its artifact by (Runtime 0.5 §2.4)."""
+        return "sha256:" + hashlib.sha256(jsonio.document(self)).hexdigest()
+
+
+def check_version(version: str) -> None:
+    if version.partition(".")[0] != "0":
+        raise UnsupportedIrVersion(f"`irVersion` is {version}, and only version 0.x can be run")
+
+
+class _Versioned(Structure, frozen=True):
+    ir_version: str
+
+
+def parse_ir(data: bytes, source: files.PathLike = "the artifact") -> AgentIr:
+    """The document in `data`. An error calls it `source`."""
+    try:
+        with files.naming(source):
+            try:
+                return jsonio.decode(data, AgentIr)
+            except FormatError:
+                # A later major version may have another shape: then that is the news.
+                check_version(jsonio.decode(data, _Versioned).ir_version)
+                raise
+    except FormatError as error:
+        raise MalformedIr(str(error)) from None
+
+
+def load_ir(path: files.PathLike) -> AgentIr:
+    """The document in the file at `path`."""
+    return parse_ir(files.read_text(path), path)

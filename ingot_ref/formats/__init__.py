@@ -1,0 +1,1 @@
+"""The files and messages that a run reads and leaves, each as a class."""

@@ -1,0 +1,69 @@
+"""The cassette file: a run's answers from models, tools and people, in three ordered lists."""
+
+from typing import Literal
+
+from msgspec import UNSET
+
+from ingot_ref.events import Count, Usage
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json, Structure
+
+
+class Interaction(Structure, frozen=True):
+    """One model call. `value` is the answer as it came, even if it is of the wrong type."""
+
+    index: Count
+    node: str
+    request_digest: str
+    response_type: str
+    value: Json
+    usage: Usage
+    model: str | None = None
+
+
+class ToolExchange(Structure, frozen=True):
+    """One tool call, with exactly one of `value` and `error`."""
+
+    index: Count
+    node: str
+    tool: str
+    invocation_digest: str
+    result_type: str
+    value: Json = UNSET
+    error: str | None = None
+
+
+class Consultation(Structure, frozen=True, kw_only=True):
+    """One question, and a person's answer."""
+
+    index: Count
+    node: str
+    question_digest: str
+    question: str
+    choices: tuple[str, ...] = ()
+    answer: str
+
+
+class Cassette(Structure, frozen=True, kw_only=True):
+    """A recording of one run."""
+
+    cassette_version: Literal["0.1", "0.2", "0.3"]
+    agent: str
+    inputs: dict[str, Json] = {}
+    interactions: list[Interaction]
+    tool_calls: list[ToolExchange] = []
+    consultations: list[Consultation] = []
+
+    def __post_init__(self) -> None:
+        version = self.cassette_version
+        if self.tool_calls and version == "0.1":
+            raise ValueError("a cassette of version 0.1 cannot have `toolCalls`")
+        if self.consultations and version != "0.3":
+            raise ValueError(f"a cassette of version {version} cannot have `consultations`")
+
+    def save(self, path: files.PathLike) -> None:
+        files.write_atomically(path, jsonio.document(self))
+
+
+def load_cassette(path: files.PathLike) -> Cassette:
+    return files.read_json(path, Cassette)

@@ -1,0 +1,73 @@
+"""Prices and what a run has spent, in exact integers (Runtime 0.2 §3).
+
+A rate is millionths of a currency unit for a million tokens, so a charge is a whole number of
+millionths of millionths, and nothing is rounded.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from ingot_ref.document.ir import micros
+from ingot_ref.errors import FormatError
+from ingot_ref.events import Count, Usage
+from ingot_ref.io.jsonio import Structure, always_written
+
+MILLION = 10**6
+
+
+class Price(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    """What one model costs for a million tokens. Rates are decimal strings."""
+
+    model: str
+    input: str
+    output: str
+    currency: str
+    cache_read: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.picos(Usage(0, 0))
+        except FormatError as error:
+            raise FormatError(f"the price of `{self.model}`: {error}") from None
+
+    def picos(self, usage: Usage) -> int:
+        cache_read = self.input if self.cache_read is None else self.cache_read
+        return (
+            (usage.input_tokens - usage.cache_read_tokens) * micros(self.input)
+            + usage.cache_read_tokens * micros(cache_read)
+            + usage.output_tokens * micros(self.output)
+        )
+
+
+class Spend(Structure, frozen=True):
+    """Money spent on the calls that had a price, and why each other model had none."""
+
+    micros: Count
+    currency: str | None = always_written(None)
+    unpriced: dict[str, str] = always_written({})
+    picos: Count = 0
+    """What is left over after the whole millionths."""
+
+    @property
+    def total_picos(self) -> int:
+        return self.micros * MILLION + self.picos
+
+    @property
+    def cost(self) -> str | None:
+        """Such as `0.018 USD`, or `None` if no call was priced."""
+        if self.currency is None:
+            return None
+        whole, fraction = divmod(self.total_picos, MILLION * MILLION)
+        return f"{whole}.{fraction:012}".rstrip("0").rstrip(".") + f" {self.currency.upper()}"
+
+    def plus(self, usage: Mapping[str, Usage], prices: Sequence[Price], currency: str) -> "Spend":
+        """This, and each model's usage at its price in `currency`."""
+        total, priced_in, unpriced = self.total_picos, self.currency, dict(self.unpriced)
+        for model, used in usage.items():
+            price = next((price for price in prices if price.model == model), None)
+            if price is None:
+                unpriced[model] = "no price is configured"
+            elif price.currency.lower() != currency.lower():
+                unpriced[model] = f"priced in {price.currency}, which the budget is not"
+            else:
+                total, priced_in = total + price.picos(used), currency
+        return Spend(total // MILLION, priced_in, unpriced, total % MILLION)

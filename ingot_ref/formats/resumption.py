@@ -1,0 +1,44 @@
+"""What a stopped run hands back so that it can go on later (Runtime 0.5 §2.3)."""
+
+from typing import Literal
+
+from ingot_ref.errors import FormatError, UnusableSnapshot
+from ingot_ref.events import Count, Usage
+from ingot_ref.formats.artifacts import Artifact
+from ingot_ref.formats.prices import Spend
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.jsonio import Json, Structure, always_written
+
+
+class Resumption(Structure, frozen=True, kw_only=True):
+    """A snapshot of a run that stopped at a checkpoint."""
+
+    ingot_snapshot: Literal["0.1"]
+    kind: Literal["resumption"]
+    agent: str
+    artifact: str
+    label: str
+    stopped_at: str
+    resume_at: str | None
+    inputs: dict[str, Json]
+    bindings: dict[str, Json]
+    state: dict[str, Json] = {}
+    outputs: dict[str, Artifact] = {}
+    steps: Count
+    usage: Usage
+    spend: Spend = always_written(Spend(0))
+    model_calls: Count = always_written(0)
+    tool_calls: Count = always_written(0)
+    consultations: Count = always_written(0)
+    delegated_consultations: Count = 0
+    """How many of `consultations` sub-agents asked. They do not advance this agent's index."""
+
+    def save(self, path: files.PathLike) -> None:
+        files.write_atomically(path, jsonio.document(self))
+
+
+def load_resumption(path: files.PathLike) -> Resumption:
+    try:
+        return files.read_json(path, Resumption)
+    except FormatError as error:
+        raise UnusableSnapshot(f"the snapshot cannot be used: {error}") from None

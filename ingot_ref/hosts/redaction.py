@@ -1,0 +1,105 @@
+"""Keeping API keys out of a run (Runtime 0.1 §11).
+
+A key is replaced where it would enter, so nothing that the run writes can hold one, and a
+recording has the very values that the run saw.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from ingot_ref.errors import FormatError, ToolError
+from ingot_ref.interpreter import RunOptions
+from ingot_ref.interpreter.protocols import Consultant, Question, ToolHost, ToolInvocation
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "openai": ("OPENAI_API_KEY",),
+    "google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+}
+"""Where each built-in provider looks for its key, in order."""
+
+# Local servers are given stand-ins such as `ollama`, and an answer may well use that word.
+_SHORTEST_IN_VALUES = 12
+_SHORTEST_IN_MESSAGES = 4
+
+
+def key_in(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+class Keys:
+    """The keys of the built-in providers, and those in any other `variables`."""
+
+    def __init__(self, variables: Iterable[str] = ()) -> None:
+        names = [*variables, *(name for names in VARIABLES.values() for name in names)]
+        names.sort(key=lambda name: -len(key_in(name)))  # One key may be part of another.
+        self._marks = {key_in(name): f"[redacted {name}]" for name in names}
+        self._in_messages = [key for key in self._marks if len(key) >= _SHORTEST_IN_MESSAGES]
+        self._in_values = [key for key in self._marks if len(key) >= _SHORTEST_IN_VALUES]
+
+    def message(self, text: str) -> str:
+        return self._replace(text, self._in_messages)
+
+    def value(self, value: Json) -> Json:
+        if not self._in_values:
+            return value
+        if type(value) is list:
+            return [self.value(item) for item in value]
+        if type(value) is dict:
+            return {self.value(name): self.value(item) for name, item in value.items()}
+        return self._replace(value, self._in_values) if type(value) is str else value
+
+    def split(self, text: str) -> tuple[str, str]:
+        """Of text that is still arriving: what can be shown, and an end that may begin a key."""
+        text = self.value(text)
+        cut = len(text)
+        for key in self._in_values:
+            tail = max(0, len(text) - len(key))
+            for match in re.compile(re.escape(key[0])).finditer(text, tail, cut):
+                if key.startswith(text[match.start() :]):
+                    cut = match.start()
+                    break
+        return text[:cut], text[cut:]
+
+    def guard(self, tools: ToolHost, options: RunOptions) -> tuple[ToolHost, RunOptions]:
+        """The same tools, inputs and consultant, with keys taken out of what they give."""
+        if not self._in_messages:
+            return tools, options
+        guard = _Guard(self, tools, options.consultant)
+        inputs = {name: self._input(value) for name, value in options.inputs.items()}
+        return guard, msgspec.structs.replace(options, inputs=inputs, consultant=guard)
+
+    def _input(self, value: Json) -> Json:
+        try:
+            return self.value(jsonio.from_python(value))
+        except FormatError:
+            return value  # The run refuses it, by name.
+
+    def _replace(self, text: str, keys: list[str]) -> str:
+        for key in keys:
+            text = text.replace(key, self._marks[key])
+        return text
+
+
+class _Guard:
+    def __init__(self, keys: Keys, tools: ToolHost, consultant: Consultant) -> None:
+        self._keys, self._tools, self._consultant = keys, tools, consultant
+
+    def provides(self, tool: str) -> bool:
+        return self._tools.provides(tool)
+
+    def call(self, invocation: ToolInvocation) -> Json:
+        try:
+            return self._keys.value(self._tools.call(invocation))
+        except ToolError as error:
+            if (message := self._keys.message(str(error))) == str(error):
+                raise
+        raise ToolError(message)  # With no cause, since a traceback would print that too.
+
+    def answer(self, question: Question) -> str:
+        return str(self._keys.value(self._consultant.answer(question)))

@@ -1,0 +1,113 @@
+"""Answering a run from a cassette: by position, checked by digest, with no effect performed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+import msgspec
+
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.errors import ReplayMismatch, ToolError
+from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
+from ingot_ref.formats.resumption import Resumption
+from ingot_ref.interpreter import RunOptions, RunReport, run
+from ingot_ref.interpreter.protocols import (
+    Completion,
+    CompletionRequest,
+    EventSink,
+    Question,
+    ToolInvocation,
+)
+from ingot_ref.io.jsonio import Json
+
+TOOL_ERROR_PREFIX = "the tool failed: "
+Row = TypeVar("Row", Interaction, ToolExchange, Consultation)
+
+
+class _Tape(Generic[Row]):
+    """One of a cassette's lists, and how far it has been played."""
+
+    def __init__(self, noun: str, rows: Sequence[Row], position: int) -> None:
+        self.noun, self.position = noun, position
+        self.rows: Sequence[Row] = rows
+
+    def next(self) -> Row:
+        if self.position >= len(self.rows):
+            raise ReplayMismatch(
+                f"the cassette holds {len(self.rows)} {self.noun}(s), and the run needs another; "
+                "record it again"
+            )
+        self.position += 1
+        return self.rows[self.position - 1]
+
+    def expect(self, what: str, recorded: str, asked: str) -> None:
+        if recorded != asked:
+            raise ReplayMismatch(
+                f"{self.noun} {self.position - 1} of the cassette was recorded for a different "
+                f"request: its {what} is `{recorded}`, and this run's is `{asked}`. If the agent "
+                "or its inputs were meant to change, record it again"
+            )
+
+
+class Replay:
+    """A provider, a tool host and a consultant in one. It never decides a gate."""
+
+    name = "replay"
+    streams = False
+
+    def __init__(self, cassette: Cassette, resume: Resumption | None = None) -> None:
+        played = (resume.model_calls, resume.tool_calls, resume.consultations) if resume else None
+        models, tools, questions = played or (0, 0, 0)
+        self._models = _Tape("interaction", cassette.interactions, models)
+        self._tools = _Tape("tool call", cassette.tool_calls, tools)
+        self._questions = _Tape("consultation", cassette.consultations, questions)
+        self._resume = resume
+
+    def run(
+        self,
+        ir: AgentIr,
+        *,
+        agents: Mapping[str, AgentIr] | None = None,
+        sink: EventSink | None = None,
+        options: RunOptions | None = None,
+    ) -> RunReport:
+        """Run `ir` with every answer taken from the cassette."""
+        options = msgspec.structs.replace(
+            options or RunOptions(),
+            consultant=self,
+            resume=self._resume,
+            allow_unenforced_scopes=True,  # A replay reaches nothing, so it keeps every reach.
+        )
+        return run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
+
+    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        row = self._models.next()
+        self._models.expect("response type", row.response_type, request.response_type)
+        self._models.expect("digest", row.request_digest, request.digest())
+        return Completion(row.value, row.usage, "replay" if row.model is None else row.model)
+
+    def provides(self, tool: str) -> bool:
+        return True
+
+    def call(self, invocation: ToolInvocation) -> Json:
+        row = self._tools.next()
+        self._tools.expect("tool", row.tool, invocation.tool.name)
+        self._tools.expect("digest", row.invocation_digest, invocation.digest())
+        if (row.value is msgspec.UNSET) == (row.error is None):
+            raise ReplayMismatch("its cassette row must have exactly one of `value` and `error`")
+        if row.error is not None:
+            raise ToolError(row.error.removeprefix(TOOL_ERROR_PREFIX))
+        return row.value
+
+    def answer(self, question: Question) -> str:
+        row = self._questions.next()
+        self._questions.expect("digest", row.question_digest, question.digest())
+        return row.answer
+
+    def left_over(self) -> str | None:
+        """The rows that were never played, in words, or `None` if there are none."""
+        unplayed = [
+            f"{len(tape.rows) - tape.position} of {len(tape.rows)} {tape.noun}(s)"
+            for tape in (self._models, self._tools, self._questions)
+            if tape.position < len(tape.rows)
+        ]
+        return f"left over in the cassette: {', '.join(unplayed)}" if unplayed else None

@@ -1,0 +1,119 @@
+"""Calls to a model or a tool, and what happens when an attempt fails.
+
+Each call has the same phases: check the policy, charge the step, evaluate, call, validate, emit.
+"""
+
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from ingot_ref import events
+from ingot_ref.document import nodes, types
+from ingot_ref.errors import (
+    HostError,
+    InvalidResponse,
+    MalformedIr,
+    ProviderFailed,
+    RunError,
+    ToolError,
+    ToolFailed,
+    ToolNotAvailable,
+    UnsupportedResponseType,
+)
+from ingot_ref.interpreter import budgets
+from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.policy import check_effects
+from ingot_ref.interpreter.protocols import CompletionRequest, ToolInvocation
+from ingot_ref.interpreter.values import evaluate, evaluate_arguments, render
+from ingot_ref.io.jsonio import Json
+
+Call = TypeVar("Call", bound=nodes.Call)
+
+_NOT_CONTEXT = ("system", "temperature", "max_tokens")
+
+
+def with_fallback(
+    attempt: Callable[[Frame, Call], Json], because: Literal["model", "tool", "agent"]
+) -> Callable[[Frame, Call], None]:
+    """Bind the attempt's result or, for a failure that may be absorbed, the node's fallback."""
+
+    def execute(frame: Frame, node: Call) -> None:
+        try:
+            result = attempt(frame, node)
+        except RunError as error:
+            if node.fallback is None or not error.absorbable:
+                raise
+            result = evaluate(frame, node.fallback)
+            frame.emit(events.FallbackTaken(node.id, because))
+        frame.bind(node, result)
+
+    return execute
+
+
+def llm_call(frame: Frame, node: nodes.LlmCall) -> Json:
+    check_effects(frame, node.effects)
+    budgets.charge_step(frame)
+    request = _completion_request(frame, node)
+    shown = kept = False
+
+    def show(text: str) -> None:
+        nonlocal shown
+        shown = True
+        frame.world.sink.delta(node.id, text)
+
+    try:
+        frame.world.model_calls += 1
+        answer = frame.world.provider.complete(request, show)
+        if fault := frame.program.types.mismatch(answer.value, node.response_type):
+            raise InvalidResponse(f"the answer is not of type `{node.response_type}`: {fault}")
+        frame.emit(events.ModelCall(node.id, answer.model, node.response_type, answer.usage))
+        budgets.charge_call(frame, answer.model, answer.usage)
+        kept = True
+    except HostError as error:
+        raise ProviderFailed("the model call", error) from error
+    finally:
+        if shown:
+            frame.world.sink.settled(node.id, kept)
+    return answer.value
+
+
+def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
+    program = frame.program
+    for name in program.types.reachable_names(node.response_type):
+        if name in types.BINARY or not program.types.declares(name):
+            why = "only a tool can produce" if name in types.BINARY else "is not declared"
+            raise UnsupportedResponseType(f"a model cannot be asked for `{name}`, which {why}")
+    prompt = render(evaluate(frame, node.prompt))
+    arguments = evaluate_arguments(frame, node.args)
+    system = dict(arguments).get("system")
+    return CompletionRequest(
+        node=node.id,
+        system=system if type(system) is str else None,
+        prompt=prompt,
+        context=[pair for pair in arguments if pair[0] not in _NOT_CONTEXT],
+        response_type=node.response_type,
+        types=program.types,
+        model=program.ir.requirements.model,
+        max_tokens=budgets.output_ceiling(frame),
+    )
+
+
+def tool_call(frame: Frame, node: nodes.ToolCall) -> Json:
+    tool = frame.program.tools.get(node.tool)
+    if tool is None:
+        raise MalformedIr(f"`{node.tool}` is not among the agent's `tools`")
+    # The tool's own effects count too: a node cannot escape the policy by leaving one out.
+    check_effects(frame, [*node.effects, *tool.effects])
+    budgets.charge_step(frame)
+    if not frame.world.tools.provides(tool.name):
+        raise ToolNotAvailable(f"no host provides the tool `{tool.name}`")
+    arguments = dict(evaluate_arguments(frame, node.args))
+    invocation = ToolInvocation(node.id, frame.program.ir.agent, tool, arguments)
+    try:
+        frame.world.tool_calls += 1
+        result = frame.world.tools.call(invocation)
+        if fault := frame.program.types.mismatch(result, tool.signature.result):
+            raise ToolError(f"the result is not of type `{tool.signature.result}`: {fault}")
+    except HostError as error:
+        raise ToolFailed(f"the tool `{tool.name}`", error) from error
+    frame.emit(events.ToolCall(node.id, node.tool, node.effects))
+    return result

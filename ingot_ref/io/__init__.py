@@ -1,0 +1,1 @@
+"""JSON, files and text: all that the other folders know of bytes."""

@@ -1,0 +1,97 @@
+"""Reading files as people save them, and writing files so that none is ever half replaced."""
+
+import codecs
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, TypeAlias, TypeVar
+
+from ingot_ref import limits
+from ingot_ref.errors import FormatError
+from ingot_ref.io import jsonio
+
+PathLike: TypeAlias = str | os.PathLike[str]
+T = TypeVar("T")
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Turn a fault met while reading or writing `path` into an error that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise FormatError(f"{path}: {error.strerror}") from None
+    except FormatError as error:
+        raise FormatError(f"{path}: {error}", error.line) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FormatError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
+    except ValueError as error:
+        raise FormatError(f"{path}: {error}") from None
+
+
+def read_text(path: PathLike) -> bytes:
+    """The bytes of a UTF-8 file, without a byte order mark."""
+    with naming(path), open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        data = b"" if size > limits.FILE_BYTES else file.read(size + 1)
+        if len(data) > size:  # A pipe or a device, which has no size.
+            data += file.read(limits.FILE_BYTES)
+        if max(size, len(data)) > limits.FILE_BYTES:
+            raise FormatError(f"larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+        if not data.isascii():
+            data.decode()
+        return data.removeprefix(codecs.BOM_UTF8)
+
+
+def read_json(path: PathLike, kind: type[T]) -> T:
+    data = read_text(path)
+    with naming(path):
+        return jsonio.decode(data, kind)
+
+
+def read_toml(path: PathLike, kind: type[T]) -> T:
+    import tomllib  # Most commands read no TOML.
+
+    text = read_text(path).decode()
+    with naming(path):
+        try:
+            return jsonio.convert(tomllib.loads(text), kind)
+        except RecursionError:
+            raise FormatError("nested too deeply") from None
+
+
+def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The lines of a JSONL file that are not blank, without line endings or a byte order mark.
+
+    Only LF ends a line: U+2028 and U+0085 are ordinary characters in a JSON string.
+    """
+    for number, line in enumerate(iter(lambda: file.readline(limits.FILE_BYTES), b""), 1):
+        if number == 1:
+            if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise FormatError("this is UTF-16, not UTF-8; save the file as UTF-8", 1)
+            line = line.removeprefix(codecs.BOM_UTF8)
+        if len(line) == limits.FILE_BYTES:
+            raise FormatError(f"line {number} is longer than {len(line) >> 20} MiB", number)
+        if not line.isspace() and line:
+            yield number, line.rstrip(b"\r\n")
+
+
+def write_atomically(path: PathLike, data: bytes) -> None:
+    """Replace `path` in one step, creating its folder if need be."""
+    folder = os.path.dirname(path) or "."
+    draft = os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
+    with naming(path):
+        os.makedirs(folder, exist_ok=True)
+        try:
+            with open(draft, "xb") as file:
+                file.write(data)
+                if os.path.isfile(path):  # What it replaces may be private, and the only copy.
+                    os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+                    file.flush()
+                    os.fsync(file.fileno())
+            os.replace(draft, path)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft)

@@ -1,0 +1,56 @@
+"""Reading a folder of agents, or of cassettes."""
+
+import os
+
+from ingot_ref.document.ir import AgentIr, load_ir
+from ingot_ref.errors import AgentNotAvailable, IngotError, listing
+from ingot_ref.formats.cassette import Cassette, load_cassette
+from ingot_ref.io import files, jsonio
+
+
+def load_agents(ir_path: files.PathLike) -> dict[str, AgentIr]:
+    """The agent at `ir_path` and all that it may come to call, from the `*.ir.json` beside it.
+
+    A neighbour that cannot be read, or that repeats another's name, matters only if it may be
+    a callee. A callee that is simply absent is left for the node that calls it.
+    """
+    root = load_ir(ir_path)
+    agents = {root.agent: root}
+    wanted = sorted(_callees(root) - agents.keys())
+    if not wanted:
+        return agents
+
+    found: dict[str, dict[str, AgentIr]] = {}
+    unreadable: dict[str, IngotError] = {}
+    for name, path in _files(os.path.dirname(ir_path) or ".", ".ir.json").items():
+        try:
+            ir = load_ir(path)
+            found.setdefault(ir.agent, {})[path] = ir
+        except IngotError as error:
+            unreadable[name] = error
+
+    for name in wanted:
+        if copies := found.get(name):
+            if len(set(map(jsonio.document, copies.values()))) > 1:
+                raise AgentNotAvailable(f"{listing(copies)} differ, and each is the agent `{name}`")
+            agents[name] = next(iter(copies.values()))
+            wanted += sorted(_callees(agents[name]).difference(agents, wanted))
+        elif fault := unreadable.get(name.rpartition(".")[2]):  # The compiler's name for its file.
+            raise AgentNotAvailable(f"the agent `{name}` cannot be loaded: {fault}")
+    return agents
+
+
+def load_directory(folder: files.PathLike) -> dict[str, Cassette]:
+    """Every `*.json` cassette in `folder`, by its name without the extension, in name order."""
+    return {name: load_cassette(path) for name, path in _files(folder, ".json").items()}
+
+
+def _callees(ir: AgentIr) -> set[str]:
+    return {node.agent for node in ir.nodes if node.kind == "agent.call" and node.agent}
+
+
+def _files(folder: files.PathLike, suffix: str) -> dict[str, str]:
+    with files.naming(folder), os.scandir(folder) as entries:
+        paths = {e.name: e.path for e in entries if e.name.endswith(suffix) and e.is_file()}
+    # Hidden files, such as the `._x.json` that macOS leaves on other disks, are nobody's work.
+    return {n.removesuffix(suffix): paths[n] for n in sorted(paths) if not n.startswith(".")}

@@ -1,0 +1,61 @@
+"""Where a run's settings come from, and where its files go."""
+
+import os
+import re
+from pathlib import Path
+
+from ingot_ref.hosts.models.catalogue import ModelConfig
+from ingot_ref.io import files
+from ingot_ref.io.jsonio import Structure
+
+MANIFEST = "ingot.toml"
+BUILD_FOLDER = Path("target", "ingot")
+
+
+class _Build(Structure, frozen=True, rename="kebab"):
+    out_dir: str = str(BUILD_FOLDER)
+
+
+class _BuildTable(Structure, frozen=True):
+    build: _Build = _Build()
+
+
+class _ModelTable(Structure, frozen=True):
+    model: ModelConfig = ModelConfig()
+
+
+def load_model_config(manifest: files.PathLike) -> ModelConfig:
+    """The `[model]` tables of an `ingot.toml`. Its other tables are the compiler's."""
+    return files.read_toml(manifest, _ModelTable).model
+
+
+def find_manifest(artifact: Path | None = None) -> Path | None:
+    """The nearest `ingot.toml` above the artifact or, failing that, above the working folder."""
+    for start in [*([artifact.parent] if artifact else []), Path()]:
+        folder = Path(os.path.abspath(start))
+        for candidate in (folder, *folder.parents):
+            if os.path.isfile(candidate / MANIFEST):
+                return candidate / MANIFEST
+    return None
+
+
+def build_folder(manifest: Path | None, artifact: Path | None = None) -> Path:
+    """The folder for run records, memory stores and snapshots."""
+    if artifact and Path(os.path.abspath(artifact)).parent.parts[-2:] == BUILD_FOLDER.parts:
+        return artifact.parent
+    if manifest is None:
+        return BUILD_FOLDER
+    folder = manifest.parent / files.read_toml(manifest, _BuildTable).build.out_dir
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+
+
+def memory_path(build: Path, agent: str) -> Path:
+    return build / "memory" / _file_name(agent)
+
+
+def snapshot_path(build: Path, agent: str, label: str) -> Path:
+    return build / "snapshots" / _file_name(f"{agent}-{label}")
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]", "_", name) + ".json"

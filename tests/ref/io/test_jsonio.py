@@ -1,0 +1,47 @@
+import pytest
+
+from ingot_ref import Usage
+from ingot_ref.errors import FormatError
+from ingot_ref.io import jsonio
+
+
+@pytest.mark.parametrize(
+    ("text", "printed"),
+    [
+        ("[1e2,1.0,1e-5,1e-6,1e15,1e16]", "[100.0,1.0,0.00001,1e-6,1000000000000000.0,1e+16]"),
+        (
+            "[18446744073709551615,18446744073709551616]",
+            "[18446744073709551615,1.8446744073709552e+19]",
+        ),
+        (
+            '[-0, "-0 ", "\\"-0,", 1e-0, -0.5, {"a":-0}]',
+            '[-0.0,"-0 ","\\"-0,",1.0,-0.5,{"a":-0.0}]',
+        ),
+        ("-0", "-0.0"),
+        ("0.9856906946328695", "0.9856906946328695"),
+        ('{"😀":1,"\\uffff":2,"a":3,"a":4}', '{"a":4,"\uffff":2,"😀":1}'),
+        ('"\\u001f\\u007f\\/\\u2028\\b"', '"\\u001f\x7f/\u2028\\b"'),
+    ],
+)
+def test_data_prints_in_one_spelling(text, printed):
+    assert jsonio.compact(jsonio.parse(text.encode())).decode() == printed
+
+
+@pytest.mark.parametrize("text", ["NaN", "1e400", "01", "[1,]", '"\\ud800"', '"\t"', ""])
+def test_what_is_not_json_is_refused(text):
+    with pytest.raises(FormatError, match="not valid JSON"):
+        jsonio.parse(text.encode())
+
+
+@pytest.mark.parametrize("core", [b"[]", b"{}", b"[1]", b'{"a":1}'])
+def test_127_containers_may_nest_and_128_may_not(core):
+    assert jsonio.parse(b"[" * 126 + core + b"]" * 126)
+    with pytest.raises(FormatError, match="127"):
+        jsonio.parse(b"[" * 127 + core + b"]" * 127)
+
+
+def test_a_structure_may_not_repeat_a_field_even_behind_an_escaped_colon():
+    data = b'{"inputTokens":1,"inputTokens":2,"outputTokens":3,"note":"\\u003a"}'
+    with pytest.raises(FormatError, match=r"given twice - at `\$.inputTokens`"):
+        jsonio.decode(data, Usage)
+    assert jsonio.decode(b'{"inputTokens":1,"outputTokens":3,"x":0,"x":0}', Usage) == Usage(1, 3)
