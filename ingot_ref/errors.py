@@ -129,7 +129,7 @@ class InvalidInput(InputError):
 
 
 class UnknownInput(InputError):
-    """An input was supplied that the agent does not declare."""
+    """The inputs hold a name for which the agent has no parameter."""
 
 
 class InputsAfterResume(InputError):
@@ -252,6 +252,10 @@ class StateNotSet(RunError):
 
 class TypeMismatch(RunError):
     """A value is not of the type that a field, an output or a node needs."""
+
+
+class IntegerOverflow(TypeMismatch):
+    """A sum or a difference does not fit in 64 bits."""
 
 
 class OutputNotProduced(RunError):

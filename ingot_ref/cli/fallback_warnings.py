@@ -19,7 +19,7 @@ from ingot_ref.io.jsonio import Json
 T = TypeVar("T")
 
 
-class Witness(EventSink):
+class FallbackWarnings(EventSink):
     """A provider, a tool host and a sink in one. It says why each fallback was taken."""
 
     def __init__(self, provider: ModelProvider, tools: ToolHost) -> None:

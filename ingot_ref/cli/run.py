@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import msgspec
 
 from ingot_ref.cli import terminal
-from ingot_ref.cli.fallback_warnings import Witness
+from ingot_ref.cli.fallback_warnings import FallbackWarnings
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.setup import Setup
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
@@ -84,7 +84,7 @@ def _hint(cause: IngotError, has_memory: bool) -> str | None:
 class _Session:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._flags = setup, setup.flags
-        self._witness = Witness(setup.provider, setup.tools)
+        self._witness = FallbackWarnings(setup.provider, setup.tools)
         self._display = _DISPLAYS[setup.flags.events]()
         self._record = History(setup.build).record()
         self.memory: Memory | None = None

@@ -119,7 +119,7 @@ class Setup:
 
 
 def _about_to_be_replaced(path: Path | None, noun: str, load: Callable[[Path], T]) -> T | None:
-    """What `path` holds now. A slip of the hand must not replace a file of another kind."""
+    """What `path` holds now. A mistyped path must not replace a file of another kind."""
     if path is None or not os.path.exists(path):
         return None
     if not os.path.isfile(path):

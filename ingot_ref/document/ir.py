@@ -1,12 +1,13 @@
 """An Agent IR document, field for field (Agent IR 0.1-0.4).
 
 Fields are declared in canonical order, because the artifact digest is taken over that order.
-Reading checks the shape only; `program.py` checks what the fields say.
+Reading checks the shape only; `check.py` checks what the fields say.
 """
 
 import hashlib
 import re
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, TypeAlias
 
 from msgspec import field
 
@@ -30,6 +31,20 @@ NodeKind: TypeAlias = Literal[
     "artifact.emit",
     "checkpoint",
 ]
+Path: TypeAlias = tuple[str | int, ...]
+"""The keys and indexes that lead to a part of a document."""
+
+MODEL_ACCESS = "model_access"
+"""The one effect that needs no rule."""
+SUBJECTS = {
+    "external_write": "external_write",
+    "filesystem_read": "filesystem_read",
+    "filesystem_write": "filesystem_write",
+    "human": "human",
+    "network": "network",
+    "secret_access": "secrets",
+}
+"""Every other effect, and the subject of the policy's rule for it."""
 
 
 class _Form(Structure, frozen=True, tag_field="kind"):
@@ -150,6 +165,13 @@ class Node(Structure, frozen=True):
     resumable: bool = False
     effects: tuple[str, ...] = ()
     next: str | None = always_written(None)
+
+    @property
+    def regions(self) -> dict[str, str | None]:
+        """The first node of each region inside this one, by the key that names it."""
+        if self.kind == "branch":
+            return {"then": self.then, "else": self.otherwise}
+        return {"body": self.body} if self.kind in ("loop", "parallel") else {}
 
 
 class Field(Structure, frozen=True):
@@ -277,9 +299,33 @@ class AgentIr(Structure, frozen=True, kw_only=True):
     entry: str | None = always_written(None)
     nodes: list[Node]
 
+    def rule_for(self, effect: str) -> Rule | None:
+        return self.policy.get(SUBJECTS.get(effect, effect))
+
     def digest(self) -> str:
         """What a snapshot knows its artifact by (Runtime 0.5 §2.4)."""
         return "sha256:" + hashlib.sha256(jsonio.document(self)).hexdigest()
+
+
+def content_type(output_type: str) -> str:
+    """The `T` of `artifact<T>`."""
+    match = re.fullmatch(r"artifact<(.*)>", output_type)
+    return match[1] if match else output_type
+
+
+def parts_of(part: Any, path: Path = ()) -> Iterator[tuple[Path, Structure]]:
+    """Every structure in `part`, itself included, with its path. Data is not entered."""
+    children: Iterable[tuple[str | int, object]]
+    if isinstance(part, Structure):
+        yield path, part
+        keys = zip(part.__struct_fields__, part.__struct_encode_fields__, strict=True)
+        holds_data = isinstance(part, (Constant, PersistentField))
+        children = [] if holds_data else [(key, getattr(part, name)) for name, key in keys]
+    else:
+        children = part.items() if isinstance(part, dict) else enumerate(part)
+    for key, child in children:
+        if child and isinstance(child, (Structure, list, tuple, dict)):
+            yield from parts_of(child, (*path, key))
 
 
 def check_version(version: str) -> None:

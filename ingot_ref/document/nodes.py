@@ -95,7 +95,7 @@ class Checkpoint(Node, frozen=True):
 
 
 class Malformed(Node, frozen=True):
-    """A node that lacks what its kind needs. It fails the run that reaches it."""
+    """A node that lacks a field, or names what is not declared. It fails the run that gets here."""
 
     fault: str
 
@@ -115,6 +115,8 @@ KINDS: dict[ir.NodeKind, type[Node]] = {
     "artifact.emit": Emit,
     "checkpoint": Checkpoint,
 }
+BINDING_KINDS = ("llm.call", "tool.call", "agent.call", "parallel", "consult", "state.read")
+"""Those that have a result. The `binding` of any other is never bound."""
 
 
 def narrow(written: ir.Node) -> Node:
@@ -126,5 +128,8 @@ def narrow(written: ir.Node) -> Node:
         key = next(f.encode_name for f in msgspec.structs.fields(ir.Node) if f.name == name)
         value = getattr(written, name)
         fault = f"needs `{key}`" if value is None else f"cannot have the `{key}` `{value}`"
-        fault = f"a node of kind `{written.kind}` {fault}"
-        return Malformed(written.id, written.kind, written.binding, written.next, fault)
+        return malformed(written, f"a node of kind `{written.kind}` {fault}")
+
+
+def malformed(written: ir.Node, fault: str) -> Malformed:
+    return Malformed(written.id, written.kind, written.binding, written.next, fault)

@@ -60,6 +60,8 @@ _SHAPED: dict[str, Callable[[Json], bool]] = {
     "file": lambda value: type(value) is dict and type(value.get("path")) is str,
 }
 
+BUILT_IN = (*_PLAIN, *_SHAPED)
+
 
 @lru_cache(maxsize=4096)
 def parse_type(text: str) -> Type:
@@ -132,7 +134,7 @@ class Types:
         self.records = {
             name: [(field.name, parse_type(field.type)) for field in record.fields]
             for name, record in records.items()
-            if name not in _PLAIN and name not in _SHAPED
+            if name not in BUILT_IN
         }
         self.optional_fields = {
             name for fields in self.records.values() for name, type_ in fields if is_optional(type_)
@@ -153,7 +155,7 @@ class Types:
         return f"expected `{spell(expected)}`{place}, found {describe(found)}"
 
     def declares(self, name: str) -> bool:
-        return name in _PLAIN or name in _SHAPED or name in self.records
+        return name in BUILT_IN or name in self.records
 
     def reachable_names(self, type_text: str) -> list[str]:
         """Every name that a type is made of, those in its records' fields included."""

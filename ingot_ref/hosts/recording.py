@@ -7,7 +7,7 @@ import msgspec
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import CallFailed, FormatError, ProviderError, ToolError
 from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
-from ingot_ref.hosts.redaction import Keys
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import TOOL_ERROR_PREFIX
 from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
 from ingot_ref.interpreter import RunOptions, RunReport, run
@@ -129,7 +129,7 @@ class Recorder:
         first_half: Cassette | None = None,
     ) -> None:
         """A resumed run continues `first_half`, the cassette of the run that stopped."""
-        tools, options = Keys().guard(tools or DenyAllTools(), options or RunOptions())
+        tools, options = Redactor().guard(tools or DenyAllTools(), options or RunOptions())
         self._ir = ir
         self.provider = RecordingProvider(provider or ScriptedProvider())
         self.tools = RecordingTools(tools)

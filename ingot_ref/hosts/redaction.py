@@ -32,7 +32,7 @@ def key_in(variable: str) -> str:
     return os.environ.get(variable, "").strip()
 
 
-class Keys:
+class Redactor:
     """The keys of the built-in providers, and those in any other `variables`."""
 
     def __init__(self, variables: Iterable[str] = ()) -> None:
@@ -87,7 +87,7 @@ class Keys:
 
 
 class _Guard:
-    def __init__(self, keys: Keys, tools: ToolHost, consultant: Consultant) -> None:
+    def __init__(self, keys: Redactor, tools: ToolHost, consultant: Consultant) -> None:
         self._keys, self._tools, self._consultant = keys, tools, consultant
 
     def provides(self, tool: str) -> bool:

@@ -5,7 +5,8 @@ from typing import Any
 
 from ingot_ref import events, limits
 from ingot_ref.document import nodes, types
-from ingot_ref.document.program import Program, dangling, too_deep
+from ingot_ref.document.problems import dangling, nothing_to_collect, too_deep
+from ingot_ref.document.program import Program
 from ingot_ref.errors import (
     AgentNotAvailable,
     LimitExceeded,
@@ -18,7 +19,8 @@ from ingot_ref.errors import (
 )
 from ingot_ref.interpreter import budgets, policy, sizes
 from ingot_ref.interpreter.frame import Frame
-from ingot_ref.interpreter.kinds import calls, people, stores
+from ingot_ref.interpreter.inputs import bind_inputs, seed_memory
+from ingot_ref.interpreter.kinds import calls, people, stores, verify
 from ingot_ref.interpreter.values import evaluate, evaluate_arguments, evaluate_condition
 from ingot_ref.io.jsonio import Json
 
@@ -49,7 +51,7 @@ def run_region(frame: Frame, node_id: str | None) -> None:
     while node_id is not None:
         node = by_id.get(node_id)
         if node is None:
-            raise dangling(node_id)
+            raise dangling(node_id).error()
         emit(events.NodeStarted(node_id, node.kind))
         try:
             _EXECUTE[type(node)](frame, node)
@@ -96,7 +98,7 @@ def _iteration_value(frame: Frame, last: nodes.Node | None) -> Json:
     if last is None:
         return None
     if last.binding is None:
-        raise MalformedIr(f"the body ends at `{last.id}`, which has no `binding` to collect")
+        raise nothing_to_collect(last.id).error()
     return frame.bindings.get(last.binding)
 
 
@@ -114,8 +116,8 @@ def agent_call(frame: Frame, node: nodes.AgentCall) -> Json:
     inputs = dict(evaluate_arguments(frame, node.args))
     try:
         callee = _callee_frame(frame, node.agent)
-        stores.bind_inputs(callee, inputs)
-        stores.seed_memory(callee, {})
+        bind_inputs(callee, inputs)
+        seed_memory(callee, {})
         run_agent(callee, callee.program.ir.entry)
     except RunError as error:
         raise SubAgentFailed(f"the agent `{node.agent}`", error) from error
@@ -134,7 +136,7 @@ def _callee_frame(caller: Frame, agent: str) -> Frame:
     if callee.call_depth > limits.CALL_DEPTH:
         raise LimitExceeded(f"agents call each other more than {limits.CALL_DEPTH} deep")
     if callee.region_depth > limits.REGION_DEPTH:
-        raise too_deep()
+        raise too_deep().error()
     return callee
 
 
@@ -158,7 +160,7 @@ _EXECUTE: dict[type, Callable[[Frame, Any], None]] = {
     nodes.Loop: loop,
     nodes.Approval: people.approval,
     nodes.Consult: people.consult,
-    nodes.Verify: stores.verify,
+    nodes.Verify: verify.verify,
     nodes.StateRead: stores.state_read,
     nodes.StateWrite: stores.state_write,
     nodes.Emit: stores.artifact_emit,

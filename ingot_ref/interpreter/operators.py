@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 
 from ingot_ref.document.types import describe
-from ingot_ref.errors import TypeMismatch
+from ingot_ref.errors import IntegerOverflow, TypeMismatch
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -27,7 +27,7 @@ def _arithmetic(apply: Callable[[Json, Json], Json]) -> Callable[[Json, Json], J
             result = apply(left, right)
             if _I64_MIN <= result <= _I64_MAX:
                 return result
-            raise TypeMismatch(f"integer overflow: {result} does not fit in 64 bits")
+            raise IntegerOverflow(f"integer overflow: {result} does not fit in 64 bits")
         result = apply(_double(left), _double(right))
         return result if math.isfinite(result) else None  # Quirk: JSON has no infinity.
 

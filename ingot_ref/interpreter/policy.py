@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from ingot_ref.document.ir import AgentIr
+from ingot_ref.document.ir import MODEL_ACCESS, AgentIr
 from ingot_ref.errors import ApprovalDenied, CapabilityDenied, UnenforcedScope, listing
 from ingot_ref.interpreter.frame import Frame, World
 
 
 def check_effects(frame: Frame, effects: Iterable[str]) -> None:
     for effect in dict.fromkeys(effects):
-        if effect == "model_access":
+        if effect == MODEL_ACCESS:
             continue
-        rule = frame.program.ir.policy.get("secrets" if effect == "secret_access" else effect)
+        rule = frame.program.ir.rule_for(effect)
         if rule is None or rule.decision == "deny":
             raise CapabilityDenied(effect, explicit=rule is not None)
         if rule.decision == "requireApproval":

@@ -13,7 +13,7 @@ from ingot_ref.formats.prices import Spend
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import budgets, flow, policy, stopping
 from ingot_ref.interpreter.frame import Frame, RunOptions, World
-from ingot_ref.interpreter.kinds import stores
+from ingot_ref.interpreter.inputs import bind_inputs, seed_memory
 from ingot_ref.interpreter.protocols import EventSink, ModelProvider, Nobody, NullSink, ToolHost
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
@@ -61,8 +61,8 @@ def run(
     frame = Frame(program, world, options.max_steps)
 
     inputs = stopping.inputs_of_run(_copied(options.inputs, InvalidInput), options.resume)
-    stores.bind_inputs(frame, inputs)
-    stores.seed_memory(frame, _copied(options.memory, InvalidMemoryField))
+    bind_inputs(frame, inputs)
+    seed_memory(frame, _copied(options.memory, InvalidMemoryField))
     entry = stopping.restore(frame, options.resume) if options.resume else ir.entry
     if options.stop_at is not None:
         frame.stop_at = stopping.find_checkpoint(program, entry, options.stop_at)

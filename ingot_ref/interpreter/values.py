@@ -13,14 +13,7 @@ from ingot_ref.io.jsonio import Json
 
 
 def evaluate(frame: Frame, value: ir.Value) -> Json:
-    if type(value) is ir.Constant:
-        return value.value
-    if type(value) is not ir.Ref:
-        return _COMPOUND_FORMS[type(value)](frame, value)
-    path = value.path
-    if value.scope in ("binding", "input") and len(path) == 1 and path[0] in frame.bindings:
-        return frame.bindings[path[0]]
-    return _follow(frame, value)
+    return _FORMS[type(value)](frame, value)
 
 
 def evaluate_arguments(frame: Frame, arguments: Iterable[ir.Argument]) -> Context:
@@ -30,7 +23,7 @@ def evaluate_arguments(frame: Frame, arguments: Iterable[ir.Argument]) -> Contex
 def evaluate_condition(frame: Frame, value: ir.Value) -> bool:
     result = evaluate(frame, value)
     if type(result) is not bool:
-        raise MalformedIr(f"a condition must be a boolean, and this is {types.describe(result)}")
+        raise TypeMismatch(f"a condition must be a boolean, and this is {types.describe(result)}")
     return result
 
 
@@ -50,8 +43,11 @@ def read_field(frame: Frame, scope: ir.Scope | None, field: str) -> Json:
         raise StateNotSet(f"`{scope or 'state'}.{field}` was read before it was written") from None
 
 
-def _follow(frame: Frame, ref: ir.Ref) -> Json:
-    """Any reference but a plain name that is bound."""
+def _constant(frame: Frame, constant: ir.Constant) -> Json:
+    return constant.value
+
+
+def _reference(frame: Frame, ref: ir.Ref) -> Json:
     path = ref.path
     if not path:
         raise MalformedIr("a reference has an empty path")
@@ -115,7 +111,9 @@ def _unknown(frame: Frame, unknown: ir.Unknown) -> Json:
     raise MalformedIr("a value of kind `unknown` cannot be evaluated")
 
 
-_COMPOUND_FORMS: dict[type, Callable[[Frame, Any], Json]] = {
+_FORMS: dict[type, Callable[[Frame, Any], Json]] = {
+    ir.Constant: _constant,
+    ir.Ref: _reference,
     ir.ListOf: _list,
     ir.Template: _template,
     ir.Unary: _unary,

@@ -7,6 +7,7 @@ an event) prints its fields in the order that its class declares them.
 import json
 import re
 from collections.abc import Iterable
+from copy import copy
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
@@ -24,6 +25,7 @@ Verbatim = orjson.Fragment
 _NEGATIVE_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
 _STRING_OR_NEGATIVE_ZERO = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(?<![eE])' + _NEGATIVE_ZERO.pattern)
 _ORJSON_DEPTH = 254
+_TOO_SHORT_TO_NEST = 2 * limits.JSON_DEPTH
 _encoder = msgspec.json.Encoder()
 
 
@@ -33,7 +35,7 @@ class Structure(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True,
 
 def always_written(default: T) -> T:
     """The default of a field that may be absent on reading but is never left out on writing."""
-    return msgspec.field(default_factory=lambda: default)
+    return msgspec.field(default_factory=lambda: copy(default))
 
 
 def compact(value: Json) -> bytes:
@@ -115,18 +117,29 @@ def _parse(data: bytes) -> tuple[Json, bool]:
     except orjson.JSONDecodeError as error:
         raise FormatError(f"not valid JSON: {error}", error.lineno) from None
     printed = (
-        _print_within_depth(value) if len(data) > 2 * limits.JSON_DEPTH else orjson.dumps(value)
+        _print_refusing_depth(value) if len(data) > _TOO_SHORT_TO_NEST else orjson.dumps(value)
     )
     if b"-" in data and _NEGATIVE_ZERO.search(data):  # orjson takes the float `-0` for an integer.
         data = _STRING_OR_NEGATIVE_ZERO.sub(lambda m: b"-0.0" if m[0] == b"-0" else m[0], data)
         value = orjson.loads(data)
-    # A dropped key takes its colon with it, and only an escape could put one back.
-    escaped = b"\\" in data and rb"\u003" in data
-    return value, escaped or printed.count(b":") != data.count(b":")
+    return value, _may_repeat_a_key(data, printed)
 
 
-def _print_within_depth(value: Json) -> bytes:
-    # Padding the value up to orjson's own limit has it measure the depth, at native speed.
+def _may_repeat_a_key(data: bytes, printed: bytes) -> bool:
+    """A quick test that never misses a repeat, since looking for one takes a slow second parse.
+
+    The parser keeps one of two equal keys, so the value prints with fewer colons than `data` has.
+    Only a colon that `data` spells as an escape could make up the number.
+    """
+    may_escape_a_colon = b"\\" in data and rb"\u003" in data
+    return may_escape_a_colon or printed.count(b":") != data.count(b":")
+
+
+def _print_refusing_depth(value: Json) -> bytes:
+    """Print `value`, or refuse it as too deep. Walking it in Python would cost more than parsing.
+
+    orjson's printer has a fixed limit, so the value is wrapped in lists until that limit is ours.
+    """
     for _ in range(_ORJSON_DEPTH - limits.JSON_DEPTH):
         value = [value]
     try:

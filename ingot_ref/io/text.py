@@ -1,6 +1,10 @@
 """Showing other people's text on a terminal."""
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def printable(text: str) -> str:
     """`text` on one line, with everything that a terminal would obey or hide spelt as an escape."""
     if text.isprintable():

@@ -58,7 +58,7 @@ def test_it_refuses_another_contract(tmp_path):
         ('!== "0")', '=== "")', "startup/*major*", "the run starts where it should be refused"),
     ],
 )
-def test_a_slip_in_it_is_explained(tmp_path, old, new, case, advice):
+def test_a_mistake_in_it_is_explained(tmp_path, old, new, case, advice):
     copy = shutil.copytree(ADAPTER.parent, tmp_path / "node")
     source = (copy / "runtime.mjs").read_text(encoding="utf-8")
     (copy / "runtime.mjs").write_text(source.replace(old, new), encoding="utf-8")

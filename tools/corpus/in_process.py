@@ -21,7 +21,7 @@ def passes(case: Case) -> bool:
         hand_back = jsonio.document(HandBack(done.memory or {}, list(played.run.terms.unpriced)))
         seen = Observation(Ending(len(said)), transcript, {**done.outputs}, hand_back)
         first_half = first_half if run.terms.resume else []
-        if judge(run, seen, "bytes", first_half)[0] != "pass":
+        if judge(run, seen, "bytes", lambda: True, first_half)[0] != "pass":
             return False
         first_half += run.golden.events
     return True

@@ -4,7 +4,9 @@ from corpus import ROOT
 
 _PACKAGE = ROOT / "ingot_ref"
 _BESIDE_THE_INTERPRETER = [
+    "document/check",
     "document/nodes",
+    "document/problems",
     "document/program",
     "document/types",
     "formats/artifacts",
@@ -21,11 +23,12 @@ FILES = sorted(
 
 NO_CASE = {
     "The specs are silent and Ingot 0.9.0 is unsafe or wrong": [
-        r"raise TypeMismatch\(f\"integer overflow",
-        r"raise MalformedIr\(f\"the output name",
-        r"raise _fault_at\(written.id, \"two nodes",
+        r"raise IntegerOverflow",
+        r"message = f\"the output name",
+        r"yield Problem\(\(\"outputs\"",
+        r"if \(first := outline.positions",
+        r"class Outline",
         r"raise ApprovalDenied\(f\"the `\{effect\}` effect needs approval",
-        r"def (_region_depth|_regions)\(",
     ],
     "A limit of the reference, which no other runtime need share": [
         r"raise LimitExceeded",
@@ -33,8 +36,8 @@ NO_CASE = {
         r"def (too_deep|_measure)\(",
     ],
     "Only a live run, or a caller of the library, can reach it": [
-        r"def (output_ceiling|show|check_scopes|_copied|left_over|cost|write_artifacts)\(",
-        r"if shown:",
+        r"class (LiveText|Nobody|EventSink|NullSink)",
+        r"def (problems|output_ceiling|check_scopes|_copied|left_over|cost|write_artifacts)\(",
         r"if not options.allow_unenforced_scopes",
         r"raise ToolNotAvailable",
         r"raise NotImplementedError",
@@ -47,7 +50,7 @@ NO_CASE = {
 """The statements that no case may reach, by the reason. Each pattern matches how one starts."""
 
 SUPPORTING = [
-    r"(_REGION_FIELDS|_SIZE_OF_AN_ITEM|\w+_CEILING|PROSE|streams|shown|kept) = ",
+    r"(_SIZE_OF_AN_ITEM|\w+_CEILING|PROSE|streams) = ",
     r"\w+\.(call|region)_depth \+?= ",
     r"if rule.decision == \"requireApproval\"",
     r"class (RunOptions|Completion)\(",
@@ -59,7 +62,7 @@ DECLARATIONS = [r"__all__ = ", r"\w+ = TypeVar\(", r"\w+: TypeAlias = ", r"class
 
 WORDING = [
     r"raise \w+\(",
-    r"def (describe|spell|dangling|_fault_at)\(",
+    r"def (describe|spell|dangling)\(",
     r"(why|message|fault|place|exists|passed|key|unpriced\[model\]|TOOL_ERROR_PREFIX) = ",
     r"self\._\w+( = _Tape|\.expect)\(",
     r"if (error.node is None|isinstance\(expected, str\))",

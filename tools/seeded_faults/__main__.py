@@ -8,7 +8,7 @@ from contextlib import suppress
 import click
 
 from ingot_conform.backend import DEFAULT_TIMEOUT
-from ingot_conform.fuzz.jobs import Setup
+from ingot_conform.fuzz.jobs import Target
 from ingot_conform.fuzz.search import Search
 from ingot_conform.judge.pool import cores
 
@@ -20,8 +20,8 @@ class _Found(Exception):
 
 
 def _search(name: str, seed: int, seconds: float, programs: int | None) -> Search:
-    setup = Setup(backend.command(name), bool(programs), DEFAULT_TIMEOUT, (), "bytes", seed)
-    search = Search(setup, seconds=seconds, programs=programs, adapts_timeout=True)
+    target = Target(backend.command(name), bool(programs), DEFAULT_TIMEOUT, (), "bytes", seed)
+    search = Search(target, seconds=seconds, programs=programs, adapts_timeout=True)
 
     def tick() -> None:
         if not programs and any(search.faults.shrunk_leads()):

@@ -44,7 +44,6 @@ class Backend:
         self.asking = threading.Lock()
         self._environment = command_line.environment()
         self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
-        self.spare_folders: list[str] = []
         self._numbers = count()
         self._jobs: list[_Job] = []
         self._idle: list[_Job] = []

@@ -1,7 +1,7 @@
 """What is learnt of a backend once, from the simplest run that there is."""
 
 from ingot_conform.backend import Backend
-from ingot_conform.backend.stage import Stage
+from ingot_conform.backend.stage import observe
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.suite.case import Run, Terms
 
@@ -41,7 +41,5 @@ def can_run(backend: Backend) -> bool:
 
 
 def _ask(backend: Backend, extended: bool) -> Transcript:
-    stage = Stage(backend, backend.new_folder(), extended=extended, logged=False)
-    transcript = stage.observe(_SIMPLEST_RUN).transcript
-    stage.clear()
-    return transcript
+    (seen,) = observe(backend, [_SIMPLEST_RUN], backend.new_folder(), extended=extended)
+    return seen.transcript

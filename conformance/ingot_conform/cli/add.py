@@ -28,7 +28,7 @@ from ingot_ref.project.build_folder import load_agents
 @click.option("--what", help="One line on what the case is about.")
 @click.option("--inputs", metavar="FILE", help="A JSON object. By default, the cassette's inputs.")
 @click.option("--yes", is_flag=True, help="Approve the run's gates. By default they are denied.")
-@click.option("--failing", is_flag=True, help="Accept a failure that looks like a slip of yours.")
+@click.option("--failing", is_flag=True, help="Accept a failure that looks like a mistake.")
 def command(
     artifact: str,
     cassette: str,
@@ -60,14 +60,14 @@ def command(
     case = Case(name, manifest, [recorded_run(manifest, artifact, cassette, given, callees)])
     case = with_gates_approved(case) if yes else case
     if not failing:
-        _refuse_slips(case)
+        _refuse_mistakes(case)
     case = reference.bless(case)
     layout.write_files(folder, layout.case_files(case))
     events = len(case.runs[0].golden.events)
     click.echo(printable(f"added {folder}: {case.manifest.outcome}, with {events} event(s)"))
 
 
-def _refuse_slips(case: Case) -> None:
+def _refuse_mistakes(case: Case) -> None:
     """A stale cassette or a missing input is seldom what a case was meant to pin."""
     error = next(reference.play(case)).error
     cause = error and error.root_cause

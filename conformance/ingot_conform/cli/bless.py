@@ -50,8 +50,9 @@ def _changes(entry: Entry) -> list[tuple[str, Golden, list[Finding]]]:
     for number, (run, played) in enumerate(zip(case.runs, reference.play(case), strict=True)):
         stated, outcome = run.terms.outcome, played.run.terms.outcome
         if outcome != stated:
+            why = f" ({played.error})" if played.error else ""
             raise CannotJudge(
-                f"{entry.name}: the run has {outcome}{f' ({played.error})' * bool(played.error)}, "
+                f"{entry.name}: the run has {outcome}{why}, "
                 f"and its {layout.MANIFEST} says `{stated}`. If that is meant, change `outcome`"
             )
         folder = os.path.join(entry.folder, layout.run_prefix(number))

@@ -12,13 +12,13 @@ from ingot_conform.cli import options
 from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
 from ingot_conform.fuzz import presentation
-from ingot_conform.fuzz.jobs import Setup
+from ingot_conform.fuzz.jobs import Target
 from ingot_conform.fuzz.search import Search
 from ingot_conform.report.rerun import rerun_command
 from ingot_conform.suite import layout
 from ingot_conform.suite.selection import CASES
 from ingot_ref.io import files
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 
 _SECONDS_TO_START_AND_END = 0.8
 
@@ -65,7 +65,7 @@ def command(
     seed = random.randrange(10**6) if seed is None else seed
     has_timeout = context.get_parameter_source("timeout") is not click.core.ParameterSource.DEFAULT
     search = Search(
-        Setup(command_line, worker, timeout, unsupported, compare, seed),
+        Target(command_line, worker, timeout, unsupported, compare, seed),
         seconds=seconds - min(_SECONDS_TO_START_AND_END, seconds / 4),
         programs=programs,
         adapts_timeout=not has_timeout,
@@ -94,14 +94,14 @@ def _run_with_progress(search: Search, jobs: int, seconds: float) -> None:
         def tick() -> None:
             nonlocal last
             previous, last = last, time.monotonic()
-            found = _counted(len(search.faults), "finding")
-            advance(last - previous, f"seconds, {_counted(search.tried, 'program')}, {found}")
+            found = counted(len(search.faults), "finding")
+            advance(last - previous, f"seconds, {counted(search.tried, 'program')}, {found}")
 
         search.run(jobs, tick)
 
 
 def _publish(search: Search, save: str | None) -> None:
-    setup = search.setup
+    target = search.target
     faults = sorted(search.faults, key=lambda fault: fault.leads[0].failure.size)
     cases = list(map(presentation.case_of, faults))
     try:
@@ -110,9 +110,9 @@ def _publish(search: Search, save: str | None) -> None:
     finally:  # A full disk must not cost the findings.
         for fault, case in zip(faults, cases, strict=True):
             rerun = save and rerun_command(
-                backend=setup.command,
-                worker=setup.worker,
-                compare=setup.compare,
+                backend=target.command,
+                worker=target.worker,
+                compare=target.compare,
                 suite=save,
                 case=case.name,
             )
@@ -121,19 +121,15 @@ def _publish(search: Search, save: str | None) -> None:
 
 def _summary(search: Search, seconds: float, save: str | None) -> Iterator[str]:
     counts, found = search.counts, len(search.faults)
-    if search.is_hopeless:
+    if search.runs_nothing:
         yield "The backend cannot run even the simplest programs, so no others were tried."
     if counts["unsupported"]:
-        yield f"The backend declined {_counted(counts['unsupported'], 'program')}."
+        yield f"The backend declined {counted(counts['unsupported'], 'program')}."
     if counts["skipped"]:
-        yield f"Skipped {_counted(counts['skipped'], 'program')} that a finding would derail."
+        yield f"Skipped {counted(counts['skipped'], 'program')} that a finding would derail."
     if found:
         where = f"Saved in {printable(os.path.join(save, CASES))}." if save is not None else None
-        yield where or f"To keep them as cases, add: --seed {search.setup.seed} --save DIR"
-    line = f"{_counted(search.tried, 'program')} in {seconds:.1f} seconds: "
-    line += f"{counts['failed']} failed, {_counted(found, 'finding')}" if found else "no findings"
+        yield where or f"To keep them as cases, add: --seed {search.target.seed} --save DIR"
+    line = f"{counted(search.tried, 'program')} in {seconds:.1f} seconds: "
+    line += f"{counts['failed']} failed, {counted(found, 'finding')}" if found else "no findings"
     yield click.style(line, fg="red" if found else "green", bold=True)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

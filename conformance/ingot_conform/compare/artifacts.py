@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Collection, Mapping
 
 from ingot_conform.compare import json_differences
-from ingot_conform.compare.findings import Finding, first_difference, shown
+from ingot_conform.compare.findings import Finding, FindingKind, Place, first_difference, shown
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 
@@ -23,23 +23,32 @@ def compare_artifacts(
         if name not in actual:
             written = ", ".join(shown(other, width=80) for other in sorted(actual)[:5]) or "nothing"
             message = f"the artifact `{label}` was not written; the output folder holds {written}"
-            findings.append(Finding("an artifact is missing", message))
+            findings.append(
+                _about_a_file("missing-artifact", name, "an artifact is missing", message)
+            )
         elif content is None:
-            findings.append(Finding("an artifact is not a file", f"`{label}` is not a plain file"))
+            message = f"`{label}` is not a plain file"
+            findings.append(
+                _about_a_file("missing-artifact", name, "an artifact is not a file", message)
+            )
         elif name in expected:
             if content != expected[name]:
                 findings.append(compare_artifact(name, expected[name], content))
         elif name.rpartition(".")[0] not in optional:
             message = f"`{label}` is in the output folder, and is not an output of this run"
-            findings.append(Finding("a surplus artifact", message))
+            findings.append(_about_a_file("surplus-artifact", name, "a surplus artifact", message))
     return findings[:_MOST_FINDINGS]
+
+
+def _about_a_file(kind: FindingKind, name: str, cause: str, message: str) -> Finding:
+    return Finding(cause, message, (), kind, Place(artifact=shown(name)), "artifacts.files")
 
 
 def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
     """How two different contents of the file `name` differ."""
     offset = first_difference(expected, actual)
     extension = shown(name.rpartition(".")[2], width=10)
-    kind, detail = _how(expected, actual, is_json=extension == "json")
+    ways, what, detail = _how(expected, actual, is_json=extension == "json")
     line = expected.count(b"\n", 0, offset) + 1
     message = f"the artifact `{shown(name, width=80)}` differs at byte {offset} (line {line})"
     start = expected.rfind(b"\n", 0, offset) + 1
@@ -48,12 +57,20 @@ def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
     for mark, content in (("-", expected), ("+", actual)):
         rest = content[start : content.find(b"\n", offset) + 1 or None]
         diff.append(f"{mark} {shown(rest, offset - start) or '(the end of the file)'}")
-    cause = f"a .{extension} artifact has {kind}"
-    return Finding(cause, f"{message}: {detail or kind}", tuple(diff))
+    return Finding(
+        f"a .{extension} artifact has {what}",
+        f"{message}: {detail or what}",
+        tuple(diff),
+        "artifact-bytes" if ways else "artifact-value",
+        Place(artifact=shown(name)),
+        json_differences.clause_of(ways, "artifacts.files") if ways else None,
+        ways,
+    )
 
 
-def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[str, str | None]:
-    slips = {
+def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[tuple[str, ...], str, str | None]:
+    """The ways in which one value is written differently, if it is one; a summary; a detail."""
+    common_mistakes = {
         "a newline added at its end": actual == expected + b"\n",
         "no final newline": actual + b"\n" == expected,
         "a byte order mark": actual == codecs.BOM_UTF8 + expected,
@@ -61,20 +78,16 @@ def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[str, str | None
             actual.replace(b"\r\n", b"\n") == expected.replace(b"\r\n", b"\n")
         ),
     }
-    for slip, is_it in slips.items():
-        if is_it:
-            return slip, None
+    for mistake, is_made in common_mistakes.items():
+        if is_made:
+            return (mistake,), mistake, None
     if not is_json:
-        return "other text", None
+        return (), "other text", None
     try:
-        difference = json_differences.value_difference(
-            jsonio.parse(expected), jsonio.parse(actual), "$"
-        )
+        values = jsonio.parse(expected), jsonio.parse(actual)
     except FormatError:
-        return "text that is not JSON", None
-    if difference:
-        return "another value", f"`{difference[0]}` {difference[2]}"
-    return (
-        f"the same value in different bytes: {json_differences.byte_difference(expected, actual)}",
-        None,
-    )
+        return (), "text that is not JSON", None
+    if difference := json_differences.value_difference(*values, "$"):
+        return (), "another value", f"`{difference[0]}` {difference[2]}"
+    ways = json_differences.byte_difference(expected, actual)
+    return ways, f"the same value in different bytes: {', '.join(ways)}", None

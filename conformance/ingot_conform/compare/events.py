@@ -7,9 +7,18 @@ from functools import partial
 from itertools import islice
 from typing import Literal, TypeAlias
 
+from msgspec.structs import replace
+
 from ingot_conform.compare import json_differences
 from ingot_conform.compare.align import align
-from ingot_conform.compare.findings import Finding, in_general, shown, side_by_side
+from ingot_conform.compare.findings import (
+    Finding,
+    FindingKind,
+    Place,
+    in_general,
+    shown,
+    side_by_side,
+)
 from ingot_conform.suite.streams import FREE_FIELDS, fields_of, without_position
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
@@ -47,7 +56,7 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
         counts[finding.cause] += 1
     or_more = " or more" if next(stretches, None) else ""
     return [
-        Finding(cause, f"{found.message} (and {counts[cause] - 1}{or_more} like it)", found.diff)
+        replace(found, message=f"{found.message} (and {counts[cause] - 1}{or_more} like it)")
         if counts[cause] > 1
         else found
         for cause, found in islice(first.items(), _MOST_FINDINGS)
@@ -95,17 +104,23 @@ def _label(line: bytes) -> str:
 def _describe(expected: Stream, left: range, actual: Stream, right: range) -> Finding:
     wanted = expected[left.start] if left.start < len(expected) else b""
     got = actual[right.start] if right.start < len(actual) else b""
-    cause, detail = (
+    found = (
         (_unreadable(got) if right else None)
         or _wrong_ending(expected, left, actual, right)
         or _missing_or_surplus(expected, left, actual, right)
         or _wrong_event(wanted, got)
     )
-    return _finding(cause, detail, expected, left, actual, right)
+    return _in_context(found, expected, left, actual, right)
 
 
-def _finding(
-    cause: str, detail: str, expected: Stream, left: range, actual: Stream, right: range
+def _about(line: bytes, kind: FindingKind, cause: str, detail: str) -> Finding:
+    node = _fields(line).get("node")
+    place = Place(event=_name(line), node=shown(node) if type(node) is str else None)
+    return Finding(cause, detail, (), kind, place)
+
+
+def _in_context(
+    found: Finding, expected: Stream, left: range, actual: Stream, right: range
 ) -> Finding:
     diff = [f"  {shown(line)}" for line in expected[max(0, left.start - 2) : left.start]]
     if len(left) == len(right) == 1:
@@ -117,7 +132,9 @@ def _finding(
                 diff.append(f"{mark} … and {len(part) - _MOST_DIFF_LINES} more")
     if len(left) != len(right) and left.stop < len(expected) and right.stop < len(actual):
         diff.append(f"  {shown(actual[right.stop])}")
-    return Finding(cause, f"event {left.start + 1}: {detail}", tuple(diff))
+    place = replace(found.place, index=left.start + 1)
+    message = f"event {place.index}: {found.message}"
+    return replace(found, message=message, diff=tuple(diff), place=place)
 
 
 def _out_of_order(expected: Stream, left: range, actual: Stream, right: range) -> Finding | None:
@@ -128,21 +145,23 @@ def _out_of_order(expected: Stream, left: range, actual: Stream, right: range) -
         return None
     cause = f"`{_name(pair[0])}` must come before `{_name(pair[1])}`"
     detail = f"{_label(pair[0])} must come before {_label(pair[1])}"
-    return _finding(cause, detail, expected, range(i, i + 2), actual, range(j, j + 2))
+    found = _about(pair[0], "event-order", cause, detail)
+    return _in_context(found, expected, range(i, i + 2), actual, range(j, j + 2))
 
 
-def _unreadable(line: bytes) -> tuple[str, str] | None:
+def _unreadable(line: bytes) -> Finding | None:
     try:
         fields_of(line)
     except FormatError as error:
         why = shown(without_position(error))
-        return "an event line is corrupt", f"the line is corrupt or cut off: {why}"
+        message = f"the line is corrupt or cut off: {why}"
+        return Finding(
+            "an event line is corrupt", message, (), "corrupt-event", clause="events.stream"
+        )
     return None
 
 
-def _wrong_ending(
-    expected: Stream, left: range, actual: Stream, right: range
-) -> tuple[str, str] | None:
+def _wrong_ending(expected: Stream, left: range, actual: Stream, right: range) -> Finding | None:
     """One run fails where the other goes on. All that differs after that follows from it."""
     wanted = _fields(expected[left.start]) if left.start < len(expected) else {}
     got = _fields(actual[right.start]) if right.start < len(actual) else {}
@@ -150,13 +169,17 @@ def _wrong_ending(
         place = _place(expected, left.start)
         if got["event"] == "runFailed":
             reason = str(got.get("reason"))
-            return (
+            return _about(
+                expected[left.start],
+                "fails-early",
                 f"the run fails where it should go on: {in_general(reason)}",
                 f"the run failed{place}, where it should go on: {shown(reason, width=400)}",
             )
         if wanted["event"] == "runFailed":
             reason = str(wanted.get("reason"))
-            return (
+            return _about(
+                expected[left.start],
+                "goes-on",
                 f"the run goes on where it should fail: {in_general(reason)}",
                 f"the run went on{place}, where it should fail: {shown(reason, width=400)}",
             )
@@ -173,31 +196,38 @@ def _place(stream: Stream, index: int) -> str:
 
 def _missing_or_surplus(
     expected: Stream, left: range, actual: Stream, right: range
-) -> tuple[str, str] | None:
+) -> Finding | None:
     if left and right:
         return None
     line, fault = (expected[left.start], "missing") if left else (actual[right.start], "unexpected")
     others = len(left or right) - 1
     more = f", as are the {others} after it" if others else ""
-    return f"`{_name(line)}` is {fault}", f"{_label(line)} is {fault}{more}"
+    kind: FindingKind = "missing-event" if left else "surplus-event"
+    return _about(line, kind, f"`{_name(line)}` is {fault}", f"{_label(line)} is {fault}{more}")
 
 
-def _wrong_event(wanted: bytes, got: bytes) -> tuple[str, str]:
+def _wrong_event(wanted: bytes, got: bytes) -> Finding:
     wanted_fields, got_fields = _fields(wanted), _fields(got)
     if _name(wanted) != _name(got):
         cause = f"`{_name(got)}` stands where `{_name(wanted)}` should"
-        return cause, f"expected {_label(wanted)}, got {_label(got)}"
+        return _about(wanted, "other-event", cause, f"expected {_label(wanted)}, got {_label(got)}")
     free = FREE_FIELDS.get(wanted_fields.get("event", ""))
     if free and type(got_fields.get(free)) is str:
         wanted_fields[free] = got_fields[free]
     elif free:
         cause = f"`{_name(wanted)}.{free}` must be a string"
-        return cause, f"{cause}; only its text is free"
+        return _about_a_field(wanted, free, cause, f"{cause}; only its text is free")
     if difference := json_differences.value_difference(wanted_fields, got_fields):
         path, fault, detail = difference
         cause = f"`{_name(wanted)}{path}` {fault}"
-        return cause, f"{_label(wanted)}: `{path[1:]}` {detail}"
-    how = json_differences.byte_difference(_comparable("bytes", wanted), _comparable("bytes", got))
-    return f"same fields, different bytes: {how}", (
-        f"{_label(wanted)} has the same fields in different bytes: {how}"
-    )
+        return _about_a_field(wanted, path[1:], cause, f"{_label(wanted)}: `{path[1:]}` {detail}")
+    ways = json_differences.byte_difference(*(_comparable("bytes", line) for line in (wanted, got)))
+    how = ", ".join(ways)
+    detail = f"{_label(wanted)} has the same fields in different bytes: {how}"
+    found = _about(wanted, "event-bytes", f"same fields, different bytes: {how}", detail)
+    return replace(found, clause=json_differences.clause_of(ways, "json.compact"), ways=ways)
+
+
+def _about_a_field(line: bytes, field: str, cause: str, detail: str) -> Finding:
+    found = _about(line, "event-field", cause, detail)
+    return replace(found, place=replace(found.place, field=field))

@@ -1,13 +1,54 @@
 """One thing that a backend got wrong, in a form that is safe to show anywhere."""
 
 import re
-from typing import AnyStr
+from typing import AnyStr, Literal, TypeAlias
 
 from ingot_ref.io.jsonio import Structure
 from ingot_ref.io.text import printable
 
 _WIDTH = 160
 _PARTICULARS = re.compile(r"""`[^`]*`|"[^"]*"|\B'[^']*'|\S*[/\\]\S+|\b[0-9a-f]{8,}\b|\d+(\.\d+)*""")
+
+
+FindingKind: TypeAlias = Literal[
+    "no-answer",
+    "unsupported",
+    "unsteady",
+    "fails-early",
+    "goes-on",
+    "corrupt-event",
+    "missing-event",
+    "surplus-event",
+    "other-event",
+    "event-order",
+    "event-field",
+    "event-bytes",
+    "missing-artifact",
+    "surplus-artifact",
+    "artifact-value",
+    "artifact-bytes",
+    "digest",
+    "exit-code",
+    "failure-text",
+    "hand-back",
+    "halves",
+]
+
+
+class Place(Structure, frozen=True):
+    """Where a difference is, as far as that is known."""
+
+    index: int | None = None
+    """Which event of the expected stream, from 1."""
+    event: str | None = None
+    """The name of the event."""
+    node: str | None = None
+    field: str | None = None
+    """A field of the event or the hand-back, such as `usage.inputTokens`, or a part of a digest."""
+    artifact: str | None = None
+    """The artifact's file name."""
+    features: tuple[str, ...] = ()
+    """The features that the backend lacks."""
 
 
 class Finding(Structure, frozen=True):
@@ -18,6 +59,14 @@ class Finding(Structure, frozen=True):
     message: str
     diff: tuple[str, ...] = ()
     """Lines that start with `- ` for expected, `+ ` for actual, or two spaces for both."""
+    kind: FindingKind | None = None
+    """What sort of difference it is. A report of release 0.1.0 does not say."""
+    place: Place = Place()
+    """Where the difference is."""
+    clause: str | None = None
+    """The id of the clause that it offends, if that is known."""
+    ways: tuple[str, ...] = ()
+    """How one value is written differently, such as `key order`."""
 
 
 def shown(data: bytes | str, around: int = 0, width: int = _WIDTH) -> str:
@@ -25,7 +74,8 @@ def shown(data: bytes | str, around: int = 0, width: int = _WIDTH) -> str:
     start = around - width // 3 if around > width * 2 // 3 else 0
     part = data[start : start + width]
     text = part.decode(errors="backslashreplace") if isinstance(part, bytes) else part
-    return "…" * (start > 0) + printable(text) + "…" * (start + width < len(data))
+    before, after = "…" if start > 0 else "", "…" if start + width < len(data) else ""
+    return before + printable(text) + after
 
 
 def side_by_side(expected: bytes, actual: bytes) -> tuple[str, str]:

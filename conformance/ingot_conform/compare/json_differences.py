@@ -7,6 +7,15 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]+|\S')
+_CLAUSES = {
+    "string escapes": "json.escapes",
+    "the text of a number": "json.floats",
+    "key order": "json.key-order",
+}
+
+
+def clause_of(ways: tuple[str, ...], otherwise: str) -> str:
+    return _CLAUSES.get(ways[0], otherwise)
 
 
 def value_difference(expected: Json, actual: Json, path: str = "") -> tuple[str, str, str] | None:
@@ -34,7 +43,7 @@ def _brief(value: Json) -> str:
     return shown(jsonio.compact(value), width=80)
 
 
-def byte_difference(expected: bytes, actual: bytes) -> str:
+def byte_difference(expected: bytes, actual: bytes) -> tuple[str, ...]:
     """How two spellings of one value differ."""
     ways = []
     if (b"\r" in expected) != (b"\r" in actual):
@@ -53,4 +62,4 @@ def byte_difference(expected: bytes, actual: bytes) -> str:
         ways.append("the text of a number")
     if jsonio.as_given(jsonio.parse(expected)) != jsonio.as_given(jsonio.parse(actual)):
         ways.append("key order")
-    return ", ".join(ways) or "a repeated key"
+    return tuple(ways) or ("a repeated key",)

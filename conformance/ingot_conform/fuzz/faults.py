@@ -5,29 +5,25 @@ faults that both spoil a digest stay apart, and a failure that has the symptom a
 a known fault need not be shrunk again.
 """
 
-import re
 from collections.abc import Iterator
 
 import msgspec
 
-from ingot_conform.compare.findings import Finding
+from ingot_conform.compare.findings import Finding, FindingKind
 from ingot_conform.fuzz.programs.sketch import Sketch
-from ingot_conform.fuzz.programs.traits import SPELLING
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.suite.case import Case
 
 Traits = frozenset[str]
 
-_STANDS_IN = " stands where "
-_NO_ANSWER = "the backend (?!exits)"
-_QUOTES_A_FAILURE = ("the run ", "the backend fails before")
-_CHANGES_COURSE = re.compile(
-    rf"{_NO_ANSWER}|the run |a digest |.*{_STANDS_IN}"
-    r"|`(branchTaken\.arm|verified\.outcome|mapIteration\.total|approvalDecided\.allowed)`"
-    r"|`(loopIteration|mapIteration|fallbackTaken|runFailed|runStopped)` is"
-)
-_AFTERMATH = ("`nodeStarted` is", "the failure does not name")
-_OPPOSITES = {"the run fails where it should go on", "the run goes on where it should fail"}
+_OFF_COURSE: set[FindingKind] = {"no-answer", "fails-early", "goes-on", "digest", "other-event"}
+_DECIDING_FIELDS = {
+    ("branchTaken", "arm"),
+    ("verified", "outcome"),
+    ("mapIteration", "total"),
+    ("approvalDecided", "allowed"),
+}
+_DECIDING_EVENTS = {"loopIteration", "mapIteration", "fallbackTaken", "runFailed", "runStopped"}
 _COUNTING = ("budget: steps", "budget: cap", "event: runStopped")
 _IN_COUNTING = {
     "budget: cap": "budget: steps",
@@ -35,22 +31,42 @@ _IN_COUNTING = {
 }
 
 
-def symptoms_of(finding: Finding) -> list[str]:
-    """Its cause, less what changes as a program shrinks: a failure's words, a file's extension."""
-    cause = re.sub(r"^a \.\w+ artifact", "an artifact", finding.cause)
-    cause = cause.replace("has other text", "has another value").partition(" within ")[0]
-    general, _, particulars = cause.partition(": ")
-    if general.endswith("different bytes"):  # Each way of misspelling a value is its own fault.
-        return [f"{general}: {way}" for way in re.split(", (?!not)", particulars)]
-    return [general if cause.startswith(_QUOTES_A_FAILURE) else cause]
+class Symptom(msgspec.Struct, frozen=True):
+    """A finding, less what changes as a program shrinks."""
+
+    kind: FindingKind | None
+    event: str | None = None
+    detail: str | None = None
+    """A field, a part of a digest, or a way of writing a value."""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.kind, self.event, self.detail)))
+
+    @property
+    def changes_course(self) -> bool:
+        """Whether all that differs after it may be only its consequence."""
+        if self.kind in ("missing-event", "surplus-event"):
+            return self.event in _DECIDING_EVENTS
+        return self.kind in _OFF_COURSE or (self.event, self.detail) in _DECIDING_FIELDS
+
+    @property
+    def is_off_course(self) -> bool:
+        """How such a run differs depends on what happens to come next."""
+        is_aftermath = self.kind == "failure-text" or (self.event, self.detail) == (
+            "nodeStarted",
+            None,
+        )
+        return self.changes_course or is_aftermath
 
 
-def changes_course(symptom: str) -> bool:
-    """Whether all that differs after it may be only its consequence."""
-    return _CHANGES_COURSE.match(symptom) is not None
+def symptoms_of(finding: Finding) -> list[Symptom]:
+    if finding.ways:  # Each way of miswriting a value is its own fault.
+        return [Symptom(finding.kind, detail=way) for way in finding.ways]
+    event = None if finding.kind in _OFF_COURSE else finding.place.event
+    return [Symptom(finding.kind, event, finding.place.field)]
 
 
-class Failure(msgspec.Struct, frozen=True):
+class FailedProgram(msgspec.Struct, frozen=True):
     """A program that a backend got wrong."""
 
     sketch: Sketch
@@ -59,18 +75,18 @@ class Failure(msgspec.Struct, frozen=True):
     result: CaseResult
 
     @property
-    def symptoms(self) -> list[str]:
-        found: list[str] = []
+    def symptoms(self) -> list[Symptom]:
+        found: list[Symptom] = []
         for finding in self.result.details:
             found += symptoms_of(finding)
-            if changes_course(found[-1]):
+            if found[-1].changes_course:
                 break
         return found
 
     @property
     def is_no_answer(self) -> bool:
         """Whether the backend crashed, hung or wrote no event."""
-        return re.match(_NO_ANSWER, self.symptoms[0]) is not None
+        return self.symptoms[0].kind == "no-answer"
 
     @property
     def size(self) -> tuple[int, int]:
@@ -84,21 +100,21 @@ class Failure(msgspec.Struct, frozen=True):
 class Lead(msgspec.Struct, frozen=True):
     """One symptom of a failure."""
 
-    symptom: str
-    failure: Failure
+    symptom: Symptom
+    failure: FailedProgram
 
-    def seen_in(self, failure: Failure | None) -> "Lead | None":
+    def seen_in(self, failure: FailedProgram | None) -> "Lead | None":
         """This lead in the failure of a smaller program, if it is still there."""
         symptoms = failure.symptoms if failure else []
         if failure and self.symptom in symptoms:
             return Lead(self.symptom, failure)
         # Which event stands in for another depends on steps that have no part in the fault.
-        if failure and _STANDS_IN in self.symptom and changes_course(symptoms[-1]):
+        if failure and self.symptom.kind == "other-event" and symptoms[-1].changes_course:
             return Lead(symptoms[-1], failure)
         return None
 
 
-class Fault(msgspec.Struct):
+class Bug(msgspec.Struct):
     """Leads that seem to have one cause. The first is the smallest."""
 
     leads: list[Lead]
@@ -106,11 +122,11 @@ class Fault(msgspec.Struct):
     """Why it is not as small or as certain as it could be."""
 
 
-class Faults:
+class Bugs:
     def __init__(self) -> None:
-        self._found: list[Fault] = []
+        self._found: list[Bug] = []
 
-    def __iter__(self) -> Iterator[Fault]:
+    def __iter__(self) -> Iterator[Bug]:
         return iter(self._found)
 
     def __len__(self) -> int:
@@ -132,12 +148,12 @@ class Faults:
         joined = [*leads, *(lead for fault in alike for lead in fault.leads)]
         joined.sort(key=lambda lead: (len(lead.failure.traits), lead.failure.size))
         others = [fault for fault in self._found if not any(fault is one for one in alike)]
-        self._found = [*others, Fault(joined)]
+        self._found = [*others, Bug(joined)]
 
     def add_unshrunk(self, lead: Lead, caveat: str) -> None:
         """Its traits say little, so it is kept only if nothing else has its symptom."""
         if all(known.symptom != lead.symptom for fault in self._found for known in fault.leads):
-            self._found = [*self._found, Fault([lead], caveat)]
+            self._found = [*self._found, Bug([lead], caveat)]
 
 
 def _explains(known: Lead, lead: Lead) -> bool:
@@ -150,12 +166,9 @@ def _is_alike(one: Lead, other: Lead) -> bool:
     own, others = _essential(one.failure.traits), _essential(other.failure.traits)
     if own == others and symptoms <= {*one.failure.symptoms} & {*other.failure.symptoms}:
         return True  # Two symptoms of one smallest program.
-    # How a run that has left its course differs depends on what happens to come next.
-    are_off_course = all(changes_course(s) or s.startswith(_AFTERMATH) for s in symptoms)
-    is_same_sign = len(symptoms) == 1 or (are_off_course and symptoms != _OPPOSITES)
-    if (value := _awkward_value(own)) and value == _awkward_value(others):
-        return is_same_sign or all(symptom.startswith("an artifact") for symptom in symptoms)
-    return is_same_sign and (own <= others or others <= own)
+    are_opposite = {symptom.kind for symptom in symptoms} == {"fails-early", "goes-on"}
+    are_off_course = all(symptom.is_off_course for symptom in symptoms) and not are_opposite
+    return (len(symptoms) == 1 or are_off_course) and (own <= others or others <= own)
 
 
 def _essential(traits: Traits) -> Traits:
@@ -163,10 +176,3 @@ def _essential(traits: Traits) -> Traits:
     if traits.isdisjoint(_COUNTING):
         return traits
     return frozenset(_IN_COUNTING.get(trait, trait) for trait in traits)
-
-
-def _awkward_value(traits: Traits) -> set[str]:
-    """If a fault needs an awkward value: which, and what is done with it, but not where."""
-    by_kind = [(trait.partition(":")[0], trait) for trait in traits]
-    awkward = {kind if kind == "float" else trait for kind, trait in by_kind if kind in SPELLING}
-    return awkward and awkward | {t for kind, t in by_kind if kind in ("operator", "failure")}

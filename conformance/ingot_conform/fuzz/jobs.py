@@ -19,8 +19,8 @@ import msgspec
 from ingot_conform.backend import Backend
 from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
-from ingot_conform.fuzz.faults import Failure, Traits
-from ingot_conform.fuzz.programs.assemble import Program, assemble
+from ingot_conform.fuzz.faults import FailedProgram, Traits
+from ingot_conform.fuzz.programs.assemble import Generated, assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
 from ingot_conform.fuzz.programs.generate import numbered
 from ingot_conform.fuzz.programs.sketch import Sketch
@@ -29,13 +29,13 @@ from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.trial import try_case
 from ingot_ref.errors import IngotError
 
-Outcome: TypeAlias = Failure | Literal["passed", "unsupported", "skipped"]
+Outcome: TypeAlias = FailedProgram | Literal["passed", "unsupported", "skipped"]
 
 _SERVE = f"from {__name__} import serve; serve()"
 _SECONDS_TO_END = 5
 
 
-class Setup(msgspec.Struct, frozen=True):
+class Target(msgspec.Struct, frozen=True):
     """What is under test, and with which programs."""
 
     command: str | None
@@ -65,10 +65,10 @@ class _Sketched(msgspec.Struct, frozen=True):
 _Task: TypeAlias = _Numbered | _Sketched
 
 
-def outcome_of(backend: Backend, program: Program, compare: Mode) -> Outcome:
+def outcome_of(backend: Backend, program: Generated, compare: Mode) -> Outcome:
     result = try_case(backend, program.case, compare=compare)
     if result.falls_short():
-        return Failure(program.sketch, program.case, traits_of(program), result)
+        return FailedProgram(program.sketch, program.case, traits_of(program), result)
     if result.passed:
         return "passed"
     # It need not be asked again, unless it may have the feature when the extension is used.
@@ -90,16 +90,16 @@ class Job:
         assert self._child.stdin and self._child.stdout
         self._tasks, self._outcomes = self._child.stdin, self._child.stdout
 
-    def set_up(self, setup: Setup) -> None:
-        _send(self._tasks, setup)
+    def set_up(self, target: Target) -> None:
+        _send(self._tasks, target)
 
     def try_number(self, number: int, unless: Collection[Traits]) -> Outcome:
         """Run the seed's program of that number, unless it has all of one set of traits."""
         return self._ask(_Numbered(number, unless))
 
-    def try_sketch(self, sketch: Sketch, timeout: float) -> Failure | None:
+    def try_sketch(self, sketch: Sketch, timeout: float) -> FailedProgram | None:
         outcome = self._ask(_Sketched(sketch, timeout))
-        return outcome if isinstance(outcome, Failure) else None
+        return outcome if isinstance(outcome, FailedProgram) else None
 
     def _ask(self, task: _Task) -> Outcome:
         try:
@@ -134,31 +134,34 @@ def serve() -> None:
         signal.signal(number, lambda *_: None)  # The fuzzer gets the same signal, and closes it.
     tasks: SimpleQueue[_Task] = SimpleQueue()
     with suppress(EOFError):
-        setup: Setup = pickle.load(sys.stdin.buffer)
-        with setup.backend() as backend:
-            backend.extensions = setup.extensions
-            threading.Thread(target=_work, args=(setup, backend, tasks), daemon=True).start()
+        target: Target = pickle.load(sys.stdin.buffer)
+        with target.backend() as backend:
+            backend.extensions = target.extensions
+            threading.Thread(target=_work, args=(target, backend, tasks), daemon=True).start()
             while True:
                 tasks.put(pickle.load(sys.stdin.buffer))
 
 
-def _work(setup: Setup, backend: Backend, tasks: SimpleQueue[_Task]) -> None:
+def _work(target: Target, backend: Backend, tasks: SimpleQueue[_Task]) -> None:
     # Whatever ends this thread closes the pipe, so that the fuzzer never waits for it in vain.
     with suppress(BrokenPipeError), open(os.dup(1), "wb") as outcomes:
         os.dup2(2, 1)
         while True:
             try:
-                _send(outcomes, _perform(setup, backend, tasks.get()))
+                _send(outcomes, _perform(target, backend, tasks.get()))
             except IngotError as error:
                 _send(outcomes, CannotJudge(str(error)))
 
 
-def _perform(setup: Setup, backend: Backend, task: _Task) -> Outcome:
+def _perform(target: Target, backend: Backend, task: _Task) -> Outcome:
     match task:
         case _Sketched(sketch, timeout):
             program, backend.timeout = assemble(sketch), timeout
             is_wanted = is_fair(program)
         case _Numbered(number, unless):
-            program, backend.timeout = numbered(setup.seed, number, setup.extensions), setup.timeout
+            program, backend.timeout = (
+                numbered(target.seed, number, target.extensions),
+                target.timeout,
+            )
             is_wanted = not unless or not any(map(traits_of(program).issuperset, unless))
-    return outcome_of(backend, program, setup.compare) if is_wanted else "skipped"
+    return outcome_of(backend, program, target.compare) if is_wanted else "skipped"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from ingot_conform.fuzz.faults import Fault, symptoms_of
+from ingot_conform.fuzz.faults import Bug, symptoms_of
 from ingot_conform.report.views import terminal
 from ingot_conform.report.views.flow import outline
 from ingot_conform.suite.case import Case
@@ -20,12 +20,11 @@ _MOST_ROWS = 5
 _SETTINGS = ("approvals", "prices", "max-steps", "stop-at")
 
 
-def case_of(fault: Fault) -> Case:
+def case_of(fault: Bug) -> Case:
     """The name follows from the contents, so saving a fault again replaces nothing else."""
     lead = fault.leads[0]
     case, traits = lead.failure.case, sorted(lead.failure.traits)
-    words = re.findall(r"\b(?!(?:an?|the)\b)[a-z]+", lead.symptom.lower())
-    stem = "-".join(words[:_WORDS_IN_A_NAME])
+    stem = "-".join(re.findall("[a-z]+", str(lead.symptom).lower())[:_WORDS_IN_A_NAME])
     name = f"{stem}-{hashlib.sha256(repr(case.runs).encode()).hexdigest()[:8]}"
     if fault.caveat:
         what = f"Found by fuzzing; {fault.caveat}."
@@ -34,14 +33,14 @@ def case_of(fault: Fault) -> Case:
     return Case(name, replace(case.manifest, what=what), case.runs)
 
 
-def report(fault: Fault, case: Case, rerun: str | None) -> Iterator[str]:
+def report(fault: Bug, case: Case, rerun: str | None) -> Iterator[str]:
     """As the runner shows a failure, less what other faults cause, and then the program."""
     symptoms = {lead.symptom for lead in fault.leads}
     result = fault.leads[0].failure.result
     details = tuple(found for found in result.details if symptoms & {*symptoms_of(found)})
     result = replace(result, case=case.name, what=case.manifest.what, details=details, rerun=rerun)
     yield from terminal.failure([result])
-    for symptom in sorted(symptoms.difference(*map(symptoms_of, details))):
+    for symptom in sorted(map(str, symptoms.difference(*map(symptoms_of, details)))):
         yield f"  in other programs: {printable(symptom)}"
     yield "  the program:"
     yield from (f"    {printable(line)}" for line in _program(case))

@@ -13,46 +13,46 @@ from typing import Any
 from msgspec.structs import replace
 
 from ingot_conform.backend import DEFAULT_TIMEOUT, probes
-from ingot_conform.fuzz.faults import Failure, Faults, Lead, Traits, changes_course
-from ingot_conform.fuzz.jobs import Job, Outcome, Setup, outcome_of
+from ingot_conform.fuzz.faults import Bugs, FailedProgram, Lead, Traits
+from ingot_conform.fuzz.jobs import Job, Outcome, Target, outcome_of
 from ingot_conform.fuzz.programs.assemble import assemble
-from ingot_conform.fuzz.programs.sketch import Reply, Sketch, Step, literal, program_of
+from ingot_conform.fuzz.programs.sketch import ScriptedReply, Sketch, Step, literal, program_of
 from ingot_conform.fuzz.shrinking.shrink import Attempt, at_its_source, shrink
 from ingot_conform.judge.pool import cores
 
 _TICK_SECONDS = 0.1
 _RUNS_TO_SHRINK = 30
 """The search stops early enough for these, so that its last lead can be shrunk too."""
-_LEAST_PATIENCE = 3
-_MOST_PATIENCE_AT_FIRST = 10
-_PATIENCE_IN_RUNS = 20
-_LEAST_HASTE = 0.5
-_HASTE_IN_RUNS = 4
+_LEAST_TIMEOUT = 3
+_MOST_FIRST_TIMEOUT = 10
+_TIMEOUT_IN_RUNS = 20
+_LEAST_SHRINKING_TIMEOUT = 0.5
+_SHRINKING_TIMEOUT_IN_RUNS = 4
 _TEXT = literal("a", "string")
-_FIRST_WORDS = (
+_SIMPLEST_PROGRAMS = (
     program_of(Step("artifact.emit", "a", value=_TEXT)),
-    program_of(Step("llm.call", type="text", into="a", value=_TEXT, replies=(Reply("a"),))),
+    program_of(Step("llm.call", type="text", into="a", value=_TEXT, replies=(ScriptedReply("a"),))),
 )
 
 
 class Search:
     """`run` it once. `faults` and `counts` then hold what it found, also after an interrupt.
 
-    With `adapts_timeout`, the setup's timeout is lowered to suit how fast the backend proves to be.
+    With `adapts_timeout`, the timeout is lowered to suit how fast the backend proves to be.
     """
 
     def __init__(
-        self, setup: Setup, *, seconds: float, programs: int | None, adapts_timeout: bool
+        self, target: Target, *, seconds: float, programs: int | None, adapts_timeout: bool
     ) -> None:
-        self.faults = Faults()
+        self.faults = Bugs()
         self.counts: Counter[str] = Counter()
         """Programs by outcome. Those of the shrinker are not counted."""
-        self.setup = setup
-        self.is_hopeless = False
+        self.target = target
+        self.runs_nothing = False
         """Whether the backend cannot answer even the simplest programs."""
         self._seconds, self._adapts_timeout = seconds, adapts_timeout
         self._deadline = self._last_search = time.monotonic() + seconds
-        self._haste = setup.timeout
+        self._shrinking_timeout = target.timeout
         self._numbers: Iterator[int] = islice(count(), programs)
         self._waiting: list[Lead] = []
         self._shrinking: dict[Job, Lead] = {}
@@ -65,14 +65,14 @@ class Search:
 
     def run(self, jobs: int, tick: Callable[[], None]) -> None:
         with ExitStack() as stack:  # It unwinds from the last line to the first.
-            threads = stack.enter_context(ThreadPoolExecutor(max(jobs, len(_FIRST_WORDS))))
-            crew: list[Job] = []
-            stack.callback(self._end, crew)
-            crew += (Job() for _ in range(jobs))
-            if self._meet_the_backend(threads, jobs, tick):
-                for job in crew:
-                    job.set_up(self.setup)
-                self._await([threads.submit(self._work, job) for job in crew], tick)
+            threads = stack.enter_context(ThreadPoolExecutor(max(jobs, len(_SIMPLEST_PROGRAMS))))
+            workers: list[Job] = []
+            stack.callback(self._end, workers)
+            workers += (Job() for _ in range(jobs))
+            if self._probe_backend(threads, jobs, tick):
+                for job in workers:
+                    job.set_up(self.target)
+                self._await([threads.submit(self._work, job) for job in workers], tick)
 
     def _await(self, futures: "list[Future[Any]]", tick: Callable[[], None]) -> bool:
         """Whether they were all done in time."""
@@ -85,24 +85,26 @@ class Search:
             tick()
         return False
 
-    def _meet_the_backend(
+    def _probe_backend(
         self, threads: ThreadPoolExecutor, jobs: int, tick: Callable[[], None]
     ) -> bool:
         """Learn whether it works at all, how fast it is, and which extensions it has."""
-        self._be_patient(min(_MOST_PATIENCE_AT_FIRST, self._seconds * 0.8))
-        with self.setup.backend() as backend:
+        self._set_timeout(min(_MOST_FIRST_TIMEOUT, self._seconds * 0.8))
+        with self.target.backend() as backend:
             started = time.monotonic()
 
             def timed(sketch: Sketch) -> tuple[Outcome, float]:
-                outcome = outcome_of(backend, assemble(sketch), self.setup.compare)
+                outcome = outcome_of(backend, assemble(sketch), self.target.compare)
                 return outcome, time.monotonic() - started
 
-            firsts = [threads.submit(timed, sketch) for sketch in _FIRST_WORDS]
+            firsts = [threads.submit(timed, sketch) for sketch in _SIMPLEST_PROGRAMS]
             if not self._await(firsts, tick):
                 return False
             outcomes, latencies = zip(*(first.result() for first in firsts), strict=True)
-            if all(isinstance(outcome, Failure) and outcome.is_no_answer for outcome in outcomes):
-                self.is_hopeless = True
+            if all(
+                isinstance(outcome, FailedProgram) and outcome.is_no_answer for outcome in outcomes
+            ):
+                self.runs_nothing = True
                 self.counts["failed"] = len(outcomes)
                 lead = Lead(outcomes[0].symptoms[0], outcomes[0])
                 self.faults.add_unshrunk(lead, "it is one of the simplest programs")
@@ -110,24 +112,27 @@ class Search:
             asked = threads.submit(probes.extensions, backend)
             if not self._await([asked], tick):
                 return False
-        self.setup = replace(self.setup, extensions=asked.result() - {*self.setup.unsupported})
+        self.target = replace(self.target, extensions=asked.result() - {*self.target.unsupported})
         latency = min(latencies) * max(1, jobs / cores())
-        self._be_patient(min(DEFAULT_TIMEOUT, latency * _PATIENCE_IN_RUNS))
-        self._haste = min(self.setup.timeout, max(_LEAST_HASTE, round(latency * _HASTE_IN_RUNS, 1)))
+        self._set_timeout(min(DEFAULT_TIMEOUT, latency * _TIMEOUT_IN_RUNS))
+        self._shrinking_timeout = min(
+            self.target.timeout,
+            max(_LEAST_SHRINKING_TIMEOUT, round(latency * _SHRINKING_TIMEOUT_IN_RUNS, 1)),
+        )
         self._last_search -= min(latency * _RUNS_TO_SHRINK, self._seconds / 8)
         return True
 
-    def _be_patient(self, seconds: float) -> None:
+    def _set_timeout(self, seconds: float) -> None:
         """A hang must not take the whole run, and a slow answer must not be taken for one."""
         if self._adapts_timeout:
-            self.setup = replace(self.setup, timeout=round(max(_LEAST_PATIENCE, seconds)))
+            self.target = replace(self.target, timeout=round(max(_LEAST_TIMEOUT, seconds)))
 
     def _work(self, job: Job) -> None:
         while True:
             if lead := self._next_lead(job):
                 self._follow(job, lead)
             elif (number := self._next_number()) is not None:
-                self._note(job.try_number(number, self._known_ground(number)))
+                self._note(job.try_number(number, self._traits_to_skip(number)))
             else:
                 return
 
@@ -135,13 +140,13 @@ class Search:
         with self._lock:
             return next(self._numbers, None) if time.monotonic() < self._last_search else None
 
-    def _known_ground(self, number: int) -> list[Traits]:
+    def _traits_to_skip(self, number: int) -> list[Traits]:
         """A program that a known fault would derail shows little else, so most are skipped."""
         return [
             lead.failure.traits
             for lead in self.faults.shrunk_leads()
             if lead.failure.result.verdict == "timeout"
-            or (number % 4 and changes_course(lead.symptom))
+            or (number % 4 and lead.symptom.changes_course)
         ]
 
     def _note(self, outcome: Outcome) -> None:
@@ -149,7 +154,7 @@ class Search:
             if self._is_over:
                 return
             self.counts[outcome if isinstance(outcome, str) else "failed"] += 1
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, FailedProgram):
                 self._waiting += (Lead(symptom, outcome) for symptom in outcome.symptoms)
 
     def _next_lead(self, job: Job) -> Lead | None:
@@ -168,7 +173,9 @@ class Search:
     def _follow(self, job: Job, lead: Lead) -> None:
         hangs = lead.failure.result.verdict == "timeout"
         # Each good cut of a program that hangs costs a timeout, so only the result gets a full one.
-        attempt = partial(self._attempt, job, self._haste if hangs else self.setup.timeout)
+        attempt = partial(
+            self._attempt, job, self._shrinking_timeout if hangs else self.target.timeout
+        )
         if not lead.seen_in(attempt(lead.failure.sketch)):
             if not hangs:  # A busy machine explains a single timeout.
                 with self._lock:
@@ -176,7 +183,7 @@ class Search:
             return
         lead = self._smallest(job, lead, attempt)
         if hangs:
-            confirmed = lead.seen_in(self._attempt(job, self.setup.timeout, lead.failure.sketch))
+            confirmed = lead.seen_in(self._attempt(job, self.target.timeout, lead.failure.sketch))
             leads = [confirmed] if confirmed else []
         else:
             source = None if self.faults.explains(lead) else at_its_source(lead, attempt)
@@ -185,7 +192,7 @@ class Search:
             with self._lock:
                 self.faults.add(*leads)
 
-    def _attempt(self, job: Job, timeout: float, sketch: Sketch) -> Failure | None:
+    def _attempt(self, job: Job, timeout: float, sketch: Sketch) -> FailedProgram | None:
         failure = job.try_sketch(sketch, timeout)
         if self._is_over:  # The backend was ended by us, and did not crash.
             raise CancelledError
@@ -197,13 +204,13 @@ class Search:
             lead = self._shrinking[job] = next_lead
         return lead
 
-    def _end(self, crew: list[Job]) -> None:
+    def _end(self, workers: list[Job]) -> None:
         with self._lock:
             self._is_over = True
             waiting = sorted(self._waiting, key=lambda lead: lead.failure.size)
             for lead in (*self._shrinking.values(), *waiting):
                 self.faults.add_unshrunk(lead, "the run ended before it was fully shrunk")
-        for job in crew:
+        for job in workers:
             job.stop()
-        for job in crew:
+        for job in workers:
             job.wait()

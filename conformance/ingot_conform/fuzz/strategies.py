@@ -14,7 +14,7 @@ from functools import cache
 from hypothesis import strategies as st
 
 from ingot_conform.fuzz.programs.generate import program
-from ingot_conform.fuzz.programs.randomness import Dice
+from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_conform.suite.case import Case, Run
 from ingot_ref.formats.contract import Extension
 
@@ -30,8 +30,8 @@ def cases(
     The goldens are what the reference does. With `resumption`, a case may have a second run. With
     `missing_outputs`, a few runs end without a declared output, which Ingot 0.9.0 gets wrong.
     """
-    dice = Dice(lambda bound: draw(_below(bound)))
-    return program(dice, extensions, missing_outputs=missing_outputs).case
+    rng = RandomSource(lambda bound: draw(_below(bound)))
+    return program(rng, extensions, missing_outputs=missing_outputs).case
 
 
 def runs(

@@ -3,14 +3,15 @@
 from itertools import zip_longest
 
 from ingot_conform.backend.transcript import Hashed
-from ingot_conform.compare.findings import Finding, first_difference, shown, side_by_side
-from ingot_conform.oracle import reference
+from ingot_conform.compare.findings import Finding, Place, first_difference, shown, side_by_side
 from ingot_conform.suite.case import Case
 from ingot_ref.interpreter.protocols import Parts
 
 
 def compare_hashed(case: Case, run: int, reported: list[Hashed]) -> list[Finding]:
     """The first report that matches no request which the reference makes at that node."""
+    from ingot_conform.oracle import reference  # Few runs need it, and it is slow to import.
+
     by_node: dict[str, dict[bytes, Parts]] = {}
     for request in list(reference.play(case))[run].requests:
         parts = request.parts()
@@ -27,14 +28,21 @@ def compare_hashed(case: Case, run: int, reported: list[Hashed]) -> list[Finding
 def _difference(node: str, wanted: Parts, got: list[bytes]) -> Finding:
     pairs = enumerate(zip_longest(wanted, got), 1)
     number, (part, actual) = next((n, p) for n, p in pairs if p[0] is None or p[0][1] != p[1])
+    at = Place(node=shown(node), field=part[0] if part else None)
     place = f"the digest at node `{shown(node)}`: part {number}"
     if part is None:
         message = f"{place} is one too many"
-        return Finding("a digest has a surplus part", message, (f"+ {shown(actual)}",))
+        return Finding(
+            "a digest has a surplus part", message, (f"+ {shown(actual)}",), "digest", at
+        )
     label, expected = part
     if actual is None:
         message = f"{place}, the {label}, is missing"
-        return Finding(f"a digest lacks the {label}", message, (f"- {shown(expected)}",))
+        return Finding(
+            f"a digest lacks the {label}", message, (f"- {shown(expected)}",), "digest", at
+        )
     owner = f" of `{shown(got[number - 2], width=40)}`" if label == "argument value" else ""
     message = f"{place}, the {label}{owner}, differs at byte {first_difference(expected, actual)}"
-    return Finding(f"a digest has the wrong {label}", message, side_by_side(expected, actual))
+    return Finding(
+        f"a digest has the wrong {label}", message, side_by_side(expected, actual), "digest", at
+    )

@@ -24,6 +24,8 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     clauses: tuple[str, ...] = ()
     details: tuple[Finding, ...] = ()
     """The findings again, each with its cause and a diff."""
+    lacks: tuple[str, ...] = ()
+    """The features for want of which the case is unsupported."""
     backend_said: tuple[str, ...] = ()
     """The backend's own error text, and the plain lines of its stderr."""
     rerun: str | None = None
@@ -37,11 +39,6 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     @property
     def cause(self) -> str:
         return self.details[0].cause if self.details else self.verdict
-
-    @property
-    def lacks(self) -> list[str]:
-        """The features for want of which the case is unsupported."""
-        return self.cause.split("`")[1::2] if self.verdict == "unsupported" else []
 
     def falls_short(self, strict: bool = False) -> bool:
         return not self.passed and (strict or self.verdict != "unsupported")

@@ -1,13 +1,15 @@
 """Deciding whether what a backend did with one request was right."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from ingot_conform.backend.observation import Observation
 from ingot_conform.compare import json_differences
 from ingot_conform.compare.artifacts import compare_artifacts
 from ingot_conform.compare.events import Mode, compare_events, same_events
-from ingot_conform.compare.findings import Finding, in_general, shown
+from ingot_conform.compare.findings import Finding, Place, in_general, shown
 from ingot_conform.judge.results import Verdict
 from ingot_conform.oracle import choices
 from ingot_conform.suite.case import Run
@@ -19,7 +21,11 @@ from ingot_ref.io.jsonio import Json
 
 
 def judge(
-    run: Run, seen: Observation, mode: Mode, first_half: Sequence[bytes] = ()
+    run: Run,
+    seen: Observation,
+    mode: Mode,
+    can_run: Callable[[], bool],
+    first_half: Sequence[bytes] = (),
 ) -> tuple[Verdict, list[Finding]]:
     """`first_half` is the golden of the stopped run that this one resumes."""
     ending, events = seen.ending, seen.transcript.events
@@ -27,7 +33,10 @@ def judge(
         last = (f"  {shown(events[-1])}",) if events else ()
         advice = "; if it is only slow, raise --timeout" if ending.fault == "timeout" else ""
         message = f"the backend {ending.how}, after {len(events)} event(s){advice}"
-        return ending.fault, [Finding(f"the backend {ending.how}", message, last)]
+        return ending.fault, [Finding(f"the backend {ending.how}", message, last, "no-answer")]
+    # Failing without a word is no refusal if the backend cannot run anything.
+    if not (events or seen.transcript.named) and not can_run():
+        return "fail", [silence(seen)]
     findings = _findings(run, seen, mode, first_half)
     if findings and (declined := _declined(run, seen, mode)):
         return "unsupported", [lacking(declined)]
@@ -35,7 +44,8 @@ def judge(
 
 
 def lacking(features: set[str]) -> Finding:
-    return Finding(f"needs {listing(features)}", f"the backend does not have {listing(features)}")
+    names, place = listing(features), Place(features=tuple(sorted(features)))
+    return Finding(f"needs {names}", f"the backend does not have {names}", (), "unsupported", place)
 
 
 def _findings(
@@ -56,7 +66,10 @@ def _findings(
         findings = min((compare_events(stream, events, mode) for stream in allowed), key=len)
         if not run.golden.events and _events_named("runStarted", events[:1]):
             cause = "the run starts where it should be refused"
-            findings = [Finding(cause, f"{cause}: {f.message}", f.diff) for f in findings[:1]]
+            findings = [
+                replace(f, cause=cause, message=f"{cause}: {f.message}", kind="goes-on")
+                for f in findings[:1]
+            ]
         if failed != (run.terms.outcome == "failed"):
             # Its files follow from the wrong ending, and so does an exit code that agrees with it.
             agrees = failed == bool(_events_named("runFailed", events[-1:]))
@@ -73,12 +86,14 @@ def silence(seen: Observation) -> Finding:
     code, text = seen.ending.code, seen.transcript.text.decode(errors="replace")
     if code == 0:
         cause = "the backend writes no events to stderr"
-        return Finding(cause, f"{cause}; stdout is not read, and an event needs a line of its own")
+        message = f"{cause}; stdout is not read, and an event needs a line of its own"
+        return Finding(cause, message, kind="no-answer")
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     telling = [line for line in lines if "error" in line.lower()] or lines or ["it said nothing"]
     return Finding(
         f"the backend fails before any event: {in_general(telling[-1])}",
         f"the backend exited with {code} before any event: {shown(telling[-1], width=400)}",
+        kind="no-answer",
     )
 
 
@@ -88,9 +103,17 @@ def _exit_code(run: Run, seen: Observation) -> list[Finding]:
         return []
     if code == 0:
         cause = "the backend exits with 0 from a run that must fail"
-        return [Finding(cause, "the run must fail, but the backend exited with 0")]
+        return [
+            Finding(cause, "the run must fail, but the backend exited with 0", kind="exit-code")
+        ]
     cause = f"the backend exits with a failure from a run that must have {outcome}"
-    return [Finding(cause, f"the run must have {outcome}, but the backend exited with {code}")]
+    return [
+        Finding(
+            cause,
+            f"the run must have {outcome}, but the backend exited with {code}",
+            kind="exit-code",
+        )
+    ]
 
 
 def _failure_text(run: Run, seen: Observation) -> list[Finding]:
@@ -102,7 +125,7 @@ def _failure_text(run: Run, seen: Observation) -> list[Finding]:
     message = (
         f"the failure must name {wanted}, in `runFailed.reason` or in plain text after the events"
     )
-    return [Finding("the failure does not name its cause", message)]
+    return [Finding("the failure does not name its cause", message, kind="failure-text")]
 
 
 def failure_reasons(seen: Observation) -> list[str]:
@@ -134,10 +157,27 @@ def _hand_back(run: Run, seen: Observation) -> list[Finding]:
     try:
         handed = jsonio.decode(seen.hand_back or b"{}", HandBack)
     except FormatError as error:
-        return [Finding("`handBack` cannot be read", f"the `handBack` file: {shown(str(error))}")]
+        return [
+            Finding(
+                "`handBack` cannot be read",
+                f"the `handBack` file: {shown(str(error))}",
+                kind="hand-back",
+            )
+        ]
     if run.terms.outcome == "failed":
         cause = "a failed run hands back memory"
-        return [Finding(cause, f"{cause}, and must hand back none")] if handed.memory else []
+        return (
+            [
+                Finding(
+                    cause,
+                    f"{cause}, and must hand back none",
+                    kind="hand-back",
+                    clause="memory.failed-run",
+                )
+            ]
+            if handed.memory
+            else []
+        )
     expected: dict[str, Json] = {}
     if run.golden.memory is not None:
         expected["memory"] = run.golden.memory
@@ -145,7 +185,13 @@ def _hand_back(run: Run, seen: Observation) -> list[Finding]:
         expected["unpriced"] = sorted(run.terms.unpriced)
     actual = {"memory": handed.memory, "unpriced": sorted(handed.unpriced)}
     return [
-        Finding(f"the wrong `{key}` is handed back", f"handed back: `{found[0]}` {found[2]}")
+        Finding(
+            f"the wrong `{key}` is handed back",
+            f"handed back: `{found[0]}` {found[2]}",
+            (),
+            "hand-back",
+            Place(field=key),
+        )
         for key in expected
         if (found := json_differences.value_difference(expected[key], actual[key], key))
     ]

@@ -4,17 +4,19 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
 
 from ingot_conform import trial
-from ingot_conform.backend import REFERENCE, Backend
-from ingot_conform.backend.stage import Stage
+from ingot_conform.backend import REFERENCE, Backend, probes
+from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import compare_events
 from ingot_conform.compare.findings import first_difference, shown
 from ingot_conform.errors import CannotJudge
-from ingot_conform.judge.verdict import lacking
+from ingot_conform.judge.attempts import backend_said
+from ingot_conform.judge.verdict import judge, lacking
 from ingot_conform.oracle import reference
 from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
 from ingot_conform.pytest_plugin import LeftOverWarning, storage
@@ -32,7 +34,7 @@ from ingot_conform.suite.case import Case, Manifest
 from ingot_conform.suite.streams import fields_of, read_capture, read_golden
 from ingot_ref import load_cassette
 from ingot_ref.errors import ApprovalDenied, FormatError, IngotError, ReplayMismatch, listing
-from ingot_ref.hosts.redaction import Keys
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import printable
@@ -136,8 +138,9 @@ class Replayer:
             for first in compare_events(snapshots[path], split(run.stream))[:1]:
                 yield f"- {near(self._item.config, path)}, + this run"
                 # Its message would only repeat the failure.
-                place = first.message.partition(": ")[0]
-                yield from terminal.findings([replace(first, message=f"{place}:")])
+                yield from terminal.findings(
+                    [replace(first, message=f"event {first.place.index}:")]
+                )
 
 
 def _case(
@@ -159,7 +162,7 @@ def _case(
 
 def _data(values: Mapping[str, Json]) -> Json:
     """Without API keys, as the recorded run saw them."""
-    return Keys().value(jsonio.from_python(jsonio.convert(values, dict[str, Json])))
+    return Redactor().value(jsonio.from_python(jsonio.convert(values, dict[str, Json])))
 
 
 def _is_caused_by(error: BaseException | None, kind: type[IngotError]) -> bool:
@@ -172,7 +175,7 @@ def _last_request(played: reference.Played) -> Iterator[str]:
     yield f"the request at node `{shown(request.node)}` is now:"
     for label, part in request.parts():
         if part and label != "node id":
-            yield f"  {label}: {shown(Keys().message(part.decode()), width=_WIDTH)}"
+            yield f"  {label}: {shown(Redactor().message(part.decode()), width=_WIDTH)}"
 
 
 def _from_reference(agent: str, played: reference.Played) -> Replayed:
@@ -185,11 +188,9 @@ def _from_backend(backend: Backend, case: Case, settings: Settings, own: Replaye
     run = case.runs[0]
     if missing := trial.missing_features(backend, case):
         raise _Lacking(lacking(missing).message)
-    stage = Stage(backend, backend.new_folder(), extended=bool(case.needs), logged=False)
-    seen = stage.observe(run)
-    stage.clear()
-    verdict, findings = trial.verdict_on(backend, run, seen, settings.compare)
-    said = trial.backend_said(seen)
+    (seen,) = observe(backend, [run], backend.new_folder(), extended=bool(case.needs))
+    verdict, findings = judge(run, seen, settings.compare, partial(probes.can_run, backend))
+    said = backend_said(seen)
     if verdict == "unsupported":
         raise _Lacking(findings[0].message)
     if verdict != "pass" and (seen.ending.fault or not seen.transcript.events):

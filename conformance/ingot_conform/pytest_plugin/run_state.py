@@ -9,7 +9,7 @@ FOLDER = "__ingot_snapshots__"
 """Not inside `__snapshots__`, where syrupy deletes any file that it cannot relate to a test."""
 
 
-class Ledger:
+class RunState:
     def __init__(self) -> None:
         self.collected: dict[pytest.Collector, pytest.CollectReport] = {}
         self.passed: dict[pytest.Item, bool] = {}
@@ -25,10 +25,10 @@ class Ledger:
         return [folder / FOLDER for folder in sorted(folders) if (folder / FOLDER).is_dir()]
 
 
-_KEY = pytest.StashKey[Ledger]()
+_KEY = pytest.StashKey[RunState]()
 
 
-def of(config: pytest.Config) -> Ledger:
+def of(config: pytest.Config) -> RunState:
     if _KEY not in config.stash:
-        config.stash[_KEY] = Ledger()
+        config.stash[_KEY] = RunState()
     return config.stash[_KEY]

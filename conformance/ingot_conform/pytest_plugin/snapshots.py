@@ -144,9 +144,11 @@ class Snapshot:
         self, events: list[bytes], label: str, may_write: bool, is_meant: bool
     ) -> list[str]:
         ending = f"{label}.jsonl"
-        slip = None if is_meant else _slip(events, storage.path_of(self._item, ending))
+        refusal = (
+            None if is_meant else _refusal_to_store(events, storage.path_of(self._item, ending))
+        )
         kind = _Fields if settings_for(self._item.config).compare == "fields" else _Stream
-        return self._check(kind, ending, joined(events), may_write, slip)
+        return self._check(kind, ending, joined(events), may_write, refusal)
 
     def _artifacts(self, artifacts: Artifacts, label: str, may_write: bool) -> list[str]:
         endings = {f"{label}@{storage.artifact_name(n)}": data for n, data in artifacts.items()}
@@ -172,13 +174,13 @@ class Snapshot:
         ending: str,
         data: bytes,
         may_write: bool,
-        slip: str | None = None,
+        refusal: str | None = None,
     ) -> list[str]:
         """Compare `data` with one file, or store it there. No lines means that all is well."""
         path, plain = storage.path_of(self._item, ending), self._plain
         is_first = path not in self._used
         self._used.add(path)
-        writes = may_write and is_first and not slip
+        writes = may_write and is_first and not refusal
         assertion = replace(
             plain,
             extension_class=kind,
@@ -194,14 +196,14 @@ class Snapshot:
         if stored is None and not may_write:
             raise CannotJudge(f"there is no snapshot {where} to differ from")
         if stored is None:
-            return [f"there is no snapshot {where}", slip or "--snapshot-update writes it"]
-        advice = slip or _UPDATE
+            return [f"there is no snapshot {where}", refusal or "--snapshot-update writes it"]
+        advice = refusal or _UPDATE
         if not is_first:
             advice = "an earlier comparison in this test has the same name"
         return [f"- {where}, + this run", *assertion.extension.diff_lines(data, stored), advice]
 
 
-def _slip(events: list[bytes], path: Path) -> str | None:
+def _refusal_to_store(events: list[bytes], path: Path) -> str | None:
     """Why a failed run should not become the snapshot at `path`, unless the test means it to."""
     last = fields_of(events[-1])
     if last["event"] != "runFailed":

@@ -11,7 +11,7 @@ import msgspec
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite.streams import fields_of, read_capture
 from ingot_ref import Artifact, CollectingSink, Event, RunReport
-from ingot_ref.hosts.redaction import Keys
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -130,7 +130,7 @@ def _encoded(text: bytes | bytearray | str) -> bytes:
 
 
 def _refuse_keys(*contents: bytes) -> None:
-    keys = Keys()
+    keys = Redactor()
     for content in contents:
         text = content.decode(errors="replace")
         if keys.value(text) != text:

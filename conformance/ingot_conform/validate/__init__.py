@@ -2,11 +2,10 @@
 
 Read it in this order:
 
-    kinds.py, folders.py, single.py    which files there are, and what each is
-    formats.py, shape.py, places.py    the schemas, their objections in words, and on which lines
-    documents.py, graph.py, stored.py  what a document means
-    lines.py, framing.py, order.py     how a stream or a record is put together
-    run.py, totals.py, walk.py         what one run in it may do
+    kinds.py, folders.py, single.py  which files there are, and what each is
+    formats.py, shape.py, places.py  the schemas, their objections in words, and on which lines
+    documents.py, stored.py          what a document means
+    streams/                         how a stream or a record is put together, and what a run may do
 """
 
 import os

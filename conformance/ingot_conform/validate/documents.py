@@ -4,27 +4,37 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 
-from ingot_conform.validate import graph, stored
+from ingot_conform.compare.findings import shown
+from ingot_conform.validate import stored
 from ingot_conform.validate.kinds import TOML
 from ingot_conform.validate.places import places
-from ingot_conform.validate.results import Findings, Kind, Path, Problem, quoted
-from ingot_conform.validate.shape import Shape
+from ingot_conform.validate.results import Findings, Kind, Problem, closest, did_you_mean, quoted
+from ingot_conform.validate.shape import check_shape
 from ingot_conform.validate.stored import Agents
-from ingot_ref.document import ir
+from ingot_ref.document import check, ir
+from ingot_ref.document.ir import Path
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
+_MOST_COMPARED = 500
+"""Looking for a misspelling takes time, so it is not done among more names than this."""
+
+
+def _check_ir(value: Json, _: Agents | None, __: Findings) -> Iterator[Problem]:
+    for problem in check.problems(jsonio.convert(value, ir.AgentIr)):
+        name, known = problem.undeclared or ("", ())
+        meant = closest(name, known) if len(known) <= _MOST_COMPARED else None
+        yield problem.path, shown(problem.message, width=300) + did_you_mean(meant)
+
+
 _MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[Problem]]] = {
-    "ir": lambda value, _, __: graph.check_ir(jsonio.convert(value, ir.AgentIr)),
+    "ir": _check_ir,
     "cassette": stored.check_cassette,
     "snapshot": stored.check_snapshot,
     "memory": stored.check_memory,
     "case": stored.check_case,
 }
-_NAMING = ("id", "ref", "binding", "binder", "scope", "outcome")
-_DECLARING = ("inputs", "outputs", "types", "tools", "state", "persistent", "shape")
-"""Keys that give meaning to other parts: at any depth, and at the top level."""
 _NOT_FINITE = re.compile(r"NaN|Infinity|[0-9.]+[eE]\+?[0-9]{3,}")
 
 
@@ -43,13 +53,11 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
             value = jsonio.parse(data)
             repeats = list(_repeats(text))
 
-    shape = Shape(kind, value)
-    problems = shape.problems
-    if kind in _MEANINGS and shape.is_mended and not any(map(_unsettles, shape.guessed)):
-        # A guess at a tag makes all of its object a guess.
-        guessed = {path[:-1] if path[-1] == "kind" else path for path in shape.guessed}
-        meanings = _MEANINGS[kind](value, agents, findings)
-        problems += [problem for problem in meanings if guessed.isdisjoint(_prefixes(problem[0]))]
+    problems, is_usable = check_shape(kind, value)
+    if kind in _MEANINGS and is_usable:
+        problems += _MEANINGS[kind](value, agents, findings)
+    elif kind in _MEANINGS:
+        findings.note("what the file means is checked once its fields have the right shape")
     for line, path, message in sorted([*repeats, *_located(problems, text, is_toml)], key=_line):
         findings.add(line, path, message)
 
@@ -93,12 +101,6 @@ def _repeats(text: str) -> Iterator[tuple[int, Path, str]]:
             message = f"appears twice in one object, first on line {first_lines[path]}"
             yield line, path, f"the key {quoted(str(path[-1]))} {message}"
         first_lines.setdefault(path, line)
-
-
-def _unsettles(guess: Path) -> bool:
-    """Whether a guess could make faults appear in other parts."""
-    is_a_node = guess[0] == "nodes" and guess[2:] in ((), ("kind",))
-    return is_a_node or guess[-1] in _NAMING or (guess[0] in _DECLARING and len(guess) == 1)
 
 
 def _located(problems: list[Problem], text: str, is_toml: bool) -> Iterator[tuple[int, Path, str]]:

@@ -67,8 +67,7 @@ def _generic(origin: Any, *arguments: Any) -> Any:
     return origin[arguments]
 
 
-_REACHES = ("external_write", "filesystem_read", "filesystem_write", "human", "network")
-_EFFECT = _one_of(*_REACHES, "model_access", "secret_access")
+_EFFECT = _one_of(*ir.SUBJECTS, ir.MODEL_ACCESS)
 _EFFECTS = _generic(list, _EFFECT)
 _DIGEST = _text("^[0-9a-f]{64}$", "a digest of 64 lower-case hex digits", "0" * 64)
 _AMOUNT = _text(
@@ -82,7 +81,7 @@ _NARROWED: dict[tuple[type, str], Any] = {
         _text(r"^[^/\\:\x00]*$", "a plain file name", "report"),
         _text("^artifact<.+>$", "a type of the form `artifact<T>`", "artifact<json>"),
     ),
-    (ir.AgentIr, "policy"): _generic(dict, _one_of(*_REACHES, "secrets"), ir.Rule),
+    (ir.AgentIr, "policy"): _generic(dict, _one_of(*ir.SUBJECTS.values()), ir.Rule),
     (ir.AgentIr, "effects"): _EFFECTS,
     (ir.Tool, "effects"): _EFFECTS,
     (ir.Tool, "scopes"): _generic(dict, _EFFECT, list[str]),

@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import TypeAlias
 
-from ingot_conform.validate.results import Path
+from ingot_ref.document.ir import Path
 
 # A string that is never closed is still one token, or each of its quotes would be read to the end.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
 from ingot_conform.compare.findings import shown
+from ingot_ref.document.ir import Path
 from ingot_ref.io.jsonio import Structure, always_written
 
 Kind: TypeAlias = Literal[
@@ -23,8 +24,6 @@ Kind: TypeAlias = Literal[
     "report",
     "clauses",
 ]
-Path: TypeAlias = tuple[str | int, ...]
-"""The keys and indexes that lead to a part of a document."""
 Problem: TypeAlias = tuple[Path, str]
 """A fault whose line is not yet known."""
 

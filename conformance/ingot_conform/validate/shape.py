@@ -1,12 +1,12 @@
 """Putting a schema's objections into words, once for each fault.
 
 msgspec says quickly whether a value conforms, and jsonschema finds every place where it does not.
-Each fault is then mended, so that the checks of what a document means can still be made.
 """
 
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,8 @@ import msgspec
 from ingot_conform import bundled
 from ingot_conform.compare.findings import shown
 from ingot_conform.validate.formats import TWINS, conforms, strict_format
-from ingot_conform.validate.results import Path, Problem, closest, did_you_mean, quoted
+from ingot_conform.validate.results import Problem, closest, did_you_mean, quoted
+from ingot_ref.document.ir import Path
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Json
 
@@ -30,126 +31,86 @@ _NOUNS = {
     "number": "a number",
     "boolean": "`true` or `false`",
 }
-_BLANKS = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
 _MOST_LISTED = 10
-_ROUNDS = 4
 
 
-class Shape:
-    """The faults in the shape of `value`, which is mended in place."""
+def check_shape(name: str, value: Json) -> tuple[list[Problem], bool]:
+    """The faults in the shape of `value`, and whether what it means can still be checked.
 
-    def __init__(self, name: str, value: Json) -> None:
-        self.problems: list[Problem] = []
-        self.guessed: list[Path] = []
-        """The parts that mending had to make up. Nothing more should be said of them."""
-        self.is_mended = True
-        """Whether `value` conforms now."""
-        self._name, self._value = name, value
-        try:
-            msgspec.convert(value, strict_format(name))
-        except msgspec.ValidationError as error:
-            self._explain()
-            self.problems = self.problems or [((), shown(str(error), width=300))]
+    That is so if it only has misspelt and surplus keys, which are corrected in place.
+    """
+    try:
+        msgspec.convert(value, strict_format(name))
+        return [], True
+    except msgspec.ValidationError as error:
+        problems: list[Problem] = [((), shown(str(error), width=300))]
+    with suppress(RecursionError):  # jsonschema needs several frames for each level of nesting.
+        problems = _explained(name, value) or problems
+    return problems, conforms(value, strict_format(name))
 
-    def _explain(self) -> None:
-        self.is_mended = False
-        try:
-            self.problems = self._mend()
-            # What only shows after mending may be the mending's doing, so it is not reported.
-            for _ in range(_ROUNDS):
-                self.is_mended = conforms(self._value, strict_format(self._name))
-                if self.is_mended or not self._mend():
-                    break
-        except RecursionError:  # jsonschema needs several frames for each level of nesting.
-            pass
 
-    def _mend(self) -> list[Problem]:
-        problems: dict[Path, str] = {}
-        seen: set[Path] = set()
-        for error in list(_validator(self._name).iter_errors(self._value)):
-            path = tuple(error.absolute_path)
-            schema: Json = error.schema
-            if "propertyNames" in error.absolute_schema_path:
-                key: Json = error.instance
-                problems.setdefault((*path, key), self._objection(key, schema, "the key "))
-                self._at(path).pop(key, None)
-                self.guessed.append(path)
-            elif path in seen:
-                continue
-            elif error.validator in ("required", "additionalProperties"):
-                seen.add(path)
-                problems.update(self._mend_keys(path, error.instance, schema))
+def _explained(name: str, value: Json) -> list[Problem]:
+    problems: dict[Path, str] = {}
+    seen: set[Path] = set()
+    for error in list(_validator(name).iter_errors(value)):
+        path = tuple(error.absolute_path)
+        found: Json = error.instance
+        schema: Json = error.schema
+        if "propertyNames" in error.absolute_schema_path:
+            problems.setdefault((*path, found), _objection(name, found, schema, "the key "))
+        elif path not in seen:
+            seen.add(path)
+            if error.validator in ("required", "additionalProperties"):
+                problems.update(_wrong_keys(name, path, found, schema))
             else:
-                seen.add(path)
-                problems[path] = self._objection(error.instance, schema)
-                if path:
-                    self._guess(path, schema, error.instance)
-        return list(problems.items())
+                problems[path] = _objection(name, found, schema)
+    return list(problems.items())
 
-    def _mend_keys(self, path: Path, members: Json, schema: Json) -> Iterator[Problem]:
-        known = schema["properties"]
-        is_closed = "additionalProperties" in schema  # A union knows only its tag.
-        for key in [key for key in members if key not in known]:
-            meant = closest(key, (name for name in known if name not in members))
-            if meant is not None:
-                members[meant] = members.pop(key)
-            elif is_closed:
-                del members[key]
-            else:
-                continue
-            yield (*path, key), f"{_owner(schema)} has no key {quoted(key)}{did_you_mean(meant)}"
-        for key in schema.get("required", ()):
-            if key not in members:
-                yield (*path, key), f"{quoted(key)} is missing; expected {self._wanted(known[key])}"
-                self._guess((*path, key), known[key])
 
-    def _objection(self, found: Json, schema: Json, noun: str = "") -> str:
-        meant = _meant(found, self._resolved(schema))
+def _wrong_keys(name: str, path: Path, members: Json, schema: Json) -> Iterator[Problem]:
+    known = schema["properties"]
+    is_closed = "additionalProperties" in schema  # A union knows only its tag.
+    for key in [key for key in members if key not in known]:
+        meant = closest(key, (other for other in known if other not in members))
         if meant is not None:
-            return f"{noun}{quoted(found)} is not known{did_you_mean(meant)}"
-        return f"expected {self._wanted(schema)}, found {noun}{brief(found)}"
+            members[meant] = members.pop(key)
+        elif is_closed:
+            del members[key]
+        else:
+            continue
+        yield (*path, key), f"{_owner(schema)} has no key {quoted(key)}{did_you_mean(meant)}"
+    for key in schema.get("required", ()):
+        if key not in members:
+            yield (*path, key), f"{quoted(key)} is missing; expected {_wanted(name, known[key])}"
 
-    def _wanted(self, schema: Json) -> str:
-        if "anyOf" in schema:
-            options = [option for option in schema["anyOf"] if option.get("type") != "null"]
-            return " or ".join(map(self._wanted, options))
-        schema = self._resolved(schema)
-        if words := schema.get("enum"):
-            if len(words) > _MOST_LISTED:
-                return f"one of {len(words)} names, such as {brief(words[0])}"
-            return "one of " * (len(words) > 1) + ", ".join(map(brief, words))
-        if "minimum" in schema:
-            return f"an integer of at least {schema['minimum']}"
-        if "title" in schema and schema.get("type") != "object":
-            return str(schema["title"])
-        if "pattern" in schema:
-            return f"a string that matches `{schema['pattern']}`"
-        return _NOUNS.get(schema.get("type"), "any value")
 
-    def _guess(self, path: Path, schema: Json, found: Json = None) -> None:
-        self._at(path[:-1])[path[-1]] = self._stand_in(schema, found)
-        self.guessed.append(path)
+def _objection(name: str, found: Json, schema: Json, noun: str = "") -> str:
+    words = [word for word in _resolved(name, schema).get("enum", ()) if str(word)[0].isalpha()]
+    if isinstance(found, str) and (meant := closest(found, words)):
+        return f"{noun}{quoted(found)} is not known{did_you_mean(meant)}"
+    return f"expected {_wanted(name, schema)}, found {noun}{brief(found)}"
 
-    def _stand_in(self, schema: Json, found: Json = None) -> Json:
-        schema = self._resolved(schema["anyOf"][0] if "anyOf" in schema else schema)
-        if "enum" in schema:
-            return _meant(found, schema) or schema["enum"][-1]
-        if "examples" in schema:
-            return schema["examples"][0]
-        if schema.get("type") == "object":
-            return {k: self._stand_in(schema["properties"][k]) for k in schema.get("required", ())}
-        if schema.get("minItems"):
-            return [self._stand_in(schema["items"])]
-        return schema.get("minimum") or _BLANKS.get(schema.get("type"), int)()
 
-    def _resolved(self, schema: Json) -> Json:
-        return _schema(self._name)["$defs"][_target(schema)] if "$ref" in schema else schema
+def _wanted(name: str, schema: Json) -> str:
+    if "anyOf" in schema:
+        options = [option for option in schema["anyOf"] if option.get("type") != "null"]
+        return " or ".join(_wanted(name, option) for option in options)
+    schema = _resolved(name, schema)
+    if words := schema.get("enum"):
+        if len(words) > _MOST_LISTED:
+            return f"one of {len(words)} names, such as {brief(words[0])}"
+        return brief(words[0]) if len(words) == 1 else f"one of {', '.join(map(brief, words))}"
+    if "minimum" in schema:
+        return f"an integer of at least {schema['minimum']}"
+    if "title" in schema and schema.get("type") != "object":
+        return str(schema["title"])
+    if "pattern" in schema:
+        return f"a string that matches `{schema['pattern']}`"
+    return _NOUNS.get(schema.get("type"), "any value")
 
-    def _at(self, path: Path) -> Json:
-        part = self._value
-        for step in path:
-            part = part[step]
-        return part
+
+def _resolved(name: str, schema: Json) -> Json:
+    return _schema(name)["$defs"][_target(schema)] if "$ref" in schema else schema
 
 
 def brief(value: Json) -> str:
@@ -159,11 +120,6 @@ def brief(value: Json) -> str:
     if isinstance(value, list):
         return f"a list of {len(value)}"
     return shown(json.dumps(value, ensure_ascii=False, default=str), width=80)
-
-
-def _meant(found: Json, schema: Json) -> str | None:
-    words = [word for word in schema.get("enum", ()) if str(word)[0].isalpha()]
-    return closest(found, words) if isinstance(found, str) else None
 
 
 def _owner(schema: Json) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from ingot_conform.validate.graph import misfits
 from ingot_conform.validate.results import Findings, Problem, quoted
 from ingot_conform.validate.shape import brief
 from ingot_ref.document import ir
+from ingot_ref.document.name_rules import misfits
 from ingot_ref.io.jsonio import Json
 
 _ROWS: dict[str, tuple[ir.NodeKind, str]] = {

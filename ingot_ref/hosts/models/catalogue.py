@@ -8,7 +8,7 @@ from ingot_ref.document.ir import CapableModel
 from ingot_ref.errors import ProviderMisconfigured, listing
 from ingot_ref.events import Count
 from ingot_ref.formats.prices import Price
-from ingot_ref.hosts.redaction import Keys
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io.jsonio import Structure
 
 
@@ -101,8 +101,8 @@ class ModelConfig(_Table, frozen=True):
         if self.default is not None and self.default not in known:
             raise ValueError(f"`default` is `{self.default}`; the providers are {listing(known)}")
 
-    def api_keys(self) -> Keys:
-        return Keys(provider.api_key_env for provider in self.provider if provider.api_key_env)
+    def api_keys(self) -> Redactor:
+        return Redactor(provider.api_key_env for provider in self.provider if provider.api_key_env)
 
 
 def choose_model(catalogue: Sequence[CatalogueEntry], vendor: str, wanted: CapableModel) -> str:

@@ -6,7 +6,7 @@ import msgspec
 
 from ingot_ref.errors import ProviderMisconfigured
 from ingot_ref.events import NO_USAGE, Usage
-from ingot_ref.hosts.models.schema import Shape
+from ingot_ref.hosts.models.schema import ResponseShape
 from ingot_ref.io.jsonio import Json
 
 Ending: TypeAlias = Literal["finished", "truncated", "declined"]
@@ -16,7 +16,7 @@ class Call(msgspec.Struct, frozen=True):
     model: str
     system: str | None
     message: str
-    shape: Shape
+    shape: ResponseShape
     max_tokens: int
     effort: str | None
 

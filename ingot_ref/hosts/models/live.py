@@ -25,7 +25,7 @@ from ingot_ref.hosts.models.catalogue import (
     choose_model,
 )
 from ingot_ref.hosts.models.exchange import Call, Dialect, Reply
-from ingot_ref.hosts.models.schema import Shape
+from ingot_ref.hosts.models.schema import ResponseShape
 from ingot_ref.hosts.models.transport import Passing, Transport, with_retries
 from ingot_ref.interpreter.protocols import Completion, CompletionRequest
 from ingot_ref.io import jsonio
@@ -59,7 +59,7 @@ class HttpProvider:
         self.name = config.name
         self._config, self._catalogue, self._model, self._effort = config, catalogue, model, effort
         self._dialect = DIALECTS[config.kind]
-        self._keys = redaction.Keys([config.api_key_env] if config.api_key_env else [])
+        self._keys = redaction.Redactor([config.api_key_env] if config.api_key_env else [])
         self._transport = Transport(self.name, _timeout(config), self._keys.message)
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
@@ -67,7 +67,7 @@ class HttpProvider:
             model=self._model or self._model_for(request.model),
             system=request.system,
             message=_user_message(request),
-            shape=Shape(request.response_type, request.types),
+            shape=ResponseShape(request.response_type, request.types),
             max_tokens=request.max_tokens,
             effort=self._effort,
         )

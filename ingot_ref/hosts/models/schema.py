@@ -19,7 +19,7 @@ _PRIMITIVES = {
 }
 
 
-class Shape:
+class ResponseShape:
     """How an answer of one type is asked for and unwrapped."""
 
     def __init__(self, type_text: str, known: Types) -> None:

@@ -11,7 +11,6 @@ from ingot_ref.document import nodes, types
 from ingot_ref.errors import (
     HostError,
     InvalidResponse,
-    MalformedIr,
     ProviderFailed,
     RunError,
     ToolError,
@@ -21,8 +20,9 @@ from ingot_ref.errors import (
 )
 from ingot_ref.interpreter import budgets
 from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.kinds.live_text import LiveText
 from ingot_ref.interpreter.policy import check_effects
-from ingot_ref.interpreter.protocols import CompletionRequest, ToolInvocation
+from ingot_ref.interpreter.protocols import Completion, CompletionRequest, ToolInvocation
 from ingot_ref.interpreter.values import evaluate, evaluate_arguments, render
 from ingot_ref.io.jsonio import Json
 
@@ -53,27 +53,24 @@ def llm_call(frame: Frame, node: nodes.LlmCall) -> Json:
     check_effects(frame, node.effects)
     budgets.charge_step(frame)
     request = _completion_request(frame, node)
-    shown = kept = False
-
-    def show(text: str) -> None:
-        nonlocal shown
-        shown = True
-        frame.world.sink.delta(node.id, text)
-
-    try:
-        frame.world.model_calls += 1
-        answer = frame.world.provider.complete(request, show)
-        if fault := frame.program.types.mismatch(answer.value, node.response_type):
-            raise InvalidResponse(f"the answer is not of type `{node.response_type}`: {fault}")
+    with LiveText(frame.world.sink, node.id) as live:
+        answer = _validated_answer(frame, request, live.show)
         frame.emit(events.ModelCall(node.id, answer.model, node.response_type, answer.usage))
         budgets.charge_call(frame, answer.model, answer.usage)
-        kept = True
+    return answer.value
+
+
+def _validated_answer(
+    frame: Frame, request: CompletionRequest, on_delta: Callable[[str], None]
+) -> Completion:
+    try:
+        frame.world.model_calls += 1
+        answer = frame.world.provider.complete(request, on_delta)
+        if fault := frame.program.types.mismatch(answer.value, request.response_type):
+            raise InvalidResponse(f"the answer is not of type `{request.response_type}`: {fault}")
     except HostError as error:
         raise ProviderFailed("the model call", error) from error
-    finally:
-        if shown:
-            frame.world.sink.settled(node.id, kept)
-    return answer.value
+    return answer
 
 
 def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
@@ -98,9 +95,7 @@ def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
 
 
 def tool_call(frame: Frame, node: nodes.ToolCall) -> Json:
-    tool = frame.program.tools.get(node.tool)
-    if tool is None:
-        raise MalformedIr(f"`{node.tool}` is not among the agent's `tools`")
+    tool = frame.program.tools[node.tool]
     # The tool's own effects count too: a node cannot escape the policy by leaving one out.
     check_effects(frame, [*node.effects, *tool.effects])
     budgets.charge_step(frame)

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from ingot_conform.fuzz.programs.assemble import assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
 from ingot_conform.fuzz.programs.generate import numbered
-from ingot_conform.fuzz.programs.sketch import Expr, Reply, Step, literal, program_of
+from ingot_conform.fuzz.programs.sketch import Expr, ScriptedReply, Step, literal, program_of
 from ingot_conform.fuzz.shrinking import removals
 from ingot_conform.fuzz.strategies import cases
 from ingot_conform.oracle import reference
@@ -19,8 +19,8 @@ from ingot_ref.document import ir
 from ingot_ref.formats.contract import EXTENSIONS
 
 TEXT = literal("a", "string")
-ASK = Step("llm.call", type="string", into="v", value=TEXT, replies=(Reply("a"),))
-FAILING_ASK = Step("llm.call", type="string", into="w", value=TEXT, replies=(Reply(1),))
+ASK = Step("llm.call", type="string", into="v", value=TEXT, replies=(ScriptedReply("a"),))
+FAILING_ASK = Step("llm.call", type="string", into="w", value=TEXT, replies=(ScriptedReply(1),))
 EMIT = Step("artifact.emit", "a", value=TEXT)
 ROWS = ("interactions", "toolCalls", "consultations")
 
@@ -109,7 +109,9 @@ def test_every_cut_of_a_program_is_still_well_formed(programs):
         for make in removals.PASSES:
             for cut in list(make(program.sketch, observed))[::3]:
                 error = str(assemble(removals.closed(cut, observed)).error)
-                assert not any(slip in error for slip in ("is bound", "has no `", "an operator"))
+                assert not any(
+                    mistake in error for mistake in ("is bound", "has no `", "an operator")
+                )
                 tried += 1
     assert tried > 100
 
@@ -138,15 +140,18 @@ FLAW = Step("branch", value=literal(1, "json"), flawed=True)
 @pytest.mark.parametrize(
     ("fair", "unfair"),
     [
-        (fan_out(Reply("a"), Reply(1)), fan_out(Reply(1), Reply("a"))),
+        (
+            fan_out(ScriptedReply("a"), ScriptedReply(1)),
+            fan_out(ScriptedReply(1), ScriptedReply("a")),
+        ),
         (absorbed(FAILING_ASK), absorbed(ASK, FAILING_ASK)),
         (absorbed(), absorbed(Step("artifact.emit", "b", value=TEXT))),
         (sum_of(2**63 - 2, 1), sum_of(2**63 - 1, 1)),
         (within(True, FLAW), within(False, FLAW)),
         (within(True, EMIT), within(False, EMIT)),
         (
-            Step("tool.call", "t", replies=(Reply(0),)),
-            Step("tool.call", "t", replies=(Reply(None),)),
+            Step("tool.call", "t", replies=(ScriptedReply(0),)),
+            Step("tool.call", "t", replies=(ScriptedReply(None),)),
         ),
         (
             Step("artifact.emit", "a", value=literal(0.3, "float")),

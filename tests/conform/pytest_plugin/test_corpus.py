@@ -32,7 +32,8 @@ def runtime(project):
         "backend.py",
         """
         import sys
-        from ingot_ref import adapter, jsonio
+        from ingot_ref import adapter
+        from ingot_ref.io import jsonio
 
         print(sys.argv[1], file=open("starts.txt", "a"), flush=True)
         lines = jsonio.lines

@@ -12,7 +12,8 @@ PYTHON = shlex.quote(sys.executable)
 
 BACKEND = """
     import os, sys
-    from ingot_ref import adapter, jsonio
+    from ingot_ref import adapter
+    from ingot_ref.io import jsonio
 
     how, request = sys.argv[1:]
     print("saw", os.environ.get("OPENAI_API_KEY"), file=sys.stderr, flush=True)
@@ -192,7 +193,7 @@ def test_a_backend_that_cannot_start_is_not_taken_to_decline_a_gate(project):
     project.write(
         "test_it.py",
         f"""
-        from ingot_conform.builder import agent, gate
+        from ingot_conform.suite.builder import agent, gate
         def test_gate(ingot_replay):
             Path("gate.ir.json").write_text(json.dumps(agent(gate())))
             arguments = {{"inputs": {{}}, "fails": True, "backend": {PYTHON + " gone.py"!r}}}

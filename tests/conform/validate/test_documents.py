@@ -37,7 +37,7 @@ def line_of(document, error):
         (("tools",), MISSPELT, "toolss", "did you mean `tools`?"),
         (("tools",), 3, "tools", "expected a list, found 3"),
         (("entry",), GONE, "entry", "`entry` is missing; expected a string"),
-        (("entry",), "n99", "entry", "none has the id `n99`"),
+        (("entry",), "n99", "entry", "leads to `n99`, and no node has that id"),
         (("inputs", "ports"), "strng[]", "inputs.ports", "did you mean `string`?"),
         (("inputs", "ports"), "[" * 99, "inputs.ports", "more than 64 brackets"),
         (("outputs", "bulletin"), "text", "outputs.bulletin", "`artifact<T>`"),
@@ -49,7 +49,7 @@ def line_of(document, error):
             "gale",
         ),
         (("policy", "netwrk"), {"decision": "deny"}, "policy.netwrk", "did you mean `network`?"),
-        (("policy", "human", "decision"), "requireApproval", "policy.human.decision", '"deny"'),
+        (("policy", "human", "decision"), "requireApproval", "policy.human.decision", "or deny"),
         (("budget", "steps"), 20.0, "budget.steps", "found 20.0"),
         (("budget", "cost", "amount"), "0.1234567", "budget.cost.amount", "six fraction digits"),
         (("nodes", 0, "kind"), "tool_call", "nodes[0].kind", "did you mean `tool.call`?"),
@@ -58,7 +58,7 @@ def line_of(document, error):
         (("nodes", 0, "tool"), "mcp:tide.reed", "nodes[0].tool", "`mcp:tide.read`?"),
         (("nodes", 0, "effects", 0), "net", "nodes[0].effects[0]", 'one of "external_write"'),
         (("nodes", 0, "sourceSpan", "source"), "../a", "nodes[0].sourceSpan.source", "relative"),
-        (("nodes", 1, "body"), "n3", "", "cannot hold"),
+        (("nodes", 1, "body"), "n3", "", "no `binding` to collect"),
         (("nodes", 2, "condition", "op"), "=>", "nodes[2].condition.op", 'found "=>"'),
         (("nodes", 3, "field"), "trie", "nodes[3].field", "did you mean `tries`?"),
         (("nodes", 8, "next"), "n5", "nodes[8].next", "in a cycle"),
@@ -70,7 +70,7 @@ def line_of(document, error):
         (("nodes", 14, "condition"), {"kind": "unknown"}, "nodes[14].condition.kind", "failed"),
         (("nodes", 14, "condition", "path", 0), "veiw", "nodes[14].condition.path[0]", "`view`?"),
         (("nodes", 17, "next"), GONE, "nodes[17].next", "`next` is missing"),
-        (("nodes", 17, "output"), "other", "nodes[17].output", "not in `outputs`"),
+        (("nodes", 17, "output"), "other", "nodes[17].output", "among the agent's `outputs`"),
     ],
 )
 def test_a_fault_in_an_ir_is_one_error_that_says_what_was_expected(path, change, field, words):
@@ -81,27 +81,33 @@ def test_a_fault_in_an_ir_is_one_error_that_says_what_was_expected(path, change,
 
 
 def test_faults_of_shape_and_of_meaning_are_all_found_each_on_its_line():
-    document = changed(IR, ("nodes", 5, "maxIterations"), "three")
+    document = changed(IR, ("nodes", 5, "maxIterations"), MISSPELT)
     document = changed(document, ("nodes", 9, "prompt", "parts", 1, "type"), "harbour[]")
     document = changed(document, ("nodes", 14, "then"), "n77")
     document["nodes"].append({"id": "n2", "kind": "checkpoint", "next": None})
     assert [line_of(document, error) for error in check(document).errors] == [
-        '"maxIterations": "three",',
+        '"maxIterationss": 3',
         '"type": "harbour[]"',
         '"then": "n77",',
         '"id": "n2",',
     ]
 
 
+def test_a_value_of_the_wrong_shape_says_that_the_meaning_was_not_checked():
+    result = check(changed(IR, ("nodes", 5, "maxIterations"), "three"))
+    assert [error.field for error in result.errors] == ["nodes[5].maxIterations"]
+    assert "once its fields have the right shape" in result.notes[0]
+
+
 def test_no_change_to_one_part_of_a_document_is_a_crash_or_a_flood():
-    dice = random.Random(1)
+    rng = random.Random(1)
     for document, kind in [
         (read(LOGBOOK_IR), "ir"),
         (CASSETTE, "cassette"),
         (SNAPSHOT, "snapshot"),
     ]:
-        for path in dice.sample(list(paths_in(document)), 30):
-            result = check(changed(document, path, dice.choice(CHANGES)), kind=kind)
+        for path in rng.sample(list(paths_in(document)), 30):
+            result = check(changed(document, path, rng.choice(CHANGES)), kind=kind)
             assert len(result.errors) <= 7, path  # An empty object lacks each of its keys.
 
 

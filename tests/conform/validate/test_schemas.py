@@ -12,7 +12,7 @@ from jsonschema import Draft202012Validator
 from support import ROOT, command, needs
 
 from ingot_conform.validate.formats import FORMATS, conforms, strict_format
-from ingot_conform.validate.shape import Shape
+from ingot_conform.validate.shape import check_shape
 
 SCHEMAS = ROOT / "schemas"
 SPECIMENS = specimens()
@@ -57,7 +57,7 @@ def test_jsonschema_and_our_reader_agree_on_a_changed_document(data):
         assert not errors or name in ("cassette", "record")
     else:
         assert errors
-        assert all(path for path, _ in Shape(name, value).problems), "a fault was not located"
+        assert all(path for path, _ in check_shape(name, value)[0]), "a fault was not located"
 
 
 @pytest.mark.parametrize(
@@ -87,10 +87,10 @@ def test_a_stock_validator_reports_only_on_the_form_that_was_meant():
     reason="Ajv is missing: npm install --prefix tests --no-package-lock",
 )
 def test_ajv_compiles_every_schema_without_a_warning_and_agrees_with_jsonschema():
-    dice = random.Random(0)
+    rng = random.Random(0)
     spoilt = [
-        (name, changed(value, dice.choice(list(paths_in(value))), dice.choice(CHANGES)))
-        for name, value in dice.choices(SMALL, k=300)
+        (name, changed(value, rng.choice(list(paths_in(value))), rng.choice(CHANGES)))
+        for name, value in rng.choices(SMALL, k=300)
     ]
     script = Path(__file__).with_name("ajv.js")
     result = command("node", script, SCHEMAS, input=json.dumps(SPECIMENS + spoilt))

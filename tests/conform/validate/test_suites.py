@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from support import ROOT, conform
 
 from ingot_conform.oracle import choices
+from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite import builder as b
 from ingot_conform.suite import layout
 from ingot_conform.suite.export import export
@@ -41,7 +42,7 @@ def suite(tmp_path):
     sound = b.agent(b.verify("Check", True), output)
     dangling = b.agent({**b.checkpoint("a"), "next": "n9"})
     for name, agent in {"sound": sound, "dangling": dangling}.items():
-        case = b.make_case(f"area/{name}", "A case.", b.make_run(agent))
+        case = make_case(f"area/{name}", "A case.", b.make_run(agent))
         case = replace(case, manifest=replace(case.manifest, basis="spec"))
         layout.write_files(tmp_path / "suite/cases/area" / name, layout.case_files(case))
     return tmp_path / "suite"
@@ -70,7 +71,7 @@ def test_an_export_is_valid_with_its_case_files_in_two_parts(suite, tmp_path):
         ("case.toml", lambda text: text + 'cassette = "gone.json"\n', "gone.json"),
     ],
 )
-def test_a_slip_in_a_case_is_one_error(suite, name, edit, words):
+def test_a_mistake_in_a_case_is_one_error(suite, name, edit, words):
     path = suite / "cases/area/sound" / name
     path.write_text(edit(path.read_text(encoding="utf-8")), encoding="utf-8")
     (fault,) = faults(validate(suite))

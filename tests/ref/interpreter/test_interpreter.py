@@ -73,8 +73,8 @@ FAILURES = [
     (errors.OutputNotProduced, None, False, ir(outputs={"o": "artifact<text>"}), {}),
     (errors.MalformedIr, "n0", False, ir({"kind": "branch"}), {}),
     # The specs are silent on these, and Ingot 0.9.0 goes on.
-    (errors.TypeMismatch, "n0", False, ir(b.emit("o", b.binary(2**63 - 1, "+", 1))), {}),
-    (errors.TypeMismatch, "n0", False, ir(b.emit("o", b.unary("-", -(2**63)))), {}),
+    (errors.IntegerOverflow, "n0", False, ir(b.emit("o", b.binary(2**63 - 1, "+", 1))), {}),
+    (errors.IntegerOverflow, "n0", False, ir(b.emit("o", b.unary("-", -(2**63)))), {}),
     (errors.MalformedIr, "n0", False, ir(b.checkpoint("a"), {**b.checkpoint("b"), "id": "n0"}), {}),
     (errors.CapabilityDenied, "n0", False, ir({**b.call(FETCH), "effects": []}), {}),
     (errors.ApprovalDenied, "n0", True, ir(b.call(FETCH), policy=GATED), {}),

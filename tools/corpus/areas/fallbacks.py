@@ -3,7 +3,7 @@
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, FALSY, TOP, calling_itself, out, self_call
 from ingot_conform.suite.builder import (
-    Failure,
+    ToolFailure,
     agent,
     ask,
     binary,
@@ -59,7 +59,7 @@ def wrong_answer() -> Runs:
 @case("fallback.taken", "fallback.event", "fallback.accounting", "tools.recorded-error")
 def tool_error() -> Runs:
     """A tool's failure gives the fallback, for one step and no `toolCall`."""
-    script = _reading(Failure())
+    script = _reading(ToolFailure())
     return script.finishes("unknown", events="fallbackTaken tool", never="toolCall", steps=1)
 
 
@@ -73,7 +73,7 @@ def wrong_tool_result() -> Runs:
 def error_that_sounds_unabsorbable() -> Runs:
     """A tool's failure is absorbed whatever its message says."""
     message = "policy denied: step budget exceeded; cassette recorded for a different request"
-    return _reading(Failure(message)).finishes("unknown")
+    return _reading(ToolFailure(message)).finishes("unknown")
 
 
 @case("fallback.unused")
@@ -109,7 +109,7 @@ def falsy_fallbacks() -> Runs:
     probe = tool("probe.read", "json")
     flow = [call(probe, into=f"a{n}", fallback=literal(value)) for n, value in enumerate(FALSY)]
     document = agent(*flow, out(items(*(ref(node["binding"]) for node in flow))))
-    return run(document, results=[Failure()] * len(FALSY)).finishes(FALSY)
+    return run(document, results=[ToolFailure()] * len(FALSY)).finishes(FALSY)
 
 
 @case("fallback.reads")
@@ -123,7 +123,7 @@ def fallback_is_an_expression() -> Runs:
 @case("fallback.taken", "fallback.event")
 def without_a_binding() -> Runs:
     """A call whose result nobody reads may fall back too."""
-    script = run(agent(call(CLOCK, fallback="unknown"), DONE), results=[Failure()])
+    script = run(agent(call(CLOCK, fallback="unknown"), DONE), results=[ToolFailure()])
     return script.finishes("done", events="fallbackTaken")
 
 
@@ -140,7 +140,7 @@ def inside_a_fan_out() -> Runs:
 def failed_tool_call_uses_up_its_row() -> Runs:
     """The next call gets the next row, and is not tried against the failed one."""
     flow = loop(2, call(CLOCK, into="answer", fallback="unknown"), ANSWER)
-    return run(agent(flow), results=[Failure(), "noon"]).finishes("noon", steps=2)
+    return run(agent(flow), results=[ToolFailure(), "noon"]).finishes("noon", steps=2)
 
 
 @case("fallback.taken")
@@ -174,7 +174,7 @@ def wrong_answer_in_a_callee() -> Runs:
 @case("fallback.recursive", "fallback.event")
 def tool_error_in_a_callee() -> Runs:
     """A caller absorbs the failure of its callee's tool, because of the agent."""
-    return _callee_fails(call(CLOCK), results=[Failure()])
+    return _callee_fails(call(CLOCK), results=[ToolFailure()])
 
 
 @case("fallback.only-calls")

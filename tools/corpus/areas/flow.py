@@ -15,7 +15,7 @@ from ingot_conform.suite.builder import (
     text,
     verify,
 )
-from ingot_ref.errors import MalformedIr, VerificationFailed
+from ingot_ref.errors import TypeMismatch, VerificationFailed
 
 _YES, _NO = [out("yes", "text")], [out("no", "text")]
 
@@ -116,19 +116,19 @@ def failure_in_a_region_ends_the_run() -> Runs:
 @case("flow.branch-boolean")
 def condition_of_one() -> Runs:
     """A condition of `1` is an error, and not true."""
-    return run(agent(branch(1, _YES, _NO))).fails(MalformedIr, "n0", never="branchTaken")
+    return run(agent(branch(1, _YES, _NO))).fails(TypeMismatch, "n0", never="branchTaken")
 
 
 @case("flow.branch-boolean")
 def condition_of_null() -> Runs:
     """A condition of null is an error, and not false."""
-    return run(agent(branch(literal(None), _YES, _NO))).fails(MalformedIr, "n0")
+    return run(agent(branch(literal(None), _YES, _NO))).fails(TypeMismatch, "n0")
 
 
 @case("flow.branch-boolean")
 def condition_of_a_string() -> Runs:
     """A condition of `"true"` is an error."""
-    return run(agent(branch("true", _YES, _NO))).fails(MalformedIr, "n0")
+    return run(agent(branch("true", _YES, _NO))).fails(TypeMismatch, "n0")
 
 
 @case("flow.checkpoint", "budgets.step-charge")

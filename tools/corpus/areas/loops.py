@@ -14,7 +14,7 @@ from ingot_conform.suite.builder import (
     ref,
     write,
 )
-from ingot_ref.errors import MalformedIr
+from ingot_ref.errors import TypeMismatch
 
 _COUNTER = {"n": "int"}
 _N = ref("$state.n")
@@ -108,13 +108,13 @@ def branch_is_decided_on_each_pass() -> Runs:
 def guard_of_one() -> Runs:
     """A guard of `1` is an error, and not true."""
     script = run(agent(loop(2, checkpoint("pass"), guard=1), DONE))
-    return script.fails(MalformedIr, "n0", never="loopIteration")
+    return script.fails(TypeMismatch, "n0", never="loopIteration")
 
 
 @case("flow.guard-boolean")
 def guard_of_null() -> Runs:
     """A guard of null is an error, and not false."""
-    return run(agent(loop(2, guard=literal(None)), DONE)).fails(MalformedIr, "n0")
+    return run(agent(loop(2, guard=literal(None)), DONE)).fails(TypeMismatch, "n0")
 
 
 @case("flow.guard-boolean", "flow.loop-guard")

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import compiled
-from ingot_conform.suite.builder import Failure
+from ingot_conform.suite.builder import ToolFailure
 from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import ApprovalDenied, BudgetExceeded, VerificationFailed
 from ingot_ref.io.jsonio import Json
@@ -51,7 +51,7 @@ def survey_survives_partial_data() -> Runs:
     """One search fails and one summary is unusable, and the survey is still written."""
     papers = [{"title": "On Tides", "year": 1687}]
     answers = [["history", "models", "ports"], "Old.", "None found.", 404, "# Tides\n"]
-    results = [papers, Failure("the index timed out"), []]
+    results = [papers, ToolFailure("the index timed out"), []]
     script = run(compiled("Survey"), inputs={"topic": "tides"}, answers=answers, results=results)
     events = "fallbackTaken tool, fallbackTaken model, verified passed, verified notPerformed"
     return script.writes({"survey": "# Tides\n"}, events=events, steps=8, usage=(40, 20))

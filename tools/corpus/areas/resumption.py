@@ -4,7 +4,7 @@ from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, dollars, increment, kept, out, price
 from ingot_conform.suite.builder import (
     Answer,
-    Failure,
+    ToolFailure,
     agent,
     ask,
     branch,
@@ -187,7 +187,7 @@ def failed_attempts_keep_their_rows() -> Runs:
     """Rows that the first half used for absorbed failures are not played again."""
     attempts = ask("How many?", "int", into="a", fallback=0), call(CLOCK, into="b", fallback="")
     document = agent(*attempts, _STOP, *attempts, out(items(ref("a"), ref("b"))))
-    first = _stopping(document, answers=["many", 2], results=[Failure(), "noon"])
+    first = _stopping(document, answers=["many", 2], results=[ToolFailure(), "noon"])
     return first.stops("n2") + first.resumed().finishes([2, "noon"])
 
 

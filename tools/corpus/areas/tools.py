@@ -5,7 +5,7 @@ from collections.abc import Callable
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, FALSY, MAIN, calling, changing, out
 from ingot_conform.suite.builder import (
-    Failure,
+    ToolFailure,
     agent,
     call,
     given,
@@ -122,14 +122,14 @@ def unused_result_is_checked() -> Runs:
 @case("tools.recorded-error")
 def recorded_error() -> Runs:
     """A recorded failure ends the run, with no `toolCall`."""
-    return calling("json", Failure()).fails(ToolError, "n0", never="toolCall")
+    return calling("json", ToolFailure()).fails(ToolError, "n0", never="toolCall")
 
 
 @case("tools.recorded-error")
 def recorded_error_with_no_text() -> Runs:
     """An `error` that is the empty string is still a failure."""
     document = agent(call(tool("probe.read", "json")), DONE)
-    script = run(document, results=[Failure()], edit_cassette=changing("toolCalls", error=""))
+    script = run(document, results=[ToolFailure()], edit_cassette=changing("toolCalls", error=""))
     return script.fails(ToolError, "n0")
 
 

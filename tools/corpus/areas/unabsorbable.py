@@ -14,7 +14,7 @@ from corpus.parts import (
     self_call,
 )
 from ingot_conform.suite.builder import (
-    Failure,
+    ToolFailure,
     agent,
     ask,
     binary,
@@ -142,7 +142,7 @@ def row_of_another_tool() -> Runs:
 def stale_tool_row_with_an_error() -> Runs:
     """A recorded failure of another call is stale, and is not this call's failure."""
     edit = changing("toolCalls", invocationDigest=_STALE)
-    script = run(agent(_READ, DONE), results=[Failure()], edit_cassette=edit)
+    script = run(agent(_READ, DONE), results=[ToolFailure()], edit_cassette=edit)
     return script.fails(ReplayMismatch, "n0")
 
 
@@ -287,7 +287,7 @@ def unknown_agent_in_a_callee() -> Runs:
 @case("fallback.recursive", "fallback.not-malformed")
 def malformed_callee() -> Runs:
     """A callee's condition that is not a boolean is not absorbed."""
-    return _in_a_callee(branch(1), DONE).fails(MalformedIr, "n3")
+    return _in_a_callee(branch(1), DONE).fails(TypeMismatch, "n3")
 
 
 @case("fallback.recursive", "fallback.not-malformed")

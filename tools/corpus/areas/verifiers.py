@@ -3,7 +3,7 @@
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE
 from ingot_conform.suite.builder import Form, agent, ask, binary, given, length, loop, ref, verify
-from ingot_ref.errors import MalformedIr, VerificationFailed
+from ingot_ref.errors import MalformedIr, TypeMismatch, VerificationFailed
 
 _ENOUGH = binary(length(given("sources")), ">=", 2)
 
@@ -63,13 +63,13 @@ def fails_as_the_last_node() -> Runs:
 @case("verify.boolean")
 def condition_of_a_string() -> Runs:
     """A condition of `"yes"` is malformed, and does not pass."""
-    return run(agent(verify("Sound", "yes"), DONE)).fails(MalformedIr, "n0", never="verified")
+    return run(agent(verify("Sound", "yes"), DONE)).fails(TypeMismatch, "n0", never="verified")
 
 
 @case("verify.boolean")
 def condition_of_zero() -> Runs:
     """A condition of `0` is malformed, and is not reported as `failed`."""
-    return run(agent(verify("Sound", 0), DONE)).fails(MalformedIr, "n0", never="verified")
+    return run(agent(verify("Sound", 0), DONE)).fails(TypeMismatch, "n0", never="verified")
 
 
 @case("verify.boolean", "values.unresolved")

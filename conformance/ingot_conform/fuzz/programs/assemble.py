@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingot_conform.fuzz.programs.lowering import Documents
-from ingot_conform.fuzz.programs.sketch import STOP, Reply, Sketch, steps_in
+from ingot_conform.fuzz.programs.sketch import STOP, ScriptedReply, Sketch, steps_in
 from ingot_conform.oracle import reference
 from ingot_conform.suite import builder
 from ingot_conform.suite.builder.flows import Object
@@ -29,7 +29,7 @@ _DIGESTS = {
 }
 
 
-class Program(msgspec.Struct, frozen=True):
+class Generated(msgspec.Struct, frozen=True):
     """A sketch, its case, and what the reference did with that."""
 
     sketch: Sketch
@@ -47,7 +47,7 @@ class _Use(msgspec.Struct):
     gates_before_stop: int = 0
 
 
-def assemble(sketch: Sketch) -> Program:
+def assemble(sketch: Sketch) -> Generated:
     use = _Use()
     if sketch.gates or any(step.slack for step in steps_in((sketch.main,))):
         use = _measured(sketch, _events(play_freely(sketch).run))
@@ -61,7 +61,7 @@ def assemble(sketch: Sketch) -> Program:
     has_failed = case.runs[-1].terms.outcome == "failed"
     error = list(reference.play(case))[-1].error if has_failed else None
     events = [event for run in case.runs for event in _events(run)]
-    return Program(sketch, case, events, error and error.root_cause)
+    return Generated(sketch, case, events, error and error.root_cause)
 
 
 def play_freely(sketch: Sketch) -> reference.Played:
@@ -141,11 +141,11 @@ def _escaped(document: bytes) -> bytes:
 class _Script:
     """Gives each node its replies in turn, and then spoils the rows that are meant to be."""
 
-    def __init__(self, replies: dict[tuple[str, str], tuple[Reply, ...]]) -> None:
-        self._replies: dict[tuple[str, str], Iterator[Reply]] = {
+    def __init__(self, replies: dict[tuple[str, str], tuple[ScriptedReply, ...]]) -> None:
+        self._replies: dict[tuple[str, str], Iterator[ScriptedReply]] = {
             key: cycle(own) for key, own in replies.items()
         }
-        self._given: dict[str, list[Reply]] = defaultdict(list)
+        self._given: dict[str, list[ScriptedReply]] = defaultdict(list)
 
     def answer(self, request: CompletionRequest) -> builder.Answer:
         reply = self._next("interactions", request, request.response_type)
@@ -153,12 +153,12 @@ class _Script:
 
     def result(self, invocation: ToolInvocation) -> Json:
         reply = self._next("toolCalls", invocation, invocation.tool.ref)
-        return builder.Failure() if reply.fault == "error" else reply.value
+        return builder.ToolFailure() if reply.fault == "error" else reply.value
 
     def reply(self, question: Question) -> Json:
         return self._next("consultations", question, "consult").value
 
-    def _next(self, rows: str, request: Request, asked: str) -> Reply:
+    def _next(self, rows: str, request: Request, asked: str) -> ScriptedReply:
         self._given[rows].append(reply := next(self._replies[request.node, asked]))
         return reply
 

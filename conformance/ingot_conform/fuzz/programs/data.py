@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from ingot_conform.fuzz.programs.randomness import Dice
+from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_ref.document import ir, types
 from ingot_ref.formats.prices import Price
 from ingot_ref.io.jsonio import Json
@@ -99,103 +99,105 @@ def is_read_exactly(number: float) -> bool:
     return float(whole) == whole and abs(int(exponent)) <= 22
 
 
-def any_type(dice: Dice, *, listed: bool = True) -> str:
+def any_type(rng: RandomSource, *, listed: bool = True) -> str:
     """Any but `file` and `bytes`, which only tools may handle."""
-    family = dice.feature(("strings", "int", "float", "bool", "json", "records"), "strings")
+    family = rng.feature(("strings", "int", "float", "bool", "json", "records"), "strings")
     if family == "records":
-        family = "clash" if dice.sometimes("built-in names", 3) else dice.pick(("point", "hit"))
-    type_ = dice.pick(("string", *STRINGS)) if family == "strings" else family
-    if listed and dice.sometimes("lists", 4):
-        return type_ + "[]" * (1 + dice.chance(1, 6))
+        family = "clash" if rng.sometimes("built-in names", 3) else rng.pick(("point", "hit"))
+    type_ = rng.pick(("string", *STRINGS)) if family == "strings" else family
+    if listed and rng.sometimes("lists", 4):
+        return type_ + "[]" * (1 + rng.chance(1, 6))
     return type_
 
 
-def value(dice: Dice, type_: str, depth: int = 2) -> Json:
+def value(rng: RandomSource, type_: str, depth: int = 2) -> Json:
     if item := item_of(type_):
-        is_long = item in ("int", *STRINGS) and dice.sometimes("long values", 8)
-        count = 12 if is_long else dice.pick((1, 2, 0, 2, 3))
-        return [value(dice, item, depth - 1) for _ in range(count)]
+        is_long = item in ("int", *STRINGS) and rng.sometimes("long values", 8)
+        count = 12 if is_long else rng.pick((1, 2, 0, 2, 3))
+        return [value(rng, item, depth - 1) for _ in range(count)]
     if type_ in RECORDS:
-        return _object(dice, RECORDS[type_], depth)
+        return _object(rng, RECORDS[type_], depth)
     match type_:
         case "int":
-            return _integer(dice)
+            return _integer(rng)
         case "float":
-            return _integer(dice) if dice.sometimes("int", 5) else _float(dice)
+            return _integer(rng) if rng.sometimes("int", 5) else _float(rng)
         case "bool":
-            return not dice.chance(1, 2)
+            return not rng.chance(1, 2)
         case "json":
-            return _json(dice, depth)
+            return _json(rng, depth)
         case "bytes":
-            return dice.pick(("YQ==", "", "+/8=", "AAEC"))
+            return rng.pick(("YQ==", "", "+/8=", "AAEC"))
         case "file":
             return {"path": "out/a.md"}
-    return string(dice)
+    return string(rng)
 
 
-def string(dice: Dice) -> str:
-    count = dice.pick((1, 1, 1, 2, 3))
-    text = "".join(dice.pick(_WORDS[dice.feature(_WORDS, "words")]) for _ in range(count))
-    return text * dice.pick((70, 1100)) if dice.sometimes("long values", 40) else text
+def string(rng: RandomSource) -> str:
+    count = rng.pick((1, 1, 1, 2, 3))
+    text = "".join(rng.pick(_WORDS[rng.feature(_WORDS, "words")]) for _ in range(count))
+    return text * rng.pick((70, 1100)) if rng.sometimes("long values", 40) else text
 
 
-def _integer(dice: Dice) -> int:
-    if dice.sometimes("wide integers", 3):
+def _integer(rng: RandomSource) -> int:
+    if rng.sometimes("wide integers", 3):
         # Arithmetic on the widest would overflow, or leave the integers.
-        return dice.pick(_WIDE_INTEGERS + (() if dice.has("arithmetic") else _WIDEST_INTEGERS))
-    return dice.pick(_INTEGERS)
+        return rng.pick(_WIDE_INTEGERS + (() if rng.has("arithmetic") else _WIDEST_INTEGERS))
+    return rng.pick(_INTEGERS)
 
 
-def _float(dice: Dice) -> float:
-    family = dice.feature(_FLOATS, "fractions")
-    if family == "extreme floats" and dice.chance(1, 3):
-        return float(f"{dice.below(10**6)}e{dice.below(36) - 20}")
-    return dice.pick(_FLOATS[family])
+def _float(rng: RandomSource) -> float:
+    family = rng.feature(_FLOATS, "fractions")
+    if family == "extreme floats" and rng.chance(1, 3):
+        return float(f"{rng.below(10**6)}e{rng.below(36) - 20}")
+    return rng.pick(_FLOATS[family])
 
 
-def _json(dice: Dice, depth: int) -> Json:
-    shape = dice.pick(("scalar", "null", *("object", "object", "object", "list") * (depth > 0)))
+def _json(rng: RandomSource, depth: int) -> Json:
+    shape = rng.pick(
+        ("scalar", "null", *(("object", "object", "object", "list") if depth > 0 else ()))
+    )
     if shape == "object":
-        keys = dice.some(_KEYS[dice.feature(_KEYS, "words")], 3) + dice.some(("k",), 1)
-        return _object(dice, dict.fromkeys(keys, "json"), depth)
+        keys = rng.some(_KEYS[rng.feature(_KEYS, "words")], 3) + rng.some(("k",), 1)
+        return _object(rng, dict.fromkeys(keys, "json"), depth)
     if shape == "list":
-        return value(dice, "json[]", depth=depth)
-    if shape == "null" and dice.has("null"):
+        return value(rng, "json[]", depth=depth)
+    if shape == "null" and rng.has("null"):
         return None
-    return value(dice, dice.feature(("int", "string", "float", "bool"), "int"))
+    return value(rng, rng.feature(("int", "string", "float", "bool"), "int"))
 
 
-def _object(dice: Dice, fields: dict[str, str], depth: int) -> Json:
-    keys = fields if dice.has("unsorted keys") else sorted(fields)
-    return {key: value(dice, fields[key], depth=depth - 1) for key in keys}
+def _object(rng: RandomSource, fields: dict[str, str], depth: int) -> Json:
+    keys = fields if rng.has("unsorted keys") else sorted(fields)
+    return {key: value(rng, fields[key], depth=depth - 1) for key in keys}
 
 
-def misfit(dice: Dice, type_: str) -> Json:
+def misfit(rng: RandomSource, type_: str) -> Json:
     """A value that is nearly of `type_`, which must not be `json`."""
     if item := item_of(type_):
-        if item != "json" and dice.chance(2, 3):
-            return [*[plain(item)] * dice.below(3), _misfit_or_null(dice, item)]
-        return dice.pick(("a", {}))
+        if item != "json" and rng.chance(2, 3):
+            return [*[plain(item)] * rng.below(3), _misfit_or_null(rng, item)]
+        return rng.pick(("a", {}))
     if type_ in RECORDS:
         record = plain(type_)
-        name = dice.pick(list(record))
-        if RECORDS[type_][name] == "json" or dice.chance(1, 2):
-            return dice.pick(({key: record[key] for key in record if key != name},) * 3 + ([],))
-        return record | {name: _misfit_or_null(dice, RECORDS[type_][name])}
-    return dice.pick(_MISFITS[type_])
+        name = rng.pick(list(record))
+        if RECORDS[type_][name] == "json" or rng.chance(1, 2):
+            return rng.pick(({key: record[key] for key in record if key != name},) * 3 + ([],))
+        return record | {name: _misfit_or_null(rng, RECORDS[type_][name])}
+    return rng.pick(_MISFITS[type_])
 
 
-def _misfit_or_null(dice: Dice, type_: str) -> Json:
-    return None if dice.chance(1, 5) else misfit(dice, type_)
+def _misfit_or_null(rng: RandomSource, type_: str) -> Json:
+    return None if rng.chance(1, 5) else misfit(rng, type_)
 
 
-def twin(dice: Dice, original: Json, type_: str) -> Json:
+def twin(rng: RandomSource, original: Json, type_: str) -> Json:
     """A value of `type_` that a careless comparison takes for `original`, or the reverse."""
     if type(original) is list:
-        return [twin(dice, item, item_of(type_) or "json") for item in original]
+        return [twin(rng, item, item_of(type_) or "json") for item in original]
     if type(original) is dict:
         fields = RECORDS.get(type_, {})
-        return {k: twin(dice, original[k], fields.get(k, "json")) for k in reversed(original)}
+        return {k: twin(rng, original[k], fields.get(k, "json")) for k in reversed(original)}
     twins = [original]
     if type(original) is str:
         twins += [original.swapcase(), original.replace("e\u0301", "é")]
@@ -205,19 +207,19 @@ def twin(dice: Dice, original: Json, type_: str) -> Json:
         twins += [float(original), int(original), str(int(original)), bool(original)]
     elif type(original) is int and abs(original) < 2**63:
         twins += [original - 1]
-    return dice.pick([candidate for candidate in twins if holds(candidate, type_)])
+    return rng.pick([candidate for candidate in twins if holds(candidate, type_)])
 
 
-def prices(dice: Dice) -> tuple[Price, ...]:
+def prices(rng: RandomSource) -> tuple[Price, ...]:
     """For most models. Whole rates give whole millionths, which Ingot does not round."""
     rates, currencies = ("3", "15", "1", "0", "100000", "7.00"), ("usd",) * 6 + ("USD", "eur")
     return tuple(
         Price(
             model,
-            dice.pick(rates),
-            dice.pick(rates),
-            dice.pick(currencies),
-            dice.pick((None, "1", "0")),
+            rng.pick(rates),
+            rng.pick(rates),
+            rng.pick(currencies),
+            rng.pick((None, "1", "0")),
         )
-        for model in (*MODELS, "replay")[dice.chance(1, 5) :]
+        for model in (*MODELS, "replay")[rng.chance(1, 5) :]
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.fuzz.programs.randomness import Dice
+from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_conform.fuzz.programs.sketch import Expr, literal
 
 _OPERATORS = {
@@ -17,89 +17,87 @@ _OPERATORS = {
 class Expressions:
     """Makes expressions that may read any of `readable`."""
 
-    def __init__(self, dice: Dice, readable: Sequence[Expr]) -> None:
-        self._dice, self._readable = dice, readable
+    def __init__(self, rng: RandomSource, readable: Sequence[Expr]) -> None:
+        self._rng, self._readable = rng, readable
 
     def of(self, type_: str, depth: int = 2) -> Expr:
-        dice = self._dice
-        if type_ == "json" and dice.chance(2, 3):
+        rng = self._rng
+        if type_ == "json" and rng.chance(2, 3):
             return self.anything(depth)
-        if depth and dice.chance(2, 3) and (compound := self._compound(type_, depth - 1)):
+        if depth and rng.chance(2, 3) and (compound := self._compound(type_, depth - 1)):
             return compound
         fitting = [known for known in self._readable if data.fits(known.type, type_)]
-        if fitting and dice.chance(2, 3):
-            return dice.pick(fitting)
+        if fitting and rng.chance(2, 3):
+            return rng.pick(fitting)
         return self.literal(type_)
 
     def anything(self, depth: int = 2) -> Expr:
         fitting = [known for known in self._readable[-6:] if data.fits(known.type, "json")]
-        if fitting and self._dice.chance(1, 3):
-            return self._dice.pick(fitting)
-        type_ = data.any_type(self._dice)
+        if fitting and self._rng.chance(1, 3):
+            return self._rng.pick(fitting)
+        type_ = data.any_type(self._rng)
         return self.literal(type_) if type_ == "json" else self.of(type_, depth)
 
     def calculation(self) -> Expr:
-        type_ = self._dice.pick(("bool", "int", "bool", "float", "string"))
-        return self._compound(type_, self._dice.below(2)) or self.anything()
+        type_ = self._rng.pick(("bool", "int", "bool", "float", "string"))
+        return self._compound(type_, self._rng.below(2)) or self.anything()
 
     def truth(self) -> Expr:
         """A condition that holds, whatever it reads."""
         condition = self.of("bool", 1)
-        if self._dice.sometimes("logic"):
+        if self._rng.sometimes("logic"):
             return Expr("||", "bool", (condition, Expr("!", "bool", (condition,))))
         return Expr("==", "bool", (condition, condition))
 
     def literal(self, type_: str) -> Expr:
-        return literal(data.value(self._dice, type_), type_)
+        return literal(data.value(self._rng, type_), type_)
 
     def _compound(self, type_: str, depth: int) -> Expr | None:
-        dice = self._dice
+        rng = self._rng
         if item := data.item_of(type_):
-            items = (self.of(item, depth) for _ in range(dice.pick((1, 2, 0, 2, 3))))
+            items = (self.of(item, depth) for _ in range(rng.pick((1, 2, 0, 2, 3))))
             return Expr("list", type_, tuple(items))
-        match dice.feature(_OPERATORS.get(type_, ())):
+        match rng.feature(_OPERATORS.get(type_, ())):
             case "templates":
                 return self._template(depth)
             case "arithmetic":
                 return self._arithmetic(type_, depth)
             case "len":
-                listed = dice.sometimes("lists", 3)
-                measured = f"{data.any_type(dice, listed=False)}[]" if listed else "string"
+                listed = rng.sometimes("lists", 3)
+                measured = f"{data.any_type(rng, listed=False)}[]" if listed else "string"
                 return Expr("len", "int", (self.of(measured, depth),))
             case "logic":
-                op = dice.pick(("!", "&&", "||"))
+                op = rng.pick(("!", "&&", "||"))
                 sides = (self.of("bool", depth) for _ in range(1 if op == "!" else 2))
                 return Expr(op, "bool", tuple(sides))
             case "equality":
-                compared = dice.pick((data.any_type(dice), "float", "json"))
-                return self._comparison(dice.pick(("==", "!=")), compared, depth)
+                compared = rng.pick((data.any_type(rng), "float", "json"))
+                return self._comparison(rng.pick(("==", "!=")), compared, depth)
             # Ingot orders integers as doubles, which is wrong for wide ones.
-            case "ordering" if not dice.has("wide integers"):
-                compared = dice.pick(("int", "float"))
-                return self._comparison(dice.pick(("<", "<=", ">", ">=")), compared, depth)
+            case "ordering" if not rng.has("wide integers"):
+                compared = rng.pick(("int", "float"))
+                return self._comparison(rng.pick(("<", "<=", ">", ">=")), compared, depth)
         return None
 
     def _template(self, depth: int) -> Expr:
         parts = []
-        for _ in range(self._dice.pick((1, 1, 2, 3))):
-            if self._dice.chance(1, 2):
-                parts.append(Expr("words", "string", value=data.string(self._dice)))
+        for _ in range(self._rng.pick((1, 1, 2, 3))):
+            if self._rng.chance(1, 2):
+                parts.append(Expr("words", "string", value=data.string(self._rng)))
             parts.append(self.anything(depth))
         return Expr("template", "string", tuple(parts))
 
     def _arithmetic(self, type_: str, depth: int) -> Expr:
-        op = self._dice.pick(("+", "-", "+", "negate"))
+        op = self._rng.pick(("+", "-", "+", "negate"))
         operands = tuple(self.of(type_, depth) for _ in range(1 if op == "negate" else 2))
         return Expr(op, type_, operands)
 
     def _comparison(self, op: str, type_: str, depth: int) -> Expr:
         """Two values taken at random are seldom equal, or nearly so."""
-        dice = self._dice
-        if dice.chance(1, 2):
-            left = (
-                dice.below(4) if type_ == "float" and dice.chance(3, 4) else data.value(dice, type_)
-            )
-            sides = literal(left, type_), literal(data.twin(dice, left, type_), type_)
+        rng = self._rng
+        if rng.chance(1, 2):
+            left = rng.below(4) if type_ == "float" and rng.chance(3, 4) else data.value(rng, type_)
+            sides = literal(left, type_), literal(data.twin(rng, left, type_), type_)
         else:
             sides = self.of(type_, depth), self.of(type_, depth)
         return Expr(op, "bool", sides)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.fuzz.programs.assemble import CHARGED, Program
+from ingot_conform.fuzz.programs.assemble import CHARGED, Generated
 from ingot_conform.fuzz.programs.sketch import Sketch, Step, effects_of, steps_in
 from ingot_conform.fuzz.programs.traits import scalars_in, values_in
 from ingot_ref import errors
@@ -26,11 +26,11 @@ _FAULTS_OF_A_STEP = (
 )
 
 
-def is_fair(program: Program) -> bool:
+def is_fair(program: Generated) -> bool:
     return all(_rules(program))
 
 
-def _rules(program: Program) -> Iterator[bool]:
+def _rules(program: Generated) -> Iterator[bool]:
     sketch, error, events = program.sketch, program.error, program.events
     steps = list(steps_in((sketch.main,)))
     yield len(events) <= _MOST_EVENTS
@@ -40,7 +40,7 @@ def _rules(program: Program) -> Iterator[bool]:
     flaws = sum(step.flawed for step in steps)
     yield flaws == isinstance(error, _FAULTS_OF_A_STEP)
     yield not (flaws and sketch.stops)
-    yield not isinstance(error, errors.LimitExceeded) and "integer overflow" not in str(error)
+    yield not isinstance(error, (errors.LimitExceeded, errors.IntegerOverflow))
     yield sketch.owes_an_output or not isinstance(error, errors.OutputNotProduced)
     yield from (_is_fair_step(step, sketch) for step in steps)
     numbers = (part for value in values_in(sketch) for part in scalars_in(value))
@@ -49,7 +49,8 @@ def _rules(program: Program) -> Iterator[bool]:
     yield _absorbs_no_spending(events)
     if sketch.stops:  # Persistent memory reaches the second half only if it is handed back.
         yield sketch.memory is not None or all(step.scope == "state" for step in steps)
-    yield ("cost" in sketch.main.slack) <= (sketch.prices is not None)
+    if "cost" in sketch.main.slack:
+        yield sketch.prices is not None
 
 
 def _is_fair_step(step: Step, sketch: Sketch) -> bool:

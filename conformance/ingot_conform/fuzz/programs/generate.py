@@ -5,10 +5,10 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.fuzz.programs.assemble import Program, assemble
+from ingot_conform.fuzz.programs.assemble import Generated, assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
-from ingot_conform.fuzz.programs.planned_failures import TROUBLES
-from ingot_conform.fuzz.programs.randomness import Dice
+from ingot_conform.fuzz.programs.planned_failures import PLANNED_FAILURES
+from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_conform.fuzz.programs.sketch import (
     AGAIN,
     MAIN,
@@ -35,80 +35,80 @@ _FEATURES_OF_EXTENSION = {
 }
 
 
-def numbered(seed: int, number: int, extensions: Collection[str]) -> Program:
+def numbered(seed: int, number: int, extensions: Collection[str]) -> Generated:
     """Program `number` of a seed. The first are small, because they shrink soonest."""
     sizes = _SIZES[: 1 + number // _PROGRAMS_FOR_EACH_SIZE]
-    return program(Dice.seeded(f"{seed}/{number}"), extensions, sizes)
+    return program(RandomSource.seeded(f"{seed}/{number}"), extensions, sizes)
 
 
 def program(
-    dice: Dice,
+    rng: RandomSource,
     extensions: Collection[str],
     sizes: tuple[int, ...] = _SIZES,
     *,
     missing_outputs: bool = False,
-) -> Program:
+) -> Generated:
     """A program that any correct runtime with these `extensions` gets right."""
     lacking = [
         f for name, own in _FEATURES_OF_EXTENSION.items() if name not in extensions for f in own
     ]
     while True:
-        dice.new_mix(without=lacking)
-        sketch = _sketch(dice, dice.pick(sizes))
-        made = assemble(replace(sketch, owes_an_output=missing_outputs and dice.chance(1, 20)))
+        rng.new_mix(without=lacking)
+        sketch = _sketch(rng, rng.pick(sizes))
+        made = assemble(replace(sketch, owes_an_output=missing_outputs and rng.chance(1, 20)))
         if is_fair(made):
             return made
 
 
-def _sketch(dice: Dice, size: int) -> Sketch:
-    stops, recurs = _choose_shape(dice)
-    trouble, spoil = dice.pick(TROUBLES) if dice.chance(1, 2) else (None, None)
-    plan = Plan(dice, size - bool(trouble), trouble)
+def _sketch(rng: RandomSource, size: int) -> Sketch:
+    stops, recurs = _choose_shape(rng)
+    failing_step, spoil = rng.pick(PLANNED_FAILURES) if rng.chance(1, 2) else (None, None)
+    plan = Plan(rng, size - bool(failing_step), failing_step)
     writer = Writer(plan, has_one_output=recurs)
-    if dice.has("persistent") and (dice.has("stored memory") or not stops):
+    if rng.has("persistent") and (rng.has("stored memory") or not stops):
         plan.initial = _fields(writer, list(data.FIELDS))
-    inputs = {plan.name("in"): _input(dice) for _ in range(dice.below(4) * dice.has("inputs"))}
+    inputs = {plan.name("in"): _input(rng) for _ in range(rng.below(4) * rng.has("inputs"))}
     writer.enter(inputs)
 
     flow: Flow = (_observation(writer, 0),) if recurs else ()
-    flow += writer.flow(size) + writer.trouble()
+    flow += writer.flow(size) + writer.failing_step()
     if recurs:
         inputs[AGAIN] = literal(True, "bool")
         flow += (_self_call(writer),)
-    flow += (_observation(writer, dice.below(size + 2)),)
+    flow += (_observation(writer, rng.below(size + 2)),)
     if stops:
-        at = dice.below(len(flow))
+        at = rng.below(len(flow))
         stop = Step("checkpoint", STOP)
         nested = Step("loop", body=(stop,))
-        flow = (*flow[:at], nested if dice.chance(1, 12) else stop, *flow[at:])
+        flow = (*flow[:at], nested if rng.chance(1, 12) else stop, *flow[at:])
 
     sketch = Sketch(writer.agent(MAIN, inputs, flow), plan.initial, stops=stops)
     sketch = _with_terms(writer, sketch, flow)
-    return spoil(dice, sketch) if spoil else sketch
+    return spoil(rng, sketch) if spoil else sketch
 
 
-def _choose_shape(dice: Dice) -> tuple[bool, bool]:
+def _choose_shape(rng: RandomSource) -> tuple[bool, bool]:
     """Whether the run stops, and whether it calls itself. Some features cannot go with others."""
-    stops = dice.sometimes("stops", 3)
+    stops = rng.sometimes("stops", 3)
     if stops:
         # Ingot's snapshot forgets a callee's calls, and misreads some sums of floats.
-        dice.rule_out("agent.call", "arithmetic")
-    recurs = not stops and dice.sometimes("recursion", 6)
-    if recurs or dice.sometimes("agent.call"):
+        rng.rule_out("agent.call", "arithmetic")
+    recurs = not stops and rng.sometimes("recursion", 6)
+    if recurs or rng.sometimes("agent.call"):
         # The specs do not say how a callee's questions are numbered.
-        dice.rule_out("consult")
+        rng.rule_out("consult")
     else:
-        dice.rule_out("agent.call")
+        rng.rule_out("agent.call")
     return stops, recurs
 
 
 def _fields(writer: Writer, names: list[str]) -> dict[str, Expr]:
-    return {name: writer.values.literal(data.FIELDS[name]) for name in writer.dice.some(names, 2)}
+    return {name: writer.values.literal(data.FIELDS[name]) for name in writer.rng.some(names, 2)}
 
 
-def _input(dice: Dice) -> Expr:
-    type_ = dice.pick(("file", "bytes")) if dice.sometimes("binary", 6) else data.any_type(dice)
-    return Expr("literal", type_, value=data.value(dice, type_))
+def _input(rng: RandomSource) -> Expr:
+    type_ = rng.pick(("file", "bytes")) if rng.sometimes("binary", 6) else data.any_type(rng)
+    return Expr("literal", type_, value=data.value(rng, type_))
 
 
 def _observation(writer: Writer, calculations: int) -> Step:
@@ -133,16 +133,16 @@ def _self_call(writer: Writer) -> Step:
 
 
 def _with_terms(writer: Writer, sketch: Sketch, flow: Flow) -> Sketch:
-    dice, slack = writer.dice, dict(sketch.main.slack)
+    rng, slack = writer.rng, dict(sketch.main.slack)
     kinds = {step.kind for step in steps_in(flow)}
-    if "consult" in kinds or dice.has("gates"):
+    if "consult" in kinds or rng.has("gates"):
         sketch = replace(sketch, gates="granted")
-    if sketch.initial and dice.has("stored memory"):
+    if sketch.initial and rng.has("stored memory"):
         sketch = replace(sketch, memory=_fields(writer, list(sketch.initial)))
-    if "agent.call" not in kinds and dice.sometimes("cap"):
-        slack["cap"] = dice.pick((0, 1, 9))
-    if "agent.call" not in kinds and dice.sometimes("cost"):
-        slack["cost"] = dice.pick((0, 0, 1))
-        sketch = replace(sketch, prices=data.prices(dice))
-    layout = {"backwards": dice.sometimes("backwards"), "escaped": dice.sometimes("escaped", 4)}
+    if "agent.call" not in kinds and rng.sometimes("cap"):
+        slack["cap"] = rng.pick((0, 1, 9))
+    if "agent.call" not in kinds and rng.sometimes("cost"):
+        slack["cost"] = rng.pick((0, 0, 1))
+        sketch = replace(sketch, prices=data.prices(rng))
+    layout = {"backwards": rng.sometimes("backwards"), "escaped": rng.sometimes("escaped", 4)}
     return replace(sketch, main=replace(sketch.main, slack=slack), **layout)

@@ -10,7 +10,7 @@ from ingot_conform.fuzz.programs.sketch import (
     STOP,
     Expr,
     Flow,
-    Reply,
+    ScriptedReply,
     Sketch,
     Step,
     effects_of,
@@ -31,7 +31,7 @@ class Documents:
     def __init__(self, sketch: Sketch, used: Mapping[str, Counter[str]]) -> None:
         self.sketch, self._used = sketch, used
         self.callees: list[Object] = []
-        self.replies: dict[tuple[str, str], tuple[Reply, ...]] = {}
+        self.replies: dict[tuple[str, str], tuple[ScriptedReply, ...]] = {}
         """By node id and what is asked there. Agents share ids, and a request names no agent."""
         self.main: Object = _Agent(self, sketch.main).document() | {"irVersion": sketch.version}
         if sketch.owes_an_output:

@@ -5,47 +5,48 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.fuzz.programs.randomness import Dice
+from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_conform.fuzz.programs.sketch import (
     Expr,
     Limit,
-    Reply,
+    ScriptedReply,
     Sketch,
     Step,
     literal,
     steps_in,
     with_steps,
 )
-from ingot_conform.fuzz.programs.steps import EFFECTS, Trouble, Writer
+from ingot_conform.fuzz.programs.steps import EFFECTS, FailingStep, Writer
 
+_ChangeOfTerms = Callable[[RandomSource, Sketch], Sketch]
 _SPENT: tuple[Limit, ...] = ("tokens", "cost")
 _OF_THE_OPERATOR: tuple[Limit, ...] = ("cost", "cost", "cap")
 
 
-def _checked_type(dice: Dice) -> str:
-    type_ = data.any_type(dice)
+def _checked_type(rng: RandomSource) -> str:
+    type_ = data.any_type(rng)
     return "int" if type_ == "json" else type_
 
 
 def _any_call(writer: Writer, type_: str | None = None) -> Step:
-    return writer.call(type_) if writer.dice.chance(1, 2) else writer.ask(type_)
+    return writer.call(type_) if writer.rng.chance(1, 2) else writer.ask(type_)
 
 
-def _tempting(writer: Writer, step: Step) -> Step:
+def _maybe_with_fallback(writer: Writer, step: Step) -> Step:
     """`step` with, as often as not, a fallback that must not be taken."""
     fallback = literal(data.plain(step.type), step.type)
-    return replace(step, fallback=fallback if writer.dice.chance(1, 2) else None)
+    return replace(step, fallback=fallback if writer.rng.chance(1, 2) else None)
 
 
 def _with_decision(writer: Writer, decision: str | None) -> Step:
-    effect, step = writer.dice.pick(EFFECTS), writer.call()
+    effect, step = writer.rng.pick(EFFECTS), writer.call()
     writer.decisions[effect] = decision
-    step = replace(step, effects=tuple(sorted({*writer.dice.some(EFFECTS, 2), effect})))
-    return _tempting(writer, replace(step, replies=(writer.reply(step),)))
+    step = replace(step, effects=tuple(sorted({*writer.rng.some(EFFECTS, 2), effect})))
+    return _maybe_with_fallback(writer, replace(step, replies=(writer.reply(step),)))
 
 
 def _denied(writer: Writer) -> Step:
-    return _with_decision(writer, writer.dice.pick(("deny", None)))
+    return _with_decision(writer, writer.rng.pick(("deny", None)))
 
 
 def _gated(writer: Writer) -> Step:
@@ -53,22 +54,22 @@ def _gated(writer: Writer) -> Step:
 
 
 def _failed_attempt(writer: Writer) -> Step:
-    step = _any_call(writer, _checked_type(writer.dice))
+    step = _any_call(writer, _checked_type(writer.rng))
     return replace(step, fallback=None, replies=(writer.reply(step, fails=True),))
 
 
 def _bad_recording(writer: Writer) -> Step:
-    asks_a_person = writer.dice.sometimes("consult", 4)
-    step = writer.consult() if asks_a_person else _tempting(writer, _any_call(writer))
-    is_stale = writer.dice.chance(2, 3)
+    asks_a_person = writer.rng.sometimes("consult", 4)
+    step = writer.consult() if asks_a_person else _maybe_with_fallback(writer, _any_call(writer))
+    is_stale = writer.rng.chance(2, 3)
     reply = replace(step.replies[0], fault="stale" if is_stale else "unrecorded")
     return replace(step, replies=(reply,))
 
 
 def _unoffered_answer(writer: Writer) -> Step:
-    if not writer.dice.allows("consult"):
+    if not writer.rng.allows("consult"):
         return _failed_attempt(writer)
-    answer = Reply(writer.dice.pick(("maybe", "Yes", "yes ", "")))
+    answer = ScriptedReply(writer.rng.pick(("maybe", "Yes", "yes ", "")))
     return replace(writer.consult(), choices=("yes", "no"), replies=(answer,))
 
 
@@ -77,93 +78,95 @@ def _failed_check(writer: Writer) -> Step:
 
 
 def _unset_field(writer: Writer) -> Step:
-    name = "toString" if writer.dice.sometimes("built-in names") else "unset"
+    name = "toString" if writer.rng.sometimes("built-in names") else "unset"
     return Step("verify", "Sourced", args={"a": Expr("state", "string", value=name)})
 
 
 def _ill_typed_write(writer: Writer) -> Step:
     step = writer.write()
-    return replace(step, value=literal(data.misfit(writer.dice, step.type), "json"), flawed=True)
+    return replace(step, value=literal(data.misfit(writer.rng, step.type), "json"), flawed=True)
 
 
 def _ill_typed_output(writer: Writer) -> Step:
-    type_ = writer.dice.pick(("text", "markdown", _checked_type(writer.dice)))
-    wrong = literal(data.misfit(writer.dice, type_), "json")
+    type_ = writer.rng.pick(("text", "markdown", _checked_type(writer.rng)))
+    wrong = literal(data.misfit(writer.rng, type_), "json")
     return Step("artifact.emit", "wrong", type_, value=wrong, flawed=True)
 
 
 def _ill_formed(writer: Writer) -> Step:
-    dice = writer.dice
-    condition = literal(data.misfit(dice, "bool"), "json")
-    match dice.below(6):
+    rng = writer.rng
+    condition = literal(data.misfit(rng, "bool"), "json")
+    match rng.below(6):
         case 0:
             step = Step("branch", value=condition)
         case 1:
             step = Step("verify", "Sourced", value=condition)
         case 2:
-            step = replace(writer.parallel(), value=literal(dice.pick(("ab", {}, 2)), "json"))
+            step = replace(writer.parallel(), value=literal(rng.pick(("ab", {}, 2)), "json"))
         case 3:
-            step = _tempting(writer, replace(writer.ask(), value=Expr("unknown", "string")))
+            step = _maybe_with_fallback(
+                writer, replace(writer.ask(), value=Expr("unknown", "string"))
+            )
         case 4:
-            step = _tempting(writer, writer.ask(dice.pick(("file", "bytes"))))
+            step = _maybe_with_fallback(writer, writer.ask(rng.pick(("file", "bytes"))))
         case _:
-            step = _tempting(writer, Step("agent.call", "fuzz.Nobody"))
+            step = _maybe_with_fallback(writer, Step("agent.call", "fuzz.Nobody"))
     return replace(step, flawed=True)
 
 
 def _call_past_a_limit(writer: Writer) -> Step:
     step = writer.ask()
-    return _tempting(writer, replace(step, replies=(writer.reply(step),)))
+    return _maybe_with_fallback(writer, replace(step, replies=(writer.reply(step),)))
 
 
-def _past_a_limit(dice: Dice, sketch: Sketch) -> Sketch:
+def _past_a_limit(rng: RandomSource, sketch: Sketch) -> Sketch:
     """The last agent is one that calls no other."""
     agents = [step for step in steps_in((sketch.main,)) if step.defines_agent]
     limits: list[Limit] = ["steps", "tokens", "tokens"]
-    limits += [limit for limit in _OF_THE_OPERATOR if len(agents) == 1 and dice.allows(limit)]
-    limit = dice.pick(limits)
-    prices = data.prices(dice) if limit == "cost" else sketch.prices
+    limits += [limit for limit in _OF_THE_OPERATOR if len(agents) == 1 and rng.allows(limit)]
+    limit = rng.pick(limits)
+    prices = data.prices(rng) if limit == "cost" else sketch.prices
     # With two of them passed at once, the failure could name either.
     slack = {name: room for name, room in agents[-1].slack.items() if name not in _SPENT}
-    slack[limit] = dice.pick((-1, -1, -2, -20 if limit in _SPENT else -1))
+    slack[limit] = rng.pick((-1, -1, -2, -20 if limit in _SPENT else -1))
     (main,) = with_steps(
         (sketch.main,), lambda s: (replace(s, slack=slack) if s.name == agents[-1].name else s,)
     )
     return replace(sketch, main=main, prices=prices)
 
 
-def _gate_refused(dice: Dice, sketch: Sketch) -> Sketch:
-    return replace(sketch, gates="last refused" if dice.allows("gates") else None)
+def _gate_refused(rng: RandomSource, sketch: Sketch) -> Sketch:
+    return replace(sketch, gates="last refused" if rng.allows("gates") else None)
 
 
-def _wrong_input(dice: Dice, sketch: Sketch) -> Sketch:
-    type_ = _checked_type(dice)
-    name = dice.pick(data.BUILT_IN_NAMES[:3]) if dice.sometimes("built-in names") else "given"
+def _wrong_input(rng: RandomSource, sketch: Sketch) -> Sketch:
+    type_ = _checked_type(rng)
+    name = rng.pick(data.BUILT_IN_NAMES[:3]) if rng.sometimes("built-in names") else "given"
     declared = {**sketch.main.args, name: literal(data.plain(type_), type_)}
     with_input = replace(sketch, main=replace(sketch.main, args=declared))
-    return dice.pick(
+    return rng.pick(
         (
             replace(with_input, withheld_input=name),
-            replace(with_input, wrong_inputs={name: data.misfit(dice, type_)}),
+            replace(with_input, wrong_inputs={name: data.misfit(rng, type_)}),
             replace(sketch, wrong_inputs={name: 1}),
         )
     )
 
 
-def _wrong_memory(dice: Dice, sketch: Sketch) -> Sketch:
-    if not dice.allows("stored memory"):
-        return _wrong_input(dice, sketch)
-    name, type_ = dice.pick(list(data.FIELDS.items()))
+def _wrong_memory(rng: RandomSource, sketch: Sketch) -> Sketch:
+    if not rng.allows("stored memory"):
+        return _wrong_input(rng, sketch)
+    name, type_ = rng.pick(list(data.FIELDS.items()))
     declared = sketch.initial | {name: literal(data.plain(type_), type_)}
-    wrong = replace(sketch, memory={name: literal(data.misfit(dice, type_), "json")})
-    return replace(wrong, initial=declared) if dice.chance(2, 3) else wrong
+    wrong = replace(sketch, memory={name: literal(data.misfit(rng, type_), "json")})
+    return replace(wrong, initial=declared) if rng.chance(2, 3) else wrong
 
 
-def _later_version(dice: Dice, sketch: Sketch) -> Sketch:
-    return replace(sketch, version=dice.pick(("1.0", "10.4")))
+def _later_version(rng: RandomSource, sketch: Sketch) -> Sketch:
+    return replace(sketch, version=rng.pick(("1.0", "10.4")))
 
 
-TROUBLES: "list[tuple[Trouble | None, Callable[[Dice, Sketch], Sketch] | None]]" = [
+PLANNED_FAILURES: "list[tuple[FailingStep | None, _ChangeOfTerms | None]]" = [
     *[(_denied, None)] * 4,
     *[(_failed_attempt, None)] * 4,
     *[(_call_past_a_limit, _past_a_limit)] * 8,

@@ -1,4 +1,4 @@
-"""The source of every choice in a program. A roll of 0 is always the simplest choice."""
+"""The source of every choice in a program. A draw of 0 is always the simplest choice."""
 
 import random
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -7,11 +7,11 @@ from typing import Self, TypeVar
 T = TypeVar("T")
 
 
-class Dice:
-    """Rolls with `below`, which Hypothesis or a seeded generator supplies.
+class RandomSource:
+    """Draws with `below`, which Hypothesis or a seeded generator supplies.
 
     Each program has its own mix of features (swarm testing), so that a fault in one feature does
-    not hide the others. Whether a feature is in the mix is rolled when that is first asked.
+    not hide the others. Whether a feature is in the mix is drawn when that is first asked.
     """
 
     def __init__(self, below: Callable[[int], int]) -> None:

@@ -38,7 +38,7 @@ class Expr(msgspec.Struct, frozen=True):
     value: Json = None
 
 
-class Reply(msgspec.Struct, frozen=True):
+class ScriptedReply(msgspec.Struct, frozen=True):
     """What a model, a tool or a person says. A step that runs again takes its next, in a circle."""
 
     value: Json
@@ -66,7 +66,7 @@ class Step(msgspec.Struct, frozen=True):
     scope: Literal["state", "memory"] = "state"
     effects: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
-    replies: tuple[Reply, ...] = ()
+    replies: tuple[ScriptedReply, ...] = ()
     policy: dict[str, str] = {}
     """Decisions by effect."""
     slack: dict[Limit, int] = {}

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from ingot_conform.fuzz.programs import data
 from ingot_conform.fuzz.programs.data import FIELDS, MODELS
 from ingot_conform.fuzz.programs.expressions import Expressions
-from ingot_conform.fuzz.programs.randomness import Dice
+from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_conform.fuzz.programs.sketch import (
     SAMPLING,
     Expr,
     Flow,
     Limit,
-    Reply,
+    ScriptedReply,
     Step,
     effects_of,
     element_type,
@@ -34,24 +34,22 @@ _KINDS = (*_PURE, "state.write", "state.write", "artifact.emit", "checkpoint", "
 _NESTING = ("branch", "loop", "parallel", "agent.call")
 _DEEPEST = 3
 
-Trouble: TypeAlias = "Callable[[Writer], Step]"
+FailingStep: TypeAlias = "Callable[[Writer], Step]"
 
 
 class Plan(msgspec.Struct):
     """What the agents of one program share while they are written."""
 
-    dice: Dice
+    rng: RandomSource
     steps_left: int
-    trouble: "Trouble | None" = None
+    failing_step: "FailingStep | None" = None
     """It makes the step at which the run is to fail, and is used once."""
     initial: dict[str, Expr] = {}
     names: set[str] = set()
 
     def name(self, stem: str) -> str:
         """A name that nothing else has."""
-        name = (
-            self.dice.pick(data.BUILT_IN_NAMES) if self.dice.sometimes("built-in names", 3) else ""
-        )
+        name = self.rng.pick(data.BUILT_IN_NAMES) if self.rng.sometimes("built-in names", 3) else ""
         if not name or name in self.names:
             name = f"{stem}{len(self.names)}"
         self.names.add(name)
@@ -72,12 +70,12 @@ class Writer(msgspec.Struct):
     has_one_output: bool = False
 
     @property
-    def dice(self) -> Dice:
-        return self.plan.dice
+    def rng(self) -> RandomSource:
+        return self.plan.rng
 
     @property
     def values(self) -> Expressions:
-        return Expressions(self.dice, self.readable)
+        return Expressions(self.rng, self.readable)
 
     def inner(self, **changes: bool) -> "Writer":
         return replace(self, readable=list(self.readable), depth=self.depth + 1, **changes)
@@ -88,14 +86,16 @@ class Writer(msgspec.Struct):
         while len(flow) < most and plan.steps_left > 0:
             plan.steps_left -= 1
             is_due = (
-                plan.trouble and not self.fans_out and self.dice.chance(1, 3 * plan.steps_left + 3)
+                plan.failing_step
+                and not self.fans_out
+                and self.rng.chance(1, 3 * plan.steps_left + 3)
             )
-            flow += self.trouble() if is_due else self._statement()
+            flow += self.failing_step() if is_due else self._statement()
         return tuple(flow)
 
-    def trouble(self) -> Flow:
-        trouble, self.plan.trouble = self.plan.trouble, None
-        return (self.bound(trouble(self)),) if trouble else ()
+    def failing_step(self) -> Flow:
+        failing_step, self.plan.failing_step = self.plan.failing_step, None
+        return (self.bound(failing_step(self)),) if failing_step else ()
 
     def bound(self, step: Step) -> Step:
         if step.kind not in (*_CALLS, "parallel", "consult"):
@@ -107,79 +107,77 @@ class Writer(msgspec.Struct):
     def _statement(self) -> Flow:
         kinds = _PURE if self.fans_out else _KINDS
         allowed = [kind for kind in kinds if self.depth < _DEEPEST or kind not in _NESTING]
-        kind = self.dice.feature(allowed, "llm.call")
-        if kind == "loop" and not self.fans_out and self.dice.sometimes("state.write"):
+        kind = self.rng.feature(allowed, "llm.call")
+        if kind == "loop" and not self.fans_out and self.rng.sometimes("state.write"):
             return self._counted_loop()
         step = _STEP[kind](self)
-        return (
-            step if step.replies and self.dice.sometimes("no binding", 8) else self.bound(step),
-        )
+        return (step if step.replies and self.rng.sometimes("no binding", 8) else self.bound(step),)
 
     def ask(self, type_: str | None = None) -> Step:
-        dice, values = self.dice, self.values
+        rng, values = self.rng, self.values
         args = self.arguments("context")
-        if dice.sometimes("system"):
+        if rng.sometimes("system"):
             args = {"system": values.of("string", 1), **args}
-        if dice.sometimes("sampling", 3):
+        if rng.sometimes("sampling", 3):
             args |= SAMPLING
-        type_ = type_ or data.any_type(dice)
+        type_ = type_ or data.any_type(rng)
         return self._attempt(Step("llm.call", "", type_, value=values.of("string"), args=args))
 
     def call(self, type_: str | None = None) -> Step:
-        dice, args = self.dice, self.arguments("arguments")
+        rng, args = self.rng, self.arguments("arguments")
         if handles := [known for known in self.readable if not data.fits(known.type, "json")]:
-            args["handle"] = dice.pick(handles)
-        is_binary = dice.sometimes("binary", 4)
-        type_ = type_ or (dice.pick(("file", "bytes")) if is_binary else data.any_type(dice))
-        effects = tuple(sorted(dice.some(EFFECTS, 2))) if dice.has("effects") else ()
+            args["handle"] = rng.pick(handles)
+        is_binary = rng.sometimes("binary", 4)
+        type_ = type_ or (rng.pick(("file", "bytes")) if is_binary else data.any_type(rng))
+        effects = tuple(sorted(rng.some(EFFECTS, 2))) if rng.has("effects") else ()
         name = self.plan.name("web.get")
         return self._attempt(Step("tool.call", name, type_, args=args, effects=effects))
 
     def arguments(self, feature: str) -> dict[str, Expr]:
-        dice = self.dice
-        names = _PARAMETERS + data.BUILT_IN_NAMES[:2] * dice.has("built-in names")
-        return {name: self.values.anything(1) for name in dice.some(names, 3 * dice.has(feature))}
+        rng = self.rng
+        names = _PARAMETERS + data.BUILT_IN_NAMES[:2] * rng.has("built-in names")
+        return {name: self.values.anything(1) for name in rng.some(names, 3 * rng.has(feature))}
 
     def _attempt(self, step: Step) -> Step:
-        if self.dice.sometimes("fallbacks"):
+        if self.rng.sometimes("fallbacks"):
             step = replace(step, fallback=self.values.of(step.type, 1))
-        fails = [
-            bool(step.fallback) and self.dice.chance(1, 2) for _ in range(1 + self.repeats * 2)
-        ]
+        fails = [bool(step.fallback) and self.rng.chance(1, 2) for _ in range(1 + self.repeats * 2)]
         return replace(step, replies=tuple(self.reply(step, failing) for failing in fails))
 
-    def reply(self, step: Step, fails: bool = False) -> Reply:
-        dice, is_tool = self.dice, step.kind == "tool.call"
-        if fails and is_tool and (step.type == "json" or dice.chance(1, 2)):
-            return Reply(1, fault="error")
+    def reply(self, step: Step, fails: bool = False) -> ScriptedReply:
+        rng, is_tool = self.rng, step.kind == "tool.call"
+        if fails and is_tool and (step.type == "json" or rng.chance(1, 2)):
+            return ScriptedReply(1, fault="error")
         if fails and step.type != "json":
-            value = data.misfit(dice, step.type)
+            value = data.misfit(rng, step.type)
         else:
-            value = data.value(dice, step.type)
+            value = data.value(rng, step.type)
         if is_tool:
-            return Reply(0 if value is None else value)
-        usage: tuple[int, ...] = dice.pick((10, 1, 0, 333)), dice.pick((5, 1, 0, 77))
-        usage += (dice.below(usage[0] + 1),) if dice.sometimes("cache reads") else ()
-        return Reply(value, usage, dice.pick((*MODELS, None)) if dice.has("models") else MODELS[0])
+            return ScriptedReply(0 if value is None else value)
+        usage: tuple[int, ...] = rng.pick((10, 1, 0, 333)), rng.pick((5, 1, 0, 77))
+        usage += (rng.below(usage[0] + 1),) if rng.sometimes("cache reads") else ()
+        return ScriptedReply(
+            value, usage, rng.pick((*MODELS, None)) if rng.has("models") else MODELS[0]
+        )
 
     def consult(self) -> Step:
-        dice = self.dice
-        choices = tuple(dict.fromkeys(data.string(dice) for _ in range(dice.pick((0, 2, 3)))))
-        answers = tuple(Reply(dice.pick(choices or [data.string(dice)])) for _ in range(2))
+        rng = self.rng
+        choices = tuple(dict.fromkeys(data.string(rng) for _ in range(rng.pick((0, 2, 3)))))
+        answers = tuple(ScriptedReply(rng.pick(choices or [data.string(rng)])) for _ in range(2))
         question, args = self.values.of("string"), self.arguments("context")
         return Step("consult", "", "string", None, question, args, choices=choices, replies=answers)
 
     def delegate(self) -> Step:
-        dice = self.dice
-        args = {self.plan.name("p"): self.values.anything(1) for _ in range(dice.below(3))}
+        rng = self.rng
+        args = {self.plan.name("p"): self.values.anything(1) for _ in range(rng.below(3))}
         callee = Writer(self.plan, depth=self.depth + 1, repeats=self.repeats, has_one_output=True)
         callee.enter(args)
-        flow = callee.flow(dice.below(4))
-        flow += callee.trouble() if dice.chance(1, 2) else ()
+        flow = callee.flow(rng.below(4))
+        flow += callee.failing_step() if rng.chance(1, 2) else ()
         flow += (callee.emit(),)
         step = callee.agent(f"fuzz.Helper{len(self.plan.names)}", args, flow)
         self.plan.names.add(step.name)
-        fallback = self.values.of(flow[-1].type, 1) if dice.has("fallbacks") else None
+        fallback = self.values.of(flow[-1].type, 1) if rng.has("fallbacks") else None
         return replace(step, type=flow[-1].type, fallback=fallback)
 
     def enter(self, inputs: dict[str, Expr]) -> None:
@@ -188,29 +186,29 @@ class Writer(msgspec.Struct):
         self.readable += [Expr("memory", FIELDS[name], value=name) for name in self.plan.initial]
 
     def agent(self, name: str, inputs: dict[str, Expr], flow: Flow) -> Step:
-        dice, used = self.dice, effects_of(flow)
+        rng, used = self.rng, effects_of(flow)
         policy: dict[str, str | None] = {}
         for effect in EFFECTS:
             if effect in used:
-                policy[effect] = "requireApproval" if dice.sometimes("gates") else "allow"
-            elif dice.sometimes("idle rules", 3):
-                policy[effect] = dice.pick(("allow", "deny"))
+                policy[effect] = "requireApproval" if rng.sometimes("gates") else "allow"
+            elif rng.sometimes("idle rules", 3):
+                policy[effect] = rng.pick(("allow", "deny"))
         rules = {effect: rule for effect, rule in (policy | self.decisions).items() if rule}
         # Whether a callee's steps count, and when its tokens do, is left to the runtime.
         is_leaf = all(step.kind != "agent.call" for step in steps_in(flow))
         limits: tuple[Limit, ...] = ("steps", "tokens") if is_leaf else ()
-        slack = {limit: dice.pick((0, 0, 1, 9)) for limit in limits if dice.sometimes(limit)}
+        slack = {limit: rng.pick((0, 0, 1, 9)) for limit in limits if rng.sometimes(limit)}
         return Step("agent.call", name, args=inputs, body=flow, policy=rules, slack=slack)
 
     def branch(self) -> Step:
         condition = self.values.of("bool")
-        then, otherwise = (self.inner().flow(self.dice.below(3)) for _ in range(2))
+        then, otherwise = (self.inner().flow(self.rng.below(3)) for _ in range(2))
         return Step("branch", value=condition, body=then, otherwise=otherwise)
 
     def loop(self) -> Step:
-        guard = self.values.of("bool") if self.dice.chance(1, 2) else None
-        most = self.dice.pick((1, 2, 3, 0, 2 if self.repeats else 11))
-        body = self.inner(repeats=True).flow(self.dice.pick((1, 2, 3, 0)))
+        guard = self.values.of("bool") if self.rng.chance(1, 2) else None
+        most = self.rng.pick((1, 2, 3, 0, 2 if self.repeats else 11))
+        body = self.inner(repeats=True).flow(self.rng.pick((1, 2, 3, 0)))
         return Step("loop", value=guard, body=body, most=most)
 
     def _counted_loop(self) -> Flow:
@@ -218,49 +216,49 @@ class Writer(msgspec.Struct):
         start = Step("state.write", count.value, "int", value=literal(0, "int"))
         advance = replace(start, value=Expr("+", "int", (count, literal(1, "int"))))
         self.readable.append(count)
-        guard = Expr("<", "bool", (count, literal(self.dice.below(4), "int")))
+        guard = Expr("<", "bool", (count, literal(self.rng.below(4), "int")))
         loop = self.loop()
         return start, replace(loop, value=guard, body=(*loop.body, advance))
 
     def parallel(self) -> Step:
-        source = self.values.of(f"{data.any_type(self.dice, listed=False)}[]")
+        source = self.values.of(f"{data.any_type(self.rng, listed=False)}[]")
         step = Step("parallel", self.plan.name("item"), value=source)
         inner = self.inner(repeats=True, fans_out=True)
         inner.readable += reference(step.name, element_type(step))
-        body = inner.flow(self.dice.below(3))
+        body = inner.flow(self.rng.below(3))
         if not body or body[-1].into is None or not data.fits(body[-1].type, "json"):
-            last = inner.call("string") if self.dice.sometimes("tool.call") else inner.ask()
+            last = inner.call("string") if self.rng.sometimes("tool.call") else inner.ask()
             body += (inner.bound(last),)
         return replace(step, body=body)
 
     def verify(self) -> Step:
-        condition = self.values.truth() if self.dice.chance(2, 3) else None
+        condition = self.values.truth() if self.rng.chance(2, 3) else None
         return Step("verify", "Sourced", value=condition, args=self.arguments("arguments"))
 
     def write(self) -> Step:
-        persists = bool(self.plan.initial) and self.dice.chance(1, 2)
-        name = self.dice.pick(list(self.plan.initial if persists else FIELDS))
+        persists = bool(self.plan.initial) and self.rng.chance(1, 2)
+        name = self.rng.pick(list(self.plan.initial if persists else FIELDS))
         type_ = FIELDS[name]
         # In a loop, a text or a list that is built from itself would grow exponentially.
         value = self.values.of(type_, 0 if self.repeats and type_ not in ("int", "float") else 2)
         if persists:
             return Step("state.write", name, type_, value=value, scope="memory")
-        if type_ == "string" and self.dice.sometimes("built-in names"):
-            name = self.dice.pick(data.BUILT_IN_NAMES[:3])
+        if type_ == "string" and self.rng.sometimes("built-in names"):
+            name = self.rng.pick(data.BUILT_IN_NAMES[:3])
         self.readable.append(Expr("state", type_, value=name))
         return Step("state.write", name, type_, value=value)
 
     def emit(self) -> Step:
-        dice, outputs = self.dice, self.outputs
-        if outputs and (self.has_one_output or self.depth or dice.chance(1, 3)):
-            name = dice.pick(list(outputs))
+        rng, outputs = self.rng, self.outputs
+        if outputs and (self.has_one_output or self.depth or rng.chance(1, 3)):
+            name = rng.pick(list(outputs))
         else:
             name = self.plan.name("out")
-            outputs[name] = dice.pick(("json", "text", "markdown", data.any_type(dice)))
+            outputs[name] = rng.pick(("json", "text", "markdown", data.any_type(rng)))
         return Step("artifact.emit", name, outputs[name], value=self.values.of(outputs[name]))
 
     def checkpoint(self) -> Step:
-        return Step("checkpoint", data.string(self.dice))
+        return Step("checkpoint", data.string(self.rng))
 
 
 _STEP: dict[str, Callable[[Writer], Step]] = {

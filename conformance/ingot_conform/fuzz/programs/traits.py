@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.fuzz.programs.assemble import Program
+from ingot_conform.fuzz.programs.assemble import Generated
 from ingot_conform.fuzz.programs.sketch import (
     SAMPLING,
     Expr,
-    Reply,
+    ScriptedReply,
     Sketch,
     Step,
     expressions_of,
@@ -21,9 +21,6 @@ from ingot_conform.fuzz.programs.sketch import (
 )
 from ingot_ref import errors
 from ingot_ref.io.jsonio import Json
-
-SPELLING = ("float", "integer", "text", "keys", "name")
-"""The kinds of trait that are about one value, wherever it is used."""
 
 _TEXT = {
     "non-ASCII": r"[^\x00-\x7f]",
@@ -38,7 +35,7 @@ _NOTABLE_EVENTS = ("approvalRequested", "fallbackTaken", "loopIteration", "runSt
 _TERMS = ("memory", "gates", "prices", "backwards", "escaped")
 
 
-def traits_of(program: Program) -> frozenset[str]:
+def traits_of(program: Generated) -> frozenset[str]:
     sketch = program.sketch
     found = {f"terms: {name}" for name in _TERMS if getattr(sketch, name) not in (None, False)}
     found |= {"terms: inputs"} if sketch.main.args else set()
@@ -79,7 +76,7 @@ def scalars_in(value: Json) -> Iterator[Json]:
         yield value
 
 
-def _of_run(program: Program) -> Iterator[str]:
+def _of_run(program: Generated) -> Iterator[str]:
     for event in program.events:
         if event["event"] in _NOTABLE_EVENTS:
             yield f"event: {event['event']}"
@@ -125,7 +122,7 @@ def _family(type_: str) -> str:
     return "list" if data.item_of(type_) else "record" if type_ in data.RECORDS else type_
 
 
-def _of_reply(reply: Reply) -> Iterator[str]:
+def _of_reply(reply: ScriptedReply) -> Iterator[str]:
     if reply.fault:
         yield f"row: {reply.fault}"
     if len(reply.usage) > 2:
@@ -164,7 +161,8 @@ def _of_value(value: Json) -> Iterator[str]:
         yield from (f"text: {name}" for name in _TEXT if re.search(_TEXT[name], value))
     elif type(value) is float:
         yield from ["float: whole"] * (value.is_integer() and abs(value) < 1e16)
-        yield from ["float: extreme"] * (value != 0 and not 1e-3 < abs(value) < 1e16)
+        if value != 0 and not 1e-3 < abs(value) < 1e16:
+            yield "float: extreme"
     elif type(value) is int:
         yield from ["integer: past 32 bits"] * (abs(value) >= 2**31 - 1)
         yield from ["integer: past 53 bits"] * (abs(value) >= 2**53)

@@ -10,7 +10,7 @@ from ingot_conform.fuzz.programs.sketch import (
     MAIN,
     Expr,
     Flow,
-    Reply,
+    ScriptedReply,
     Sketch,
     Step,
     effects_of,
@@ -41,7 +41,7 @@ def observe(sketch: Sketch) -> Observed:
 
     def probed(step: Step) -> Flow:
         shown = [e for e in expressions_of(step) if e.op not in ("literal", "words", "unknown")]
-        probe = Step("llm.call", value=literal(_PROBE, "string"), replies=(Reply(1),))
+        probe = Step("llm.call", value=literal(_PROBE, "string"), replies=(ScriptedReply(1),))
         return (replace(probe, args={repr(e): e for e in shown}), step) if shown else (step,)
 
     requests = play_freely(with_flow(sketch, with_steps(sketch.main.body, probed))).requests

@@ -6,13 +6,13 @@ structure of the program, the boldest first, and nothing is tried twice.
 
 from collections.abc import Callable, Iterator
 
-from ingot_conform.fuzz.faults import Failure, Lead
+from ingot_conform.fuzz.faults import FailedProgram, Lead
 from ingot_conform.fuzz.programs import data
 from ingot_conform.fuzz.programs.sketch import Expr, Sketch, Step, expressions_of
 from ingot_conform.fuzz.shrinking import removals
 from ingot_conform.fuzz.shrinking.simplifications import folded
 
-Attempt = Callable[[Sketch], Failure | None]
+Attempt = Callable[[Sketch], FailedProgram | None]
 
 
 def shrink(lead: Lead, attempt: Attempt) -> Iterator[Lead]:
@@ -48,7 +48,7 @@ def at_its_source(lead: Lead, attempt: Attempt) -> Lead | None:
     *before, last = sketch.main.body
     observed = removals.observe(sketch)
 
-    def shown(value: Expr) -> Failure | None:
+    def shown(value: Expr) -> FailedProgram | None:
         return attempt(
             removals.with_flow(sketch, (*before, Step("artifact.emit", "a", value=value)))
         )

@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 from msgspec.structs import replace
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.fuzz.programs.sketch import SAMPLING, Expr, Reply, Step, literal
+from ingot_conform.fuzz.programs.sketch import SAMPLING, Expr, ScriptedReply, Step, literal
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -83,7 +83,7 @@ def _wanted(step: Step, value: Expr) -> str:
 
 def _call_edits(step: Step) -> Iterator[Step]:
     first, fallback = step.replies[0], step.fallback and _TEXT
-    answer = Reply("a" if data.holds(first.value, step.type) else 1, fault=first.fault)
+    answer = ScriptedReply("a" if data.holds(first.value, step.type) else 1, fault=first.fault)
     if step.kind == "consult":
         yield replace(step, value=_TEXT, args={}, choices=(), replies=(answer,))
         yield replace(step, choices=(), replies=(answer,))
@@ -102,8 +102,8 @@ def _call_edits(step: Step) -> Iterator[Step]:
         yield replace(step, replies=replies)
 
 
-def _reply_edits(reply: Reply, type_: str) -> Iterator[Reply]:
-    usual = Reply(reply.value, fault=reply.fault)
+def _reply_edits(reply: ScriptedReply, type_: str) -> Iterator[ScriptedReply]:
+    usual = ScriptedReply(reply.value, fault=reply.fault)
     yield usual
     yield replace(reply, model=usual.model)
     yield replace(reply, usage=usual.usage)

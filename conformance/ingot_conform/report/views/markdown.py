@@ -95,7 +95,9 @@ def _cell(text: str) -> str:
 
 
 def _folded(title: str, body: str, is_open: bool = False) -> str:
-    return f"<details{' open' * is_open}><summary>{title}</summary>\n\n{body}\n\n</details>"
+    return (
+        f"<details{' open' if is_open else ''}><summary>{title}</summary>\n\n{body}\n\n</details>"
+    )
 
 
 def _html_code(text: str) -> str:

@@ -11,7 +11,7 @@ from ingot_conform.judge.results import VERDICTS, CaseResult
 from ingot_conform.report import scores
 from ingot_conform.report.model import Report, by_cause
 from ingot_conform.suite.clauses import register
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 
 _MOST_CAUSES = 20
 _MOST_NAMES = 6
@@ -138,7 +138,7 @@ def _summary(report: Report) -> str:
     if report.not_run:
         parts.append(f"{report.not_run} {scores.NOT_RUN}")
     total = len(report.cases) + report.not_run
-    line = f"{total} case{'s' * (total != 1)}: {', '.join(parts) or 'nothing to run'}"
+    line = f"{counted(total, 'case')}: {', '.join(parts) or 'nothing to run'}"
     if report.shard:
         line += " (shard {}/{})".format(*report.shard)
     return style(line, fg="green" if report.ok else "red", bold=True)

@@ -26,7 +26,7 @@ from ingot_conform.suite.builder.flows import (
     verify,
     write,
 )
-from ingot_conform.suite.builder.scripts import Answer, Failure, make_run, resumed
+from ingot_conform.suite.builder.scripts import Answer, ToolFailure, make_run, resumed
 from ingot_conform.suite.builder.values import (
     Form,
     binary,
@@ -43,8 +43,8 @@ from ingot_ref.io.jsonio import Verbatim
 
 __all__ = [
     "Answer",
-    "Failure",
     "Form",
+    "ToolFailure",
     "Verbatim",
     "agent",
     "ask",

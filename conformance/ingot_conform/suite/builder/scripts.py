@@ -30,7 +30,7 @@ class Answer(msgspec.Struct, frozen=True):
     model: str | None = "stub-1"
 
 
-class Failure(msgspec.Struct, frozen=True):
+class ToolFailure(msgspec.Struct, frozen=True):
     """In place of a tool's result: the tool fails."""
 
     message: str = "it broke"
@@ -99,7 +99,7 @@ class _Actors:
 
     def call(self, invocation: ToolInvocation) -> Json:
         self.results.append(result := self._result(invocation))
-        if isinstance(result, Failure):
+        if isinstance(result, ToolFailure):
             raise errors.ToolError(result.message)
         return jsonio.from_python(result)
 
@@ -146,7 +146,7 @@ def _record(
         if answer.model is None:
             del row["model"]
     for row, result in zip(rows.get("toolCalls", ()), actors.results, strict=True):
-        row.update({} if isinstance(result, Failure) else {"value": result})
+        row.update({} if isinstance(result, ToolFailure) else {"value": result})
     return {"cassetteVersion": "0.3", "agent": document.get("agent", ""), **rows}
 
 

@@ -9,7 +9,7 @@ from ingot_conform.suite import streams
 from ingot_conform.validate.documents import syntax_fault
 from ingot_conform.validate.formats import conforms, strict_format, variants
 from ingot_conform.validate.results import Findings, Kind, closest
-from ingot_conform.validate.shape import Shape
+from ingot_conform.validate.shape import check_shape
 from ingot_conform.validate.stored import Agents
 from ingot_conform.validate.streams.framing import Framing
 from ingot_conform.validate.streams.order import Order
@@ -58,7 +58,7 @@ class Lines:
         self._finish()
 
     def _read(self, number: int, line: bytes) -> Json:
-        """The event on a line, if it is sound or can be mended without a guess."""
+        """The event on a line, if it is sound or has only misspelt and surplus keys."""
         try:
             value = jsonio.parse_strictly(line)
         except FormatError as error:
@@ -104,10 +104,10 @@ class Lines:
             self._framing.skip_line()
 
     def _is_usable(self, number: int, format_: str, value: Json) -> bool:
-        shape = Shape(format_, value)
-        for path, message in shape.problems:
+        problems, is_usable = check_shape(format_, value)
+        for path, message in problems:
             self._findings.add(number, path, message)
-        return shape.is_mended and not shape.guessed
+        return is_usable
 
     def _is_text(self, line: bytes) -> bool:
         """Whether `line` is something that a runtime prints before or after its run."""

@@ -4,7 +4,7 @@ from ingot_conform.suite.streams import ENDINGS
 from ingot_conform.validate.results import Findings, quoted
 from ingot_conform.validate.shape import brief
 from ingot_conform.validate.stored import Agents, as_the_ir_has
-from ingot_conform.validate.streams.run import ONWARD, Run
+from ingot_conform.validate.streams.run import ONWARD, AgentRun
 from ingot_conform.validate.streams.walk import Graph, Illegal, Walk
 from ingot_ref.io.jsonio import Json
 
@@ -18,8 +18,8 @@ class Order:
         self.is_doubtful = False
         self._agents, self._findings = agents, findings
         self._graphs = {n: Graph(agent) for n, agent in agents.by_name.items()} if agents else {}
-        self._runs: list[Run] = []
-        self._outermost: Run | None = None
+        self._runs: list[AgentRun] = []
+        self._outermost: AgentRun | None = None
         self._minds_the_end = True
         self._may_fail_again = False
 
@@ -73,7 +73,7 @@ class Order:
         else:
             self._push(event, self._walk(event["agent"]))
 
-    def _follow(self, run: Run, name: str, event: Json) -> None:
+    def _follow(self, run: AgentRun, name: str, event: Json) -> None:
         if run.allowed is None:
             if name not in ("nodeStarted", "runStarted", *ENDINGS):
                 return
@@ -95,7 +95,7 @@ class Order:
             if name in ENDINGS:
                 self._end(event)
 
-    def _call(self, caller: Run, event: Json) -> None:
+    def _call(self, caller: AgentRun, event: Json) -> None:
         if caller.allowed is not None and event["agent"] != caller.last["agent"]:
             called = brief(caller.last["agent"])
             raise Illegal(f"expected {called}, as called, found {brief(event['agent'])}", "agent")
@@ -110,7 +110,7 @@ class Order:
         return None
 
     def _push(self, opening: Json, walk: Walk | None) -> None:
-        self._runs.append(Run(opening, walk))
+        self._runs.append(AgentRun(opening, walk))
         self._outermost = self._runs[0]
 
     def _end(self, event: Json, is_sound: bool = True) -> None:
@@ -132,7 +132,7 @@ class Order:
             caller.totals.add_failed(run.totals)
             caller.allowed = ("fallbackTaken",)
 
-    def _check_totals(self, run: Run, line: Json) -> None:
+    def _check_totals(self, run: AgentRun, line: Json) -> None:
         is_resumed = run.walk.is_resumed if run.walk else not run.has_first_node
         is_resumed &= run is self._outermost
         if not run.is_doubtful and run.totals.check(line, is_resumed) and is_resumed:

@@ -40,7 +40,7 @@ _FIRST_NODE = "n0"
 """Ids are given in order, so this one comes before any checkpoint and is in no resumed run."""
 
 
-class Run:
+class AgentRun:
     """The events of one agent, from its `runStarted`."""
 
     def __init__(self, opening: Json, walk: Walk | None) -> None:

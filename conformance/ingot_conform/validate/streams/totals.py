@@ -34,7 +34,7 @@ class Totals:
         """Refuse totals that do not add up. Returns whether they hold more than the events do."""
         steps, usage = line["steps"], usage_of(line)
         is_open = may_be_resumed or self.unseen_callees > 0
-        at_least = "at least " * is_open
+        at_least = "at least " if is_open else ""
         with_callees = self.steps + self._callee_steps
         steps_fit = steps in (self.steps, with_callees, with_callees + self._failed_steps)
         if not (steps_fit or (is_open and steps > self.steps)):

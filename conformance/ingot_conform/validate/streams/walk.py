@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import msgspec
 
-from ingot_conform.validate.graph import regions
-from ingot_conform.validate.results import Path, quoted
+from ingot_conform.validate.results import quoted
 from ingot_conform.validate.stored import as_the_ir_has
 from ingot_ref.document import ir
+from ingot_ref.document.ir import Path
 from ingot_ref.io.jsonio import Json
 
 _GIVEN: dict[str, Callable[[ir.Node], dict[str, Json]]] = {
@@ -45,7 +45,7 @@ class Graph:
             if node_id in self.nodes and node_id not in self.containers:
                 node = self.nodes[node_id]
                 self.containers[node.id] = container
-                pending += [(node.next, container), *((i, node) for i in regions(node).values())]
+                pending += [(node.next, container), *((i, node) for i in node.regions.values())]
         self.resumptions = {n.next for n in agent.nodes if n.kind == "checkpoint" and n.resumable}
 
 

@@ -3,7 +3,7 @@ import pytest
 from ref.agents import agent
 
 from ingot_ref.document.types import Types
-from ingot_ref.hosts.models.schema import Shape
+from ingot_ref.hosts.models.schema import ResponseShape
 
 
 def records(**fields):
@@ -28,7 +28,7 @@ VALUES = [
     ["string", "int", "float", "bool", "int?", "int | text", "string?[]", "leaf", "leaf[]", "tree"],
 )
 def test_a_schema_admits_the_values_of_its_type_and_no_others(type_text):
-    schema = Shape(type_text, TYPES).schema()
+    schema = ResponseShape(type_text, TYPES).schema()
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
     wrap = (lambda v: v) if type_text in TYPES.records else (lambda v: {"value": v})
@@ -39,6 +39,6 @@ def test_a_schema_admits_the_values_of_its_type_and_no_others(type_text):
 
 def test_a_schema_grows_with_its_records_and_not_with_the_paths_through_them():
     chain = {f"r{n}": {"left": f"r{n + 1}", "right": f"r{n + 1}"} for n in range(2000)}
-    shape = Shape("r0", records(**chain, r2000={}))
+    shape = ResponseShape("r0", records(**chain, r2000={}))
     assert len(shape.schema()["$defs"]) == 2000
     assert not shape.is_recursive

@@ -1,0 +1,93 @@
+"""The verdict on all the runs of a case, from what was observed of them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_conform.backend.observation import Observation
+from ingot_conform.compare.events import Mode
+from ingot_conform.compare.findings import Finding, shown, side_by_side
+from ingot_conform.judge.digests import compare_hashed
+from ingot_conform.judge.halves import compare_halves
+from ingot_conform.judge.results import CaseResult, Verdict
+from ingot_conform.judge.verdict import failure_reasons, judge
+from ingot_conform.suite.case import Case
+
+_MOST_SAID = 12
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    verdict: Verdict
+    findings: list[Finding]
+    seen: Sequence[Observation] = ()
+    """Up to the run that decided the verdict."""
+
+
+def judge_attempt(
+    case: Case, seen: Sequence[Observation], mode: Mode, can_run: Callable[[], bool]
+) -> Attempt:
+    """`seen` has one more than the case has runs, if it ends with the uninterrupted run."""
+    first_half: list[bytes] = []
+    for index, (run, observed) in enumerate(zip(case.runs, seen, strict=False)):
+        first_half = first_half if run.terms.resume else []
+        verdict, findings = judge(run, observed, mode, can_run, first_half)
+        hashed = [note.hashed for note in observed.transcript.notes if note.hashed]
+        if verdict == "fail" and hashed:
+            findings = compare_hashed(case, index, hashed) + findings
+        if verdict != "pass":
+            prefix = f"run {index + 1} of {len(case.runs)}: " if case.manifest.then else ""
+            findings = [replace(found, message=prefix + found.message) for found in findings]
+            return Attempt(verdict, findings, seen[: index + 1])
+        first_half = [*first_half, *run.golden.events]
+    halves, whole = seen[: len(case.runs)], seen[len(case.runs) :]
+    findings = compare_halves(case, halves, whole[0], mode) if whole else []
+    return Attempt("fail" if findings else "pass", findings, halves)
+
+
+def against_the_first(first: Attempt, again: Attempt, number: int) -> Attempt:
+    """Against itself a backend has no free fields and no choices."""
+    if again.verdict not in ("pass", "fail"):
+        return again
+    before, after = ([*_everything(attempt), b""] for attempt in (first, again))
+    for earlier, later in zip(before, after, strict=False):
+        if earlier != later:
+            cause = "the backend does not reproduce its own bytes"
+            message = f"{cause}: attempt {number} differs from attempt 1"
+            finding = Finding(cause, message, side_by_side(earlier, later), "unsteady")
+            return Attempt("fail", [finding, *again.findings], again.seen)
+    return again
+
+
+def _everything(attempt: Attempt) -> Iterator[bytes]:
+    for seen in attempt.seen:
+        yield from seen.transcript.events
+        for name, content in sorted(seen.artifacts.items()):
+            yield os.fsencode(name) + b": " + (content or b"")
+
+
+def result(case: Case, attempt: Attempt) -> CaseResult:
+    passed = attempt.verdict == "pass"
+    return CaseResult(
+        case=case.name,
+        what=case.manifest.what,
+        pins=case.manifest.rules,
+        passed=passed,
+        findings=[finding.message for finding in attempt.findings],
+        verdict=attempt.verdict,
+        basis=case.manifest.basis,
+        clauses=case.manifest.clauses,
+        lacks=tuple(name for found in attempt.findings for name in found.place.features),
+        details=tuple(attempt.findings),
+        backend_said=backend_said(attempt.seen[-1]) if attempt.seen and not passed else (),
+    )
+
+
+def backend_said(seen: Observation) -> tuple[str, ...]:
+    text = seen.transcript.text.decode(errors="backslashreplace")
+    reasons = [reason for reason in failure_reasons(seen)[-1:] if reason not in text]
+    lines = [line for line in "\n".join([*reasons, text]).split("\n") if line.strip()]
+    if len(lines) > _MOST_SAID:  # A stack trace has its cause at one end or the other.
+        lines[_MOST_SAID // 2 : -_MOST_SAID // 2] = ["…"]
+    return tuple(shown(line.rstrip("\r"), width=400) for line in lines)

@@ -1,0 +1,42 @@
+"""A problem of a document, and those that both the check and a run come upon."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from ingot_ref import limits
+from ingot_ref.document.ir import Path
+from ingot_ref.errors import LimitExceeded, MalformedIr
+
+
+class Problem(msgspec.Struct, frozen=True):
+    path: Path
+    message: str
+    node: str | None = None
+    """The node that a run's failure names, if the run has not reached it."""
+    refusal: type[MalformedIr] = MalformedIr
+    undeclared: tuple[str, Collection[str]] | None = None
+    """A name that leads nowhere, and the names of which it may be a misspelling."""
+
+    def error(self) -> MalformedIr:
+        error = self.refusal(self.message)
+        error.node = self.node
+        return error
+
+
+def undeclared(path: Path, name: str, known: Collection[str], where: str) -> Problem:
+    return Problem(path, f"`{name}` is not {where}", undeclared=(name, known))
+
+
+def dangling(node_id: str, path: Path = ()) -> Problem:
+    return Problem(path, f"the flow leads to `{node_id}`, and no node has that id")
+
+
+def nothing_to_collect(last_id: str, path: Path = ()) -> Problem:
+    return Problem(path, f"the body ends at `{last_id}`, which has no `binding` to collect")
+
+
+def too_deep(path: Path = ()) -> Problem:
+    return Problem(
+        path, f"regions nest more than {limits.REGION_DEPTH} deep", refusal=LimitExceeded
+    )

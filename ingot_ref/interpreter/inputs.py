@@ -1,0 +1,40 @@
+"""What a run starts with: its inputs, and its persistent memory."""
+
+from collections.abc import Mapping
+
+from ingot_ref.errors import (
+    InvalidInput,
+    InvalidMemoryField,
+    MissingInput,
+    UnknownInput,
+    UnknownMemoryField,
+    listing,
+)
+from ingot_ref.interpreter.frame import Frame
+from ingot_ref.io.jsonio import Json
+
+
+def bind_inputs(frame: Frame, inputs: Mapping[str, Json]) -> None:
+    """Runtime 0.1 §3."""
+    declared = frame.program.ir.inputs
+    for name, type_text in sorted(declared.items()):
+        if name not in inputs:
+            raise MissingInput(f"the input `{name}` is missing; supply a `{type_text}`")
+        if fault := frame.program.types.mismatch(inputs[name], type_text):
+            raise InvalidInput(f"the input `{name}` is invalid: {fault}")
+    if unknown := inputs.keys() - declared:
+        raise UnknownInput(f"unknown input {listing(unknown)}; the agent has: {listing(declared)}")
+    frame.bindings.update(inputs)
+
+
+def seed_memory(frame: Frame, stored: Mapping[str, Json]) -> None:
+    """Runtime 0.5 §3.1. An undeclared field is refused, because dropping it would lose data."""
+    declared = frame.program.ir.persistent
+    for name, field in sorted(declared.items()):
+        frame.memory[name] = stored.get(name, field.initial)
+        if fault := frame.program.types.mismatch(frame.memory[name], field.type):
+            raise InvalidMemoryField(f"the memory field `{name}` is invalid: {fault}")
+    if unknown := stored.keys() - declared:
+        raise UnknownMemoryField(
+            f"unknown memory field {listing(unknown)}; the agent has: {listing(declared)}"
+        )

@@ -1,0 +1,24 @@
+"""`verify` (Runtime 0.4). It costs no step."""
+
+from ingot_ref import events
+from ingot_ref.document import nodes
+from ingot_ref.errors import (
+    VerificationFailed,
+)
+from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.values import (
+    evaluate_arguments,
+    evaluate_condition,
+)
+
+
+def verify(frame: Frame, node: nodes.Verify) -> None:
+    """`verified` is written first, so that a failed check is in the stream before `runFailed`."""
+    evaluate_arguments(frame, node.args)
+    if node.condition is None:
+        frame.emit(events.Verified(node.id, node.verifier, "notPerformed"))
+    elif evaluate_condition(frame, node.condition):
+        frame.emit(events.Verified(node.id, node.verifier, "passed"))
+    else:
+        frame.emit(events.Verified(node.id, node.verifier, "failed"))
+        raise VerificationFailed(node.verifier)
