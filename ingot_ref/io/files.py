@@ -79,19 +79,37 @@ def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:
-    """Replace `path` in one step, creating its folder if need be."""
-    folder = os.path.dirname(path) or "."
-    draft = os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
+    """Replace `path` in one step, creating its folder if need be. A link stays a link."""
     with naming(path):
-        os.makedirs(folder, exist_ok=True)
+        mode = _mode(path)
+        if mode is not None and not stat.S_ISREG(mode):  # A device or a pipe must stay one.
+            with open(path, "wb") as file:
+                file.write(data)
+            return
+        target = os.path.realpath(path) if os.path.islink(path) else path
+        draft = draft_beside(target)
         try:
             with open(draft, "xb") as file:
                 file.write(data)
-                if os.path.isfile(path):  # What it replaces may be private, and the only copy.
-                    os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+                if mode is not None:  # What it replaces may be private, and the only copy.
+                    os.chmod(draft, stat.S_IMODE(mode))
                     file.flush()
                     os.fsync(file.fileno())
-            os.replace(draft, path)
+            os.replace(draft, target)
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+
+
+def draft_beside(path: PathLike) -> str:
+    """An unused hidden name that can be renamed to `path`. Its folder is created if need be."""
+    folder = os.path.dirname(path) or "."
+    os.makedirs(folder, exist_ok=True)
+    return os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
+
+
+def _mode(path: PathLike) -> int | None:
+    try:
+        return os.stat(path).st_mode
+    except FileNotFoundError:
+        return None

@@ -60,7 +60,7 @@ def write(path: str, data: bytes) -> None:
         with files.naming(path), open(path, "ab") as file:
             file.write(data)
     else:
-        files.write_atomically(os.path.realpath(path), data)  # A link stays a link.
+        files.write_atomically(path, data)
 
 
 def _is_added_to(path: str) -> bool:

@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -19,3 +20,29 @@ def test_a_write_that_fails_names_the_file_and_leaves_no_draft(tmp_path):
     with pytest.raises(FormatError, match="taken: "):
         files.write_atomically(tmp_path / "taken", b"new")
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_link_stays_a_link_and_its_target_is_replaced(tmp_path, exists):
+    target, link = tmp_path / "elsewhere/real", tmp_path / "link"
+    if exists:
+        files.write_atomically(target, b"old")
+    (tmp_path / "between").symlink_to("elsewhere/real")
+    link.symlink_to("between")
+    files.write_atomically(link, b"new")
+    assert link.is_symlink()
+    assert target.read_bytes() == b"new"
+
+
+def test_a_loop_of_links_is_refused(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(FormatError, match="loop: Too many levels"):
+        files.write_atomically(tmp_path / "loop", b"new")
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        files.write_atomically(pipe, b"new")
+        assert reader.read() == b"new"
+    assert pipe.is_fifo()
