@@ -5,6 +5,10 @@ false unless a class says otherwise, so a failure that nobody classified ends th
 """
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ingot_ref.events import Usage
 
 
 def listing(names: Iterable[str]) -> str:
@@ -59,10 +63,18 @@ class ProviderMisconfigured(HostError):
     is_operator_error = True
 
 
+class Abandoned(HostError):
+    """Whoever made a call gave it up."""
+
+
 class ProviderError(HostError):
     """An attempt to reach a model failed."""
 
     absorbable = True
+    usage: "Usage | None" = None
+    """What the service billed, if it said so, for an answer that was no value."""
+    model: str | None = None
+    """Who gave that answer."""
 
 
 class Unreachable(ProviderError):

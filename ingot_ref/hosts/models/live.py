@@ -11,6 +11,7 @@ from ingot_ref.errors import (
     Declined,
     FormatError,
     InvalidResponse,
+    ProviderError,
     ProviderMisconfigured,
     Truncated,
     Unreachable,
@@ -26,7 +27,7 @@ from ingot_ref.hosts.models.catalogue import (
 )
 from ingot_ref.hosts.models.exchange import Call, Dialect, Reply
 from ingot_ref.hosts.models.schema import ResponseShape
-from ingot_ref.hosts.models.transport import Passing, Transport, with_retries
+from ingot_ref.hosts.models.transport import Line, Passing, Transport, with_retries
 from ingot_ref.interpreter.protocols import Completion, CompletionRequest
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
@@ -47,6 +48,7 @@ class HttpProvider:
     """One service. `model` overrides what agents ask for, and `effort` is reasoning effort."""
 
     streams = True
+    concurrent = True
 
     def __init__(
         self,
@@ -61,6 +63,12 @@ class HttpProvider:
         self._dialect = DIALECTS[config.kind]
         self._keys = redaction.Redactor([config.api_key_env] if config.api_key_env else [])
         self._transport = Transport(self.name, _timeout(config), self._keys.message)
+        self._lines: set[Line] = set()
+
+    def abandon(self) -> None:
+        """From any thread: make every call that is in flight raise `Abandoned`."""
+        for line in self._lines.copy():
+            line.abandon()
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         call = Call(
@@ -71,7 +79,18 @@ class HttpProvider:
             max_tokens=request.max_tokens,
             effort=self._effort,
         )
-        text, reply = self._exchange(call, on_delta)
+        self._lines.add(line := Line())
+        try:
+            text, reply = self._exchange(call, on_delta, line)
+        finally:
+            self._lines.remove(line)
+        try:
+            return self._completion(call, text, reply)
+        except ProviderError as error:
+            error.usage, error.model = reply.usage, self._keys.value(reply.model)
+            raise
+
+    def _completion(self, call: Call, text: str, reply: Reply) -> Completion:
         if reply.ending == "truncated":
             raise Truncated(f"the answer was cut off; the ceiling was {call.max_tokens} tokens")
         if reply.ending == "declined":
@@ -81,7 +100,9 @@ class HttpProvider:
         value = text if call.shape.is_prose else call.shape.unwrap(_parse_answer(text))
         return Completion(self._keys.value(value), reply.usage, self._keys.value(reply.model))
 
-    def _exchange(self, call: Call, on_delta: Callable[[str], None]) -> tuple[str, Reply]:
+    def _exchange(
+        self, call: Call, on_delta: Callable[[str], None], line: Line
+    ) -> tuple[str, Reply]:
         """The whole text of a stream that came to an end."""
         url = self._dialect.endpoint(self._base_url(), call.model)
         headers, body = self._dialect.headers(self._key()), self._dialect.body(call)
@@ -107,13 +128,13 @@ class HttpProvider:
                 show(text)
                 return not reply.is_closed
 
-            self._transport.stream(url, headers, body, receive)
+            self._transport.stream(url, headers, body, receive, line)
             if reply.ending is None:
                 raise Passing(Unreachable(f"the stream from `{self.name}` broke off"))
             show(held)
             return reply
 
-        reply = with_retries(attempt, has_shown_text=lambda: bool(shown))
+        reply = with_retries(attempt, lambda: bool(shown), line)
         return "".join(shown), reply
 
     def _read(self, data: str, reply: Reply) -> str:

@@ -19,6 +19,7 @@ class RoutingProvider:
     def __init__(self, providers: Mapping[str, ModelProvider], default: str | None = None) -> None:
         self._providers, self._default = dict(providers), default
         self.streams = all(provider.streams for provider in providers.values())
+        self.concurrent = all(getattr(p, "concurrent", False) for p in providers.values())
 
     @classmethod
     def from_config(
@@ -36,6 +37,11 @@ class RoutingProvider:
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         return self.route(request.model).complete(request, on_delta)
+
+    def abandon(self) -> None:
+        for provider in self._providers.values():
+            if abandon := getattr(provider, "abandon", None):
+                abandon()
 
     def route(self, requirement: ModelRequirement) -> ModelProvider:
         if vendor := _pinned_vendor(requirement) or self._default:

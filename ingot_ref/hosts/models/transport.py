@@ -19,6 +19,7 @@ import tenacity
 from httpx_sse import EventSource
 
 from ingot_ref.errors import (
+    Abandoned,
     FormatError,
     HostError,
     ProviderMisconfigured,
@@ -56,7 +57,7 @@ class Passing(Exception):
         self.error, self.wait = error, wait
 
 
-def with_retries(attempt: Callable[[], T], has_shown_text: Callable[[], bool]) -> T:
+def with_retries(attempt: Callable[[], T], has_shown_text: Callable[[], bool], line: "Line") -> T:
     def may_retry(fault: BaseException) -> bool:
         return isinstance(fault, Passing) and fault.wait <= LONGEST_WAIT and not has_shown_text()
 
@@ -69,12 +70,44 @@ def with_retries(attempt: Callable[[], T], has_shown_text: Callable[[], bool]) -
         retry=tenacity.retry_if_exception(may_retry),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=wait,
+        sleep=line.wait,
         reraise=True,
     )
     try:
         return retrying(attempt)
     except Passing as fault:
         raise fault.error from None
+
+
+class Line:
+    """The connections of one call, which another thread may close."""
+
+    def __init__(self) -> None:
+        self.abandoned, self.expired = threading.Event(), threading.Event()
+        self._sockets: list[socket.socket] = []
+
+    def trace(self, step: str, details: dict[str, Json]) -> None:
+        if step.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._sockets.append(details["return_value"].get_extra_info("socket"))
+        if self.abandoned.is_set() or self.expired.is_set():
+            self._close()
+
+    def abandon(self) -> None:
+        self.abandoned.set()
+        self._close()
+
+    def expire(self) -> None:
+        self.expired.set()
+        self._close()
+
+    def wait(self, seconds: float) -> None:
+        if self.abandoned.wait(seconds):
+            raise Abandoned("the model call was abandoned")
+
+    def _close(self) -> None:
+        for connection in self._sockets:
+            with suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath any TLS.
 
 
 class Transport:
@@ -86,7 +119,7 @@ class Transport:
     @cached_property
     def _client(self) -> httpx.Client:
         # No connection outlives its request, so there is nothing for a caller to close.
-        limits = httpx.Limits(max_keepalive_connections=0)
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         try:
             return httpx.Client(timeout=self._timeout, limits=limits)
         except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
@@ -96,13 +129,18 @@ class Transport:
             ) from None
 
     def stream(
-        self, url: str, headers: dict[str, str], body: Json, receive: Callable[[str], bool]
+        self,
+        url: str,
+        headers: dict[str, str],
+        body: Json,
+        receive: Callable[[str], bool],
+        line: Line,
     ) -> None:
         """Make one attempt, giving `receive` each event's data until it returns false."""
         headers = {**headers, "accept": "text/event-stream"}
         try:
             with (
-                self._deadline() as hooks,
+                self._deadline(line) as hooks,
                 self._client.stream(
                     "POST", url, headers=headers, json=body, extensions=hooks
                 ) as response,
@@ -125,37 +163,21 @@ class Transport:
             raise Passing(Unreachable(message)) from None
 
     @contextmanager
-    def _deadline(self) -> Iterator[dict[str, Json]]:
+    def _deadline(self, line: Line) -> Iterator[dict[str, Json]]:
         """httpx times each read alone, so a trickle would never time out."""
-        if self._timeout is None:
-            yield {}
-            return
-        connections: list[socket.socket] = []
-        expired = threading.Event()
-
-        def trace(step: str, details: dict[str, Json]) -> None:
-            if step.endswith(("connect_tcp.complete", "start_tls.complete")):
-                connections.append(details["return_value"].get_extra_info("socket"))
-            if expired.is_set():
-                hang_up()
-
-        def hang_up() -> None:
-            expired.set()
-            for connection in connections:
-                with suppress(OSError):
-                    socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath any TLS.
-
-        timer = threading.Timer(self._timeout, hang_up)
+        timer = threading.Timer(self._timeout or 0, line.expire)
         timer.daemon = True
-        timer.start()
+        if self._timeout:
+            timer.start()
         try:
-            yield {"trace": trace}
+            yield {"trace": line.trace}
         except httpx.RequestError:
-            if not expired.is_set():
+            if not (line.expired.is_set() or line.abandoned.is_set()):
                 raise
         finally:
             timer.cancel()
-        if expired.is_set():
+        line.wait(0)
+        if line.expired.is_set():
             raise httpx.ReadTimeout("past the deadline")
 
     def error_event(self, error: Json, data: str) -> Exception:

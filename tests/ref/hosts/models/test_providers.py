@@ -1,5 +1,6 @@
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
@@ -8,6 +9,7 @@ from ref.agents import agent, ask, emit, literal
 from ref.servers import CUT, KEY, STALL, STREAMS, Response, event, refusal, up_to
 
 from ingot_ref import CollectingSink, HttpProvider, ProviderConfig, ProviderKind, Usage, errors, run
+from ingot_ref.hosts.models.transport import Line
 
 each_vendor = pytest.mark.parametrize("vendor", STREAMS)
 
@@ -58,7 +60,7 @@ def failure(call):
 @pytest.fixture
 def waits(monkeypatch):
     waits = []
-    monkeypatch.setattr(time, "sleep", waits.append)
+    monkeypatch.setattr(Line, "wait", lambda _, seconds: seconds and waits.append(seconds))
     return waits
 
 
@@ -159,9 +161,8 @@ def test_the_ceiling_is_what_is_left_of_the_token_budget(call, server):
     ],
 )
 def test_an_unfinished_answer_is_no_value_even_if_it_parses(vendor, stop, error, failure, watcher):
-    assert (
-        type(failure(vendor, STREAMS[vendor]('{"value":1}', stop=stop), node=ask("int"))) is error
-    )
+    found = failure(vendor, STREAMS[vendor]('{"value":1}', stop=stop), node=ask("int"))
+    assert (type(found), found.usage, found.model) == (error, Usage(120, 30, 20), "stub-1")
     assert watcher.verdicts == [False]
 
 
@@ -307,3 +308,17 @@ def test_each_vendor_gets_an_awkward_type_in_the_form_that_it_takes(call, server
     assert gemini["generationConfig"]["responseJsonSchema"]["$defs"]["tree"]["required"] == ["n"]
     assert tree["response_format"]["json_schema"]["schema"]["required"] == ["next", "n"]
     assert any_list["response_format"]["json_schema"]["strict"] is False
+
+
+def test_calls_in_flight_and_calls_that_wait_can_be_abandoned(server):
+    server.script += [STALL, Response([STALL]), refusal(429, headers={"retry-after": "100"})]
+    provider = HttpProvider(ProviderConfig("local", ProviderKind.OPENAI, server.url), model="m")
+    document = agent(ask(fallback=literal("default")), emit())
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(run, document, provider=provider) for _ in range(3)]
+        while len(server.received) < 3:
+            time.sleep(0.005)
+        provider.abandon()
+        assert {type(each.exception(30).cause) for each in runs} == {errors.Abandoned}
+    server.script.append(servers.openai("later"))
+    assert run(document, provider=provider).outputs["out"].value == "later"
