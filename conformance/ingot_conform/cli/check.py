@@ -106,7 +106,10 @@ def command(
 
         context.exit(main(adapter))
     everything = suites.find_cases(suite)
-    entries = suites.shard(suites.select(everything, globs, clauses, basis), *shard)
+    entries = suites.select(everything, globs, clauses, basis)
+    if settings["compare"] == "spec":
+        entries = suites.of_the_specs(entries)
+    entries = suites.shard(entries, *shard)
     if only_list:
         return _list(entries, settings["as_json"])
     if export is not None:

@@ -35,10 +35,10 @@ cases = click.option(
 )
 compare = click.option(
     "--compare",
-    type=click.Choice(["bytes", "fields"]),
+    type=click.Choice(["bytes", "fields", "spec"]),
     default="bytes",
     show_default=True,
-    help="Whether events must be the same bytes, or only the same typed JSON values.",
+    help="What must match: every byte, events as typed JSON values, or only what the specs state.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 backend: Callable[[Any], Any] = together(

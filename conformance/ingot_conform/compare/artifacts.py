@@ -3,7 +3,8 @@
 import codecs
 from collections.abc import Collection, Mapping
 
-from ingot_conform.compare import json_differences
+from ingot_conform.compare import json_differences, stated
+from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding, FindingKind, Place, first_difference, shown
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
@@ -15,6 +16,7 @@ def compare_artifacts(
     expected: Mapping[str, bytes],
     actual: Mapping[str, bytes | None],
     optional: Collection[str] = (),
+    mode: Mode = "bytes",
 ) -> list[Finding]:
     """In `actual`, `None` is anything but a plain file. `optional` outputs may be there or not."""
     findings = []
@@ -32,12 +34,29 @@ def compare_artifacts(
                 _about_a_file("missing-artifact", name, "an artifact is not a file", message)
             )
         elif name in expected:
-            if content != expected[name]:
+            if not same_artifact(name, expected[name], content, mode):
                 findings.append(compare_artifact(name, expected[name], content))
         elif name.rpartition(".")[0] not in optional:
             message = f"`{label}` is in the output folder, and is not an output of this run"
             findings.append(_about_a_file("surplus-artifact", name, "a surplus artifact", message))
     return findings[:_MOST_FINDINGS]
+
+
+def same_artifact(name: str, expected: bytes, actual: bytes, mode: Mode) -> bool:
+    """Under `spec`, whether the two files hold one value."""
+    if expected == actual or mode != "spec":
+        return expected == actual
+    if name.endswith(".json"):
+        try:
+            values = [jsonio.parse(one.removeprefix(codecs.BOM_UTF8)) for one in (expected, actual)]
+        except FormatError:
+            return False
+        return jsonio.equal(*map(stated.value, values))
+    # What writing a text file may add. What is taken away is lost from the value.
+    return any(
+        actual.removeprefix(codecs.BOM_UTF8) in (text, text.replace(b"\n", b"\r\n"))
+        for text in (expected, expected + b"\n")
+    )
 
 
 def _about_a_file(kind: FindingKind, name: str, cause: str, message: str) -> Finding:

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from ingot_conform.compare import json_differences
+from ingot_conform.compare import json_differences, stated
 from ingot_conform.compare.align import align
 from ingot_conform.compare.findings import (
     Finding,
@@ -24,17 +24,21 @@ from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
-Mode: TypeAlias = Literal["bytes", "fields"]
+Mode: TypeAlias = Literal["bytes", "fields", "spec"]
 Stream: TypeAlias = Sequence[bytes]
 
 _MOST_DIFFERENCES = 200
 _MOST_FINDINGS = 5
 _MOST_DIFF_LINES = 4
+_REMEMBERED = 1024
+"""Lines. Streams repeat them, and each is compared with several that are allowed."""
 
 
 def same_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> bool:
     if expected == actual:
         return True
+    if mode == "spec":
+        expected, actual = ([one[at] for at in _stated(one)] for one in (expected, actual))
     return len(expected) == len(actual) and all(map(partial(_same, mode), expected, actual))
 
 
@@ -42,7 +46,7 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
     """The first few distinct differences, in the order of the stream."""
     first: dict[str, Finding] = {}
     counts: Counter[str] = Counter()
-    stretches = align(expected, actual, partial(_same, mode), _identity)
+    stretches = _stretches(expected, actual, mode)
     moved: set[bytes] = set()
     for left, right in islice(stretches, _MOST_DIFFERENCES):
         lines = {*expected[left.start : left.stop], *actual[right.start : right.stop]}
@@ -51,7 +55,7 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
         if (finding := _out_of_order(expected, left, actual, right)) is not None:
             moved |= lines
         else:
-            finding = _describe(expected, left, actual, right)
+            finding = _describe(expected, left, actual, right, mode)
         first.setdefault(finding.cause, finding)
         counts[finding.cause] += 1
     or_more = " or more" if next(stretches, None) else ""
@@ -63,13 +67,35 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
     ]
 
 
+def _stretches(expected: Stream, actual: Stream, mode: Mode) -> Iterator[tuple[range, range]]:
+    same = partial(_same, mode)
+    if mode != "spec":
+        return align(expected, actual, same, _identity)
+    left, right = _stated(expected), _stated(actual)
+    found = align([expected[at] for at in left], [actual[at] for at in right], same, _name)
+    return ((_whole(one, left, expected), _whole(other, right, actual)) for one, other in found)
+
+
+def _stated(stream: Stream) -> list[int]:
+    return stated.positions([_name(line) for line in stream])
+
+
+def _whole(part: range, positions: list[int], stream: Stream) -> range:
+    """A stretch of the events at `positions`, as one of the whole stream."""
+    start = positions[part.start] if part.start < len(positions) else len(stream)
+    return range(start, positions[part[-1]] + 1 if part else start)
+
+
 def _same(mode: Mode, expected: bytes, actual: bytes) -> bool:
     return expected == actual or _comparable(mode, expected) == _comparable(mode, actual)
 
 
+@lru_cache(_REMEMBERED)
 def _comparable(mode: Mode, line: bytes) -> bytes:
     """`line` with the value of its free field blanked and, by fields, in one spelling."""
     fields = _fields(line)
+    if fields and mode == "spec":
+        return jsonio.compact(stated.value(stated.fields(fields)))
     free = FREE_FIELDS.get(fields.get("event", ""))
     if fields and mode == "fields":
         line = jsonio.compact(fields)
@@ -92,6 +118,7 @@ def _identity(line: bytes) -> tuple[Json, str]:
     return fields.get("event"), str(fields.get("node"))
 
 
+@lru_cache(_REMEMBERED)
 def _name(line: bytes) -> str:
     return shown(_fields(line).get("event", "an unreadable line"), width=40)
 
@@ -101,14 +128,14 @@ def _label(line: bytes) -> str:
     return f"`{_name(line)}`" + (f" at node `{shown(node, width=40)}`" if type(node) is str else "")
 
 
-def _describe(expected: Stream, left: range, actual: Stream, right: range) -> Finding:
+def _describe(expected: Stream, left: range, actual: Stream, right: range, mode: Mode) -> Finding:
     wanted = expected[left.start] if left.start < len(expected) else b""
     got = actual[right.start] if right.start < len(actual) else b""
     found = (
         (_unreadable(got) if right else None)
         or _wrong_ending(expected, left, actual, right)
         or _missing_or_surplus(expected, left, actual, right)
-        or _wrong_event(wanted, got)
+        or _wrong_event(wanted, got, mode)
     )
     return _in_context(found, expected, left, actual, right)
 
@@ -206,13 +233,15 @@ def _missing_or_surplus(
     return _about(line, kind, f"`{_name(line)}` is {fault}", f"{_label(line)} is {fault}{more}")
 
 
-def _wrong_event(wanted: bytes, got: bytes) -> Finding:
+def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
     wanted_fields, got_fields = _fields(wanted), _fields(got)
     if _name(wanted) != _name(got):
         cause = f"`{_name(got)}` stands where `{_name(wanted)}` should"
         return _about(wanted, "other-event", cause, f"expected {_label(wanted)}, got {_label(got)}")
     free = FREE_FIELDS.get(wanted_fields.get("event", ""))
-    if free and type(got_fields.get(free)) is str:
+    if mode == "spec":
+        wanted_fields, got_fields = (_fields(_comparable(mode, line)) for line in (wanted, got))
+    elif free and type(got_fields.get(free)) is str:
         wanted_fields[free] = got_fields[free]
     elif free:
         cause = f"`{_name(wanted)}.{free}` must be a string"

@@ -23,12 +23,30 @@ class Attempt(msgspec.Struct, frozen=True):
     findings: list[Finding]
     seen: Sequence[Observation] = ()
     """Up to the run that decided the verdict."""
+    same_bytes: bool | None = None
+    against_specs: tuple[Finding, ...] | None = None
 
 
 def judge_attempt(
     case: Case, seen: Sequence[Observation], mode: Mode, can_run: Callable[[], bool]
 ) -> Attempt:
-    """`seen` has one more than the case has runs, if it ends with the uninterrupted run."""
+    """The verdict under `mode`, with the answers to both questions.
+
+    `seen` has one more than the case has runs, if it ends with the uninterrupted run.
+    """
+    exact = _judge_as("bytes", case, seen, can_run)
+    if exact.verdict == "pass":
+        return replace(exact, same_bytes=True, against_specs=())
+    if exact.verdict == "unsupported":
+        return exact
+    stated = _judge_as("spec", case, seen, can_run)
+    asked = {"bytes": exact, "spec": stated}.get(mode) or _judge_as(mode, case, seen, can_run)
+    return replace(asked, same_bytes=False, against_specs=tuple(stated.findings))
+
+
+def _judge_as(
+    mode: Mode, case: Case, seen: Sequence[Observation], can_run: Callable[[], bool]
+) -> Attempt:
     first_half: list[bytes] = []
     for index, (run, observed) in enumerate(zip(case.runs, seen, strict=False)):
         first_half = first_half if run.terms.resume else []
@@ -56,7 +74,7 @@ def against_the_first(first: Attempt, again: Attempt, number: int) -> Attempt:
             cause = "the backend does not reproduce its own bytes"
             message = f"{cause}: attempt {number} differs from attempt 1"
             finding = Finding(cause, message, side_by_side(earlier, later), "unsteady")
-            return Attempt("fail", [finding, *again.findings], again.seen)
+            return Attempt("fail", [finding, *again.findings], again.seen, False, (finding,))
     return again
 
 
@@ -80,6 +98,8 @@ def result(case: Case, attempt: Attempt) -> CaseResult:
         clauses=case.manifest.clauses,
         lacks=tuple(name for found in attempt.findings for name in found.place.features),
         details=tuple(attempt.findings),
+        same_bytes=attempt.same_bytes,
+        against_specs=attempt.against_specs,
         backend_said=backend_said(attempt.seen[-1]) if attempt.seen and not passed else (),
     )
 

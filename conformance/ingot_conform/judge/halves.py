@@ -27,10 +27,10 @@ def uninterrupted(case: Case) -> list[Run]:
 def compare_halves(
     case: Case, halves: Sequence[Observation], whole: Observation, mode: Mode
 ) -> list[Finding]:
-    """On the backend's own streams."""
+    """On the backend's own streams, whose bytes the spec does ask for."""
     pieces = [line for half in halves for line in _unframed(half)]
-    findings = compare_events(list(_unframed(whole)), pieces, mode)
-    findings += compare_artifacts(case.runs[-1].golden.outputs, whole.artifacts)
+    findings = compare_events(list(_unframed(whole)), pieces, "bytes" if mode == "spec" else mode)
+    findings += compare_artifacts(case.runs[-1].golden.outputs, whole.artifacts, mode=mode)
     cause = "the halves of a stopped run do not add up to the run without a stop"
     return [
         Finding(

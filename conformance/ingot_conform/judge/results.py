@@ -24,6 +24,10 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     clauses: tuple[str, ...] = ()
     details: tuple[Finding, ...] = ()
     """The findings again, each with its cause and a diff."""
+    same_bytes: bool | None = None
+    """Whether the bytes are Ingot's, whatever was compared. Absent if the case was not judged."""
+    against_specs: tuple[Finding, ...] | None = None
+    """What is left of the differences when only what the specs state is compared."""
     lacks: tuple[str, ...] = ()
     """The features for want of which the case is unsupported."""
     backend_said: tuple[str, ...] = ()

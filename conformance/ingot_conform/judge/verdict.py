@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ingot_conform.backend.observation import Observation
-from ingot_conform.compare import json_differences
+from ingot_conform.compare import json_differences, stated
 from ingot_conform.compare.artifacts import compare_artifacts
 from ingot_conform.compare.events import Mode, compare_events, same_events
 from ingot_conform.compare.findings import Finding, Place, in_general, shown
@@ -56,10 +56,10 @@ def _findings(
     allowed = [] if is_golden else choices.streams_allowed(run, first_half)
     if is_golden or any(same_events(stream, events, mode) for stream in allowed):
         findings = _exit_code(run, seen)
-    elif failed and any(
-        same_events(stream, events, mode) for stream in choices.failures_allowed(run, len(events))
-    ):
-        return _failure_text(run, seen) + _artifacts_of_unfinished(events, seen)
+    elif failed and _fails_as_allowed(run, events, mode):
+        # The golden names the outputs, which under `spec` the backend's own events need not.
+        emitted = run.golden.events if mode == "spec" else events
+        return _failure_text(run, seen) + _artifacts_of_unfinished(emitted, seen, {}, mode)
     elif not events:
         return [silence(seen)]
     else:
@@ -75,10 +75,20 @@ def _findings(
             agrees = failed == bool(_events_named("runFailed", events[-1:]))
             return findings + ([] if agrees else _exit_code(run, seen))
     if run.terms.outcome == "finished":
-        findings += compare_artifacts(run.golden.outputs, seen.artifacts)
+        findings += compare_artifacts(run.golden.outputs, seen.artifacts, mode=mode)
     else:
-        findings += _artifacts_of_unfinished(run.golden.events, seen, run.golden.outputs)
-    return findings + (_failure_text(run, seen) if failed else []) + _hand_back(run, seen)
+        findings += _artifacts_of_unfinished(run.golden.events, seen, run.golden.outputs, mode)
+    return findings + (_failure_text(run, seen) if failed else []) + _hand_back(run, seen, mode)
+
+
+def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
+    # Under `spec` a backend may have more or fewer `nodeStarted` than the stream that it matches.
+    lengths = range(len(run.golden.events) + 4) if mode == "spec" else [len(events)]
+    return any(
+        same_events(stream, events, mode)
+        for length in (lengths if "ill-formed" in run.terms.accepts else [len(events)])
+        for stream in choices.failures_allowed(run, length)
+    )
 
 
 def silence(seen: Observation) -> Finding:
@@ -144,14 +154,14 @@ def _events_named(name: str, stream: Sequence[bytes]) -> list[dict[str, Json]]:
 
 
 def _artifacts_of_unfinished(
-    stream: Sequence[bytes], seen: Observation, required: dict[str, bytes] | None = None
+    stream: Sequence[bytes], seen: Observation, required: dict[str, bytes], mode: Mode
 ) -> list[Finding]:
     """What was emitted before a failure may be written or not (Runtime 0.4 §2)."""
     emitted = {str(event.get("output")) for event in _events_named("emitted", stream)}
-    return compare_artifacts(required or {}, seen.artifacts, optional=emitted)
+    return compare_artifacts(required, seen.artifacts, emitted, mode)
 
 
-def _hand_back(run: Run, seen: Observation) -> list[Finding]:
+def _hand_back(run: Run, seen: Observation, mode: Mode) -> list[Finding]:
     if not run.needs & {"memory", "prices"}:
         return []
     try:
@@ -184,6 +194,8 @@ def _hand_back(run: Run, seen: Observation) -> list[Finding]:
     if run.terms.prices is not None:
         expected["unpriced"] = sorted(run.terms.unpriced)
     actual = {"memory": handed.memory, "unpriced": sorted(handed.unpriced)}
+    if mode == "spec":
+        expected, actual = stated.value(expected), stated.value(actual)
     return [
         Finding(
             f"the wrong `{key}` is handed back",

@@ -23,7 +23,10 @@ _OPTIONS = {
     "backend": ("CMD", "The runtime for `corpus()`, and for `ingot_replay` if not the reference"),
     "worker": (None, "Put many requests to one process of the backend"),
     "timeout": ("SECONDS", "How long one request to a backend may take (default: 30)"),
-    "compare": ("MODE", "Compare events as `bytes` (default), or as typed JSON `fields`"),
+    "compare": (
+        "MODE",
+        "Compare `bytes` (default), typed JSON `fields`, or what the `spec` states",
+    ),
     "strict": (None, "Fail, and do not skip, a test that needs what the backend lacks"),
     "suite": ("DIR", "The cases for `corpus()` (default: those that are built in)"),
     "baseline": ("FILE", "Known failures of `corpus()`, which become strict xfails"),
@@ -43,7 +46,7 @@ def corpus(
     worker: bool | None = None,
     unsupported: str | Sequence[str] = (),
     timeout: float | None = None,
-    compare: Literal["bytes", "fields"] | None = None,
+    compare: Literal["bytes", "fields", "spec"] | None = None,
     strict: bool | None = None,
 ) -> Callable[..., None]:
     """A test for each conformance case: `test_corpus = corpus("./my-runtime")`.

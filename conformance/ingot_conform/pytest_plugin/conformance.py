@@ -79,7 +79,8 @@ class _Corpus:
     def tests(self, globs: Sequence[str]) -> list[Any]:
         everything = suites.find_cases(self._suite)
         tests = []
-        for entry in suites.select(everything, globs):
+        entries = suites.select(everything, globs)
+        for entry in suites.of_the_specs(entries) if self._settings.compare == "spec" else entries:
             marks = []
             if reason := self._known.get(entry.name):
                 marks = [pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)]

@@ -13,7 +13,7 @@ from typing import Any, Self
 from syrupy.assertion import SnapshotAssertion
 from syrupy.data import SnapshotCollection
 
-from ingot_conform.compare.artifacts import compare_artifact
+from ingot_conform.compare.artifacts import compare_artifact, same_artifact
 from ingot_conform.compare.events import Mode, compare_events, same_events
 from ingot_conform.errors import CannotJudge
 from ingot_conform.pytest_plugin import run_state, storage
@@ -73,13 +73,27 @@ class _Fields(_Stream):
     mode = "fields"
 
 
+class _Stated(_Stream):
+    mode = "spec"
+
+
+_STREAMS = {kind.mode: kind for kind in (_Stream, _Fields, _Stated)}
+
+
 class _Artifact(_Kept):
+    mode: Mode = "bytes"
+
     def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-        return bool(serialized_data == _as_written(snapshot_data, serialized_data))
+        expected = _as_written(snapshot_data, serialized_data)
+        return same_artifact(self.path, expected, serialized_data, self.mode)
 
     def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
         name, expected = self.path.rpartition("@")[2], _as_written(snapshot_data, serialized_data)
         return terminal.findings([compare_artifact(name, expected, serialized_data)])
+
+
+class _Value(_Artifact):
+    mode = "spec"
 
 
 def _as_written(stored: bytes, actual: bytes) -> bytes:
@@ -147,12 +161,13 @@ class Snapshot:
         refusal = (
             None if is_meant else _refusal_to_store(events, storage.path_of(self._item, ending))
         )
-        kind = _Fields if settings_for(self._item.config).compare == "fields" else _Stream
+        kind = _STREAMS[settings_for(self._item.config).compare]
         return self._check(kind, ending, joined(events), may_write, refusal)
 
     def _artifacts(self, artifacts: Artifacts, label: str, may_write: bool) -> list[str]:
         endings = {f"{label}@{storage.artifact_name(n)}": data for n, data in artifacts.items()}
         paths = {storage.path_of(self._item, ending) for ending in endings}
+        kind = _Value if settings_for(self._item.config).compare == "spec" else _Artifact
         lines = []
         prefix = storage.path_of(self._item, f"{label}@").name
         for path in storage.stored(self._item):
@@ -165,7 +180,7 @@ class Snapshot:
                 where = near(self._item.config, path)
                 lines += [f"this run has no artifact for {where}", _UPDATE]
         for ending, data in sorted(endings.items()):
-            lines += self._check(_Artifact, ending, data, may_write)
+            lines += self._check(kind, ending, data, may_write)
         return lines
 
     def _check(

@@ -77,6 +77,13 @@ def select(
     return entries
 
 
+def of_the_specs(entries: list[Entry]) -> list[Entry]:
+    """What `--compare spec` judges: all but the de-facto cases."""
+    if kept := [entry for entry in entries if entry.manifest.basis != "de-facto"]:
+        return kept
+    raise CannotJudge("each of the chosen cases is de facto, and `--compare spec` judges none such")
+
+
 def shard(entries: list[Entry], index: int, count: int) -> list[Entry]:
     """Shard `index` of `count`, from 1. Dealing in turn spreads each area over all shards."""
     return entries[index - 1 :: count]
