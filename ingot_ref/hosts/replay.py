@@ -15,12 +15,27 @@ from ingot_ref.interpreter.protocols import (
     CompletionRequest,
     EventSink,
     Question,
+    Request,
     ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
 
 TOOL_ERROR_PREFIX = "the tool failed: "
 Row = TypeVar("Row", Interaction, ToolExchange, Consultation)
+
+
+class NoFittingRow(ReplayMismatch):
+    """Row `index` of the list for `request` is of another request, or is `None`: there is none."""
+
+    def __init__(
+        self,
+        message: str,
+        request: Request,
+        index: int,
+        row: Interaction | ToolExchange | Consultation | None,
+    ) -> None:
+        super().__init__(message)
+        self.request, self.index, self.row = request, index, row
 
 
 class _Tape(Generic[Row]):
@@ -30,21 +45,27 @@ class _Tape(Generic[Row]):
         self.noun, self.position = noun, position
         self.rows: Sequence[Row] = rows
 
-    def next(self) -> Row:
+    def next(self, request: Request) -> Row:
         if self.position >= len(self.rows):
-            raise ReplayMismatch(
+            raise NoFittingRow(
                 f"the cassette holds {len(self.rows)} {self.noun}(s), and the run needs another; "
-                "record it again"
+                "record it again",
+                request,
+                self.position,
+                None,
             )
         self.position += 1
         return self.rows[self.position - 1]
 
-    def expect(self, what: str, recorded: str, asked: str) -> None:
+    def expect(self, request: Request, what: str, recorded: str, asked: str) -> None:
         if recorded != asked:
-            raise ReplayMismatch(
+            raise NoFittingRow(
                 f"{self.noun} {self.position - 1} of the cassette was recorded for a different "
                 f"request: its {what} is `{recorded}`, and this run's is `{asked}`. If the agent "
-                "or its inputs were meant to change, record it again"
+                "or its inputs were meant to change, record it again",
+                request,
+                self.position - 1,
+                self.rows[self.position - 1],
             )
 
 
@@ -80,18 +101,18 @@ class Replay:
         return run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        row = self._models.next()
-        self._models.expect("response type", row.response_type, request.response_type)
-        self._models.expect("digest", row.request_digest, request.digest())
+        row = self._models.next(request)
+        self._models.expect(request, "response type", row.response_type, request.response_type)
+        self._models.expect(request, "digest", row.request_digest, request.digest())
         return Completion(row.value, row.usage, "replay" if row.model is None else row.model)
 
     def provides(self, tool: str) -> bool:
         return True
 
     def call(self, invocation: ToolInvocation) -> Json:
-        row = self._tools.next()
-        self._tools.expect("tool", row.tool, invocation.tool.name)
-        self._tools.expect("digest", row.invocation_digest, invocation.digest())
+        row = self._tools.next(invocation)
+        self._tools.expect(invocation, "tool", row.tool, invocation.tool.name)
+        self._tools.expect(invocation, "digest", row.invocation_digest, invocation.digest())
         if (row.value is msgspec.UNSET) == (row.error is None):
             raise ReplayMismatch("its cassette row must have exactly one of `value` and `error`")
         if row.error is not None:
@@ -99,8 +120,8 @@ class Replay:
         return row.value
 
     def answer(self, question: Question) -> str:
-        row = self._questions.next()
-        self._questions.expect("digest", row.question_digest, question.digest())
+        row = self._questions.next(question)
+        self._questions.expect(question, "digest", row.question_digest, question.digest())
         return row.answer
 
     def left_over(self) -> str | None:

@@ -37,6 +37,8 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     prices: Sequence[Price] = ()
     allow_unenforced_scopes: bool = False
     """Run tools that declare a reach, although nothing here holds them to it."""
+    programs: dict[str, Program] | None = None
+    """One dict for many runs of the same agents, which then checks each document only once."""
 
 
 class World(msgspec.Struct):

@@ -49,14 +49,15 @@ def run(
     `agents` holds those that it may call, by full name. It can always call itself.
     """
     options = options or RunOptions()
-    program = Program(ir)
+    programs = {} if options.programs is None else options.programs
+    program = programs[ir.agent] = programs.get(ir.agent) or Program(ir)
     world = World(
         agents={**(agents or {}), ir.agent: ir},
         provider=provider or Nobody(),
         tools=tools or Nobody(),
         sink=sink or NullSink(),
         options=options,
-        programs={ir.agent: program},
+        programs=programs,
     )
     frame = Frame(program, world, options.max_steps)
 
