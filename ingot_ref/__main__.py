@@ -9,13 +9,17 @@ def main() -> None:
     # A document is millions of small objects and no cycles, so looking for garbage is time lost.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    # A runner starts the adapter once for each case, so it does not wait for click to load.
+    # The adapter starts for each case, and `test` at each save, so neither waits for click.
     match sys.argv[1:]:
         case ["adapter", argument] if argument == "--worker" or not argument.startswith("-"):
             from ingot_ref import adapter
 
             sys.exit(adapter.main(argument))
-    from ingot_ref.cli import cli
+        case ["test", *words] if len(words) <= 2 and not any(w.startswith("-") for w in words):
+            from ingot_ref.cli import test
+
+            sys.exit(test.main(test.TestFlags(*words)))  # type: ignore[arg-type]
+    from ingot_ref.cli.commands import cli
 
     cli(prog_name="ingot-ref")
 

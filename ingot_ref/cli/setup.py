@@ -10,7 +10,7 @@ from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.people import whoever_is_there
 from ingot_ref.cli.tools import load_tools
-from ingot_ref.errors import FormatError, IngotError, MalformedIr
+from ingot_ref.errors import FormatError, IngotError
 from ingot_ref.formats.cassette import load_cassette
 from ingot_ref.formats.resumption import load_resumption
 from ingot_ref.hosts.models.catalogue import ModelConfig
@@ -36,10 +36,6 @@ class Setup:
 
     def __init__(self, flags: Flags) -> None:
         self.flags = flags
-        if flags.artifact.suffix == ".ing":
-            raise MalformedIr(
-                f"{flags.artifact} is source; compile it with `ingot build`, and run the .ir.json"
-            )
         self.agents = load_agents(flags.artifact)
         self.ir = next(iter(self.agents.values()))
         manifest = flags.manifest or find_manifest(flags.artifact)

@@ -38,10 +38,27 @@ def misfits(
     """Each named value that is not of its type, and why. A faulty type is another problem."""
     with suppress(LimitExceeded):
         known = types.Types(records)
+        sound = {*types.BUILT_IN, *known.records} - _leading_to_undeclared(known)
         for name, (value, type_text) in typed.items():
             fault = known.mismatch(value, type_text)
-            if fault and all(map(known.declares, known.reachable_names(type_text))):
+            if fault and sound.issuperset(types.names_in(types.parse_type(type_text))):
                 yield name, fault
+
+
+def _leading_to_undeclared(known: types.Types) -> set[str]:
+    """The records that hold an undeclared type at any depth, in one pass from those types back."""
+    holders: dict[str, list[str]] = {}
+    for record, fields in known.records.items():
+        for _, type_ in fields:
+            for name in types.names_in(type_):
+                holders.setdefault(name, []).append(record)
+    pending = [name for name in holders if not known.declares(name)]
+    found: set[str] = set()
+    while pending:
+        new = set(holders.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    return found
 
 
 class _Names:

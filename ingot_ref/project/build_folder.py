@@ -22,7 +22,7 @@ def load_agents(ir_path: files.PathLike) -> dict[str, AgentIr]:
 
     found: dict[str, dict[str, AgentIr]] = {}
     unreadable: dict[str, IngotError] = {}
-    for name, path in _files(os.path.dirname(ir_path) or ".", ".ir.json").items():
+    for name, path in files_in(os.path.dirname(ir_path) or ".", ".ir.json").items():
         try:
             ir = load_ir(path)
             found.setdefault(ir.agent, {})[path] = ir
@@ -42,14 +42,14 @@ def load_agents(ir_path: files.PathLike) -> dict[str, AgentIr]:
 
 def load_directory(folder: files.PathLike) -> dict[str, Cassette]:
     """Every `*.json` cassette in `folder`, by its name without the extension, in name order."""
-    return {name: load_cassette(path) for name, path in _files(folder, ".json").items()}
+    return {name: load_cassette(path) for name, path in files_in(folder, ".json").items()}
 
 
 def _callees(ir: AgentIr) -> set[str]:
     return {node.agent for node in ir.nodes if node.kind == "agent.call" and node.agent}
 
 
-def _files(folder: files.PathLike, suffix: str) -> dict[str, str]:
+def files_in(folder: files.PathLike, suffix: str) -> dict[str, str]:
     with files.naming(folder), os.scandir(folder) as entries:
         paths = {e.name: e.path for e in entries if e.name.endswith(suffix) and e.is_file()}
     # Hidden files, such as the `._x.json` that macOS leaves on other disks, are nobody's work.

@@ -13,6 +13,7 @@ BUILD_FOLDER = Path("target", "ingot")
 
 
 class _Build(Structure, frozen=True, rename="kebab"):
+    entry: str = "main.ing"
     out_dir: str = str(BUILD_FOLDER)
 
 
@@ -47,6 +48,10 @@ def build_folder(manifest: Path | None, artifact: Path | None = None) -> Path:
         return BUILD_FOLDER
     folder = manifest.parent / files.read_toml(manifest, _BuildTable).build.out_dir
     return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+
+
+def entry_file(manifest: Path) -> Path:
+    return manifest.parent / files.read_toml(manifest, _BuildTable).build.entry
 
 
 def memory_path(build: Path, agent: str) -> Path:

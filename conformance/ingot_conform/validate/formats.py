@@ -27,6 +27,7 @@ from ingot_ref.formats.memory import MemoryStore
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import operators
 from ingot_ref.io.jsonio import Json
+from ingot_ref.project.testing.results import ProjectReport
 
 FORMATS: dict[str, Any] = {
     "ir": ir.AgentIr,
@@ -45,6 +46,7 @@ FORMATS: dict[str, Any] = {
     "report": Report,
     "clauses": dict[str, Clause],
     "validation": Summary,
+    "project-report": ProjectReport,
 }
 
 TWINS: dict[str, type] = {}

@@ -213,7 +213,7 @@ def test_files_go_to_the_build_folder_of_the_artifacts_project():
     ("argv", "code", "advice"),
     [
         (("run", LOGBOOK_IR, "-i", "topic=x"), 2, "export OPENAI_API_KEY"),
-        (("run", LOGBOOK / "main.ing"), 2, "ingot build"),
+        (("run", LOGBOOK), 2, "has no ingot.toml"),
         (("run", LOGBOOK_IR, "--provider", "replay"), 2, "needs --cassette"),
         ((*REPLAY_LOGBOOK, "-i", "subject=x"), 1, "--input NAME=VALUE"),
         ((*REPLAY_LOGBOOK, "--max-steps", "1"), 1, "--max-steps"),

@@ -1,0 +1,229 @@
+"""The commands of `ingot-ref`. Each imports what it needs when it is called."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ingot_ref import adapter, limits
+from ingot_ref.cli.terminal import REFUSED, say
+from ingot_ref.errors import IngotError
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except IngotError as error:
+            say(f"error: {error}")
+            raise SystemExit(REFUSED) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ingot-ref")
+def cli() -> None:
+    """The reference runtime for the Ingot Agent IR."""
+
+
+@cli.command("adapter")
+@click.argument("request", required=False)
+@click.option("--worker", is_flag=True, help="Answer one request for each line of standard input.")
+def adapter_command(request: str | None, worker: bool) -> None:
+    """Answer a conformance REQUEST file: events on stderr, artifacts in its outDir.
+
+    Exits 0 if the run finished and 2 if it did not.
+    """
+    if worker == (request is not None):
+        raise click.UsageError("give either a REQUEST file or --worker")
+    raise SystemExit(adapter.main(request or "--worker"))
+
+
+@cli.command("run")
+@click.argument("artifact", metavar="[PATH]", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "--agent",
+    metavar="NAME",
+    help="Which of a project's agents to run.  [default: the cassette's, or the last declared]",
+)
+@click.option(
+    "-i",
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="An input, read as its declared type. NAME=@FILE reads a file. Repeat for each.",
+)
+@click.option(
+    "--provider",
+    default="auto",
+    metavar="NAME",
+    help="auto (the vendor that the agent pins), anthropic, openai, google, a name declared in "
+    "ingot.toml, or replay.",
+)
+@click.option("--cassette", type=_FILE, help="Replay this recording: no network, key or effect.")
+@click.option("--record", type=_FILE, help="Record the run to this cassette.")
+@click.option("--model", metavar="NAME", help="Use this model, whatever the agent asks for.")
+@click.option(
+    "--effort",
+    type=click.Choice(["low", "medium", "high", "xhigh", "max"]),
+    help="Reasoning effort.",
+)
+@click.option(
+    "--tools",
+    multiple=True,
+    metavar="MODULE",
+    help="A Python file or module whose TOOLS maps tool names to functions. Repeat for each.",
+)
+@click.option(
+    "--events",
+    type=click.Choice(["text", "json", "quiet"]),
+    default="text",
+    show_default=True,
+    help="How progress is shown on stderr.",
+)
+@click.option("--out-dir", type=_FOLDER, help="Write artifacts here, and not to stdout.")
+@click.option("--yes", is_flag=True, help="Approve every gate without asking.")
+@click.option(
+    "--approvals",
+    type=click.Choice(["auto", "stdin"]),
+    default="auto",
+    help="Who answers gates and questions: the terminal, if there is one, or JSON lines on stdin.",
+)
+@click.option(
+    "--max-steps",
+    type=click.IntRange(min=0),
+    default=limits.DEFAULT_STEPS,
+    show_default=True,
+    metavar="N",
+    help="Fail past this many steps, whatever the agent's budget allows.",
+)
+@click.option("--stop-at", metavar="LABEL", help="Stop at this checkpoint, and write a snapshot.")
+@click.option("--snapshot", type=_FILE, help="Where the snapshot goes.")
+@click.option("--resume", type=_FILE, help="Go on from this snapshot.")
+@click.option("--memory", type=_FILE, help="Where the agent's persistent memory is kept.")
+@click.option("--no-memory", is_flag=True, help="Start from the initial values, and keep nothing.")
+@click.option(
+    "--migrate-memory",
+    is_flag=True,
+    help="Keep the stored fields whose name and type still match, and drop the rest.",
+)
+@click.option("--no-history", is_flag=True, help="Write no run record.")
+@click.option(
+    "--allow-unenforced-scopes",
+    is_flag=True,
+    help="Run tools that declare a reach, although nothing holds them to it.",
+)
+@click.option("--manifest", type=_FILE, help="Use this ingot.toml, and not the nearest one.")
+def run_command(agent: str | None, **flags: Any) -> None:
+    """Run an agent. Its artifacts go to stdout, and progress to stderr.
+
+    PATH is an .ir.json file, or a project's folder or .ing file, which is built first. By default
+    it is the nearest project.
+
+    Exits 0 if the run finished or stopped, 1 if it failed, and 2 if it could not be set up or
+    its results could not be written.
+    """
+    from ingot_ref.cli.flags import Flags
+    from ingot_ref.cli.run import main
+
+    path = flags["artifact"]
+    if path is None or path.is_dir() or path.suffix == ".ing":
+        from ingot_ref.cli.test import agent_to_run
+
+        flags["artifact"], manifest = agent_to_run(path, agent, flags["cassette"])
+        flags["manifest"] = flags["manifest"] or manifest
+    elif agent is not None:
+        raise click.UsageError(f"--agent chooses among a project's agents, and {path} is one agent")
+    raise SystemExit(main(Flags(**flags)))
+
+
+@cli.command("test")
+@click.argument("path", required=False)
+@click.argument("part_of_name", metavar="[FILTER]", default="")
+@click.option(
+    "--cassettes",
+    type=click.Path(path_type=Path),
+    default="tests/cassettes",
+    show_default=True,
+    metavar="DIR",
+    help="The folder of cassettes, from the project's folder.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@click.option("--junit", type=_FILE, help="Write the results as JUnit XML.")
+@click.option("--coverage", is_flag=True, help="Show what no cassette reaches, by source line.")
+@click.option("--lcov", type=_FILE, help="Write the coverage as an LCOV tracefile.")
+@click.option(
+    "--fail-under",
+    type=float,
+    metavar="PERCENT",
+    help="Fail if the coverage is below this.",
+)
+@click.option(
+    "--color",
+    type=click.Choice(["auto", "always", "never"]),
+    expose_value=False,
+    help="Taken because `ingot test` takes it. Nothing is coloured.",
+)
+def test_command(**flags: Any) -> None:
+    """Build a project, and replay each of its cassettes whose name holds FILTER.
+
+    PATH is a project's folder or a .ing file. By default it is the nearest project.
+
+    Exits 0 if all pass, 1 if one fails or the source does not compile, and 2 if a file cannot be
+    read.
+    """
+    from ingot_ref.cli import test
+
+    if not 0 <= (flags["fail_under"] or 0) <= 100:  # Unlike click's range, this refuses NaN.
+        raise click.UsageError("--fail-under takes a number from 0 to 100")
+    raise SystemExit(test.main(test.TestFlags(**flags)))
+
+
+@cli.group("runs")
+def runs_group() -> None:
+    """Look at the records of earlier runs."""
+
+
+_dir_option = click.option(
+    "--dir",
+    "build",
+    type=_FOLDER,
+    help="The build folder.  [default: that of the nearest ingot.toml, or target/ingot]",
+)
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@runs_group.command("list")
+@_dir_option
+@_json_option
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="List N runs, and not 500.")
+def list_command(build: Path | None, as_json: bool, limit: int | None) -> None:
+    """List runs, newest first."""
+    from ingot_ref.cli import runs
+
+    runs.list_runs(build, as_json, limit)
+
+
+@runs_group.command("show")
+@click.argument("run_id", metavar="ID")
+@_dir_option
+@_json_option
+def show_command(run_id: str, build: Path | None, as_json: bool) -> None:
+    """Show one run and its events."""
+    from ingot_ref.cli import runs
+
+    runs.show_run(build, run_id, as_json)
+
+
+@runs_group.command("delete")
+@click.argument("run_id", metavar="ID")
+@_dir_option
+@_json_option
+def delete_command(run_id: str, build: Path | None, as_json: bool) -> None:
+    """Delete one run's record."""
+    from ingot_ref.cli import runs
+
+    runs.delete_run(build, run_id, as_json)

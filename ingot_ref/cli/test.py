@@ -1,0 +1,150 @@
+"""`ingot-ref test`. Its plain form must start without click, so it imports none."""
+
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from ingot_ref.cli import terminal
+from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
+from ingot_ref.errors import FormatError, IngotError, listing
+from ingot_ref.formats.cassette import load_cassette
+from ingot_ref.io import files, jsonio
+from ingot_ref.io.text import counted
+from ingot_ref.project.source.compiler import NOT_CHECKED, Build, CompileError, current_build
+from ingot_ref.project.source.layout import CASSETTES, Project, find_project
+from ingot_ref.project.source.lines import SourceLines, near
+from ingot_ref.project.testing import pool, views
+from ingot_ref.project.testing.coverage import Hits, coverage_of
+from ingot_ref.project.testing.results import CassetteResult, ProjectReport
+from ingot_ref.project.testing.tester import Tester, find_cassettes
+
+
+class TestFlags(msgspec.Struct, frozen=True):
+    path: str | None = None
+    part_of_name: str = ""
+    cassettes: Path = CASSETTES
+    as_json: bool = False
+    junit: Path | None = None
+    coverage: bool = False
+    lcov: Path | None = None
+    fail_under: float | None = None
+
+    @property
+    def counts_hits(self) -> bool:
+        return self.coverage or self.lcov is not None or self.fail_under is not None
+
+
+def main(flags: TestFlags) -> int:
+    try:
+        report = _test(flags)
+        _deliver(report, flags)
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except IngotError as error:
+        return _refuse(error)
+    if any(result.failure and result.failure.cause == "unreadable" for result in report.results):
+        return REFUSED
+    return FAILED if report.failed or report.lacks_coverage else FINISHED
+
+
+def _refuse(error: IngotError) -> int:
+    """Say why there is no run, and return the exit code that `ingot` has for it."""
+    if isinstance(error, CompileError):
+        terminal.err(terminal.printable_lines(error.diagnostics).encode())
+    say(f"error: {error}")
+    return FAILED if isinstance(error, CompileError) and error.is_in_source else REFUSED
+
+
+def agent_to_run(
+    path: Path | None, name: str | None, cassette: Path | None
+) -> tuple[Path, Path | None]:
+    """For `ingot-ref run` on a project: build it, and return the agent's file and the manifest."""
+    try:
+        project = find_project(path)
+        build = _built(project)
+    except IngotError as error:
+        raise SystemExit(_refuse(error)) from None
+    agent = build.choose(load_cassette(cassette).agent if cassette and not name else name)
+    build.save()
+    return build.paths[agent], project.manifest
+
+
+def _built(project: Project) -> Build:
+    build = current_build(project)
+    if not build.is_fresh:
+        say(f"warning: {NOT_CHECKED}")
+    return build
+
+
+def _test(flags: TestFlags) -> ProjectReport:
+    project = find_project(flags.path)
+    build = _built(project)
+    try:
+        build.save()
+    except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
+        say(f"warning: the build folder was not updated: {error}")
+    folder = project.root / flags.cassettes
+    cassettes = find_cassettes(folder, flags.part_of_name)
+    if not cassettes:
+        chosen = f" with `{flags.part_of_name}` in its name" if flags.part_of_name else ""
+        say(f"warning: nothing was tested: {near(folder)} has no cassette{chosen}")
+
+    lines = SourceLines(build.agents, project.entry.parent)
+    tester = Tester(build.agents, project.model_config().price, lines)
+    results: list[CassetteResult] = []
+    hits: Hits = Counter()
+    for batch, batch_hits in pool.test_all(tester, cassettes, flags.counts_hits):
+        _show(batch, flags)
+        results += batch
+        hits += batch_hits
+    failed = len([result for result in results if result.failure])
+    return ProjectReport(
+        project_report="0.1",
+        source=near(project.entry),
+        compiled=build.is_fresh,
+        passed=len(results) - failed,
+        failed=failed,
+        results=results,
+        coverage=coverage_of(build.agents, hits, lines) if flags.counts_hits else None,
+        fail_under=flags.fail_under,
+    )
+
+
+def _show(results: list[CassetteResult], flags: TestFlags) -> None:
+    """Passes go to stdout and failures to stderr, as in `ingot test`."""
+    _print([views.passed_line(result) for result in results if not result.failure], flags)
+    for result in results:
+        if result.failure:
+            message, *more = views.explanation(result.failure)
+            say(f"FAIL {result.name}: {message}")
+            for line in more:
+                say(f"     {line}")
+
+
+def _deliver(report: ProjectReport, flags: TestFlags) -> None:
+    unpriced = Counter(pair for result in report.results for pair in result.unpriced.items())
+    for (model, why), runs in unpriced.items():
+        say(f"warning: in {counted(runs, 'run')}, the cost of `{model}` was not charged: {why}")
+    if report.coverage:
+        _print(list(views.coverage_lines(report.coverage)), flags)
+    if report.failed:
+        say(f"{report.passed} passed, {report.failed} failed")
+    else:
+        _print([f"{report.passed} passed"], flags)
+    if shortfall := views.shortfall(report):
+        say(f"FAIL {shortfall}")
+    if flags.as_json:
+        terminal.out_text(jsonio.document(report).decode())
+    if flags.junit:
+        files.write_atomically(flags.junit, views.junit(report))
+    if flags.lcov and report.coverage:
+        if lineless := {p.place.agent for p in report.coverage.points if p.place.file is None}:
+            say(f"warning: {flags.lcov} lacks the nodes of {listing(lineless)} that have no line")
+        files.write_atomically(flags.lcov, views.lcov(report.coverage))
+
+
+def _print(lines: list[str], flags: TestFlags) -> None:
+    if not flags.as_json:
+        terminal.out("".join(f"{line}\n" for line in lines).encode())

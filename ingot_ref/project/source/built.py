@@ -1,0 +1,50 @@
+"""An IR file in a project, against what the project's source compiles to now."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import msgspec
+
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.io import files
+from ingot_ref.project.source.compiler import Build, compiled, same_agent
+from ingot_ref.project.source.layout import Project, project_of
+from ingot_ref.project.source.lines import SourceLines
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """Where an IR file and its callees came from."""
+
+    project: Project | None
+    is_in_build_folder: bool
+    """If not, it may be a copy that is meant to differ from the source."""
+    is_checked: bool
+    outdated: dict[str, bool]
+    """Each agent that the source does not compile to, and whether it still declares the name."""
+    lines: SourceLines
+
+
+def provenance(
+    artifact: files.PathLike,
+    agents: Mapping[str, AgentIr],
+    compile_: Callable[[Project], Build | None] = compiled,
+) -> Provenance:
+    """`agents` is what `load_agents(artifact)` gave. Raises if the source does not compile."""
+    folder = Path(os.path.abspath(artifact)).parent
+    project = project_of(artifact, next(iter(agents.values())))
+    if project is None or not os.path.isfile(project.entry):
+        return Provenance(project, False, False, {}, SourceLines(agents, folder))
+    is_built = os.path.realpath(project.build) == os.path.realpath(folder)
+    build = compile_(project)
+    if build is None:
+        return Provenance(project, is_built, False, {}, SourceLines(agents, project.entry.parent))
+    now = build.agents
+    outdated = {
+        name: name in now
+        for name, ir in agents.items()
+        if name not in now or not same_agent(ir, now[name])
+    }
+    # The new spans, since an edited comment moves every line. An outdated agent has no lines.
+    lines = SourceLines(agents, None) if outdated else SourceLines(now, project.entry.parent)
+    return Provenance(project, is_built, True, outdated, lines)

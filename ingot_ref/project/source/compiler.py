@@ -1,0 +1,113 @@
+"""A project's agents: what its source compiles to now or, without `ingot`, what was last built."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_ref.document.ir import AgentIr, parse_ir
+from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
+from ingot_ref.io import files, jsonio
+from ingot_ref.project.build_folder import files_in
+from ingot_ref.project.source.layout import Project
+
+NOT_CHECKED = "`ingot` is not on PATH, so the build was not checked against the source"
+_SUFFIX = ".ir.json"
+_TIMEOUT = 120
+
+
+class CompileError(IngotError):
+    """The compiler refused the project. `diagnostics` is what it said."""
+
+    def __init__(self, project: Project, diagnostics: str, is_in_source: bool) -> None:
+        super().__init__(f"{project.entry} does not compile")
+        self.diagnostics, self.is_in_source = diagnostics, is_in_source
+
+
+class Build(msgspec.Struct, frozen=True):
+    """Each agent by its full name, with the file that is its place in the build folder."""
+
+    agents: dict[str, AgentIr]
+    paths: dict[str, Path]
+    documents: dict[str, bytes]
+    is_fresh: bool
+    """Whether it was compiled just now. If not, it may be older than the source."""
+
+    def save(self) -> None:
+        """Leave the build folder as `ingot build` would, and touch no file that is up to date."""
+        for agent, path in self.paths.items():
+            if not os.path.isfile(path) or files.read_text(path) != self.documents[agent]:
+                files.write_atomically(path, self.documents[agent])
+
+    def choose(self, name: str | None) -> str:
+        """The agent with this full or short name. By default the last declared, as in Ingot."""
+        if name is None and self.agents:
+            return max(self.agents, key=lambda agent: _position(self.agents[agent]))
+        for agent in self.agents:
+            if name in (agent, agent.rpartition(".")[2]):
+                return agent
+        wanted = "no agent" if name is None else f"no agent `{name}`"
+        raise AgentNotAvailable(f"the project has {wanted}; it has: {listing(self.agents)}")
+
+
+def current_build(project: Project) -> Build:
+    """Nothing in the project is written."""
+    if build := compiled(project):
+        return build
+    if not os.path.isdir(project.build) or not files_in(project.build, _SUFFIX):
+        raise FormatError(
+            f"{project.build} holds no *{_SUFFIX}, and `ingot` is not on PATH to build them"
+        )
+    return _read(project, project.build, is_fresh=False)
+
+
+def compiled(project: Project) -> Build | None:
+    """What the source compiles to, or `None` if `ingot` is not on PATH."""
+    target = os.path.abspath(project.root if project.manifest else project.entry)
+    # Not into the build folder, which keeps the files of agents that are gone, and may be in use.
+    with files.naming("ingot build"):
+        scratch = tempfile.TemporaryDirectory(prefix="ingot-build-")
+    with scratch as folder:
+        command = ["ingot", "build", target, "--out-dir", folder, "--color", "never"]
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT
+            )
+        except FileNotFoundError:
+            return None
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise FormatError(f"ingot build: {error}") from None
+        if done.returncode:
+            raise CompileError(project, done.stderr.decode(errors="replace"), done.returncode == 1)
+        return _read(project, Path(folder), is_fresh=True)
+
+
+def same_agent(one: AgentIr, other: AgentIr) -> bool:
+    """Whether two documents are the same, except for what comments and layout can change."""
+    return _essence(one) == _essence(other)
+
+
+def _essence(ir: AgentIr) -> bytes:
+    nodes = [replace(node, source_span=None) for node in ir.nodes]
+    return jsonio.document(replace(ir, doc=None, nodes=nodes))
+
+
+def _position(ir: AgentIr) -> int:
+    return next((node.source_span.start for node in ir.nodes if node.source_span), -1)
+
+
+def _read(project: Project, folder: Path, is_fresh: bool) -> Build:
+    build = Build({}, {}, {}, is_fresh)
+    for name, file in files_in(folder, _SUFFIX).items():
+        path, document = project.build / (name + _SUFFIX), files.read_text(file)
+        ir = parse_ir(document, path)
+        if ir.agent in build.agents and not same_agent(build.agents[ir.agent], ir):
+            raise AgentNotAvailable(
+                f"{build.paths[ir.agent]} and {path} differ, and each is the agent `{ir.agent}`"
+            )
+        build.agents[ir.agent], build.paths[ir.agent] = ir, path
+        build.documents[ir.agent] = document
+    return build

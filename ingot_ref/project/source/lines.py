@@ -1,0 +1,95 @@
+"""From a node to its line in the source, by the node's `sourceSpan` (Agent IR 0.2 §2)."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from pathlib import Path, PureWindowsPath
+
+from ingot_ref.document.ir import AgentIr, Node
+from ingot_ref.errors import FormatError, RunError, SubAgentFailed
+from ingot_ref.io import files
+from ingot_ref.io.jsonio import Structure
+
+
+class SourcePlace(Structure, frozen=True):
+    """A node, and its line if the IR has spans and the source is at hand."""
+
+    agent: str
+    """The agent's full name."""
+    node: str
+    """The node's id."""
+    file: str | None = None
+    """From the working folder, if it lies below that."""
+    line: int | None = None
+    """The line on which the node starts, from 1."""
+    text: str | None = None
+    """The line itself, without its indentation."""
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return f"node `{self.node}` of {self.agent}"
+        return f"{self.file}:{self.line}: {self.text}"
+
+
+class SourceLines:
+    """The places of the nodes of `agents`. `folder` is that of the entry file."""
+
+    def __init__(self, agents: Mapping[str, AgentIr], folder: Path | None) -> None:
+        self._agents, self._folder = agents, folder
+        self._nodes: dict[str, dict[str, Node]] = {}
+        self._files: dict[str, _SourceFile | None] = {}
+
+    def place(self, agent: str, node: str) -> SourcePlace:
+        written = self._node(agent, node)
+        span = written.source_span if written else None
+        source = self._file(span.source) if span else None
+        if span is None or source is None or not 0 <= span.start <= span.end <= source.starts[-1]:
+            return SourcePlace(agent, node)
+        line = min(bisect_right(source.starts, span.start), len(source.lines))
+        text = source.lines[line - 1].decode().strip()
+        return SourcePlace(agent, node, source.name, line, text)
+
+    def of_failure(self, agent: str, error: BaseException | None) -> Iterator[SourcePlace]:
+        """The node of `agent` at which a run failed, and then that of each agent called there."""
+        while isinstance(error, RunError) and error.node is not None:
+            yield self.place(agent, error.node)
+            call = self._node(agent, error.node)
+            if not (isinstance(error, SubAgentFailed) and call and call.agent):
+                return
+            agent, error = call.agent, error.cause
+
+    def _node(self, agent: str, node: str) -> Node | None:
+        if agent not in self._nodes and agent in self._agents:
+            self._nodes[agent] = {written.id: written for written in self._agents[agent].nodes}
+        return self._nodes.get(agent, {}).get(node)
+
+    def _file(self, name: str) -> "_SourceFile | None":
+        if name not in self._files:
+            self._files[name] = _SourceFile.read(self._folder, name) if self._folder else None
+        return self._files[name]
+
+
+class _SourceFile:
+    def __init__(self, path: Path) -> None:
+        self.name = near(path)
+        self.lines = files.read_text(path).splitlines(keepends=True) or [b""]
+        self.starts = list(accumulate(map(len, self.lines), initial=0))
+
+    @classmethod
+    def read(cls, folder: Path, name: str) -> "_SourceFile | None":
+        # A document may come from anyone, and must not have us print a line of just any file.
+        path = PureWindowsPath(name)  # It knows both separators, and drives.
+        if path.anchor or ".." in path.parts or path.suffix != ".ing":
+            return None
+        try:
+            return cls(folder / name) if os.path.isfile(folder / name) else None
+        except FormatError:
+            return None
+
+
+def near(path: files.PathLike) -> str:
+    """`path` from the working folder if it lies below that, as text that JSON can hold."""
+    whole = Path(os.path.abspath(path))
+    shown = whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
+    return os.fsencode(shown.as_posix()).decode(errors="backslashreplace")

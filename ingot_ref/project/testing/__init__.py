@@ -1,0 +1,9 @@
+"""Testing a project on its cassettes, for `ingot-ref test` and for pytest.
+
+results.py   what a test found, as data
+tester.py    which cassettes there are, and the test of one
+pool.py      the tests of many, on every core
+coverage.py  what the runs reached
+faults.py    a cassette in which chosen calls fail
+views.py     results as text and JUnit XML, and coverage as text and LCOV
+"""

@@ -1,0 +1,155 @@
+"""Results as text and JUnit XML, and coverage as text and LCOV."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+
+from ingot_ref.io.text import printable
+from ingot_ref.project.testing.results import (
+    CassetteResult,
+    CoveragePoint,
+    PointKind,
+    ProjectCoverage,
+    ProjectReport,
+    StaleRow,
+    TestFailure,
+)
+
+_WIDTH = 1000
+_GROUPS: dict[str, tuple[PointKind, ...]] = {
+    "nodes": ("node",),
+    "branch arms": ("then", "else"),
+    "loops": ("body",),
+    "fallbacks": ("fallback",),
+    "failing checks": ("failed-check",),
+}
+_MISSED: dict[PointKind, str] = {
+    "node": "never reached",
+    "then": "the condition is never true",
+    "else": "the condition is never false",
+    "body": "the body never runs",
+    "fallback": "the fallback is never taken",
+    "failed-check": "the check never fails",
+}
+
+
+def passed_line(result: CassetteResult) -> str:
+    """As `ingot test` prints it."""
+    if result.expected_failure is not None:
+        return _shown(f"ok   {result.name}  (fails {result.expected_failure})")
+    cost = f", {result.cost}" if result.cost else ""
+    return printable(
+        f"ok   {result.name}  ({result.steps} step(s), {result.tokens} token(s){cost})"
+    )
+
+
+def explanation(failure: TestFailure) -> Iterator[str]:
+    """The failure, its source lines from the innermost outwards, and any stale request."""
+    yield _shown(failure.message)
+    for depth, place in enumerate(reversed(failure.places)):
+        if place.file is not None:
+            yield _shown(f"{'called from' if depth else 'at'} {place}")
+    if failure.stale:
+        yield from _request(failure.stale)
+
+
+def _request(stale: StaleRow) -> Iterator[str]:
+    """A cassette keeps only the digest of the old request, so only the new one can be shown."""
+    yield _shown(f"the request at node `{stale.node}` is now:")
+    for label, text in stale.request:
+        if text and label != "node id":
+            yield _shown(f"  {label}: {text}")
+
+
+def _shown(text: str) -> str:
+    return printable(text if len(text) <= _WIDTH else text[:_WIDTH] + "…")
+
+
+def coverage_lines(coverage: ProjectCoverage) -> Iterator[str]:
+    """What is missed, by line, and then the totals."""
+    for _, points in groupby(coverage.points, _line_or_node):
+        on_line = list(points)
+        reached = {(p.place.agent, p.place.node) for p in on_line if p.kind == "node" and p.hits}
+        missed = [
+            _MISSED[point.kind if (point.place.agent, point.place.node) in reached else "node"]
+            for point in on_line
+            if not point.hits
+        ]
+        if missed:
+            place = on_line[0].place
+            where = f"{place.file}:{place.line}" if place.file else str(place)
+            source = f"  | {place.text}" if place.text else ""
+            yield _shown(f"{where}: {', '.join(dict.fromkeys(missed))}{source}")
+    totals = []
+    for group, kinds in _GROUPS.items():
+        if hits := [point.hits for point in coverage.points if point.kind in kinds]:
+            totals.append(f"{len(hits) - hits.count(0)}/{len(hits)} {group}")
+    yield f"coverage: {_percent(coverage)} ({', '.join(totals) or 'no nodes'})"
+
+
+def shortfall(report: ProjectReport) -> str | None:
+    if not (report.coverage and report.lacks_coverage):
+        return None
+    return f"coverage is {_percent(report.coverage)}, and --fail-under is {report.fail_under:g}"
+
+
+def _percent(coverage: ProjectCoverage) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{math.floor(coverage.percent * 10) / 10:g}%"
+
+
+def _line_or_node(point: CoveragePoint) -> tuple[object, object]:
+    place = point.place
+    return (place.file, place.line) if place.file else (place.agent, place.node)
+
+
+def lcov(coverage: ProjectCoverage) -> bytes:
+    """A tracefile, as geninfo(1) describes it. Each point that is not a node is a branch."""
+    records = []
+    for file, points in groupby(coverage.points, lambda point: point.place.file):
+        if file is not None:
+            records += ["TN:", f"SF:{printable(file)}", *_lcov_file(list(points)), "end_of_record"]
+    return "".join(f"{record}\n" for record in records).encode()
+
+
+def _lcov_file(points: list[CoveragePoint]) -> Iterator[str]:
+    lines: dict[int | None, int] = {}
+    branches: dict[str, int | None] = {}
+    for line, on_line in groupby(points, lambda point: point.place.line):
+        by_node = groupby(on_line, lambda point: (point.place.agent, point.place.node))
+        for block, (_, (node, *others)) in enumerate(by_node):
+            lines[line] = max(lines.get(line, 0), node.hits)
+            for number, point in enumerate(others):
+                branches[f"{line},{block},{number}"] = point.hits if node.hits else None
+    yield from (f"BRDA:{key},{'-' if hits is None else hits}" for key, hits in branches.items())
+    yield from (f"BRF:{len(branches)}", f"BRH:{len(list(filter(None, branches.values())))}")
+    yield from (f"DA:{line},{hits}" for line, hits in lines.items())
+    yield from (f"LF:{len(lines)}", f"LH:{len(list(filter(None, lines.values())))}")
+
+
+def junit(report: ProjectReport) -> bytes:
+    from xml.etree import ElementTree as xml  # Only `--junit` pays for it.
+
+    suite = xml.Element("testsuite", name=printable(report.source))
+    for result in report.results:
+        owner = printable(result.agent or report.source)
+        case = xml.SubElement(suite, "testcase", name=printable(result.name), classname=owner)
+        if failure := result.failure:
+            tag = "error" if failure.cause == "unreadable" else "failure"
+            lines = list(explanation(failure))
+            xml.SubElement(case, tag, type=failure.cause, message=lines[0]).text = "\n".join(lines)
+    if report.coverage and report.fail_under is not None:
+        case = xml.SubElement(suite, "testcase", name="coverage", classname=suite.attrib["name"])
+        if message := shortfall(report):
+            text = "\n".join(coverage_lines(report.coverage))
+            xml.SubElement(case, "failure", type="coverage", message=message).text = text
+    counts = {
+        "tests": str(len(suite)),
+        "failures": str(len(suite.findall("*/failure"))),
+        "errors": str(len(suite.findall("*/error"))),
+    }
+    suite.attrib |= counts | {"skipped": "0"}
+    root = xml.Element("testsuites", counts)  # Jenkins' schema has no `skipped` here.
+    root.append(suite)
+    xml.indent(root)
+    return bytes(xml.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
