@@ -6,6 +6,8 @@ from pathlib import Path
 import click
 import msgspec
 
+from ingot_ref.project.live_hosts import HostChoices
+
 
 class Flags(msgspec.Struct, frozen=True, kw_only=True):
     artifact: Path
@@ -55,6 +57,9 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
         for message, applies in conflicts.items():
             if applies:
                 raise click.UsageError(message)
+
+    def host_choices(self) -> HostChoices:
+        return HostChoices(**{name: getattr(self, name) for name in HostChoices.__struct_fields__})
 
     def to_resume(self, snapshot: Path) -> str:
         """The command that goes on from `snapshot` with the same model, tools and files."""

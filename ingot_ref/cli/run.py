@@ -1,6 +1,5 @@
 """`ingot-ref run`: the run itself, and what is kept and said when it ends."""
 
-import os
 import signal
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -8,7 +7,6 @@ from contextlib import ExitStack
 import msgspec
 
 from ingot_ref.cli import terminal
-from ingot_ref.cli.fallback_warnings import FallbackWarnings
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.setup import Setup
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
@@ -28,11 +26,16 @@ from ingot_ref.errors import (
 from ingot_ref.formats.artifacts import Artifact, write_artifacts
 from ingot_ref.formats.memory import Memory, open_memory
 from ingot_ref.formats.prices import Spend
+from ingot_ref.hosts.fallback_warnings import FallbackWarnings
 from ingot_ref.hosts.recording import Recorder
+from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
 from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.interpreter import RunReport, run
 from ingot_ref.interpreter.protocols import NullSink
+from ingot_ref.project.cassette_file import CassetteFile
 from ingot_ref.project.history import History
+from ingot_ref.project.live_run import LiveRun
 
 _DISPLAYS: dict[str, type[Display]] = {
     "text": TextSink,
@@ -84,11 +87,23 @@ def _hint(cause: IngotError, has_memory: bool) -> str | None:
 class _Session:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._flags = setup, setup.flags
-        self._witness = FallbackWarnings(setup.provider, setup.tools)
+        self._witness = FallbackWarnings(ScriptedProvider(), DenyAllTools(), lambda line: None)
+        record = setup.flags.record
+        self._source: Replay | LiveRun = setup.replay or LiveRun(
+            setup.ir,
+            setup.agents,
+            manifest=setup.manifest,
+            choices=setup.flags.host_choices(),
+            record=record,
+            say=say,
+        )
+        if isinstance(self._source, LiveRun):
+            self._cassette_file = self._source.cassette_file
+        else:
+            self._cassette_file = CassetteFile(record, say) if record else None
         self._display = _DISPLAYS[setup.flags.events]()
         self._record = History(setup.build).record()
         self.memory: Memory | None = None
-        self._recorder: Recorder | None = None
         self.has_lost_a_file = False
 
     def run(self) -> RunReport | RunError:
@@ -106,7 +121,8 @@ class _Session:
             finally:
                 self._display.flush()  # Only an interrupt leaves anything.
                 if self._witness.has_started:
-                    self._keep_recording(is_whole=report is not None)
+                    if self._cassette_file and self._cassette_file.is_lost:
+                        self.has_lost_a_file = True
                     self._account(report)
         return report
 
@@ -147,23 +163,24 @@ class _Session:
         sink = TeeSink(history, self._display, self._witness)
         memory = self.memory.fields if self.memory else {}
         options = msgspec.structs.replace(setup.options, memory=memory)
-        if flags.record is None:
+        if isinstance(self._source, LiveRun):
+            return self._source.run(options, sink)
+        tools, options = setup.keys.guard(self._source, options)
+        hosts = FallbackWarnings(self._source, tools, say)
+        sink = TeeSink(sink, hosts)
+        if self._cassette_file is None:
             return run(
                 setup.ir,
                 agents=setup.agents,
-                provider=self._witness,
-                tools=self._witness,
+                provider=hosts,
+                tools=hosts,
                 sink=sink,
                 options=options,
             )
-        self._recorder = Recorder(
-            setup.ir,
-            provider=self._witness,
-            tools=self._witness,
-            options=options,
-            first_half=setup.cassette or setup.earlier_recording,
+        recorder = Recorder(
+            setup.ir, provider=hosts, tools=hosts, options=options, first_half=setup.cassette
         )
-        return self._recorder.run(agents=setup.agents, sink=sink)
+        return self._cassette_file.record(recorder, setup.agents, sink)
 
     def _keep_state(self, report: RunReport) -> None:
         snapshot, path, memory = report.resumption, self._setup.snapshot, self.memory
@@ -173,23 +190,6 @@ class _Session:
             say(f"stopped at `{snapshot.label}`; to go on: {self._flags.to_resume(path)}")
         if memory:
             self._keep(lambda: memory.save(report.memory))
-
-    def _keep_recording(self, is_whole: bool) -> None:
-        recorder, wanted = self._recorder, self._flags.record
-        if recorder is None or wanted is None:
-            return
-        path = wanted
-        if self._setup.earlier_recording and not is_whole:
-            path = wanted.with_name(f"{wanted.name}.failed")
-            say(f"note: the run did not finish, so {wanted} keeps its earlier recording")
-        if self._keep(lambda: recorder.cassette().save(os.path.realpath(path))):
-            counts = "{} model call(s), {} tool call(s) and {} answer(s)".format(*recorder.counts)
-            say(f"recorded {counts} to {path}")
-        for node in recorder.provider.lost:
-            say(
-                f"warning: no cassette can hold the failed call at `{node}`, whose type takes any "
-                "answer; a replay will stop there"
-            )
 
     def _account(self, report: RunReport | None) -> None:
         setup, record = self._setup, self._record

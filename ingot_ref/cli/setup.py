@@ -1,34 +1,28 @@
 """Everything that `ingot-ref run` reads or refuses before it spends anything."""
 
 import os
-from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
 
 from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.people import whoever_is_there
-from ingot_ref.cli.tools import load_tools
-from ingot_ref.errors import FormatError, IngotError
+from ingot_ref.errors import FormatError
 from ingot_ref.formats.cassette import load_cassette
 from ingot_ref.formats.resumption import load_resumption
-from ingot_ref.hosts.models.catalogue import ModelConfig
 from ingot_ref.hosts.replay import Replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.interpreter.protocols import ModelProvider
 from ingot_ref.io import files
 from ingot_ref.project.build_folder import load_agents
+from ingot_ref.project.destinations import about_to_be_replaced
 from ingot_ref.project.manifest import (
     build_folder,
     find_manifest,
+    load_keys,
     load_model_config,
     memory_path,
     snapshot_path,
 )
-
-T = TypeVar("T")
 
 
 class Setup:
@@ -38,8 +32,8 @@ class Setup:
         self.flags = flags
         self.agents = load_agents(flags.artifact)
         self.ir = next(iter(self.agents.values()))
-        manifest = flags.manifest or find_manifest(flags.artifact)
-        self.config = load_model_config(manifest) if manifest else ModelConfig()
+        self.manifest = manifest = flags.manifest or find_manifest(flags.artifact)
+        self.config = load_model_config(manifest)
         self.build = build_folder(manifest, flags.artifact)
         self.snapshot = flags.snapshot or snapshot_path(
             self.build, self.ir.agent, flags.stop_at or ""
@@ -51,17 +45,11 @@ class Setup:
         self.resume = load_resumption(flags.resume) if flags.resume else None
         self.cassette = load_cassette(flags.cassette) if flags.cassette else None
         self.replay = Replay(self.cassette, self.resume) if self.cassette else None
-        self.earlier_recording = _about_to_be_replaced(flags.record, "cassette", load_cassette)
         self._check_destinations()
         self._check_cassette()
 
-        self.provider = self.replay or self._live_provider()
-        keys = self.config.api_keys()
-        try:
-            tools = self.replay or load_tools(flags.tools)
-        except FormatError as error:
-            raise FormatError(keys.message(str(error))) from None
-        self.tools, self.options = keys.guard(tools, self._options())
+        self.keys = load_keys(self.manifest)
+        self.options = self._options()
 
     def _options(self) -> RunOptions:
         flags = self.flags
@@ -80,17 +68,6 @@ class Setup:
             allow_unenforced_scopes=flags.allow_unenforced_scopes or self.replay is not None,
         )
 
-    def _live_provider(self) -> ModelProvider:
-        from ingot_ref.hosts.models.routing import RoutingProvider
-
-        flags = self.flags
-        router = RoutingProvider.from_config(self.config, model=flags.model, effort=flags.effort)
-        if flags.provider != "auto":
-            return router.named(flags.provider)
-        if any(node.kind == "llm.call" for node in self.ir.nodes):
-            router.route(self.ir.requirements.model)  # Find a missing key before any tool has run.
-        return router
-
     def _check_cassette(self) -> None:
         if self.cassette and self.cassette.agent != self.ir.agent:
             terminal.say(
@@ -102,7 +79,7 @@ class Setup:
         """A result that has been paid for must have somewhere to go."""
         flags = self.flags
         snapshot = None if flags.stop_at is None else self.snapshot
-        _about_to_be_replaced(snapshot, "snapshot", load_resumption)
+        about_to_be_replaced(snapshot, "snapshot", load_resumption)
         written = [path for path in (flags.record, snapshot, self.memory) if path]
         places = [os.path.realpath(path) for path in (*written, flags.cassette) if path]
         if len(set(places)) < len(places):
@@ -112,15 +89,3 @@ class Setup:
                 existing = next(p for p in (folder, *folder.absolute().parents) if p.exists())
             if not existing.is_dir() or not os.access(existing, os.W_OK):
                 raise FormatError(f"{existing}: not a folder that can be written to")
-
-
-def _about_to_be_replaced(path: Path | None, noun: str, load: Callable[[Path], T]) -> T | None:
-    """What `path` holds now. A mistyped path must not replace a file of another kind."""
-    if path is None or not os.path.exists(path):
-        return None
-    if not os.path.isfile(path):
-        raise FormatError(f"{path}: a {noun} must go to a plain file")
-    try:
-        return load(path) if os.path.getsize(path) else None
-    except IngotError:
-        raise FormatError(f"{path}: not a {noun}; delete it, or name another file") from None

@@ -23,9 +23,17 @@ VARIABLES = {
 }
 """Where each built-in provider looks for its key, in order."""
 
+_WELL_KNOWN = re.compile(
+    r"(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|CEREBRAS|COHERE|CO|DEEPSEEK"
+    r"|FIREWORKS|GROQ|MISTRAL|OPENROUTER|PERPLEXITY|TOGETHER|XAI)_(API_KEY|ADMIN_KEY|AUTH_TOKEN)"
+    r"|HF_TOKEN|AWS_BEARER_TOKEN_BEDROCK",
+    re.IGNORECASE,
+)
+_SHORTEST = 4
 # Local servers are given stand-ins such as `ollama`, and an answer may well use that word.
-_SHORTEST_IN_VALUES = 12
-_SHORTEST_IN_MESSAGES = 4
+_ORDINARY_TEXT = re.compile(
+    r"[A-Za-z][a-z]{,10}|[A-Z]{,11}|[0-9]{,5}|lm-studio|not-needed|no-key|api-key"
+)
 
 
 def key_in(variable: str) -> str:
@@ -33,14 +41,23 @@ def key_in(variable: str) -> str:
 
 
 class Redactor:
-    """The keys of the built-in providers, and those in any other `variables`."""
+    """The one list of keys: those of well-known vendors, and those in any other `variables`."""
 
     def __init__(self, variables: Iterable[str] = ()) -> None:
-        names = [*variables, *(name for names in VARIABLES.values() for name in names)]
+        # Windows keeps the names of variables in capitals.
+        self._declared = {name.upper() if os.name == "nt" else name for name in variables}
+        names = sorted(filter(self.is_key, os.environ))
         names.sort(key=lambda name: -len(key_in(name)))  # One key may be part of another.
         self._marks = {key_in(name): f"[redacted {name}]" for name in names}
-        self._in_messages = [key for key in self._marks if len(key) >= _SHORTEST_IN_MESSAGES]
-        self._in_values = [key for key in self._marks if len(key) >= _SHORTEST_IN_VALUES]
+        self._in_messages = [key for key in self._marks if len(key) >= _SHORTEST]
+        self._in_values = [key for key in self._in_messages if not _ORDINARY_TEXT.fullmatch(key)]
+
+    def is_key(self, variable: str) -> bool:
+        return variable in self._declared or bool(_WELL_KNOWN.fullmatch(variable))
+
+    def environment(self) -> dict[str, str]:
+        """Ours, for a child process: without any key."""
+        return {name: value for name, value in os.environ.items() if not self.is_key(name)}
 
     def message(self, text: str) -> str:
         return self._replace(text, self._in_messages)

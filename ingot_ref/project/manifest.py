@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ingot_ref.hosts.models.catalogue import ModelConfig
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 
@@ -25,9 +26,32 @@ class _ModelTable(Structure, frozen=True):
     model: ModelConfig = ModelConfig()
 
 
-def load_model_config(manifest: files.PathLike) -> ModelConfig:
-    """The `[model]` tables of an `ingot.toml`. Its other tables are the compiler's."""
-    return files.read_toml(manifest, _ModelTable).model
+class _Server(Structure, frozen=True, rename="kebab"):
+    auth_env: str | None = None
+
+
+class _Servers(Structure, frozen=True):
+    server: tuple[_Server, ...] = ()
+
+
+class _KeyTables(_ModelTable, frozen=True):
+    mcp: _Servers = _Servers()
+
+
+def load_model_config(manifest: files.PathLike | None) -> ModelConfig:
+    """The `[model]` tables of an `ingot.toml`."""
+    return ModelConfig() if manifest is None else files.read_toml(manifest, _ModelTable).model
+
+
+def load_keys(manifest: files.PathLike | None) -> Redactor:
+    """Every key: the well-known ones, and those that the manifest names.
+
+    A manifest that cannot be read is an error, since nobody can tell which keys it names.
+    """
+    tables = _KeyTables() if manifest is None else files.read_toml(manifest, _KeyTables)
+    names = [provider.api_key_env for provider in tables.model.provider]
+    names += [server.auth_env for server in tables.mcp.server]
+    return Redactor(filter(None, names))
 
 
 def find_manifest(artifact: Path | None = None) -> Path | None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from ingot_ref.cli.terminal import say
 from ingot_ref.errors import HostError
 from ingot_ref.events import NO_USAGE, Event, FallbackTaken, ModelCall, Usage
 from ingot_ref.interpreter.protocols import (
@@ -22,8 +21,10 @@ T = TypeVar("T")
 class FallbackWarnings(EventSink):
     """A provider, a tool host and a sink in one. It says why each fallback was taken."""
 
-    def __init__(self, provider: ModelProvider, tools: ToolHost) -> None:
-        self._provider, self._tools = provider, tools
+    def __init__(
+        self, provider: ModelProvider, tools: ToolHost, say: Callable[[str], None]
+    ) -> None:
+        self._provider, self._tools, self._say = provider, tools, say
         self.name, self.streams = provider.name, provider.streams
         self._failure: HostError | None = None
         self.has_started = False
@@ -36,7 +37,7 @@ class FallbackWarnings(EventSink):
             self.usage[event.model] = self.usage.get(event.model, NO_USAGE) + event.usage
         elif type(event) is FallbackTaken:
             why = self._failure or "the result was not of its declared type"
-            say(f"warning: the fallback at `{event.node}` was taken: {why}")
+            self._say(f"warning: the fallback at `{event.node}` was taken: {why}")
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         return self._attempt(lambda: self._provider.complete(request, on_delta))
