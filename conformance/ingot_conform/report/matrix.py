@@ -81,6 +81,8 @@ def summary_table(reports: Sequence[Report]) -> Table:
     table += [[name, *(own.get(name, "-") for own in scored)] for name in names]
     if any(report.compare != "bytes" for report in reports):
         table.append(["compared as", *(report.compare for report in reports)])
+    if any(report.shard for report in reports):
+        table.append(["shard", *("{}/{}".format(*r.shard) if r.shard else "-" for r in reports)])
     return table
 
 

@@ -53,9 +53,10 @@ def _join(shards: list[Shard]) -> Report:
     _refuse_missing_shards(reports)
     return replace(
         first,
-        shard=first.shard if len(reports) == 1 else None,
+        shard=None,
         cases=[cases[name][1] for name in sorted(cases)],
         stale=dict(sorted(entry for report in reports for entry in report.stale.items())),
+        new_causes=dict(sorted(entry for report in reports for entry in report.new_causes.items())),
         # Each shard's command mends only its own part of the baseline.
         mend=" && ".join(sorted({report.mend for report in reports if report.mend})) or None,
         not_run=sum(report.not_run for report in reports),
@@ -63,9 +64,9 @@ def _join(shards: list[Shard]) -> Report:
 
 
 def _refuse_missing_shards(reports: list[Report]) -> None:
-    """Three shards of four must not pass for the whole. One alone may be looked at."""
+    """Three shards of four must not pass for the whole, and nor must one."""
     present = {report.shard for report in reports if report.shard}
-    for total in {total for _, total in present} if len(present) > 1 else ():
+    for total in sorted({total for _, total in present}):
         if missing := next((n for n in range(1, total + 1) if (n, total) not in present), None):
             raise CannotJudge(f"shard {missing}/{total} of `{reports[0].backend}` is missing")
 

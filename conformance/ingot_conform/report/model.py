@@ -20,6 +20,8 @@ class Report(Structure, frozen=True, kw_only=True):
     """Whether `unsupported` counts as a failure."""
     stale: dict[str, str] = {}
     """Entries of the baseline that no longer hold, and why."""
+    new_causes: dict[str, str] = {}
+    """Cases in the baseline that now fail for a cause which it does not record, and that cause."""
     mend: str | None = None
     """The command that brings the baseline up to date."""
     shard: tuple[int, int] | None = None

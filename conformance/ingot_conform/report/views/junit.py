@@ -26,7 +26,7 @@ def render(reports: Sequence[Report]) -> str:
         for area, cases in scores.by_area(report.cases).items():
             suite = _suite(root, prefix + area, report)
             for case in cases:
-                _case(_test(suite, case.case), case, report.strict)
+                _case(_test(suite, case.case), case, report)
         if report.stale:
             suite = _suite(root, f"{prefix}stale-baseline", report)
             for name, why in report.stale.items():
@@ -46,6 +46,8 @@ def _suite(root: Element, name: str, report: Report) -> Element:
     properties = SubElement(suite, "properties")
     for key, value in (("backend", report.backend), ("compare", report.compare)):
         SubElement(properties, "property", name=key, value=printable(value))
+    if report.shard:
+        SubElement(properties, "property", name="shard", value="{}/{}".format(*report.shard))
     return suite
 
 
@@ -53,10 +55,12 @@ def _test(suite: Element, name: str) -> Element:
     return SubElement(suite, "testcase", classname=suite.attrib["name"], name=printable(name))
 
 
-def _case(test: Element, case: CaseResult, strict: bool) -> None:
-    if case.known:
+def _case(test: Element, case: CaseResult, report: Report) -> None:
+    if cause := report.new_causes.get(case.case):
+        _outcome(test, "skipped", f"known to fail: {case.known}; but now for a new cause: {cause}")
+    elif case.known:
         _outcome(test, "skipped", f"known to fail: {case.known}")
-    elif case.falls_short(strict):
+    elif case.falls_short(report.strict):
         tag = "error" if case.verdict in ("crash", "timeout") else "failure"
         outcome = _outcome(test, tag, case.cause, type=case.verdict)
         outcome.text = unstyle("\n".join(terminal.failure([case])))

@@ -40,7 +40,8 @@ def render(reports: Sequence[Report], used: int = 0) -> str:
 
 def _blocks(reports: Sequence[Report]) -> Iterator[str]:
     is_ok = all(report.ok for report in reports)
-    yield f"{OPENING}\n\n## Ingot conformance: {'✅ as expected' if is_ok else '❌ failed'}"
+    part = " (one shard only)" if any(report.shard for report in reports) else ""
+    yield f"{OPENING}\n\n## Ingot conformance: {'✅ as expected' if is_ok else '❌ failed'}{part}"
     yield _table("", reports, matrix.summary_table(reports), name=str)
     yield _folded("Scores by area", _table("area", reports, matrix.area_table(reports)))
     if differing := matrix.difference_table(reports):
@@ -49,6 +50,9 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
     for report in reports:
         yield from _faults(report)
     for report in reports:
+        if changed := [f"{name}: {why}" for name, why in report.new_causes.items()]:
+            title = f"{len(changed)} known failure(s) of {_html_code(report.backend)}"
+            yield _folded(f"{title} with a new cause", _fenced(changed), is_open=True)
         if known := [f"{case.case}: {case.known}" for case in report.cases if case.known]:
             title = f"{len(known)} known failure(s) of {_html_code(report.backend)}"
             yield _folded(title, _fenced(known))

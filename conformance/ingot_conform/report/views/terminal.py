@@ -127,6 +127,9 @@ def _stale(report: Report) -> Iterator[str]:
     if report.stale:
         yield style("The baseline is stale:", fg="red", bold=True)
         yield from (f"  {printable(name)}: {printable(why)}" for name, why in report.stale.items())
+    if report.new_causes:
+        yield style("Known to fail, but now for a new cause:", fg="yellow", bold=True)
+        yield from (f"  {printable(n)}: {printable(why)}" for n, why in report.new_causes.items())
     if report.mend:
         yield f"To bring the baseline up to date: {printable(report.mend)}"
 
