@@ -8,7 +8,7 @@ from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import CallFailed, FormatError, ProviderError, ToolError
 from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.hosts.replay import TOOL_ERROR_PREFIX
+from ingot_ref.hosts.replay import TOOL_ERROR_PREFIX, failed_attempt
 from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import (
@@ -23,9 +23,6 @@ from ingot_ref.interpreter.protocols import (
 )
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
-
-NO_ANSWER = "no-answer"
-"""The `model` of a row that stands for a failed attempt."""
 
 
 class RecordingProvider:
@@ -55,13 +52,10 @@ class RecordingProvider:
         (self.lost if self._last_was_lost else self.rows).pop()
 
     def _add_failure(self, request: CompletionRequest) -> None:
-        # A row cannot hold an error, and leaving it out would shift every later row. An ill-typed
-        # answer replays to the same events: a fallback absorbs it, and it costs no tokens.
-        candidates: list[Json] = [None, [], {}]
-        misfits = [c for c in candidates if request.types.mismatch(c, request.response_type)]
-        self._last_was_lost = not misfits
-        if misfits:
-            self._add(request, Completion(misfits[0], model=NO_ANSWER))
+        answer = failed_attempt(request)  # Leaving it out would shift every later row.
+        self._last_was_lost = answer is None
+        if answer:
+            self._add(request, answer)
         else:
             self.lost.append(request.node)
 

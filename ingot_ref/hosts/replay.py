@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.errors import ReplayMismatch, ToolError
+from ingot_ref.errors import ReplayMismatch, ToolError, Unreachable
 from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import RunOptions, RunReport, run
@@ -21,7 +21,21 @@ from ingot_ref.interpreter.protocols import (
 from ingot_ref.io.jsonio import Json
 
 TOOL_ERROR_PREFIX = "the tool failed: "
+NO_ANSWER = "no-answer"
+"""The `model` of a row that stands for a failed attempt."""
+
 Row = TypeVar("Row", Interaction, ToolExchange, Consultation)
+
+
+def failed_attempt(request: CompletionRequest) -> Completion | None:
+    """What fails `request` on any runtime, or `None` if its type takes every answer.
+
+    A row cannot hold an error. An ill-typed answer replays to the same events: a fallback absorbs
+    it, and it costs no tokens.
+    """
+    candidates: list[Json] = [None, [], {}]
+    misfits = [c for c in candidates if request.types.mismatch(c, request.response_type)]
+    return Completion(misfits[0], model=NO_ANSWER) if misfits else None
 
 
 class NoFittingRow(ReplayMismatch):
@@ -104,6 +118,8 @@ class Replay:
         row = self._models.next(request)
         self._models.expect(request, "response type", row.response_type, request.response_type)
         self._models.expect(request, "digest", row.request_digest, request.digest())
+        if row.model == NO_ANSWER and not row.usage.total:
+            raise Unreachable("the cassette holds a failed attempt here")
         return Completion(row.value, row.usage, "replay" if row.model is None else row.model)
 
     def provides(self, tool: str) -> bool:
