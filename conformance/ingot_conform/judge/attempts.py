@@ -98,9 +98,24 @@ def result(case: Case, attempt: Attempt) -> CaseResult:
         clauses=case.manifest.clauses,
         lacks=tuple(name for found in attempt.findings for name in found.place.features),
         details=tuple(attempt.findings),
+        size=0 if passed else _size(case),
         same_bytes=attempt.same_bytes,
         against_specs=attempt.against_specs,
         backend_said=backend_said(attempt.seen[-1]) if attempt.seen and not passed else (),
+    )
+
+
+def _size(case: Case) -> int:
+    return sum(
+        len(part)
+        for run in case.runs
+        for part in (
+            run.artifact,
+            run.cassette,
+            run.inputs,
+            *run.agents.values(),
+            *run.golden.events,
+        )
     )
 
 

@@ -28,6 +28,10 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     """Whether the bytes are Ingot's, whatever was compared. Absent if the case was not judged."""
     against_specs: tuple[Finding, ...] | None = None
     """What is left of the differences when only what the specs state is compared."""
+    guilty: tuple[str, ...] = ()
+    """The clauses that its failure is traced to, which need not be among its own."""
+    size: int = 0
+    """For a failure, the bytes of the case's documents, data and events."""
     lacks: tuple[str, ...] = ()
     """The features for want of which the case is unsupported."""
     backend_said: tuple[str, ...] = ()
