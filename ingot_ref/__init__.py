@@ -51,9 +51,11 @@ if TYPE_CHECKING:
         RecordingProvider,
         RecordingTools,
     )
+    from ingot_ref.hosts.tools.config import McpConfig, McpServer
+    from ingot_ref.hosts.tools.servers import McpTools
     from ingot_ref.project.build_folder import load_agents, load_directory
     from ingot_ref.project.history import History
-    from ingot_ref.project.manifest import load_model_config
+    from ingot_ref.project.manifest import load_mcp_config, load_model_config
 else:
     # The adapter starts once for each case and needs none of these, so they load on first use.
     _LAZY = {
@@ -72,9 +74,11 @@ else:
             "RecordingProvider",
             "RecordingTools",
         ],
+        "hosts.tools.config": ["McpConfig", "McpServer"],
+        "hosts.tools.servers": ["McpTools"],
         "project.build_folder": ["load_agents", "load_directory"],
         "project.history": ["History"],
-        "project.manifest": ["load_model_config"],
+        "project.manifest": ["load_mcp_config", "load_model_config"],
     }
 
     def __getattr__(name):
@@ -102,6 +106,9 @@ __all__ = [
     "History",
     "HttpProvider",
     "IngotError",
+    "McpConfig",
+    "McpServer",
+    "McpTools",
     "ModelConfig",
     "ModelProvider",
     "NullSink",
@@ -132,6 +139,7 @@ __all__ = [
     "load_cassette",
     "load_directory",
     "load_ir",
+    "load_mcp_config",
     "load_model_config",
     "load_resumption",
     "open_memory",

@@ -57,6 +57,12 @@ class ToolError(HostError):
     absorbable = True
 
 
+class ToolServerUnusable(HostError):
+    """An MCP server cannot be started, reached or routed to, or the policy does not grant it."""
+
+    is_operator_error = True
+
+
 class ProviderMisconfigured(HostError):
     """A missing or refused credential, or a model that cannot be used."""
 

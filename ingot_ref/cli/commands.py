@@ -77,6 +77,7 @@ def adapter_command(request: str | None, worker: bool) -> None:
     metavar="MODULE",
     help="A Python file or module whose TOOLS maps tool names to functions. Repeat for each.",
 )
+@click.option("--no-tools", is_flag=True, help="Start no MCP server, whatever ingot.toml says.")
 @click.option(
     "--events",
     type=click.Choice(["text", "json", "quiet"]),

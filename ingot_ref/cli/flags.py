@@ -18,6 +18,7 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None
     effort: str | None
     tools: tuple[str, ...]
+    no_tools: bool
     events: str
     out_dir: Path | None
     yes: bool
@@ -58,6 +59,10 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
             if applies:
                 raise click.UsageError(message)
 
+    @property
+    def may_ask_early(self) -> bool:
+        return self.approvals != "stdin"  # A program answers only the gates that events show.
+
     def host_choices(self) -> HostChoices:
         return HostChoices(**{name: getattr(self, name) for name in HostChoices.__struct_fields__})
 
@@ -69,5 +74,6 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
                 command += [f"--{name.replace('_', '-')}", value]
         command += [part for source in self.tools for part in ("--tools", source)]
         command += [] if self.provider == "auto" else ["--provider", self.provider]
+        command += ["--no-tools"] if self.no_tools else []
         command += ["--no-memory"] if self.no_memory else []
         return shlex.join(map(str, command))

@@ -48,6 +48,33 @@ def run(
 
     `agents` holds those that it may call, by full name. It can always call itself.
     """
+    frame, entry, inputs = prepare(ir, agents, provider, tools, sink, options)
+    resumption = None
+    try:
+        flow.run_agent(frame, entry)
+    except flow.Stopped as stop:
+        resumption = stopping.snapshot(frame, stop.checkpoint, inputs)
+    return RunReport(
+        agent=ir.agent,
+        outputs=dict(sorted(frame.outputs.items())),
+        resumption=resumption,
+        memory=frame.memory,
+        usage=frame.usage,
+        steps=frame.steps,
+        spend=budgets.spend(frame),
+        unpriced=frame.world.unpriced,
+    )
+
+
+def prepare(
+    ir: AgentIr,
+    agents: Mapping[str, AgentIr] | None = None,
+    provider: ModelProvider | None = None,
+    tools: ToolHost | None = None,
+    sink: EventSink | None = None,
+    options: RunOptions | None = None,
+) -> tuple[Frame, str | None, dict[str, Json]]:
+    """Make every check before `runStarted`, and give the frame, its first node and its inputs."""
     options = options or RunOptions()
     programs = {} if options.programs is None else options.programs
     program = programs[ir.agent] = programs.get(ir.agent) or Program(ir)
@@ -69,22 +96,7 @@ def run(
         frame.stop_at = stopping.find_checkpoint(program, entry, options.stop_at)
     if not options.allow_unenforced_scopes:
         policy.check_scopes(world, ir.agent)
-
-    resumption = None
-    try:
-        flow.run_agent(frame, entry)
-    except flow.Stopped as stop:
-        resumption = stopping.snapshot(frame, stop.checkpoint, inputs)
-    return RunReport(
-        agent=ir.agent,
-        outputs=dict(sorted(frame.outputs.items())),
-        resumption=resumption,
-        memory=frame.memory,
-        usage=frame.usage,
-        steps=frame.steps,
-        spend=budgets.spend(frame),
-        unpriced=world.unpriced,
-    )
+    return frame, entry, inputs
 
 
 def _copied(values: Mapping[str, Json], refusal: type[RunError]) -> dict[str, Json]:

@@ -1,18 +1,22 @@
 """The models and tools that a live run reaches, from the manifest and the operator's choices."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.errors import FormatError
+from ingot_ref.errors import FormatError, ToolNotAvailable, listing
 from ingot_ref.hosts.models.catalogue import ModelConfig
 from ingot_ref.hosts.redaction import Redactor
+from ingot_ref.hosts.tools.functions import load_tools
 from ingot_ref.interpreter import RunOptions
+from ingot_ref.interpreter.policy import reachable_agents
 from ingot_ref.interpreter.protocols import ModelProvider, ToolHost
-from ingot_ref.project.python_tools import load_tools
+from ingot_ref.interpreter.startup import prepare
+from ingot_ref.project.manifest import load_mcp_config
+from ingot_ref.project.needed_tools import needed_tools
 
 
 class HostChoices(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,6 +26,9 @@ class HostChoices(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None = None
     effort: str | None = None
     tools: tuple[str, ...] = ()
+    no_tools: bool = False
+    may_ask_early: bool = False
+    """Whether the approver can be asked about a server before the run, where no event shows it."""
 
 
 def model_provider(ir: AgentIr, config: ModelConfig, choices: HostChoices) -> ModelProvider:
@@ -55,4 +62,26 @@ def open_tools(
         functions = load_tools(choices.tools)
     except FormatError as error:
         raise FormatError(keys.message(str(error))) from None
-    yield functions
+    if choices.no_tools:  # Its use is to see the run fail at the call.
+        yield functions
+        return
+    frame, entry, _ = prepare(ir, agents, options=options)  # A refused run starts no server.
+    with ExitStack() as stack:
+        tools: ToolHost = functions
+        if manifest and (config := load_mcp_config(manifest)).server:
+            from ingot_ref.hosts.tools.servers import McpTools
+
+            servers = McpTools(
+                config,
+                reachable_agents(frame.world, ir.agent),
+                project=manifest.parent,
+                beside=functions,
+                approvals=options.approvals if choices.may_ask_early else None,
+                keys=keys,
+                warn=lambda warning: say(f"warning: {warning}"),
+            )
+            tools = stack.enter_context(servers)
+        if missing := [name for name in needed_tools(frame, entry) if not tools.provides(name)]:
+            noun = "tool" if len(missing) == 1 else "tools"
+            raise ToolNotAvailable(f"no host provides the {noun} {listing(missing)}")
+        yield tools

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ingot_ref.hosts.models.catalogue import ModelConfig
 from ingot_ref.hosts.redaction import Redactor
+from ingot_ref.hosts.tools.config import McpConfig, keys_among
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 
@@ -26,8 +27,13 @@ class _ModelTable(Structure, frozen=True):
     model: ModelConfig = ModelConfig()
 
 
+class _McpTable(Structure, frozen=True):
+    mcp: McpConfig = McpConfig()
+
+
 class _Server(Structure, frozen=True, rename="kebab"):
     auth_env: str | None = None
+    pass_env: tuple[str, ...] = ()
 
 
 class _Servers(Structure, frozen=True):
@@ -43,6 +49,11 @@ def load_model_config(manifest: files.PathLike | None) -> ModelConfig:
     return ModelConfig() if manifest is None else files.read_toml(manifest, _ModelTable).model
 
 
+def load_mcp_config(manifest: files.PathLike | None) -> McpConfig:
+    """The `[mcp]` tables of an `ingot.toml`."""
+    return McpConfig() if manifest is None else files.read_toml(manifest, _McpTable).mcp
+
+
 def load_keys(manifest: files.PathLike | None) -> Redactor:
     """Every key: the well-known ones, and those that the manifest names.
 
@@ -50,7 +61,8 @@ def load_keys(manifest: files.PathLike | None) -> Redactor:
     """
     tables = _KeyTables() if manifest is None else files.read_toml(manifest, _KeyTables)
     names = [provider.api_key_env for provider in tables.model.provider]
-    names += [server.auth_env for server in tables.mcp.server]
+    for server in tables.mcp.server:
+        names += keys_among(server.auth_env, server.pass_env)
     return Redactor(filter(None, names))
 
 

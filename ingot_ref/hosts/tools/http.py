@@ -1,0 +1,175 @@
+"""A server at a URL, by Streamable HTTP: one POST for each message, never repeated (0.2 §2)."""
+
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import httpx
+from httpx_sse import EventSource, ServerSentEvent
+
+from ingot_ref.errors import FormatError, HostError, ToolError, ToolServerUnusable
+from ingot_ref.hosts.redaction import key_in
+from ingot_ref.hosts.tools.config import McpServer
+from ingot_ref.hosts.tools.messages import (
+    MESSAGE_BYTES,
+    TOO_LARGE,
+    Outgoing,
+    Receiver,
+    in_background,
+)
+from ingot_ref.io import jsonio
+
+_EVENT_STREAM = "text/event-stream"
+_SESSION = "mcp-session-id"
+_OLD_TRANSPORT = "it offers only the deprecated HTTP+SSE transport, and not Streamable HTTP"
+_ERROR_BYTES, _ERROR_SHOWN = 2**16, 500
+_GOODBYE_SECONDS = 2
+_LONGEST_SOCKET_WAIT = 10**6
+
+
+class HttpTransport:
+    """Each POST has a thread, so that a reply that trickles cannot outlast the deadline."""
+
+    revision: str | None = None
+
+    def __init__(self, server: McpServer, timeout: float, hide: Callable[[str], str]) -> None:
+        self._server, self._url, self._hide = server, server.url or "", hide
+        self._timeout = min(timeout + 1, _LONGEST_SOCKET_WAIT)  # The session's deadline is first.
+        self._session: bytes | None = None
+        self._client: httpx.Client | None = None
+
+    def open(self, receive: Receiver) -> None:
+        server, self._receive = self._server, receive
+        headers = {"accept": f"application/json, {_EVENT_STREAM}"}
+        if server.auth_env:
+            token = key_in(server.auth_env)
+            if not (token and token.isascii() and token.isprintable()):
+                why = "holds a character that no header can carry" if token else "is not set"
+                raise ToolError(f"{server.auth_env}, its `auth-env`, {why}")
+            headers["authorization"] = f"Bearer {token}"
+        try:
+            self._client = httpx.Client(
+                headers=headers,
+                timeout=self._timeout,
+                # The platform's trust store, which is slow to load and of no use to plain http.
+                verify=ssl.create_default_context() if server.is_encrypted else False,
+                trust_env=not server.is_loopback,  # A proxy's loopback is not ours.
+                # A kept connection may have gone stale, and a call gets no second attempt.
+                limits=httpx.Limits(max_keepalive_connections=0),
+            )
+        except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
+            why = type(error).__name__  # The text may quote a proxy's password.
+            raise ToolError(f"the environment's proxy cannot be used ({why})") from None
+
+    def send(self, message: Outgoing) -> None:
+        if client := self._client:
+            in_background(lambda: message.settle(self._post(client, message)))
+        else:
+            message.settle(ToolError("its session has ended"))
+
+    def last_words(self) -> str:
+        return ""
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+
+        def end_session() -> None:
+            assert client
+            with client, suppress(httpx.HTTPError):  # The run is over, whatever the answer.
+                if self._session:
+                    request = client.build_request("DELETE", self._url, headers=self._headers())
+                    client.send(request, stream=True).close()
+
+        if client:
+            in_background(end_session).join(_GOODBYE_SECONDS)
+
+    def _headers(self) -> dict[bytes, bytes]:
+        revision = self.revision.encode() if self.revision else None
+        known = {_SESSION.encode(): self._session, b"mcp-protocol-version": revision}
+        return {name: value for name, value in known.items() if value}
+
+    def _post(self, client: httpx.Client, message: Outgoing) -> HostError | None:
+        """What to settle `message` with, unless a reply has settled it."""
+        headers = {**self._headers(), b"content-type": b"application/json"}
+        try:
+            with client.stream("POST", self._url, headers=headers, content=message.data) as reply:
+                if not reply.is_success:
+                    return self._refusal(client, reply, message)
+                if message.request_id is None:
+                    return None
+                if message.method == "initialize" and _SESSION in reply.headers:
+                    self._session = reply.headers[_SESSION].encode(reply.headers.encoding)
+                self._read(reply, message)
+                return ToolError(
+                    f"its answer to `{message.method}` (HTTP {reply.status_code}, "
+                    f"{_media_type(reply) or 'no content type'}) held no reply"
+                )
+        except ToolError as error:
+            return error
+        # A RuntimeError says that the client was closed in the meantime.
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, RuntimeError) as error:
+            why = str(error) or type(error).__name__
+            return ToolError(f"the connection to {self._url} failed in `{message.method}`: {why}")
+
+    def _read(self, reply: httpx.Response, message: Outgoing) -> None:
+        if _media_type(reply) != _EVENT_STREAM:
+            self._receive(b"".join(_chunks(reply, message)))
+            return
+        for event in _events(reply, message):
+            if event.event == "endpoint" and message.method == "initialize":
+                raise ToolError(_OLD_TRANSPORT)
+            self._receive(event.data.encode())
+
+    def _refusal(self, client: httpx.Client, reply: httpx.Response, message: Outgoing) -> HostError:
+        status = reply.status_code
+        why = f"{self._url} answered `{message.method}` with HTTP {status}"
+        if said := " ".join(self._hide(_start_of(reply)).split()):
+            why += f": {said[:_ERROR_SHOWN]}"
+        if reply.has_redirect_location:  # The grant and the token are for this URL alone.
+            return ToolError(f"{why}; it redirects to {reply.headers['location']}")
+        if status in (401, 403):  # No fallback stands in for a credential.
+            return ToolServerUnusable(f"{why}; check its `auth-env`")
+        if message.method == "initialize" and status in (400, 404, 405):
+            with suppress(httpx.HTTPError):
+                if self._offers_old_transport(client, message):
+                    return ToolError(_OLD_TRANSPORT)
+        return ToolError(why)
+
+    def _offers_old_transport(self, client: httpx.Client, message: Outgoing) -> bool:
+        with client.stream("GET", self._url, timeout=_GOODBYE_SECONDS) as reply:
+            first = next(_events(reply, message), None)
+            return first is not None and first.event == "endpoint"
+
+
+def _media_type(reply: httpx.Response) -> str:
+    return str(reply.headers.get("content-type", "")).partition(";")[0].strip().lower()
+
+
+def _chunks(reply: httpx.Response, message: Outgoing) -> Iterator[bytes]:
+    """The body, for as long as anyone waits for it. A server may leave a stream open."""
+    size = 0
+    for chunk in reply.iter_bytes():
+        size += len(chunk)
+        if size > MESSAGE_BYTES:
+            raise ToolError(TOO_LARGE)
+        yield chunk
+        if message.is_settled:
+            return
+
+
+def _events(reply: httpx.Response, message: Outgoing) -> Iterator[ServerSentEvent]:
+    headers = {"content-type": f"{_EVENT_STREAM}; charset=utf-8-sig"}
+    bounded = httpx.Response(200, headers=headers, content=_chunks(reply, message))
+    return EventSource(bounded).iter_sse()
+
+
+def _start_of(reply: httpx.Response) -> str:
+    body = b""
+    with suppress(httpx.HTTPError):  # The status is the news.
+        for chunk in reply.iter_bytes():
+            body += chunk
+            if len(body) > _ERROR_BYTES:
+                break
+    with suppress(FormatError):
+        body = jsonio.compact(jsonio.parse(body))  # Without escapes, behind which a key could hide.
+    return body.decode(errors="replace")

@@ -1,0 +1,66 @@
+"""What a session and its transport share. Neither knows more of the other (Binding 0.2 §2)."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
+
+from ingot_ref.errors import HostError
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+MESSAGE_BYTES = 64 * 2**20
+TOO_LARGE = f"it sent a message larger than the limit of {MESSAGE_BYTES >> 20} MiB"
+
+Receiver: TypeAlias = Callable[[bytes], bool]
+"""Takes what a server sent, on any thread, and says whether that was JSON-RPC."""
+
+
+class Outgoing:
+    """A message, and what came of it: a reply, a failure, or `None` if it needs no reply."""
+
+    def __init__(self, **fields: Json) -> None:
+        self.data = jsonio.compact({"jsonrpc": "2.0", **fields})
+        self.method: str | None = fields.get("method")
+        self.request_id: int | None = fields.get("id") if self.method else None
+        self.outcome: dict[str, Json] | HostError | None = None
+        self._first = threading.Lock()
+        self._settled = threading.Event()
+
+    @property
+    def is_settled(self) -> bool:
+        return self._settled.is_set()
+
+    def settle(self, outcome: dict[str, Json] | HostError | None) -> None:
+        """Only the first outcome counts."""
+        if self._first.acquire(blocking=False):
+            self.outcome = outcome
+            self._settled.set()
+
+    def wait(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            if self._settled.wait(min(left, 0.2)):  # On Windows, Ctrl-C does not end a wait.
+                return True
+        return self.is_settled
+
+
+class McpTransport(Protocol):
+    revision: str | None
+    """The revision that the handshake agreed on."""
+
+    def open(self, receive: Receiver) -> None: ...
+
+    def send(self, message: Outgoing) -> None:
+        """Send it once, without blocking. Settle it if it fails, or if it needs no reply."""
+
+    def last_words(self) -> str:
+        """What the server lately wrote outside the protocol, as the end of a sentence."""
+
+    def close(self) -> None: ...
+
+
+def in_background(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
