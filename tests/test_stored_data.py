@@ -15,7 +15,7 @@ def stored(request, tmp_path, monkeypatch):
 def test_a_suite_its_baseline_and_its_report_open(stored):
     assert "2 cases: 2 passed" in conform("--suite", "suite").stdout
     known = conform("--suite", "suite", "--backend", "false", "--baseline", "baseline.toml")
-    assert (known.returncode, "1 known to fail" in known.stdout) == (0, True)
+    assert (known.returncode, "2 known to fail" in known.stdout) == (0, True)
     with open("report.json", encoding="utf-8") as file:
         assert json.loads(conform("report", "report.json", "--json").stdout) == json.load(file)
 

@@ -8,6 +8,7 @@ from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import Mode
 from ingot_conform.judge import attempts, halves
 from ingot_conform.judge.attempts import Attempt
+from ingot_conform.judge.probed import failed_probe
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.judge.verdict import lacking
 from ingot_conform.oracle import choices
@@ -23,8 +24,8 @@ def try_case(
     keep: str | None = None,
 ) -> CaseResult:
     """Judge `backend` on `case`. With `keep`, the last attempt's files stay under that folder."""
-    if missing := missing_features(backend, case):
-        return attempts.result(case, Attempt("unsupported", [lacking(missing)]))
+    if ruled_out := without_running(backend, case):
+        return attempts.result(case, ruled_out)
     runs = [*case.runs, *halves.uninterrupted(case)]
     folder = backend.new_folder()  # One path for every attempt, since a failure may quote it.
     kept = None if keep is None else os.path.join(keep, case.name)
@@ -37,10 +38,20 @@ def try_case(
         if attempt.verdict != "pass":
             break
         first = first or attempt
+    if attempt.verdict in ("pass", "unsupported"):  # A failure of its own says more.
+        attempt = failed_probe(backend, case) or attempt
     return attempts.result(case, attempt)
 
 
-def missing_features(backend: Backend, case: Case) -> set[str]:
+def without_running(backend: Backend, case: Case) -> Attempt | None:
+    """The verdict on a case that cannot be put to `backend`."""
+    missing = _missing_features(backend, case)
+    if missing or (case.needs and probes.failure(backend, extended=True)):
+        return failed_probe(backend, case) or Attempt("unsupported", [lacking(missing)])
+    return None
+
+
+def _missing_features(backend: Backend, case: Case) -> set[str]:
     missing: set[str] = {need for need in case.needs if need not in probes.extensions(backend)}
     if backend.unsupported:
         missing |= backend.unsupported & set().union(*map(choices.features_used, case.runs))

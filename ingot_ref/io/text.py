@@ -10,3 +10,8 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def escaped_path(path: str) -> str:
+    """`path` as text that can be encoded, with each byte that is not UTF-8 spelt as an escape."""
+    return path.encode(errors="backslashreplace").decode()

@@ -6,10 +6,12 @@ import tempfile
 import threading
 from collections.abc import Callable, Collection
 from itertools import count
-from typing import IO, Self
+from typing import IO, Literal, Self
 
-from ingot_conform.backend import command_line, strays
-from ingot_conform.backend.process import Ending, Process
+from ingot_conform.backend import command_line
+from ingot_conform.backend.observation import Observation
+from ingot_conform.backend.process import Ending, Process, strays
+from ingot_conform.backend.process.watchdog import JobNote, Watchdog
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 
@@ -41,6 +43,7 @@ class Backend:
         self.extensions: frozenset[str] | None = None
         self.can_run: bool | None = None
         """Both are `None` until `probes` has asked."""
+        self.failed_probes: dict[Literal["plain", "extended"], Observation] = {}
         self.asking = threading.Lock()
         self._environment = command_line.environment()
         self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
@@ -50,6 +53,7 @@ class Backend:
         self._closed = False
 
     def __enter__(self) -> Self:
+        self._watchdog = Watchdog(self._scratch.name)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -61,6 +65,7 @@ class Backend:
                 elif job.process:
                     job.process.kill()  # The thread that is listening to it does the rest.
                 job.mark.sweep()
+        self._watchdog.dismiss()
         self._scratch.cleanup()
 
     def new_folder(self) -> str:
@@ -78,7 +83,7 @@ class Backend:
         try:
             job = self._idle.pop()
         except IndexError:
-            job = _Job(self._environment)
+            job = _Job(self._environment, self._scratch.name)
             self._jobs.append(job)
         try:
             is_reused = job.process is not None
@@ -89,6 +94,7 @@ class Backend:
         finally:
             if job.process and job.process.has_ended:
                 job.process = None
+                job.note.write(0)  # Its id may soon be another's.
             self._idle.append(job)
 
     def _start(self, job: "_Job", request: str, stdout: IO[bytes] | None) -> Process:
@@ -103,6 +109,7 @@ class Backend:
                 job.process = Process(
                     argv, job.environment, job.mark, worker=self.worker, stdout=output
                 )
+                job.note.write(job.process.pid)
             if self.worker:
                 job.process.send(request)
             return job.process
@@ -111,8 +118,9 @@ class Backend:
 class _Job:
     """One of the requests that are under way at once, and the process that serves it."""
 
-    def __init__(self, environment: dict[str, str]) -> None:
+    def __init__(self, environment: dict[str, str], scratch: str) -> None:
         self.mark = strays.Mark()
+        self.note = JobNote(scratch, self.mark)
         self.environment = {**environment, strays.VARIABLE: self.mark.value}
         self.process: Process | None = None
         self.starting = threading.Lock()

@@ -1,9 +1,12 @@
 """What is learnt of a backend once, from the simplest run that there is."""
 
+from msgspec.structs import replace
+
 from ingot_conform.backend import Backend
+from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.stage import observe
-from ingot_conform.backend.transcript import Transcript
 from ingot_conform.suite.case import Run, Terms
+from ingot_ref.formats import contract
 
 _SIMPLEST_RUN = Run(
     terms=Terms(outcome="finished"),
@@ -21,25 +24,57 @@ _SIMPLEST_RUN = Run(
     cassette=b'{"cassetteVersion": "0.3", "agent": "conformance.Hello", "interactions": []}\n',
     inputs=b"{}",
 )
+_SIMPLEST_EXTENDED_RUN = replace(
+    _SIMPLEST_RUN,
+    # A backend without the extension may refuse it, also by a panic that says so.
+    terms=Terms(
+        outcome="failed",
+        failure_names=(contract.EXTENDED, "conformance", "contract", "version", "handBack"),
+    ),
+)
 
 
 def extensions(backend: Backend) -> frozenset[str]:
-    """What `backend` has of the extension."""
+    """What `backend` has of the extension. Before trusting a lack, see `failure`."""
     with backend.asking:
         if backend.extensions is None:
-            notes = _ask(backend, extended=True).notes
+            seen = _ask(backend, _SIMPLEST_EXTENDED_RUN, extended=True)
+            notes = seen.transcript.notes
             backend.extensions = frozenset(name for note in notes for name in note.features or ())
+            if seen.ending.fault or (backend.extensions and not _finished(seen)):
+                backend.failed_probes["extended"] = seen
         return backend.extensions
 
 
 def can_run(backend: Backend) -> bool:
-    """Whether it ever writes an event. If not, failing with none is no sign of a refusal."""
+    """Whether it finishes a trivial request. If not, none of its failures shows a refusal."""
     with backend.asking:
         if backend.can_run is None:
-            backend.can_run = bool(_ask(backend, extended=False).events)
+            seen = _ask(backend, _SIMPLEST_RUN, extended=False)
+            backend.can_run = _finished(seen)
+            if not backend.can_run:
+                backend.failed_probes["plain"] = seen
         return backend.can_run
 
 
-def _ask(backend: Backend, extended: bool) -> Transcript:
-    (seen,) = observe(backend, [_SIMPLEST_RUN], backend.new_folder(), extended=extended)
-    return seen.transcript
+def failure(backend: Backend, *, extended: bool) -> Observation | None:
+    """What `backend` did with a trivial request, if that was wrong."""
+    if extended:
+        extensions(backend)
+    else:
+        can_run(backend)
+    return backend.failed_probes.get("extended" if extended else "plain")
+
+
+def _ask(backend: Backend, run: Run, extended: bool) -> Observation:
+    (seen,) = observe(backend, [run], backend.new_folder(), extended=extended)
+    return seen
+
+
+def _finished(seen: Observation) -> bool:
+    """Its bytes are not judged, since a mistake in them is for a case to find and to blame."""
+    events = b"".join(seen.transcript.events)
+    got_there = b'"emitted"' in events or b'"runFinished"' in events
+    return (
+        got_there and b'"runFailed"' not in events and not (seen.ending.fault or seen.ending.code)
+    )

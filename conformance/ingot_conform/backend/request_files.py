@@ -5,16 +5,19 @@ from collections.abc import Sequence
 
 import msgspec
 
+from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Run, stored_memory
 from ingot_ref.formats import contract
 from ingot_ref.io import jsonio
+from ingot_ref.io.text import escaped_path
 
 REQUEST, OUT, HAND_BACK = "request.json", "out", "hand-back.json"
 
 
 def request_files(runs: Sequence[Run], number: int, root: str, extended: bool) -> dict[str, bytes]:
     """The files that run `number` is given, if the stage is at `root`."""
+    check_nameable(root)
     run, folder = runs[number], run_folder(root, number)
     terms = run.terms
     agents = {f"callee-{index}.ir.json": data for index, data in enumerate(run.agents.values())}
@@ -43,6 +46,14 @@ def request_files(runs: Sequence[Run], number: int, root: str, extended: bool) -
         request |= {key: value for key, value in extension.items() if value is not None}
     documents = {layout.ARTIFACT: run.artifact, "cassette.json": run.cassette, **agents}
     return {**documents, REQUEST: jsonio.as_given(request)}
+
+
+def check_nameable(folder: str) -> None:
+    if escaped_path(folder) != folder:
+        raise CannotJudge(
+            f"{escaped_path(folder)}: this path is not UTF-8, so a JSON request cannot name it; "
+            "choose another folder"
+        )
 
 
 def run_folder(root: str, number: int) -> str:

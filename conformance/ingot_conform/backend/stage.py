@@ -6,14 +6,14 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
-from ingot_conform.backend import Backend, observation
+from ingot_conform.backend import Backend, observation, refusals
 from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.request_files import HAND_BACK, OUT, REQUEST, request_files, run_folder
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Run
-from ingot_ref.io import files
+from ingot_ref.io import files, locks
 
 _RERUN = "rerun.sh"
 _HAND_BACK_BYTES = 2**24
@@ -60,6 +60,7 @@ def _observe(
         ending = backend.answer(
             request, transcript, lambda: observation.excess(folder, expected), stdout
         )
+    ending = refusals.unless_it_panicked(ending, runs[: number + 1], transcript)
     artifacts = observation.artifacts(os.path.join(folder, OUT), expected)
     hand_back = None
     if extended:
@@ -71,19 +72,34 @@ def _keep(
     backend: Backend, runs: Sequence[Run], root: str, extended: bool, destination: str
 ) -> None:
     """Move everything to `destination`, with requests that work from there."""
-    with files.naming(destination):
-        if os.path.lexists(destination) and not os.path.exists(f"{destination}/{_RERUN}"):
+    os.makedirs(root, exist_ok=True)  # The backend may have removed it.
+    with locks.exclusive(destination):  # Another runner may be keeping the same case.
+        present = os.listdir(destination)
+        if present and _RERUN not in present:
             raise CannotJudge(f"{destination} is in the way; keep the runs somewhere else")
-        for folder in (destination, root):  # The backend may have removed its own.
-            os.makedirs(folder, exist_ok=True)
-        for name in os.listdir(root):  # Any notes that were added there stay.
-            shutil.rmtree(kept := os.path.join(destination, name), ignore_errors=True)
-            shutil.move(os.path.join(root, name), kept)
-    for number in range(len(runs)):
-        folder = run_folder(destination, number)
-        command = shlex.join([*backend.argv, os.path.join(folder, REQUEST)])
-        script = f"#!/bin/sh\ncd {shlex.quote(os.getcwd())} && exec {command}\n"
-        contents = request_files(runs, number, destination, extended)
-        contents[_RERUN] = os.fsencode(script)
-        layout.write_files(folder, contents)
-        os.chmod(os.path.join(folder, _RERUN), 0o755)
+        with files.naming(destination):
+            open(os.path.join(destination, _RERUN), "ab").close()  # From here on it is ours.
+            for name in os.listdir(root):  # Any notes that were added there stay.
+                _remove(kept := os.path.join(destination, name))
+                shutil.move(os.path.join(root, name), kept)
+        for number in range(len(runs)):
+            folder = run_folder(destination, number)
+            command = shlex.join([*backend.argv, os.path.join(folder, REQUEST)])
+            script = f"#!/bin/sh\ncd {shlex.quote(os.getcwd())} && exec {command}\n"
+            contents = request_files(runs, number, destination, extended)
+            contents[_RERUN] = os.fsencode(script)
+            for path in (folder, *(os.path.join(folder, name) for name in contents)):
+                if path != destination and not _is_plain(path):  # The backend's, so not followed.
+                    _remove(path)
+            layout.write_files(folder, contents)
+            os.chmod(os.path.join(folder, _RERUN), 0o755)
+
+
+def _is_plain(path: str) -> bool:
+    return not os.path.islink(path) and (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _remove(path: str) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        os.unlink(path)

@@ -14,6 +14,7 @@ EVENT_BYTES = 4 * 2**20
 """How much output, and how many bytes of events, a backend may write beyond twice the golden."""
 
 _TEXT_BYTES = 4096
+_LAST_WORDS_BYTES = 2**18
 _OBJECT_LINE = re.compile(rb"^(" + streams.OPENS_AN_OBJECT + rb".*)\n", re.MULTILINE)
 _NOTE = re.compile(rb'\s*\{\s*"(delta|settled|features|unsupported|hashed|done)"')
 
@@ -44,6 +45,8 @@ class Transcript:
         """A worker's exit code for this request."""
         self.named = False
         """Whether a plain line after the last ordinary event holds one of `names`."""
+        self.last_words = b""
+        """The end of the plain text after the last event."""
         self.overflow: str | None = None
         self._known = set(golden)
         self._names = [name.lower().encode() for name in names]
@@ -79,12 +82,13 @@ class Transcript:
 
     def _read(self, lines: bytes) -> None:
         pieces = _OBJECT_LINE.split(lines) if b"{" in lines else [lines]
-        last_words = 0
+        last_words = last_event = 0
         for index in range(1, len(pieces), 2):
             line = pieces[index]
             if line in self._known or streams.is_event(line):
                 self.events.append(line)
                 self._event_bytes += len(line)
+                last_event, self.last_words = index, b""
                 if b'"runFailed"' not in line:  # The run went on, so what came before was a log.
                     last_words, self.named = index, False
             elif not self._take_note(line):
@@ -98,6 +102,7 @@ class Transcript:
             self.named = any(name in words for name in self._names)
         if text := b"".join(pieces):
             self._take_text(text)
+            self.last_words = b"".join([self.last_words, *pieces[last_event:]])[-_LAST_WORDS_BYTES:]
 
     def _take_note(self, line: bytes) -> bool:
         match = _NOTE.match(line)

@@ -10,6 +10,7 @@ import click
 from msgspec.structs import replace
 
 from ingot_conform.backend import Backend
+from ingot_conform.backend.request_files import check_nameable
 from ingot_conform.cli import options, outputs
 from ingot_conform.compare.events import Mode
 from ingot_conform.judge.pool import run_all
@@ -24,7 +25,7 @@ from ingot_conform.suite.streams import FREE_FIELDS
 from ingot_conform.trial import try_case
 from ingot_ref.formats import contract
 from ingot_ref.io import jsonio
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import escaped_path, printable
 
 
 def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
@@ -150,13 +151,16 @@ def _check(
         raise click.UsageError("--update-baseline needs --baseline FILE")
     if mend and fail_fast:
         raise click.UsageError("--update-baseline needs every failure, so leave out --fail-fast")
+    if keep is not None:
+        check_nameable(os.path.abspath(keep))
     known = Baseline()
-    if baseline is not None and (os.path.lexists(baseline) or not mend):
+    if baseline is not None and (os.path.exists(baseline) or not mend):
         known = load_baseline(baseline)
     rerun = rerun_command(
         backend=command_line,
         suite=suite,
         worker=worker,
+        unsupported=unsupported,
         strict=strict,
         compare=compare,
         timeout=timeout,
@@ -173,7 +177,7 @@ def _check(
             failures.append(case.name)
         advance(1, f"{len(failures)} failing" if failures else "")
         if result.falls_short(strict):
-            return replace(result, rerun=f"{rerun} --case {shlex.quote(case.name)}")
+            return replace(result, rerun=escaped_path(f"{rerun} --case {shlex.quote(case.name)}"))
         return result
 
     backend = Backend(command_line, worker=worker, timeout=timeout, unsupported=unsupported)
@@ -199,13 +203,16 @@ def _check(
 def _against_baseline(
     report: Report, known: Baseline, all_names: set[str], path: str, mend: bool
 ) -> Report:
-    judged = apply_baseline(report, known, all_names)
     if mend:
-        update_baseline(path, judged)
-        click.echo(f"{path}: {len(judged.failures)} added, {len(judged.stale)} removed", err=True)
+        for table, (added, removed) in update_baseline(path, report, all_names).items():
+            if added or removed or table == "failures":
+                where = "" if table == "failures" else f" under [{table}]"
+                click.echo(f"{printable(path)}: {added} added, {removed} removed{where}", err=True)
         return apply_baseline(report, load_baseline(path), all_names)
-    again = shlex.join(["ingot-conform", *sys.argv[1:], "--update-baseline"])
-    return judged if judged.ok else replace(judged, mend=printable(again))
+    judged = apply_baseline(report, known, all_names)
+    words = [word for word in sys.argv[1:] if word not in ("--fail-fast", "-x")]
+    again = shlex.join(["ingot-conform", *words, "--update-baseline"])
+    return judged if judged.ok and not judged.new_causes else replace(judged, mend=printable(again))
 
 
 def _list(entries: list[suites.Entry], as_json: bool) -> None:

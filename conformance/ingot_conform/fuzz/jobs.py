@@ -136,7 +136,7 @@ def serve() -> None:
     with suppress(EOFError):
         target: Target = pickle.load(sys.stdin.buffer)
         with target.backend() as backend:
-            backend.extensions = target.extensions
+            backend.extensions, backend.can_run = target.extensions, True  # The fuzzer has asked.
             threading.Thread(target=_work, args=(target, backend, tasks), daemon=True).start()
             while True:
                 tasks.put(pickle.load(sys.stdin.buffer))

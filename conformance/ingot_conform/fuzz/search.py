@@ -65,7 +65,7 @@ class Search:
 
     def run(self, jobs: int, tick: Callable[[], None]) -> None:
         with ExitStack() as stack:  # It unwinds from the last line to the first.
-            threads = stack.enter_context(ThreadPoolExecutor(max(jobs, len(_SIMPLEST_PROGRAMS))))
+            threads = stack.enter_context(ThreadPoolExecutor(jobs + len(_SIMPLEST_PROGRAMS)))
             workers: list[Job] = []
             stack.callback(self._end, workers)
             workers += (Job() for _ in range(jobs))
@@ -98,21 +98,27 @@ class Search:
                 return outcome, time.monotonic() - started
 
             firsts = [threads.submit(timed, sketch) for sketch in _SIMPLEST_PROGRAMS]
-            if not self._await(firsts, tick):
+            can_run = threads.submit(probes.can_run, backend)
+            if not self._await([*firsts, can_run], tick):
                 return False
             outcomes, latencies = zip(*(first.result() for first in firsts), strict=True)
-            if all(
+            if not can_run.result() or all(
                 isinstance(outcome, FailedProgram) and outcome.is_no_answer for outcome in outcomes
             ):
                 self.runs_nothing = True
                 self.counts["failed"] = len(outcomes)
-                lead = Lead(outcomes[0].symptoms[0], outcomes[0])
-                self.faults.add_unshrunk(lead, "it is one of the simplest programs")
+                self._add_simplest(outcomes[0])
                 return False
             asked = threads.submit(probes.extensions, backend)
             if not self._await([asked], tick):
                 return False
-        self.target = replace(self.target, extensions=asked.result() - {*self.target.unsupported})
+            extensions = asked.result() - {*self.target.unsupported}
+            if probes.failure(backend, extended=True):  # A finding, which no other program adds to.
+                extensions = frozenset()
+                self.counts["failed"] += 1
+                extended = assemble(replace(_SIMPLEST_PROGRAMS[0], prices=()))
+                self._add_simplest(outcome_of(backend, extended, self.target.compare))
+        self.target = replace(self.target, extensions=extensions)
         latency = min(latencies) * max(1, jobs / cores())
         self._set_timeout(min(DEFAULT_TIMEOUT, latency * _TIMEOUT_IN_RUNS))
         self._shrinking_timeout = min(
@@ -121,6 +127,11 @@ class Search:
         )
         self._last_search -= min(latency * _RUNS_TO_SHRINK, self._seconds / 8)
         return True
+
+    def _add_simplest(self, outcome: Outcome) -> None:
+        assert isinstance(outcome, FailedProgram)
+        lead = Lead(outcome.symptoms[0], outcome)
+        self.faults.add_unshrunk(lead, "it is one of the simplest programs")
 
     def _set_timeout(self, seconds: float) -> None:
         """A hang must not take the whole run, and a slow answer must not be taken for one."""

@@ -1,6 +1,7 @@
 """`corpus()`: a pytest item for each conformance case."""
 
 import shlex
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from ingot_conform.pytest_plugin.settings import (
     path_setting,
     settings_for,
 )
-from ingot_conform.report.baseline import load_baseline
+from ingot_conform.report.baseline import Baseline, load_baseline, unknown_cases
 from ingot_conform.report.rerun import rerun_command
 from ingot_conform.report.views import terminal
 from ingot_conform.suite import selection as suites
@@ -74,7 +75,7 @@ class _Corpus:
             raise CannotJudge(f"`{min(unknown)}` is not a feature; they are {listing(DECLINABLE)}")
         self._config, self._settings = config, settings
         self._suite, self._baseline = suite, baseline
-        self._known = load_baseline(baseline).failures if baseline else {}
+        self._known = load_baseline(baseline) if baseline else Baseline()
 
     def tests(self, globs: Sequence[str]) -> list[Any]:
         everything = suites.find_cases(self._suite)
@@ -82,10 +83,10 @@ class _Corpus:
         entries = suites.select(everything, globs)
         for entry in suites.of_the_specs(entries) if self._settings.compare == "spec" else entries:
             marks = []
-            if reason := self._known.get(entry.name):
+            if reason := self._known.failures.get(entry.name):
                 marks = [pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)]
             tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
-        for name in sorted(self._known.keys() - {entry.name for entry in everything}):
+        for name in sorted(unknown_cases(self._known, {entry.name for entry in everything})):
             tests.append(pytest.param(partial(self._stale, name, "no such case"), id=name))
         return tests
 
@@ -95,13 +96,17 @@ class _Corpus:
                 result = try_case(backend, entry.load(), compare=self._settings.compare)
         except IngotError as error:
             _cannot_judge(error)
+        if why := self._known.why_stale(result, self._settings.strict):
+            is_xpass = result.passed and entry.name in self._known.failures
+            self._stale(entry.name, f"{why} [XPASS(strict)]" if is_xpass else why)
         if result.falls_short(self._settings.strict):
+            if cause := self._known.new_cause(result):
+                note = f"{entry.name} is known to fail, but now for a new cause: {cause}"
+                warnings.warn(for_pytest(printable(note)), pytest.PytestWarning, stacklevel=1)
             result = replace(result, rerun=self._command("--case", entry.name))
             raise FellShort(for_pytest(*terminal.failure([result])), pytrace=False)
         if not result.passed:
             pytest.skip(printable(result.findings[0]))
-        if entry.name in self._known:
-            self._stale(entry.name, "passes now [XPASS(strict)]")
 
     def _stale(self, name: str, why: str) -> None:
         mend = self._command("--baseline", str(self._baseline), "--update-baseline")
@@ -110,15 +115,15 @@ class _Corpus:
 
     def _command(self, *more: str) -> str:
         settings = self._settings
-        words = [word for name in settings.unsupported for word in ("--unsupported", name)]
         command = rerun_command(
             backend=settings.backend,
             suite=self._suite,
             worker=settings.worker,
+            unsupported=settings.unsupported,
             strict=settings.strict,
             compare=settings.compare,
             timeout=settings.timeout,
         )
         is_here = Path(settings.folder) == self._config.invocation_params.dir
         start = "" if is_here else f"cd {shlex.quote(settings.folder)} && "
-        return f"{start}{command} {shlex.join([*words, *more])}"
+        return f"{start}{command} {shlex.join(more)}"

@@ -15,8 +15,9 @@ from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import compare_events
 from ingot_conform.compare.findings import first_difference, shown
 from ingot_conform.errors import CannotJudge
-from ingot_conform.judge.attempts import backend_said
-from ingot_conform.judge.verdict import judge, lacking
+from ingot_conform.judge.attempts import Attempt, backend_said
+from ingot_conform.judge.probed import failed_probe
+from ingot_conform.judge.verdict import judge
 from ingot_conform.oracle import reference
 from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
 from ingot_conform.pytest_plugin import LeftOverWarning, storage
@@ -183,14 +184,23 @@ def _from_reference(agent: str, played: reference.Played) -> Replayed:
     return Replayed(agent, joined(golden.events), golden.outputs, failed, played.left_over)
 
 
+def _no_run(attempt: Attempt) -> CannotJudge:
+    message = attempt.findings[0].message
+    if attempt.verdict == "unsupported":
+        return _Lacking(message)
+    return CannotJudge("\n".join([message, *backend_said(attempt.seen[-1])]))
+
+
 def _from_backend(backend: Backend, case: Case, settings: Settings, own: Replayed) -> Replayed:
     """The backend's version of the run that the reference made `own` of."""
     run = case.runs[0]
-    if missing := trial.missing_features(backend, case):
-        raise _Lacking(lacking(missing).message)
+    if ruled_out := trial.without_running(backend, case):
+        raise _no_run(ruled_out)
     (seen,) = observe(backend, [run], backend.new_folder(), extended=bool(case.needs))
     verdict, findings = judge(run, seen, settings.compare, partial(probes.can_run, backend))
     said = backend_said(seen)
+    if verdict in ("pass", "unsupported") and (probe := failed_probe(backend, case)):
+        raise _no_run(probe)
     if verdict == "unsupported":
         raise _Lacking(findings[0].message)
     if verdict != "pass" and (seen.ending.fault or not seen.transcript.events):

@@ -1,24 +1,82 @@
-"""A backend's known failures, each with a reason. A baseline that no longer holds is a failure."""
+"""What a backend is known to fail or to lack. A baseline that no longer holds is a failure."""
 
 import os
-from collections.abc import Collection
-from typing import Annotated
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
+from ingot_conform.compare.findings import in_general
+from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.model import Report
-from ingot_ref.errors import FormatError
-from ingot_ref.io import files, jsonio
+from ingot_ref.errors import FormatError, listing
+from ingot_ref.io import files, jsonio, locks
 from ingot_ref.io.jsonio import Json, Structure
 
 _NEW_FILE = "# Cases that this backend is known to fail, each with the reason.\n\n[failures]\n"
 
 
+class Cause(Structure, frozen=True, forbid_unknown_fields=True):
+    """One way in which a case fails, in terms that do not depend on the wording of a message."""
+
+    kind: str
+    """The kind of the finding, or the verdict if that is `crash` or `timeout`."""
+    event: str | None = None
+    node: str | None = None
+    field: str | None = None
+    artifact: str | None = None
+    way: str | None = None
+    """How a value is written differently."""
+    said: str | None = None
+    """Of a run that ends too soon, the backend's own words, without names and numbers."""
+
+
 class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
-    """Known failures: the reason for each, by the name of its case."""
+    """What is known of a backend, by the name of each case."""
 
     failures: dict[str, Annotated[str, Meta(pattern=r"\S")]] = {}
+    """The reason for each known failure."""
+    causes: dict[str, list[Cause]] = {}
+    """How each failed when it was last recorded."""
+    unsupported: dict[str, list[str]] | None = None
+    """The features that each case was not run for want of. Without it, any may be unsupported."""
+
+    def why_stale(self, case: CaseResult, strict: bool) -> str | None:
+        """How the baseline no longer holds for `case`, unless it is only by a new failure."""
+        is_known, is_unsupported = case.case in self.failures, case.verdict == "unsupported"
+        was_unsupported = case.case in (self.unsupported or ())
+        if case.passed:
+            return "passes now" if is_known or was_unsupported else None
+        if self.unsupported is None or (case.falls_short(strict) and not is_known):
+            return None
+        if is_unsupported and not was_unsupported:
+            return f"no longer runs: the backend does not have {listing(case.lacks)}"
+        return "runs now" if was_unsupported and not is_unsupported else None
+
+    def new_cause(self, case: CaseResult) -> str | None:
+        """What `case` fails for, of which its entry knows nothing."""
+        if case.case not in self.causes or case.case not in self.failures:
+            return None
+        recorded = self.causes[case.case]
+        return next((words for cause, words in _causes(case) if cause not in recorded), None)
+
+
+def _causes(case: CaseResult) -> Iterator[tuple[Cause, str]]:
+    """Each, with its words."""
+    for finding in case.details:
+        place, kind = finding.place, finding.kind
+        ends_early = kind in ("no-answer", "fails-early")
+        cause = Cause(
+            kind=case.verdict if case.verdict in ("crash", "timeout") else kind or case.verdict,
+            event=place.event,
+            node=None if place.field else place.node,  # A wrong field is one cause at every node.
+            field=place.field,
+            artifact=place.artifact,
+            said=in_general(case.backend_said[0]) if ends_early and case.backend_said else None,
+        )
+        yield from ((replace(cause, way=way), finding.cause) for way in finding.ways or (None,))
 
 
 def load_baseline(path: files.PathLike) -> Baseline:
@@ -31,29 +89,89 @@ def load_baseline(path: files.PathLike) -> Baseline:
         return jsonio.convert(keys, Baseline)
 
 
+def unknown_cases(baseline: Baseline, suite: Collection[str]) -> list[str]:
+    """The listed cases that `suite` does not have."""
+    listed = baseline.failures | (baseline.unsupported or {})
+    return [name for name in listed if name not in suite]
+
+
 def apply_baseline(report: Report, baseline: Baseline, suite: Collection[str]) -> Report:
-    """Mark the failures that are known, and list the entries that are stale."""
-    known = baseline.failures
-    stale = {name: "no such case" for name in known if name not in suite}
-    stale |= {
-        case.case: "passes now" for case in report.cases if case.passed and case.case in known
-    }
+    """Mark the failures that are known, and list the entries that are stale or have a new cause."""
+    known = baseline.failures | _left_out_by_first_release(report, baseline)
+    stale = dict.fromkeys(unknown_cases(baseline, suite), "no such case")
+    stale |= {c.case: why for c in report.cases if (why := baseline.why_stale(c, report.strict))}
     cases = [
         replace(case, known=known.get(case.case)) if case.falls_short(report.strict) else case
         for case in report.cases
     ]
-    return replace(report, cases=cases, stale=stale)
+    new_causes = {c.case: why for c in cases if c.known and (why := baseline.new_cause(c))}
+    return replace(report, cases=cases, stale=stale, new_causes=new_causes)
 
 
-def update_baseline(path: files.PathLike, report: Report) -> None:
-    """Add the new failures in `report` and drop its stale entries. All else stays as it is."""
+def _left_out_by_first_release(report: Report, baseline: Baseline) -> dict[str, str]:
+    """Release 0.1.0 listed no extended case of a backend that could run nothing, having not run it.
+
+    Such a baseline covers them for as long as the backend fails in the very way that it records.
+    """
+    if baseline.unsupported is not None:
+        return {}
+    recorded = {c.cause for c in report.cases if baseline.failures.get(c.case) == c.cause}
+    not_run = (case for case in report.cases if case.lacks and case.falls_short())
+    return {c.case: baseline.failures.get(c.case, c.cause) for c in not_run if c.cause in recorded}
+
+
+def update_baseline(
+    path: files.PathLike, report: Report, suite: Collection[str]
+) -> dict[str, tuple[int, int]]:
+    """Make the file hold for the cases in `report`, and leave the rest of it as it is.
+
+    Returns how many entries each table gained and lost.
+    """
     import tomlkit  # It keeps comments and order, and only this needs that.
 
-    text = files.read_text(path).decode() if os.path.exists(path) else _NEW_FILE
-    document = tomlkit.parse(text)
-    failures = document.setdefault("failures", tomlkit.table())
-    for name in report.stale:
-        del failures[name]
-    for case in report.failures:
-        failures[case.case] = case.cause
-    files.write_atomically(path, tomlkit.dumps(document).encode())
+    # Another shard may have written since this one began, or be about to.
+    with locks.exclusive(os.path.dirname(os.path.realpath(path))):
+        exists = os.path.exists(path)
+        before = load_baseline(path) if exists else Baseline()
+        document = tomlkit.parse(files.read_text(path).decode() if exists else _NEW_FILE)
+        old, new = msgspec.to_builtins(before), msgspec.to_builtins(_updated(before, report, suite))
+        counts = {}
+        for name in Baseline.__struct_fields__:
+            table = document.setdefault(name, tomlkit.table())
+            counts[name] = _change(table, old.get(name, {}), new.get(name, {}))
+        files.write_atomically(path, tomlkit.dumps(document).encode())
+    return counts
+
+
+def _updated(baseline: Baseline, report: Report, suite: Collection[str]) -> Baseline:
+    failures = {name: why for name, why in baseline.failures.items() if name in suite}
+    unsupported = {name: of for name, of in (baseline.unsupported or {}).items() if name in suite}
+    causes = dict(baseline.causes)
+    for case in report.cases:
+        unsupported.pop(case.case, None)
+        if case.verdict == "unsupported":
+            unsupported[case.case] = list(case.lacks)
+        if case.passed:
+            failures.pop(case.case, None)
+        elif case.falls_short(report.strict):
+            failures.setdefault(case.case, case.cause)
+            causes[case.case] = list(dict.fromkeys(cause for cause, _ in _causes(case)))
+    return Baseline(failures, {n: of for n, of in causes.items() if n in failures}, unsupported)
+
+
+def _change(table: Any, old: dict[str, Json], new: dict[str, Json]) -> tuple[int, int]:
+    """Make a table of the file hold `new` in place of `old`, with each entry on one line."""
+    import tomlkit
+
+    added = [name for name in new if old.get(name) != new[name]]
+    removed = [name for name in old if old[name] != new.get(name)]
+    for name in removed:
+        if name not in new:
+            del table[name]
+    for name in added:
+        value = new[name]
+        if type(value) is list:
+            value = tomlkit.array()
+            value.extend(new[name])
+        table[name] = value
+    return len(added), len(removed)

@@ -6,11 +6,12 @@ from ingot_conform.backend import DEFAULT_TIMEOUT
 
 
 def rerun_command(**settings: object) -> str:
-    """`ingot-conform` with each setting that is not its default, as a flag."""
+    """`ingot-conform` with each setting that is not its default, as a flag. A tuple repeats it."""
     defaults = {"compare": "bytes", "timeout": DEFAULT_TIMEOUT, "repeat": 1}
     words = ["ingot-conform"]
-    for name, value in settings.items():
-        if value and value != defaults.get(name):
-            text = f"{value:g}" if type(value) is float else str(value)
-            words += [f"--{name}"] if value is True else [f"--{name}", text]
+    for name, given in settings.items():
+        for value in given if isinstance(given, tuple) else (given,):
+            if value and value != defaults.get(name):
+                text = str(value).removesuffix(".0") if type(value) is float else str(value)
+                words += [f"--{name}"] if value is True else [f"--{name}", text]
     return shlex.join(words)

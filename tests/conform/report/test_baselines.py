@@ -45,6 +45,7 @@ def test_updating_keeps_reasons_comments_and_the_entries_that_a_filter_left_out(
     bench.run("if case == 'loop': del lines[-1]", *flags)
     assert baseline.read_text() == (
         '# Ours.\n[failures]\ndata = "floats are next"  # soon\nloop = "`runFinished` is missing"\n'
+        '\n[causes]\nloop = [{kind = "missing-event",event = "runFinished"}]\n\n[unsupported]\n'
     )
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 
 import pytest
 from support import conform
@@ -96,4 +97,14 @@ def test_two_shards_of_three_do_not_pass_for_the_whole(desk, suite):
     result = desk.report("part-*.json")
     assert result.returncode == 2
     assert "shard 2/3 of `ingot-ref adapter` is missing" in result.stderr
-    assert "(shard 1/3)" in desk.report("part-1.json").stdout
+    for sources in (["part-1.json"], ["a=part-1.json", "b=part-3.json"]):
+        alone = desk.report(*sources)
+        assert (alone.returncode, "shard 2/3 of" in alone.stderr) == (2, True)
+
+
+def test_a_shard_says_that_it_is_one_in_every_view(desk, suite):
+    views = {"--junit": "j.xml", "--markdown": "m.md", "--html": "h.html"}
+    flags = [word for pair in views.items() for word in pair]
+    printed = conform("--suite", suite, "--shard", "2/3", *flags, cwd=desk.folder).stdout
+    for text in (printed, *map(desk.read, views.values())):
+        assert re.search("shard.{1,10}2/3", text, re.IGNORECASE)

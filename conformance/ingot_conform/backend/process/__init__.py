@@ -4,7 +4,6 @@ import errno
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,8 +11,9 @@ from typing import IO, Literal
 
 import msgspec
 
-from ingot_conform.backend import strays
-from ingot_conform.backend.pipes import read_within
+from ingot_conform.backend import panics
+from ingot_conform.backend.process import strays
+from ingot_conform.backend.process.pipes import read_within
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 
@@ -43,6 +43,8 @@ class Ending(msgspec.Struct, frozen=True):
     how: str = ""
     has_retired: bool = False
     """A worker left in good order without a word, as one may between two requests."""
+    panic: panics.Panic | None = None
+    """The report that came with a failing `code`."""
 
 
 class Process:
@@ -78,6 +80,10 @@ class Process:
         self.has_ended = False
 
     @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
     def alive(self) -> bool:
         return self._child.poll() is None
 
@@ -109,10 +115,10 @@ class Process:
         if transcript.overflow:
             ending = _flood(transcript.overflow)
         if self._worker and transcript.done is not None and not ending:
-            return _ending(transcript.done)
+            return _ending(transcript.done, transcript)
         self.end()
-        ending = ending or _ending(self._child.returncode)
-        if self._worker and not ending.fault:
+        ending = ending or _ending(self._child.returncode, transcript)
+        if self._worker and not ending.fault and not ending.panic:
             how = f'exited with {ending.code} before it wrote {{"done":CODE}}, which a worker must'
             has_retired = ending.code == 0 and not transcript.events
             return Ending(fault="crash", how=how, has_retired=has_retired)
@@ -148,17 +154,14 @@ class Process:
             self._child.stdin.close()
 
     def kill(self) -> None:
-        descendants = strays.descendants(self._child.pid) if self.alive else []
-        with suppress(OSError):
-            if sys.platform == "win32":
-                self._child.kill()
-            else:
-                os.killpg(self._child.pid, signal.SIGKILL)
-        strays.kill_all(descendants)
+        if self.alive:
+            strays.kill_with_descendants(self.pid)
+        else:
+            strays.kill_group(self.pid)
         self._child.wait()
 
 
-def _ending(code: int) -> Ending:
+def _ending(code: int, transcript: Transcript) -> Ending:
     if code < 0:
         return Ending(fault="crash", how=f"was killed by {_signal_name(-code)}")
     # A wrapper script outlives its runtime's crash, and reports the signal as 128 + N.
@@ -167,7 +170,7 @@ def _ending(code: int) -> Ending:
         return Ending(fault="crash", how=how)
     if code >= _WINDOWS_ERROR_STATUS:
         return Ending(fault="crash", how=f"ended with the status {code:#x}")
-    return Ending(code)
+    return Ending(code, panic=panics.find(transcript.last_words) if code else None)
 
 
 def _flood(what: str) -> Ending:

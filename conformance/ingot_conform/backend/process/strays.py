@@ -4,6 +4,8 @@ Each job gives its backend a mark in the environment, which every descendant inh
 """
 
 import os
+import signal
+import sys
 import time
 from contextlib import suppress
 
@@ -14,9 +16,10 @@ _INTERVAL_SECONDS = 0.03
 
 
 class Mark:
-    def __init__(self) -> None:
-        self.value = os.urandom(8).hex()
-        self._others = set(psutil.pids())  # So that a sweep looks only at what is new.
+    def __init__(self, value: str | None = None) -> None:
+        self.value = value or os.urandom(8).hex()
+        # No process that is older than a mark has it, so a sweep need not look at those.
+        self._others = set() if value else set(psutil.pids())
         self._swept_at = 0.0
 
     def sweep_if_due(self) -> None:
@@ -45,14 +48,19 @@ class Mark:
         return killed
 
 
-def descendants(pid: int) -> list[psutil.Process]:
-    """While their ancestor lives, even those that have shed the mark can be found."""
+def kill_with_descendants(pid: int) -> None:
+    """While it lives, even those that have left its group and shed the mark can be found."""
+    family = []
     with suppress(psutil.Error):
-        return psutil.Process(pid).children(recursive=True)
-    return []
-
-
-def kill_all(processes: list[psutil.Process]) -> None:
-    for process in processes:
+        leader = psutil.Process(pid)
+        family = [leader, *leader.children(recursive=True)]
+    kill_group(pid)
+    for process in family:
         with suppress(psutil.Error):
             process.kill()
+
+
+def kill_group(leader: int) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(leader, signal.SIGKILL)
