@@ -2,7 +2,7 @@ import pytest
 from ref.servers import ModelServer
 
 from ingot_ref.hosts import redaction
-from ingot_ref.hosts.models import transport
+from ingot_ref.hosts.models import attempts
 
 
 @pytest.fixture(autouse=True)
@@ -15,7 +15,7 @@ def offline(tmp_path, monkeypatch):
             monkeypatch.delenv(variable, raising=False)
     monkeypatch.delenv("INGOT_MODEL_TIMEOUT_SECONDS", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(transport, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(attempts, "FIRST_WAIT", 0.001)
 
 
 @pytest.fixture

@@ -39,6 +39,10 @@ def refusal(status, message="no", headers=None, **details):
     return Response([body], status, {"content-type": "application/json", **(headers or {})})
 
 
+def whole(body, status=200, kind="application/json"):
+    return Response([json.dumps(body).encode()], status, {"content-type": kind})
+
+
 def anthropic(*pieces, stop="end_turn"):
     usage = {"input_tokens": 90, "cache_creation_input_tokens": 10, "cache_read_input_tokens": 20}
     events = [
@@ -132,8 +136,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ModelServer(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = []
         self.received = []

@@ -4,12 +4,27 @@ from typing import Literal, Protocol, TypeAlias
 
 import msgspec
 
-from ingot_ref.errors import ProviderMisconfigured
 from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.hosts.models.schema import ResponseShape
+from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
-Ending: TypeAlias = Literal["finished", "truncated", "declined"]
+Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
+Feature: TypeAlias = (
+    Literal[
+        "max_tokens",
+        "max_completion_tokens",
+        "stream",
+        "stream_options",
+        "schema",
+        "json_mode",
+        "system",
+        "effort",
+        "thinking_budget",
+    ]
+    | Effort
+)
+"""A part of a request that some servers refuse, and that a call can do without."""
 
 
 class Call(msgspec.Struct, frozen=True):
@@ -19,24 +34,35 @@ class Call(msgspec.Struct, frozen=True):
     shape: ResponseShape
     max_tokens: int
     effort: str | None
+    without: frozenset[Feature] = frozenset()
 
-    def unsupported(self, why: str) -> ProviderMisconfigured:
-        return ProviderMisconfigured(
-            f"`{self.model}` cannot be asked for `{self.shape.type_text}`: {why}. "
-            "Change the type, or use a provider of kind `openai`"
-        )
+    def uses(self, feature: Feature) -> bool:
+        return feature not in self.without
+
+    def texts(self, *, sends_schema: bool) -> tuple[str, str]:
+        """The system prompt and the message. They ask for JSON if no schema does."""
+        parts = [self.system] if self.system else []
+        if not self.shape.is_prose and not sends_schema:
+            parts.append("Answer with one JSON value and nothing else.")
+            if self.shape.has_schema:
+                schema = jsonio.as_given(self.shape.schema()).decode()
+                parts.append(f"It must match this JSON Schema: {schema}")
+        if self.uses("system"):
+            return "\n\n".join(parts), self.message
+        return "", "\n\n".join([*parts, self.message])
 
 
-class Reply(msgspec.Struct):
-    """What a stream has said so far, apart from its text."""
+class Part(msgspec.Struct, frozen=True):
+    """What one event of a stream says. A whole reply is read as one such event."""
 
-    model: str
+    text: str = ""
+    model: str = ""
     usage: Usage = NO_USAGE
-    ending: Ending | None = None
+    """The counts so far. One that the event leaves out is 0."""
     reason: str = ""
-    """The vendor's own word for the ending."""
-    is_closed: bool = False
-    """Whether the stream has said that nothing follows."""
+    """The server's own word for why the answer ends."""
+    explanation: str = ""
+    is_last: bool = False
 
 
 class Dialect(Protocol):
@@ -44,11 +70,11 @@ class Dialect(Protocol):
 
     URL: str
 
-    def endpoint(self, base_url: str, model: str) -> str: ...
+    def endpoint(self, base_url: str, call: Call) -> str: ...
 
     def headers(self, key: str | None) -> dict[str, str]: ...
 
     def body(self, call: Call) -> Json: ...
 
-    def read(self, chunk: Json, reply: Reply) -> str:
-        """Note what one event of the stream says, and return its text."""
+    def read(self, event: Json) -> Part:
+        """`event` has no null fields. One of the wrong form is a `msgspec.ValidationError`."""

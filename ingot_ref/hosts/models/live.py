@@ -1,23 +1,19 @@
-"""A provider that streams its answers from a service. A partial answer is never a value."""
+"""A provider that gets its answers from a service. A partial answer is never a value."""
 
 import os
 import re
+import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import httpx
+import msgspec
 
 from ingot_ref.document.ir import CapableModel, ExactModel, ModelRequirement
-from ingot_ref.errors import (
-    Declined,
-    FormatError,
-    InvalidResponse,
-    ProviderError,
-    ProviderMisconfigured,
-    Truncated,
-    Unreachable,
-)
+from ingot_ref.errors import ProviderMisconfigured
 from ingot_ref.hosts import redaction
-from ingot_ref.hosts.models import anthropic, google, openai
+from ingot_ref.hosts.models.answer import quoted
+from ingot_ref.hosts.models.attempts import Attempts, Service
 from ingot_ref.hosts.models.catalogue import (
     BUILT_IN,
     CatalogueEntry,
@@ -25,12 +21,13 @@ from ingot_ref.hosts.models.catalogue import (
     ProviderKind,
     choose_model,
 )
-from ingot_ref.hosts.models.exchange import Call, Dialect, Reply
+from ingot_ref.hosts.models.dialects import anthropic, google, openai
+from ingot_ref.hosts.models.exchange import Call, Dialect
+from ingot_ref.hosts.models.http.transport import Line, Transport
+from ingot_ref.hosts.models.lessons import Lessons
 from ingot_ref.hosts.models.schema import ResponseShape
-from ingot_ref.hosts.models.transport import Line, Passing, Transport, with_retries
 from ingot_ref.interpreter.protocols import Completion, CompletionRequest
 from ingot_ref.io import jsonio
-from ingot_ref.io.jsonio import Json
 
 DIALECTS: dict[ProviderKind, Dialect] = {
     ProviderKind.ANTHROPIC: anthropic,
@@ -40,8 +37,6 @@ DIALECTS: dict[ProviderKind, Dialect] = {
 DEFAULT_TIMEOUT = 180
 _LONGEST_TIMEOUT = 10**6
 """Sockets and timers overflow not far past this."""
-_LONGEST_ANSWER = 2**24
-"""Characters: some fifty times what the output ceiling allows."""
 
 
 class HttpProvider:
@@ -57,12 +52,17 @@ class HttpProvider:
         catalogue: Sequence[CatalogueEntry] = (),
         model: str | None = None,
         effort: str | None = None,
+        max_output_tokens: int | None = None,
     ) -> None:
+        if max_output_tokens is not None and max_output_tokens < 1:
+            raise ProviderMisconfigured("`max_output_tokens` must be at least 1")
         self.name = config.name
         self._config, self._catalogue, self._model, self._effort = config, catalogue, model, effort
-        self._dialect = DIALECTS[config.kind]
+        self._max_output_tokens, self._timeout = max_output_tokens, _timeout(config)
         self._keys = redaction.Redactor([config.api_key_env] if config.api_key_env else [])
-        self._transport = Transport(self.name, _timeout(config), self._keys.message)
+        self._lock = threading.Lock()
+        self._service: Service | None = None
+        self._lessons: dict[str, Lessons] = {}
         self._lines: set[Line] = set()
 
     def abandon(self) -> None:
@@ -72,81 +72,47 @@ class HttpProvider:
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         call = Call(
-            model=self._model or self._model_for(request.model),
+            model=self.model_for(request.model),
             system=request.system,
             message=_user_message(request),
             shape=ResponseShape(request.response_type, request.types),
-            max_tokens=request.max_tokens,
+            max_tokens=min(request.max_tokens, self._max_output_tokens or request.max_tokens),
             effort=self._effort,
         )
         self._lines.add(line := Line())
         try:
-            text, reply = self._exchange(call, on_delta, line)
+            attempts = Attempts(self._connect(), call, self._lessons_of(call.model), line, on_delta)
+            try:
+                return attempts.complete()
+            finally:
+                with self._lock:
+                    self._lessons[call.model] |= attempts.confirmed
         finally:
             self._lines.remove(line)
-        try:
-            return self._completion(call, text, reply)
-        except ProviderError as error:
-            error.usage, error.model = reply.usage, self._keys.value(reply.model)
-            raise
 
-    def _completion(self, call: Call, text: str, reply: Reply) -> Completion:
-        if reply.ending == "truncated":
-            raise Truncated(f"the answer was cut off; the ceiling was {call.max_tokens} tokens")
-        if reply.ending == "declined":
-            raise Declined(f"the model declined to answer: {self._keys.message(reply.reason)}")
-        if not text.strip():
-            raise InvalidResponse("the answer is blank")
-        value = text if call.shape.is_prose else call.shape.unwrap(_parse_answer(text))
-        return Completion(self._keys.value(value), reply.usage, self._keys.value(reply.model))
+    def _connect(self) -> Service:
+        url, key = self._base_url(), self._key()
+        with self._lock:
+            if self._service is None:
+                transport = Transport(
+                    self.name, url, self._timeout, partial(quoted, keys=self._keys)
+                )
+                dialect = DIALECTS[self._config.kind]
+                self._service = Service(self._config, dialect, transport, self._keys, key)
+            return msgspec.structs.replace(self._service, key=key)
 
-    def _exchange(
-        self, call: Call, on_delta: Callable[[str], None], line: Line
-    ) -> tuple[str, Reply]:
-        """The whole text of a stream that came to an end."""
-        url = self._dialect.endpoint(self._base_url(), call.model)
-        headers, body = self._dialect.headers(self._key()), self._dialect.body(call)
-        shown: list[str] = []
+    def _lessons_of(self, model: str) -> Lessons:
+        with self._lock:
+            if model not in self._lessons:
+                listed = (e.context for e in self._catalogue if e.model == f"{self.name}/{model}")
+                host = self._base_url().host
+                self._lessons[model] = Lessons.known_of(host, model, next(listed, None))
+            return self._lessons[model]
 
-        def show(text: str) -> None:
-            if text:
-                shown.append(text)
-                on_delta(text)
-
-        def attempt() -> Reply:
-            reply, held, length = Reply(call.model), "", 0
-
-            def receive(data: str) -> bool:
-                nonlocal held, length
-                if data == "[DONE]":
-                    return False
-                piece = self._read(data, reply)
-                length += len(piece)
-                if length > _LONGEST_ANSWER:
-                    raise InvalidResponse(f"the answer is over {_LONGEST_ANSWER} characters long")
-                text, held = self._keys.split(held + piece)
-                show(text)
-                return not reply.is_closed
-
-            self._transport.stream(url, headers, body, receive, line)
-            if reply.ending is None:
-                raise Passing(Unreachable(f"the stream from `{self.name}` broke off"))
-            show(held)
-            return reply
-
-        reply = with_retries(attempt, lambda: bool(shown), line)
-        return "".join(shown), reply
-
-    def _read(self, data: str, reply: Reply) -> str:
-        try:
-            chunk = jsonio.parse(data.encode())
-            if type(chunk) is dict and chunk.get("error"):
-                raise self._transport.error_event(chunk["error"], data)
-            return self._dialect.read(chunk, reply)
-        except FormatError as error:
-            raise InvalidResponse(f"`{self.name}` sent an unreadable event: {error}") from None
-
-    def _model_for(self, requirement: ModelRequirement) -> str:
+    def model_for(self, requirement: ModelRequirement) -> str:
+        """The name that a request will ask for."""
+        if self._model:
+            return self._model
         if isinstance(requirement, CapableModel):
             return choose_model(self._catalogue, self.name, requirement)
         if isinstance(requirement, ExactModel):
@@ -168,11 +134,11 @@ class HttpProvider:
             raise ProviderMisconfigured(f"{variable} holds a character that no API key has")
         return key
 
-    def _base_url(self) -> str:
+    def _base_url(self) -> httpx.URL:
         try:
             url = httpx.URL(self._config.base_url)
             if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
-                return self._config.base_url
+                return url
         except httpx.InvalidURL:
             pass
         # The URL is not shown, because people put keys in them.
@@ -197,12 +163,3 @@ def _user_message(request: CompletionRequest) -> str:
         for name, value in request.context
     ]
     return "\n\n".join([*blocks, request.prompt])
-
-
-def _parse_answer(text: str) -> Json:
-    try:
-        value = jsonio.parse(text.strip().encode())
-        jsonio.from_python([[[value]]])  # It must still be readable three levels into a cassette.
-    except FormatError as error:
-        raise InvalidResponse(f"the answer is {error}") from None
-    return value

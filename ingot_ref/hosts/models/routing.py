@@ -23,20 +23,36 @@ class RoutingProvider:
 
     @classmethod
     def from_config(
-        cls, config: ModelConfig, *, model: str | None = None, effort: str | None = None
+        cls,
+        config: ModelConfig,
+        *,
+        model: str | None = None,
+        effort: str | None = None,
+        max_output_tokens: int | None = None,
     ) -> "RoutingProvider":
         """Every declared provider, and each built-in one whose key is in the environment."""
         available = {
             c.name: c for c in [*filter(None, map(_built_in, ProviderKind)), *config.provider]
         }
         providers = {
-            name: HttpProvider(provider, catalogue=config.catalogue, model=model, effort=effort)
+            name: HttpProvider(
+                provider,
+                catalogue=config.catalogue,
+                model=model,
+                effort=effort,
+                max_output_tokens=max_output_tokens,
+            )
             for name, provider in available.items()
         }
         return cls(providers, config.default)
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         return self.route(request.model).complete(request, on_delta)
+
+    def model_for(self, requirement: ModelRequirement) -> str | None:
+        """The name that a request will ask for, if its provider can say."""
+        provider = self.route(requirement)
+        return provider.model_for(requirement) if isinstance(provider, HttpProvider) else None
 
     def abandon(self) -> None:
         for provider in self._providers.values():

@@ -8,60 +8,9 @@ from ref import servers
 from ref.agents import agent, ask, emit, literal
 from ref.servers import CUT, KEY, STALL, STREAMS, Response, event, refusal, up_to
 
-from ingot_ref import CollectingSink, HttpProvider, ProviderConfig, ProviderKind, Usage, errors, run
-from ingot_ref.hosts.models.transport import Line
+from ingot_ref import HttpProvider, ProviderConfig, ProviderKind, Usage, errors, run
 
 each_vendor = pytest.mark.parametrize("vendor", STREAMS)
-
-
-class Watcher(CollectingSink):
-    def __init__(self):
-        super().__init__()
-        self.text, self.verdicts = "", []
-
-    def delta(self, node, text):
-        self.text += text
-
-    def settled(self, node, kept):
-        self.verdicts.append(kept)
-
-
-@pytest.fixture
-def watcher():
-    return Watcher()
-
-
-@pytest.fixture
-def call(server, watcher, monkeypatch):
-    """Run a one-question agent against a script, and return its report."""
-    monkeypatch.setenv("TEST_KEY", KEY)
-
-    def call(vendor, *script, node=None, timeout=5, effort=None, **fields):
-        server.script += script
-        config = ProviderConfig(
-            vendor, ProviderKind(vendor), f"{server.url}/v1", "TEST_KEY", timeout
-        )
-        provider = HttpProvider(config, model="m-1", effort=effort)
-        return run(agent(node or ask(), emit(), **fields), provider=provider, sink=watcher)
-
-    return call
-
-
-@pytest.fixture
-def failure(call):
-    def failure(*arguments, **options):
-        with pytest.raises(errors.ProviderFailed) as caught:
-            call(*arguments, **options)
-        return caught.value.cause
-
-    return failure
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    waits = []
-    monkeypatch.setattr(Line, "wait", lambda _, seconds: seconds and waits.append(seconds))
-    return waits
 
 
 @each_vendor
@@ -101,6 +50,7 @@ REQUESTS = {
         {
             "model": "m-1",
             "max_completion_tokens": 64000,
+            "max_tokens": 64000,
             "messages": [
                 {"role": "system", "content": "Be brief."},
                 {"role": "user", "content": MESSAGE},
@@ -174,7 +124,19 @@ def test_a_refusal_and_a_blocked_prompt_say_why(failure):
     assert "BLOCKLIST" in str(failure("google", blocked))
 
 
-@pytest.mark.parametrize("text", [" \n", "four", "4", '{"value":"4"}', '```json\n{"value":4}\n```'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        " \n",
+        "four",
+        "4",
+        '{"value":"4"}',
+        '```json\n{"value":4}',
+        'Say:\n```\n{"value":4}\n```',
+        '```\n{"value":4}\n```\n```\n{"value":5}\n```',
+        '<think>{"value":4}',
+    ],
+)
 def test_an_answer_is_never_repaired(text, failure):
     assert type(failure("openai", servers.openai(text), node=ask("int"))) is errors.InvalidResponse
 
@@ -289,15 +251,22 @@ def test_a_key_that_cannot_be_sent_is_refused_unseen(failure, server, monkeypatc
 TREE = {"tree": {"fields": [{"name": "next", "type": "tree?"}, {"name": "n", "type": "int"}]}}
 
 
-def test_a_type_that_a_vendor_cannot_constrain_is_refused_unsent(failure, server):
-    refusals = [
-        failure("anthropic", node=ask("tree"), types=TREE),
-        failure("anthropic", node=ask("json[]")),
-        failure("google", node=ask("json[]")),
-        failure("google", effort="low"),
-    ]
-    assert {type(error) for error in refusals} == {errors.ProviderMisconfigured}
-    assert server.received == []
+@pytest.mark.parametrize(
+    ("vendor", "type_text", "value"),
+    [
+        ("anthropic", "tree[]", [{"n": 1, "next": None}]),
+        ("anthropic", "json[]", [1]),
+        ("google", "json[]", [1]),
+    ],
+)
+def test_a_type_that_a_vendor_cannot_constrain_is_asked_for_in_words(
+    vendor, type_text, value, call, server
+):
+    reply = STREAMS[vendor](json.dumps({"value": value}))
+    assert call(vendor, reply, node=ask(type_text), types=TREE).outputs["out"].value == value
+    sent = json.dumps(server.received[0].body)
+    assert "must match this JSON Schema" in sent
+    assert '"additionalProperties": false' not in sent
 
 
 def test_each_vendor_gets_an_awkward_type_in_the_form_that_it_takes(call, server):

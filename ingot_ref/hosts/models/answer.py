@@ -1,0 +1,173 @@
+"""Putting a reply together, streamed or whole, and making it a value (Runtime 0.3 §3)."""
+
+import re
+from collections.abc import Callable
+
+from ingot_ref.errors import Declined, FormatError, InvalidResponse, Truncated
+from ingot_ref.events import NO_USAGE, Usage
+from ingot_ref.hosts.models import server_table
+from ingot_ref.hosts.models.exchange import Call, Part
+from ingot_ref.hosts.models.server_table import THINK, Ending
+from ingot_ref.hosts.redaction import Redactor
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+_LONGEST_ANSWER = 2**24
+"""Characters: some fifty times what the output ceiling allows."""
+_LONGEST_QUOTE = 500
+_LONGEST_HELD = 1000
+"""Characters of white space after which no reasoning is looked for."""
+_FENCED = re.compile(
+    r"(```|~~~)[`~]*+[ \t]*+(?:json\w*+|[a-z]++(?=\r?\n))?(.*[^`~])\1[`~]*", re.DOTALL | re.I
+)
+
+
+def well_formed(text: str) -> str:
+    """JSON spells some characters as two escapes, which may have arrived apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def quoted(text: str, keys: Redactor) -> str:
+    """A server's words, fit for a message."""
+    return " ".join(keys.message(well_formed(text)).split())[:_LONGEST_QUOTE]
+
+
+class Answer:
+    """What one attempt has brought so far."""
+
+    def __init__(self, call: Call, keys: Redactor, on_delta: Callable[[str], None]) -> None:
+        self.call, self._keys, self._on_delta = call, keys, on_delta
+        self.model, self.usage = call.model, NO_USAGE
+        self.ending: Ending = "none"
+        self.is_streamed = True
+        self.parts = self.length = 0
+        self._reason = self._explanation = self._half_character = self._may_be_key = ""
+        self._asked = f"{call.system}{call.message}"
+        self._reasoning = _LeadingReasoning(self._asked)
+        self._pieces: list[str] = []
+
+    @property
+    def has_streamed_text(self) -> bool:
+        return self.is_streamed and self.length > 0
+
+    @property
+    def why(self) -> str:
+        """The server's words for the ending."""
+        return quoted(": ".join(filter(None, [self._reason, self._explanation])), self._keys)
+
+    def add(self, part: Part) -> None:
+        self.model = self._keys.value(well_formed(part.model)) if part.model else self.model
+        self.usage = Usage(
+            max(self.usage.input_tokens, part.usage.input_tokens),
+            max(self.usage.output_tokens, part.usage.output_tokens),
+            max(self.usage.cache_read_tokens, part.usage.cache_read_tokens),
+        )
+        self._explanation += part.explanation
+        # A refusal is followed by `stop`, which must not undo it.
+        may_end = part.reason and self.ending in ("none", "finished")
+        if may_end and (ending := _ending(part.reason)) != "none":
+            self.ending, self._reason = ending, part.reason
+        self.parts += 1
+        self.length += len(part.text)
+        if self.length > _LONGEST_ANSWER:
+            raise InvalidResponse(f"the answer is over {_LONGEST_ANSWER} characters long")
+        text, self._half_character = self._half_character + part.text, ""
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self._half_character = text[:-1], text[-1]
+        text = self._reasoning.remove(well_formed(text))
+        text, self._may_be_key = self._keys.split(self._may_be_key + text)
+        self._keep(text)
+
+    def value(self) -> Json:
+        """The value of an answer that has ended."""
+        rest = self._may_be_key + self._reasoning.undecided + well_formed(self._half_character)
+        self._keep(self._keys.value(rest))
+        if self.ending == "truncated":
+            # Not the ceiling, which depends on what other calls had spent or learnt by then.
+            made = self.usage.output_tokens
+            raise Truncated(f"the answer was cut off {f'after {made} tokens' if made else 'early'}")
+        if self.ending == "declined":
+            raise Declined(f"the model declined to answer: {self.why}")
+        if self.ending != "finished":
+            raise InvalidResponse(f"the model stopped before its answer was done: {self.why}")
+        if self._reasoning.is_open:
+            raise InvalidResponse("the model's reasoning never ends, so there is no answer")
+        text = self._after_unopened_reasoning("".join(self._pieces))
+        if self.call.shape.is_prose:
+            return text
+        return self._keys.value(self.call.shape.unwrap(_parse(text)))
+
+    def _keep(self, text: str) -> None:
+        if text:
+            self._pieces.append(text)
+            if self.is_streamed:
+                self._on_delta(text)
+
+    def _after_unopened_reasoning(self, text: str) -> str:
+        """Some chat templates put the opening mark in the prompt, so only the other is sent."""
+        opening, closing = THINK
+        may_quote_it = self.call.shape.is_prose or text.lstrip().startswith(tuple('{["`'))
+        before, found, after = text.partition(f"{closing}\n" if may_quote_it else closing)
+        is_reasoning = found and opening not in before and closing not in self._asked
+        return after.lstrip("\r\n") if is_reasoning and not self._reasoning.was_found else text
+
+
+class _LeadingReasoning:
+    """Takes the reasoning off the front of text that arrives in pieces."""
+
+    def __init__(self, asked: str) -> None:
+        # The others are ordinary words, and a prompt that has one may well want it in the answer.
+        others = [pair for pair in server_table.OTHER_REASONING_MARKS if pair[0] not in asked]
+        self._marks = [THINK, *others]
+        self._closing = self._held = ""
+        self._is_past = self.was_found = False
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._closing)
+
+    @property
+    def undecided(self) -> str:
+        return "" if self.is_open else self._held
+
+    def remove(self, piece: str) -> str:
+        if self._is_past:
+            return piece
+        self._held += piece
+        while True:
+            if self.is_open:
+                _, found, after = self._held.partition(self._closing)
+                if not found:
+                    self._held = self._held[-len(self._closing) :]
+                    return ""
+                self._held, self._closing = after, ""
+            start = self._held.lstrip()
+            pair = next((pair for pair in self._marks if start.startswith(pair[0])), None)
+            if pair is None:
+                break
+            self._held, self._closing, self.was_found = start[len(pair[0]) :], pair[1], True
+        if self.was_found:
+            self._held = start
+        if len(self._held) < _LONGEST_HELD and any(o.startswith(start) for o, _ in self._marks):
+            return ""
+        text, self._held, self._is_past = self._held, "", True
+        return text
+
+
+def _ending(reason: str) -> Ending:
+    rows = server_table.ENDINGS
+    return next((end for pattern, end in rows if re.search(pattern, reason, re.I)), "finished")
+
+
+def _parse(text: str) -> Json:
+    text = text.strip().removeprefix("\ufeff")
+    if not text:
+        raise InvalidResponse("the answer is blank")
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[2]
+    try:
+        value = jsonio.parse(text.encode())
+        jsonio.from_python([[[value]]])  # It must still be readable three levels into a cassette.
+    except FormatError as error:
+        raise InvalidResponse(f"the answer is {error}") from None
+    return value

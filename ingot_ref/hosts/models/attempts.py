@@ -1,0 +1,177 @@
+"""The requests that one call takes (Runtime 0.3 §1.1).
+
+A request that the server refuses is put another way, if the refusal says how. A fault that may pass
+is tried again. Neither happens once text has been streamed.
+"""
+
+import json
+from collections.abc import Callable
+
+import msgspec
+
+from ingot_ref.errors import (
+    InvalidResponse,
+    ProviderError,
+    ProviderMisconfigured,
+    RateLimited,
+    RequestRejected,
+)
+from ingot_ref.events import NO_USAGE
+from ingot_ref.hosts.models import server_table as table
+from ingot_ref.hosts.models.answer import Answer, quoted
+from ingot_ref.hosts.models.catalogue import ProviderConfig
+from ingot_ref.hosts.models.exchange import Call, Dialect, Part
+from ingot_ref.hosts.models.http.refusals import Refusal
+from ingot_ref.hosts.models.http.transport import Line, Passing, Transport
+from ingot_ref.hosts.models.lessons import Lessons, lacking, lower_ceiling, other_ways
+from ingot_ref.hosts.redaction import Redactor
+from ingot_ref.interpreter.protocols import Completion
+from ingot_ref.io.jsonio import Json
+
+ATTEMPTS = 4
+FIRST_WAIT = 0.5
+"""Seconds, where the service names none. It doubles with each attempt."""
+LONGEST_WAIT = 120
+"""A service that asks for a longer wait is not tried again."""
+_MOST_CHANGES = 16
+"""How often a request is put another way, so that a server's numbers cannot lead us on."""
+
+
+class Service(msgspec.Struct, frozen=True):
+    config: ProviderConfig
+    dialect: Dialect
+    transport: Transport
+    keys: Redactor
+    key: str | None
+
+
+class Attempts:
+    def __init__(
+        self,
+        service: Service,
+        call: Call,
+        lessons: Lessons,
+        line: Line,
+        on_delta: Callable[[str], None],
+    ) -> None:
+        self._service, self._wanted, self._line, self._on_delta = service, call, line, on_delta
+        self._name = f"`{service.config.name}`"
+        self._lessons, self._changes = lessons, 0
+        self._room: int | None = None
+        self.confirmed = Lessons()
+        """What later calls can rely on: a lesson counts once a request that follows it is taken."""
+
+    def complete(self) -> Completion:
+        faults = 0
+        while True:
+            call = self._lessons.fit(self._wanted, self._room)
+            answer = Answer(call, self._service.keys, self._on_delta)
+            try:
+                if self._attempt(answer):
+                    return Completion(answer.value(), answer.usage, answer.model)
+            except Passing as fault:
+                wait = FIRST_WAIT * 2**faults if fault.wait is None else fault.wait
+                faults += 1
+                if faults == ATTEMPTS or wait > LONGEST_WAIT or answer.has_streamed_text:
+                    raise _billed(fault.error, answer) from None
+                self._line.wait(wait)
+            except ProviderError as error:
+                _billed(error, answer)
+                raise
+
+    def _attempt(self, answer: Answer) -> bool:
+        """Whether `answer` came to an end. If not, the request is to be put another way."""
+        try:
+            self._receive(answer)
+        except Refusal as refusal:
+            if not answer.has_streamed_text and self._learn(refusal, answer.call):
+                return False
+            raise self._fault(refusal) from None
+        self.confirmed = self._lessons
+        is_uncounted = answer.usage == NO_USAGE and not answer.call.uses("stream_options")
+        if not answer.is_streamed or is_uncounted:  # A whole reply has its counts unasked.
+            self.confirmed |= lacking("stream")
+        if answer.ending == "interrupted":
+            raise Passing(RequestRejected(f"{self._name} gave up on the answer: {answer.why}"))
+        return True
+
+    def _request(self, call: Call) -> tuple[str, Json]:
+        dialect = self._service.dialect
+        return dialect.endpoint(self._service.config.base_url, call), dialect.body(call)
+
+    def _receive(self, answer: Answer) -> None:
+        service, event = self._service, None
+        url, body = self._request(answer.call)
+        accept = "text/event-stream" if answer.call.uses("stream") else "application/json"
+        headers = {**service.dialect.headers(service.key), "accept": accept}
+        with service.transport.post(url, headers, body, self._line) as (is_streamed, events):
+            answer.is_streamed = is_streamed
+            for event in events:
+                if refusal := Refusal.within(event):
+                    raise refusal
+                answer.add(part := self._read(event))
+                if part.is_last:
+                    break
+        if answer.ending != "none":
+            return
+        if is_streamed or (answer.length and answer.parts > 1):
+            raise service.transport.broke_off()
+        if not answer.length:
+            raise Refusal(200, json.dumps(event))
+        answer.ending = "finished"  # One whole body needs no word to say that it is complete.
+
+    def _read(self, event: Json) -> Part:
+        try:
+            return self._service.dialect.read(event)
+        except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
+            raise InvalidResponse(f"{self._name} sent an unreadable event: {error}") from None
+
+    def _learn(self, refusal: Refusal, call: Call) -> bool:
+        """Whether `refusal` shows another way to put the call."""
+        self._changes += 1
+        if self._changes > _MOST_CHANGES or refusal.meaning(table.MEANINGS):
+            return False
+        if lowered := lower_ceiling(refusal, call):
+            self._lessons |= lowered[0]
+            self._room = lowered[1] or self._room
+            return True
+        for lesson in other_ways(refusal, call):
+            lessons = self._lessons | lesson
+            if self._request(lessons.fit(self._wanted, self._room)) != self._request(call):
+                self._lessons = lessons
+                return True
+        return False
+
+    def _fault(self, refusal: Refusal) -> Exception:
+        status, proxy = refusal.status, self._service.transport.proxy
+        said = quoted(refusal.message, self._service.keys)
+        may_be_from_proxy = refusal.may_be_from_proxy and status in table.PROXY_STATUSES
+        is_from_proxy = may_be_from_proxy and not refusal.is_json
+        who = self._name
+        if is_from_proxy:
+            who = f"{proxy}, on the way to {who},"
+        elif may_be_from_proxy:
+            who = f"{who}, or {proxy},"
+        what = "sent an error" if refusal.is_after_success else f"answered {status}"
+        message = f"{who} {what}" + (f": {said}" if said else "")
+
+        meaning = refusal.meaning(table.MEANINGS)
+        if meaning is None and refusal.calls_request_invalid:
+            meaning = refusal.meaning(table.LAST_MEANINGS)
+        if meaning:
+            return meaning.error(f"{message} ({meaning.advice})" if meaning.advice else message)
+        if status in table.ADVICE_FOR_STATUS:
+            advice = table.PROXY if is_from_proxy else table.ADVICE_FOR_STATUS[status]
+            return ProviderMisconfigured(f"{message} ({advice})")
+        if status < 400:
+            return ProviderMisconfigured(f"{message} (that is no model's answer; {table.URL})")
+        if (refusal.wait or 0) > LONGEST_WAIT:
+            message += f" (it asks for a wait of {refusal.wait:.0f} s)"
+        error = (RateLimited if status == 429 else RequestRejected)(message)
+        return Passing(error, refusal.wait) if refusal.may_pass else error
+
+
+def _billed(error: ProviderError, answer: Answer) -> ProviderError:
+    if answer.usage != NO_USAGE or answer.ending != "none":
+        error.usage, error.model = answer.usage, answer.model
+    return error

@@ -1,0 +1,82 @@
+"""Anthropic's Messages API."""
+
+import msgspec
+
+from ingot_ref.events import Count, Usage
+from ingot_ref.hosts.models.exchange import Call, Part
+from ingot_ref.io.jsonio import Json
+
+URL = "https://api.anthropic.com/v1/messages"
+
+
+def endpoint(base_url: str, call: Call) -> str:
+    return base_url
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"x-api-key": key or "", "anthropic-version": "2023-06-01"}
+
+
+def body(call: Call) -> Json:
+    shape = call.shape
+    can_constrain = call.uses("schema") and not (shape.is_recursive or shape.has_json_inside)
+    sends_schema = shape.has_schema and can_constrain
+    system, message = call.texts(sends_schema=sends_schema)
+    output: dict[str, Json] = {}
+    if call.effort and call.uses("effort"):
+        output["effort"] = call.effort
+    if sends_schema:
+        output["format"] = {"type": "json_schema", "schema": shape.schema()}
+    return {
+        "model": call.model,
+        "max_tokens": call.max_tokens,
+        **({"system": system} if system else {}),
+        "messages": [{"role": "user", "content": message}],
+        **({"output_config": output} if output else {}),
+        **({"stream": True} if call.uses("stream") else {}),
+    }
+
+
+class _Usage(msgspec.Struct, frozen=True):
+    input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class _StopDetails(msgspec.Struct, frozen=True):
+    category: str = ""
+    explanation: str = ""
+
+
+class _Object(msgspec.Struct):
+    """An event, a message, a block of content or a delta: their fields do not clash."""
+
+    type: str = ""
+    message: "_Object | None" = None
+    content_block: "_Object | None" = None
+    delta: "_Object | None" = None
+    content: "list[_Object]" = []
+    text: str = ""
+    model: str = ""
+    usage: _Usage = _Usage()
+    stop_reason: str = ""
+    stop_details: _StopDetails = _StopDetails()
+
+
+def read(event: Json) -> Part:
+    outer = msgspec.convert(event, _Object, strict=False)
+    message = outer.message or outer
+    inner = outer.delta or outer.content_block or outer
+    blocks = [inner, *message.content]
+    usage, details = message.usage, inner.stop_details
+    # `input_tokens` is only what the cache had no part in.
+    whole = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens
+    return Part(
+        text="".join(block.text for block in blocks if block.type in ("text", "text_delta")),
+        model=message.model,
+        usage=Usage(whole, usage.output_tokens, usage.cache_read_input_tokens),
+        reason=inner.stop_reason,
+        explanation=": ".join(filter(None, [details.category, details.explanation])),
+        is_last=outer.type == "message_stop",
+    )

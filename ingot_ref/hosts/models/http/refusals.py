@@ -1,0 +1,114 @@
+"""Reading an error that a server sends: what it says, whose fault it is, and how long to wait."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+
+from ingot_ref.hosts.models import server_table
+from ingot_ref.hosts.models.server_table import Meaning
+from ingot_ref.io.jsonio import Json
+
+_LONGEST = 2**16
+"""Characters of an error that are looked at."""
+
+
+class Refusal(Exception):
+    """An error from a server. `text` and `message` may repeat a key."""
+
+    may_be_from_proxy = False
+    is_after_success = False
+    """If so, `status` is the one that the error's own fields suggest."""
+
+    def __init__(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> None:
+        self.status, self.headers = status, headers or {}
+        try:
+            parsed = json.loads(body)
+            body = json.dumps(parsed, ensure_ascii=False)  # A key could hide behind escapes.
+            self.message, self.is_json = _message_in(parsed) or body, True
+        except (ValueError, RecursionError):
+            self.message, self.is_json = body, False
+        whole = f"{self.message[:_LONGEST]}\n{body[:_LONGEST]}"
+        self.text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", whole)
+
+    @classmethod
+    def within(cls, event: Json) -> "Refusal | None":
+        """The error in an event or a body that came with a status of success."""
+        match event:
+            case {"error": error} | {"choices": [{"error": error}, *_]} if error:
+                pass
+            case {"object": "error"} | {"type": "error"}:
+                error = event
+            case {"base_resp": {"status_code": code}} if code:
+                error = event = event["base_resp"]
+            case _:
+                return None
+        refusal = cls(_status_of(error if type(error) is dict else event), json.dumps(event))
+        refusal.is_after_success = True
+        return refusal
+
+    @property
+    def calls_request_invalid(self) -> bool:
+        return self.status in (400, 413, 422)
+
+    def says(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, self.text, re.IGNORECASE)
+
+    def number(self, patterns: Iterable[str]) -> int | None:
+        found = next(filter(None, map(self.says, patterns)), None)
+        return int(found[1][:18]) if found else None
+
+    def meaning(self, rows: Iterable[Meaning]) -> Meaning | None:
+        # With these, the status says more than any word about the prompt.
+        may_be_about_prompt = self.status not in (401, 402, 404, 407, 429)
+        possible = (row for row in rows if may_be_about_prompt or not row.error.absorbable)
+        return next((row for row in possible if self.says(row.pattern)), None)
+
+    @property
+    def may_pass(self) -> bool:
+        if (told := self.headers.get("x-should-retry")) in ("true", "false"):
+            return told == "true"
+        return self.status >= 500 or self.status in server_table.PASSING_STATUSES
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds that the server asks for, in a header or in its words."""
+        for header, unit in [("retry-after-ms", 0.001), ("retry-after", 1)]:
+            if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value := self.headers.get(header, "")):
+                return float(value) * unit
+        with suppress(ValueError, OverflowError):
+            if date := parsedate_tz(self.headers.get("retry-after", "")):
+                return max(0, mktime_tz(date) - time.time())
+        found = next(filter(None, map(self.says, server_table.SECONDS_TO_WAIT)), None)
+        return float(found[1]) if found else None
+
+
+def _status_of(error: dict[str, Json]) -> int:
+    for field in ("code", "status", "status_code", "type", "error_type"):
+        value = str(error.get(field)).lower()
+        if re.fullmatch(r"[45][0-9][0-9]", value):
+            return int(value)
+        if value in server_table.STATUS_OF_ERROR_TYPE:
+            return server_table.STATUS_OF_ERROR_TYPE[value]
+    return 500
+
+
+def _message_in(error: Json) -> str:
+    match error:
+        case str():
+            return error
+        case {"message": str(message), "metadata": {"raw": cause} | {"reasons": cause}}:
+            return f"{message}: {_cause(cause)}"
+        case {"error": inner} | {"choices": [{"error": inner}, *_]} | [{"error": inner}, *_]:
+            beside = error.get("message") if type(error) is dict and type(inner) is str else None
+            return ": ".join(filter(None, [_message_in(inner), _message_in(beside)]))
+        case {"message": str(message)} | {"detail": str(message)} | {"status_msg": str(message)}:
+            return message
+    return ""
+
+
+def _cause(raw: Json) -> str:
+    """What a gateway was told by the server behind it."""
+    return Refusal(0, raw if type(raw) is str else json.dumps(raw)).message

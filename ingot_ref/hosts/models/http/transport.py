@@ -1,0 +1,243 @@
+"""One attempt over HTTP, the same for every vendor. The timeout covers the whole of it."""
+
+import json
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import chain
+
+import httpx
+from httpx_sse import EventSource
+
+from ingot_ref.errors import (
+    Abandoned,
+    InvalidResponse,
+    ProviderError,
+    ProviderMisconfigured,
+    Unreachable,
+)
+from ingot_ref.hosts.models import server_table
+from ingot_ref.hosts.models.http.proxies import proxy_for
+from ingot_ref.hosts.models.http.refusals import Refusal
+from ingot_ref.io.jsonio import Json
+
+_ERROR_BYTES = 2**16
+_REPLY_BYTES = 2**27
+_EVENT_STREAM = "text/event-stream"
+_FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
+
+
+class Passing(Exception):
+    """A fault that another attempt may not meet, and how long the service asked us to wait."""
+
+    def __init__(self, error: ProviderError, wait: float | None = None) -> None:
+        self.error, self.wait = error, wait
+
+
+class Line:
+    """The connections of one call, which another thread may close."""
+
+    def __init__(self) -> None:
+        self.abandoned, self.expired = threading.Event(), threading.Event()
+        self._sockets: list[socket.socket] = []
+
+    def trace(self, step: str, details: dict[str, Json]) -> None:
+        if step.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._sockets.append(details["return_value"].get_extra_info("socket"))
+        if self.abandoned.is_set() or self.expired.is_set():
+            self._close()
+
+    def abandon(self) -> None:
+        self.abandoned.set()
+        self._close()
+
+    def expire(self) -> None:
+        self.expired.set()
+        self._close()
+
+    def wait(self, seconds: float) -> None:
+        if self.abandoned.wait(seconds):
+            raise Abandoned("the model call was abandoned")
+
+    def _close(self) -> None:
+        for connection in self._sockets:
+            with suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath any TLS.
+
+
+class Transport:
+    """The way to one provider. `quote` takes keys out of whatever the service says."""
+
+    def __init__(
+        self, name: str, url: httpx.URL, timeout: float | None, quote: Callable[[str], str]
+    ) -> None:
+        self._name, self._url, self._timeout, self._quote = name, url, timeout, quote
+        self.proxy = proxy_for(url)
+        try:
+            # Loading the trusted certificates takes longer than a call on loopback.
+            trusted = httpx.create_ssl_context() if url.scheme == "https" else _trusting_nobody()
+        except OSError as error:
+            raise ProviderMisconfigured(f"SSL_CERT_FILE cannot be used: {error}") from None
+        # No connection outlives its request, so there is nothing for a caller to close.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        try:
+            way = httpx.HTTPTransport(trusted, limits=limits, proxy=self.proxy and self.proxy.url)
+        except ImportError:
+            raise ProviderMisconfigured(
+                f"{self.proxy} is SOCKS; `pip install socksio`, or add {url.host} to NO_PROXY"
+            ) from None
+        except (ValueError, httpx.InvalidURL):
+            raise ProviderMisconfigured(f"{self.proxy} is no http, https or socks5 URL") from None
+        self._client = httpx.Client(transport=way, timeout=timeout, trust_env=False)
+
+    @contextmanager
+    def post(
+        self, url: str, headers: dict[str, str], body: Json, line: Line
+    ) -> Iterator[tuple[bool, Iterator[Json]]]:
+        """Whether the reply is a stream, and its events, from which null fields are left out."""
+        try:
+            with (
+                self._deadline(line),
+                self._client.stream(
+                    "POST", url, headers=headers, json=body, extensions={"trace": line.trace}
+                ) as response,
+            ):
+                yield self._open(response)
+        except httpx.TimeoutException:
+            raise Unreachable(
+                f"`{self._name}` did not finish within {self._timeout} s; raise its "
+                "`timeout-seconds` in ingot.toml, or INGOT_MODEL_TIMEOUT_SECONDS"
+            ) from None
+        except httpx.RequestError as error:
+            raise self._failed_connection(error) from None
+
+    def broke_off(self) -> Passing:
+        return Passing(Unreachable(f"the reply from `{self._name}` broke off"))
+
+    @contextmanager
+    def _deadline(self, line: Line) -> Iterator[None]:
+        """httpx times each read alone, so a trickle would never time out."""
+        timer = threading.Timer(self._timeout or 0, line.expire)
+        timer.daemon = True
+        if self._timeout:
+            timer.start()
+        try:
+            yield
+        except (httpx.RequestError, Passing):
+            if not (line.expired.is_set() or line.abandoned.is_set()):
+                raise
+        finally:
+            timer.cancel()
+        line.wait(0)
+        if line.expired.is_set():
+            raise httpx.ReadTimeout("past the deadline")
+
+    def _open(self, response: httpx.Response) -> tuple[bool, Iterator[Json]]:
+        """Servers mislabel their replies, so the first bytes decide what one is."""
+        chunks = self._bounded(response.iter_bytes())
+        if not response.is_success:
+            refusal = Refusal(response.status_code, _start_of(chunks), response.headers)
+            # A proxy cannot answer for itself inside a tunnel.
+            refusal.may_be_from_proxy = bool(self.proxy) and self._url.scheme == "http"
+            raise refusal
+        start = b""
+        for chunk in chunks:
+            start = (start + chunk).lstrip(b"\xef\xbb\xbf \t\r\n")
+            if len(start) >= max(map(len, _FIELDS)):
+                break
+        chunks = chain([start], chunks)
+        if start.startswith((b"{", b"[")):
+            return False, self._whole(b"".join(chunks).decode(errors="replace"))
+        is_labelled = _EVENT_STREAM in response.headers.get("content-type", "")
+        if is_labelled or not start or start.startswith(_FIELDS):
+            return True, self._events(chunks)
+        raise Refusal(response.status_code, _start_of(chunks))
+
+    def _bounded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            if size > _REPLY_BYTES:
+                raise InvalidResponse(f"the reply is over {_REPLY_BYTES >> 20} MiB long")
+            yield chunk
+
+    def _whole(self, text: str) -> Iterator[Json]:
+        try:
+            value, end = _DECODER.raw_decode(text)
+        except (ValueError, RecursionError):
+            raise self.broke_off() from None
+        if text[end:].strip():  # Lines of JSON, which is some other protocol.
+            raise Refusal(200, text[:_ERROR_BYTES])
+        yield from value if type(value) is list else [value]
+
+    def _events(self, chunks: Iterator[bytes]) -> Iterator[Json]:
+        has_ended = False
+
+        def closed() -> Iterator[bytes]:
+            nonlocal has_ended
+            yield from chunks
+            has_ended = True
+            yield b"\n\n"  # Some servers leave out the last blank line.
+
+        # An event stream is UTF-8, whatever its header says.
+        stream = httpx.Response(200, headers={"content-type": _EVENT_STREAM}, content=closed())
+        for event in EventSource(stream).iter_sse():
+            data = event.data.strip()
+            if data == "[DONE]":
+                return
+            if not data or event.event in ("ping", "keepalive"):
+                continue
+            try:
+                value = _DECODER.decode(data)
+            except (ValueError, RecursionError) as error:
+                if has_ended:
+                    raise self.broke_off() from None
+                if event.event != "error":
+                    message = f"`{self._name}` sent an unreadable event: {error}"
+                    raise InvalidResponse(message) from None
+                value = data
+            is_bare_error = event.event == "error" and not Refusal.within(value)
+            yield {"error": value} if is_bare_error else value
+
+    def _failed_connection(self, error: httpx.RequestError) -> Exception:
+        way = f" through {self.proxy}" if self.proxy else ""
+        message = (
+            f"the connection to `{self._name}` at {self._url.netloc.decode()}{way} failed: "
+            + self._quote(str(error))
+        )
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ssl.SSLError):
+            cause = cause.__cause__ or cause.__context__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return ProviderMisconfigured(f"{message} (to trust it, set SSL_CERT_FILE)")
+        if type(cause) is ssl.SSLError and isinstance(error, httpx.ConnectError):
+            return ProviderMisconfigured(f"{message} (check that the server speaks https)")
+        if isinstance(error, httpx.ProxyError) and str(error).startswith(("401", "403", "407")):
+            return ProviderMisconfigured(f"{message} ({server_table.PROXY})")
+        return Passing(Unreachable(message))
+
+
+def _without_nulls(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    return {name: value for name, value in pairs if value is not None}
+
+
+# Unlike the parser of our own files, this one takes half of a surrogate pair.
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_nulls, strict=False)
+
+
+@cache
+def _trusting_nobody() -> ssl.SSLContext:
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _start_of(chunks: Iterator[bytes]) -> str:
+    data = b""
+    with suppress(httpx.RequestError):  # The status is the news.
+        for chunk in chunks:
+            data += chunk
+            if len(data) > _ERROR_BYTES:
+                break
+    return data.decode("utf-8-sig", "replace")

@@ -1,0 +1,132 @@
+"""What a model's refusals have taught, and how a call is put to suit it."""
+
+import re
+from collections.abc import Iterator
+from typing import get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_ref.hosts.models import server_table as table
+from ingot_ref.hosts.models.exchange import Call, Effort, Feature
+from ingot_ref.hosts.models.http.refusals import Refusal
+from ingot_ref.interpreter.budgets import WHOLE_BODY_CEILING
+
+_EFFORTS: tuple[Effort, ...] = get_args(Effort)
+_LOWEST_GUESS = 64
+"""A ceiling that is found by trial goes no lower."""
+
+
+class Lessons(msgspec.Struct, frozen=True):
+    without: frozenset[Feature] = frozenset()
+    refused_schemas: frozenset[str] = frozenset()
+    """By the text of their types."""
+    ceiling: int | None = None
+    window: int | None = None
+    """The tokens that a prompt and its answer may have together."""
+    added_tokens: int = 0
+    """What the server counts in a prompt beyond our estimate."""
+
+    @classmethod
+    def known_of(cls, host: str, model: str, window: int | None) -> "Lessons":
+        rows = [row for pattern, row in table.LACKS if re.search(pattern, f"{host} {model}", re.I)]
+        return cls(frozenset[Feature]().union(*rows), window=window or None)
+
+    def __or__(self, other: "Lessons") -> "Lessons":
+        return Lessons(
+            self.without | other.without,
+            self.refused_schemas | other.refused_schemas,
+            min(filter(None, [self.ceiling, other.ceiling]), default=None),
+            min(filter(None, [self.window, other.window]), default=None),
+            max(self.added_tokens, other.added_tokens),
+        )
+
+    def fit(self, call: Call, room: int | None = None) -> Call:
+        """`call` as the model takes it. `room` is what the server said this prompt leaves."""
+        without = self.without
+        if call.shape.type_text in self.refused_schemas:
+            without |= {"schema"}
+        if self.window and room is None:
+            # The estimate is high, so a long prompt still asks for a share and lets the server say.
+            room = max(self.window - _prompt_tokens(call) - self.added_tokens, self.window // 4, 1)
+        whole_body = WHOLE_BODY_CEILING if "stream" in without else None
+        ceiling = min(filter(None, [call.max_tokens, self.ceiling, room, whole_body]))
+        return replace(call, max_tokens=ceiling, effort=self._nearest(call.effort), without=without)
+
+    def _nearest(self, effort: str | None) -> str | None:
+        if effort not in _EFFORTS:
+            return effort
+        wanted = _EFFORTS.index(effort)
+        ranks = [rank for rank, level in enumerate(_EFFORTS) if level not in self.without]
+        return _EFFORTS[min(ranks, key=lambda r: (abs(r - wanted), -r))] if ranks else None
+
+
+def lacking(*features: Feature) -> Lessons:
+    return Lessons(frozenset(features))
+
+
+def lower_ceiling(refusal: Refusal, call: Call) -> tuple[Lessons, int | None] | None:
+    """What a refusal's numbers teach, and the room that they leave this call, if they say."""
+    if window := refusal.number(table.WINDOW):
+        return _within_window(refusal, call, window)
+    ceiling = refusal.number(table.AFFORDABLE_TOKENS) or _stated_ceiling(refusal, call)
+    return (Lessons(ceiling=ceiling), None) if ceiling and ceiling < call.max_tokens else None
+
+
+def _within_window(refusal: Refusal, call: Call, window: int) -> tuple[Lessons, int | None] | None:
+    prompt = refusal.number(table.PROMPT_TOKENS)
+    if total := refusal.number(table.TOTAL_TOKENS):
+        prompt = total - call.max_tokens if total > call.max_tokens else prompt
+    if prompt is not None and prompt >= window:
+        return None
+    if prompt is not None and window - prompt < call.max_tokens:
+        added = min(max(0, prompt + _LOWEST_GUESS - _prompt_tokens(call)), window // 2)
+        return Lessons(window=window, added_tokens=added), window - prompt
+    lessons = Lessons(window=window)
+    if lessons.fit(call).max_tokens < call.max_tokens:
+        return lessons, None
+    guess = call.max_tokens // 2
+    return (lessons, guess) if guess >= _LOWEST_GUESS else None
+
+
+def _stated_ceiling(refusal: Refusal, call: Call) -> int | None:
+    if refusal.status == 429 or not refusal.says(table.CEILING):
+        return None
+    if first_refused := refusal.number(table.FIRST_CEILING_REFUSED):
+        return first_refused - 1
+    if ceiling := refusal.number(table.HIGHEST_CEILING):
+        return ceiling
+    if not refusal.calls_request_invalid:
+        return None
+    # In unknown words, it is the largest number below ours that is no status or part of a name.
+    numbers = re.findall(r"(?<![\w./-])[0-9]{4,6}(?![\w/-])", refusal.text.partition("\n")[0])
+    return max((n for n in map(int, numbers) if n < call.max_tokens), default=None)
+
+
+def other_ways(refusal: Refusal, call: Call) -> Iterator[Lessons]:
+    """What a refusal may be about, in the order in which it names them."""
+    is_unsupported = refusal.says(table.UNSUPPORTED)
+    may_be_unsupported = refusal.status in (403, 404, 405, 406, 415, 500, 501)
+    if not (refusal.calls_request_invalid or (is_unsupported and may_be_unsupported)):
+        return
+    rows = [*table.SOME_REQUESTS_HAVE, *(table.ANY_REQUEST_HAS if is_unsupported else [])]
+    named = [(found.start(), row) for row in rows if (found := refusal.says(row[0]))]
+    for _, (_, feature) in sorted(named, key=lambda pair: pair[0]):
+        if feature == "schema" and refusal.says(table.THIS_SCHEMA):
+            yield Lessons(refused_schemas=frozenset([call.shape.type_text]))
+        if feature == "effort" and not refusal.says(table.UNKNOWN_FIELD):
+            yield from _other_efforts(refusal, call)
+        yield lacking(feature)
+
+
+def _other_efforts(refusal: Refusal, call: Call) -> Iterator[Lessons]:
+    named = {level for level in _EFFORTS if refusal.says(rf"\b{level}\b")}
+    if offered := {level for level in named if level != call.effort}:
+        yield lacking(*(level for level in _EFFORTS if level not in offered))
+    if named and call.effort in _EFFORTS:
+        yield lacking(call.effort)
+
+
+def _prompt_tokens(call: Call) -> int:
+    """More than most tokenizers make of most text, with a chat template around it."""
+    return len("".join(call.texts(sends_schema=False)).encode()) // 3 + 128

@@ -1,0 +1,216 @@
+"""All that is particular to a server: what it is known to lack, and what its words mean.
+
+A pattern is searched for without regard to case. It is tried on every server, since gateways pass
+on the words of whatever is behind them. A comment names where the words come from.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from ingot_ref.errors import (
+    Declined,
+    HostError,
+    InvalidResponse,
+    ProviderMisconfigured,
+    RequestRejected,
+    Truncated,
+)
+from ingot_ref.hosts.models.exchange import Feature
+
+# What is known before the first call. It only saves a request that would be refused.
+
+LACKS: list[tuple[str, set[Feature]]] = [  # By `host model`.
+    (r"^(api\.openai\.com|\S+\.openai\.azure\.com) ", {"max_tokens"}),
+    (r"^api\.mistral\.ai ", {"max_completion_tokens"}),
+    (r"^api\.deepseek\.com ", {"schema"}),
+    (r"[ /](o[134]|gpt-5|gpt-5\.1(?!-codex-max))(-|$)", {"xhigh", "max"}),
+    (r"[ /]gemini-(2\.5|3|3\.1)-", {"xhigh", "max"}),
+    (r"[ /]gemini-3-pro", {"medium"}),
+]
+
+# Why an answer ends. Any word that is not here means that it is finished.
+
+Ending: TypeAlias = Literal["none", "finished", "truncated", "declined", "interrupted", "unusable"]
+ENDINGS: list[tuple[str, Ending]] = [
+    (r"^(null|none|finish_reason_unspecified)$", "none"),
+    (r"length|max_?(output_?|new_?)?tokens|token_limit|context_(window|limit)|trunc", "truncated"),
+    (r"refus|filter|safety|block|prohibited|recitation|guardrail|moderat", "declined"),
+    (r"^(spii|language|sensitive|error_toxic)$", "declined"),  # Gemini, Zhipu, Cohere
+    (r"insufficient_system_resource", "interrupted"),  # DeepSeek
+    (r"error|abort|cancel|time_?out|overload|interrupt|incomplete", "interrupted"),
+    (r"tool|function_call|pause_turn|malformed|failed|repetition|(^|_)other$", "unusable"),
+]
+
+# Reasoning that a model writes ahead of its answer.
+
+THINK = ("<think>", "</think>")  # DeepSeek, Qwen and most open models
+OTHER_REASONING_MARKS = [
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),  # Magistral
+    ("◁think▷", "◁/think▷"),  # Kimi
+    ("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),  # gpt-oss
+]
+
+# Refusals of the output ceiling, and the numbers in them.
+
+CEILING = r"max(imum)?[_ ]?(completion[_ ]?|output[_ ]?|new[_ ]?)?tokens|(output|completion) tokens"
+WINDOW = [  # What the prompt and the answer may have together.
+    r"max_total_tokens=(\d+)",  # vLLM
+    r"`max_new_tokens` must be <= (\d+)\. Given",  # TGI, Together
+    r"exceed context limit: \d+ \+ \d+ > (\d+)",  # Anthropic
+    r"request too large.{0,200}limit (\d+), requested",  # A minute's tokens: Groq, OpenAI
+    r"model token limit: (\d+)",  # Moonshot
+    r"(?:context[_ ](?:length|window|size|limit)|max_model_len)(?: is| of| is only)?[ :=(]+(\d+)",
+]
+PROMPT_TOKENS = [
+    r"(?<!at least )\b(\d+) (?:`?inputs?`? tokens|prompt tokens|tokens from the input)",
+    r"\((\d+) (?:in the messages|in your prompt|of text input)",  # OpenAI, vLLM, OpenRouter
+    r"(?:messages resulted in|request \(|the input \() ?(\d+) tokens",  # OpenAI, llama.cpp, SGLang
+    r"exceed context limit: (\d+) \+",  # Anthropic
+]
+TOTAL_TOKENS = [r"limit \d+, requested (\d+)"]
+AFFORDABLE_TOKENS = [r"can only afford (\d+)"]  # OpenRouter
+FIRST_CEILING_REFUSED = [r"(\d+) \(exclusive\)", r"(?:less than|must be <) `?(\d+)"]  # Gemini
+HIGHEST_CEILING = [
+    r"\[\d+, ?(\d+)\]",  # DeepSeek, Alibaba
+    r"(?:at most|up to a maximum of|or equal to|<=|between \d+ and) `?(\d+)",  # OpenAI, Groq
+    r"> (\d+), which is the maximum",  # Anthropic
+]
+
+# Refusals of a part of the request.
+
+UNKNOWN_FIELD = (
+    r"extra[_ ](forbidden|inputs|fields|arguments)|additional properties|unsupported[_ ]param"
+    r"|(unknown|unrecogni[sz]ed|unexpected)[_ ](request )?(param|field|name|arg|key|propert)"
+)
+UNSUPPORTED = (
+    rf"{UNKNOWN_FIELD}|unsupported|unavailable|unknown|unrecogni[sz]ed|same time|both|instead"
+    r"|n(o|')t (\w+ )?(support|allow|permit|enabl|implement|availab|accept)|must be verified"
+    r"|must be false|disabled"
+)
+"""A refusal that names one of `ANY_REQUEST_HAS` is about it only with words such as these."""
+ANY_REQUEST_HAS: list[tuple[str, Feature]] = [
+    (r"\bmax_tokens", "max_tokens"),
+    (r"max_completion_tokens", "max_completion_tokens"),
+    (r"\bstream(ing|GenerateContent)?\b", "stream"),
+    (r"\bsystem\b|system_?instruction|developer instruction", "system"),
+]
+_FORMAT = r"response[_ ]?format|structured[_ ]output|output_config(?!\.effort)|output format"
+SOME_REQUESTS_HAVE: list[tuple[str, Feature]] = [
+    (r"stream_options|include_usage", "stream_options"),
+    (rf"{_FORMAT}|schema|grammar|guided", "schema"),
+    (rf"{_FORMAT}|json[_ ](object|mode)|response_?mime_?type", "json_mode"),
+    (r"effort|thinking|output_config(?!\.format)", "effort"),
+    (r"thinking", "thinking_budget"),
+    (r"roles must alternate", "system"),  # Chat templates with no system role
+]
+THIS_SCHEMA = r"invalid (json )?schema|too (complex|large|many)|recursi|\$ref|\$defs|anyOf|nesting"
+"""The server takes schemas, but not the one that it was sent."""
+
+
+# What a refusal means. The first row that matches holds.
+
+
+class Meaning(NamedTuple):
+    pattern: str
+    error: type[HostError]
+    advice: str = ""
+
+
+KEY = "check its API key"
+BILLING = "check the account's billing"
+MODEL = "check the model's name, and the base URL"
+URL = "check the base URL"
+PROXY = "check the proxy's credentials and rules"
+LOWER_CEILING = "pass --max-output-tokens with a number that it takes"
+
+MEANINGS = [
+    Meaning(
+        r"(organization|account|project|workspace)[_ ](has been |is |was )?"
+        r"(disabled|suspended|deactivated|flagged|on[_ ]hold|not active)|SERVICE_DISABLED"
+        r"|access was terminated"
+        r"|location is not supported|unsupported_country|not available in your (country|region)",
+        ProviderMisconfigured,
+        "check the account",
+    ),
+    Meaning(  # OpenRouter, OpenAI, Azure, xAI, Alibaba, DeepSeek
+        r"flagged|moderation|content[_ ](filter|policy|management|violates)|usage polic"
+        r"|invalid_prompt|data_?inspection_?failed|content exists risk|guardrail|prohibited_content"
+        r"|(unsafe|sensitive|inappropriate) content",
+        Declined,
+    ),
+    Meaning(r"json_validate_failed", InvalidResponse),  # Groq
+    Meaning(r"output limit was reached", Truncated),  # OpenAI
+    Meaning(r"below[_ ]min|prompt is too long|input (token count|is too long)", RequestRejected),
+    Meaning(  # Anthropic, OpenAI, Gemini, Moonshot, Alibaba, xAI
+        r"credit balance|spend(ing)?[_ ](limit|cap)|API usage limits|insufficient[_ ]"
+        r"(quota|balance|credit|funds)|billing_(error|hard_limit|not_active|disabled)|arrearage"
+        r"|exceeded_current_quota|credits are depleted|(out of|any|available) credits|limit: 0\b"
+        r"|enable billing|budget[_ ](has been )?exceeded|payment required",
+        ProviderMisconfigured,
+        BILLING,
+    ),
+    Meaning(  # Gemini and xAI report a bad key as 400.
+        r"API_KEY_INVALID|(invalid|incorrect|missing)[_ ](x-)?api[_ -]?key"
+        r"|api key (is )?(not valid|expired|invalid)",
+        ProviderMisconfigured,
+        KEY,
+    ),
+    Meaning(
+        r"model_?(not_?found|decommissioned|not_supported|not_available)|model not exist"
+        r"|(invalid|unknown|no such)[_ ]model|not a (valid|chat) model|no models? loaded"
+        r"|\bmodel:? (\S+ )?(was |is )?(not found|does not exist)|only supported in v1/responses"
+        r"|DeploymentNotFound",
+        ProviderMisconfigured,
+        MODEL,
+    ),
+    Meaning(  # LM Studio, nginx, Go
+        r"unexpected endpoint|HTTP request (was sent )?to (an )?HTTPS", ProviderMisconfigured, URL
+    ),
+]
+"""These come before any attempt to do without a feature."""
+
+LAST_MEANINGS = [
+    Meaning(r"context[_ ](length|window|size)|too long", RequestRejected),
+    Meaning(CEILING, ProviderMisconfigured, LOWER_CEILING),
+    Meaning(
+        rf"{UNKNOWN_FIELD}|unsupported[_ ]value|anthropic-version|api-version",
+        ProviderMisconfigured,
+        "every call would be refused; check the provider's `kind`, and the base URL",
+    ),
+]
+"""For a request that is called invalid, and that cannot be put another way."""
+
+ADVICE_FOR_STATUS = {
+    401: KEY,
+    402: BILLING,
+    403: KEY,
+    404: MODEL,
+    407: PROXY,
+    410: MODEL,
+    **dict.fromkeys([405, 406, 411, 414, 415, 421, 426, 431, 501, 505], URL),
+}
+"""Statuses that every call would get."""
+PROXY_STATUSES = {403, 407, 502, 503, 504}
+PASSING_STATUSES = {408, 409, 425, 429, 498}
+"""With those from 500 up, statuses that another attempt may not get."""
+
+STATUS_OF_ERROR_TYPE = {  # For an error that comes after a status of 200.
+    "invalid_request_error": 400,
+    "invalid_argument": 400,
+    "badrequesterror": 400,
+    "validation": 422,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+SECONDS_TO_WAIT = [
+    r'"retryDelay": ?"(\d{1,12}(?:\.\d+)?)s"',
+    r"(?:try again|retry) in (\d{1,12}(?:\.\d+)?) ?s",
+]
