@@ -31,8 +31,7 @@ def naming(path: PathLike) -> Iterator[None]:
         raise FormatError(f"{path}: {error}") from None
 
 
-def read_text(path: PathLike) -> bytes:
-    """The bytes of a UTF-8 file, without a byte order mark."""
+def read_bytes(path: PathLike) -> bytes:
     with naming(path), open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         data = b"" if size > limits.FILE_BYTES else file.read(size + 1)
@@ -40,9 +39,16 @@ def read_text(path: PathLike) -> bytes:
             data += file.read(limits.FILE_BYTES)
         if max(size, len(data)) > limits.FILE_BYTES:
             raise FormatError(f"larger than the limit of {limits.FILE_BYTES >> 20} MiB")
-        if not data.isascii():
+        return data
+
+
+def read_text(path: PathLike) -> bytes:
+    """The bytes of a UTF-8 file, without a byte order mark."""
+    data = read_bytes(path)
+    if not data.isascii():
+        with naming(path):
             data.decode()
-        return data.removeprefix(codecs.BOM_UTF8)
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def read_json(path: PathLike, kind: type[T]) -> T:
