@@ -69,7 +69,13 @@ def adapter_command(request: str | None, worker: bool) -> None:
 @click.option(
     "--effort",
     type=click.Choice(["low", "medium", "high", "xhigh", "max"]),
-    help="Reasoning effort.",
+    help="Reasoning effort. A model that lacks the level gets the nearest.",
+)
+@click.option(
+    "--max-output-tokens",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Ask for at most this many tokens in one answer.",
 )
 @click.option(
     "--tools",

@@ -17,6 +17,7 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
     record: Path | None
     model: str | None
     effort: str | None
+    max_output_tokens: int | None
     tools: tuple[str, ...]
     no_tools: bool
     events: str
@@ -69,7 +70,16 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
     def to_resume(self, snapshot: Path) -> str:
         """The command that goes on from `snapshot` with the same model, tools and files."""
         command: list[object] = ["ingot-ref", "run", self.artifact, "--resume", snapshot]
-        for name in ("cassette", "record", "model", "effort", "memory", "manifest", "out_dir"):
+        for name in (
+            "cassette",
+            "record",
+            "model",
+            "effort",
+            "max_output_tokens",
+            "memory",
+            "manifest",
+            "out_dir",
+        ):
             if value := getattr(self, name):
                 command += [f"--{name.replace('_', '-')}", value]
         command += [part for source in self.tools for part in ("--tools", source)]

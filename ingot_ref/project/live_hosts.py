@@ -25,6 +25,7 @@ class HostChoices(msgspec.Struct, frozen=True, kw_only=True):
     provider: str = "auto"
     model: str | None = None
     effort: str | None = None
+    max_output_tokens: int | None = None
     tools: tuple[str, ...] = ()
     no_tools: bool = False
     may_ask_early: bool = False
@@ -34,7 +35,12 @@ class HostChoices(msgspec.Struct, frozen=True, kw_only=True):
 def model_provider(ir: AgentIr, config: ModelConfig, choices: HostChoices) -> ModelProvider:
     from ingot_ref.hosts.models.routing import RoutingProvider  # A replay loads no HTTP client.
 
-    router = RoutingProvider.from_config(config, model=choices.model, effort=choices.effort)
+    router = RoutingProvider.from_config(
+        config,
+        model=choices.model,
+        effort=choices.effort,
+        max_output_tokens=choices.max_output_tokens,
+    )
     if choices.provider != "auto":
         return router.named(choices.provider)
     if any(node.kind == "llm.call" for node in ir.nodes):

@@ -4,8 +4,9 @@ import json
 
 import pytest
 from ref import servers
-from ref.agents import agent, ask, emit, literal
+from ref.agents import agent, ask, emit, literal, write_agent
 from ref.servers import KEY, STREAMS, Response, event, refusal, whole
+from support import ingot_ref
 
 from ingot_ref import CatalogueEntry, HttpProvider, ProviderConfig, ProviderKind, errors, run
 
@@ -105,6 +106,14 @@ def test_a_window_with_no_count_of_the_prompt_is_found_by_halving(twice):
 def test_the_catalogues_context_spares_the_refusal(twice):
     first, _ = twice("openai", catalogue=[CatalogueEntry("openai/m", context=2048)])
     assert 1800 < first["max_tokens"] < 2048
+
+
+def test_the_command_takes_a_ceiling(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.script.append(servers.openai("hi"))
+    artifact = write_agent(ask(), emit())
+    assert ingot_ref("run", artifact, "--model", "m", "--max-output-tokens", "77").returncode == 0
+    assert server.received[0].body["max_tokens"] == 77
 
 
 def forbidden(*names):
