@@ -41,6 +41,9 @@ def serve(path: str, stderr: IO[bytes]) -> int:
         stderr.write(f"error: {printable(str(error))}\n".encode())
         return FAILED
     sink.flush()
+    for model, why in report.unpriced.items():  # Runtime 0.2 §3.3
+        note = f"the cost budget was not enforced, because of `{model}`: {why}"
+        stderr.write(f"note: {printable(note)}\n".encode())
     return FINISHED
 
 

@@ -1,8 +1,10 @@
 """A document made ready to run."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from ingot_ref.document import check, nodes
+from ingot_ref.document.declared_types import DeclaredTypes
 from ingot_ref.document.ir import AgentIr, Tool, check_version, content_type
 from ingot_ref.document.nodes import Node
 from ingot_ref.document.problems import dangling
@@ -29,6 +31,10 @@ class Program:
             fault = check.at_node(ir, self.tools, at, written)
             node = nodes.malformed(written, fault.message) if fault else nodes.narrow(written)
             self.nodes[node.id] = node
+
+    @cached_property
+    def declared(self) -> DeclaredTypes:
+        return DeclaredTypes(self.ir, self.types)
 
     def region(self, node_id: str | None) -> Iterator[Node]:
         """The nodes from `node_id` to the end of its region, or to a dangling id."""

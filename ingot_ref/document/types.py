@@ -118,11 +118,6 @@ def names_in(type_: Type) -> Iterator[str]:
             yield from names_in(part)
 
 
-@lru_cache(maxsize=4096)
-def is_binary(type_text: str) -> bool:
-    return any(name in BINARY for name in names_in(parse_type(type_text)))
-
-
 def is_optional(type_: Type) -> bool:
     return isinstance(type_, UnionType) and NULL in type_.members
 
@@ -135,9 +130,6 @@ class Types:
             name: [(field.name, parse_type(field.type)) for field in record.fields]
             for name, record in records.items()
             if name not in BUILT_IN
-        }
-        self.optional_fields = {
-            name for fields in self.records.values() for name, type_ in fields if is_optional(type_)
         }
         self._reachable: dict[str, list[str]] = {}
 
@@ -156,6 +148,9 @@ class Types:
 
     def declares(self, name: str) -> bool:
         return name in BUILT_IN or name in self.records
+
+    def holds_binary(self, type_text: str) -> bool:
+        return any(name in BINARY for name in self.reachable_names(type_text))
 
     def reachable_names(self, type_text: str) -> list[str]:
         """Every name that a type is made of, those in its records' fields included."""

@@ -32,6 +32,8 @@ class Resumption(Structure, frozen=True, kw_only=True):
     consultations: Count = always_written(0)
     delegated_consultations: Count = 0
     """How many of `consultations` sub-agents asked. They do not advance this agent's index."""
+    approved: tuple[str, ...] = ()
+    """The effects that a gate has granted, and that no call has used yet."""
 
     def save(self, path: files.PathLike) -> None:
         files.write_atomically(path, jsonio.document(self))

@@ -47,6 +47,7 @@ def snapshot(frame: Frame, checkpoint: Checkpoint, inputs: dict[str, Json]) -> R
         tool_calls=world.tool_calls,
         consultations=world.consultations,
         delegated_consultations=world.consultations - frame.questions,
+        approved=tuple(frame.approved),
     )
 
 
@@ -64,6 +65,7 @@ def restore(frame: Frame, resumption: Resumption) -> str | None:
     frame.bindings = dict(resumption.bindings)
     frame.state = dict(resumption.state)
     frame.outputs = dict(resumption.outputs)
+    frame.approved = list(resumption.approved)
     frame.steps = resumption.steps
     frame.usage = resumption.usage
     frame.spent_before = resumption.spend

@@ -57,10 +57,11 @@ def _reference(frame: Frame, ref: ir.Ref) -> Json:
         value = frame.bindings[path[0]]
     else:
         raise MalformedIr(f"nothing is bound to `{path[0]}` here")
-    for field in path[1:]:
+    for length, field in enumerate(path[1:], 2):
         # An optional field may be absent, and then reads as null (Language 0.2 §6).
-        optional = field in frame.program.types.optional_fields
-        if type(value) is not dict or not (field in value or optional):
+        if type(value) is not dict or not (
+            field in value or types.NULL in frame.program.declared.of_path(ref.scope, path[:length])
+        ):
             raise TypeMismatch(f"`{'.'.join(path)}`: {types.describe(value)} has no `{field}`")
         value = value.get(field)
     return value
@@ -75,8 +76,8 @@ def _template(frame: Frame, template: ir.Template) -> Json:
     for part in template.parts:
         if isinstance(part, ir.Text):
             piece = part.value
-        elif types.is_binary(part.type):
-            raise TypeMismatch(f"a `{part.type}` cannot be put into text (Runtime 0.1 §6.1)")
+        elif frame.program.types.holds_binary(part.type):
+            raise TypeMismatch(f"a `{part.type}` holds a `file` or `bytes`, so it cannot be text")
         else:
             piece = render(evaluate(frame, part.value), part.type)
         pieces.append(piece)

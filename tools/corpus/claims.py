@@ -67,7 +67,8 @@ def _comparisons(claim: Claim, played: Played) -> Iterator[tuple[str, Json, Json
     yield f"outcome ({cause})", claim.outcome, run.terms.outcome
     if claim.outcome != run.terms.outcome:
         return
-    yield "cause", claim.cause, cause and type(cause)
+    kinds = (kind for kind in type(cause).__mro__ if kind.__module__ == IngotError.__module__)
+    yield "cause", claim.cause, next(kinds, None)
     yield "outputs", claim.outputs, _outputs(run.golden.outputs, claim.outputs)
     yield "memory", details.get("memory"), run.golden.memory
     yield "unpriced", details.get("unpriced", ()), run.terms.unpriced

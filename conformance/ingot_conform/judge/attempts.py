@@ -13,6 +13,7 @@ from ingot_conform.judge.digests import compare_hashed
 from ingot_conform.judge.halves import compare_halves
 from ingot_conform.judge.results import CaseResult, Verdict
 from ingot_conform.judge.verdict import failure_reasons, judge
+from ingot_conform.judge.wording import compare_wording
 from ingot_conform.suite.case import Case
 
 _MOST_SAID = 12
@@ -51,6 +52,8 @@ def _judge_as(
     for index, (run, observed) in enumerate(zip(case.runs, seen, strict=False)):
         first_half = first_half if run.terms.resume else []
         verdict, findings = judge(run, observed, mode, can_run, first_half)
+        if verdict == "pass" and (findings := compare_wording(run, seen[: index + 1])):
+            verdict = "fail"
         hashed = [note.hashed for note in observed.transcript.notes if note.hashed]
         if verdict == "fail" and hashed:
             findings = compare_hashed(case, index, hashed) + findings

@@ -10,6 +10,9 @@ from ingot_ref.io.jsonio import Structure
 Verdict: TypeAlias = Literal["pass", "fail", "crash", "timeout", "unsupported"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
+NEVER_DEMANDED = {"self-calls"}
+"""What a runtime may lack even under `--strict`."""
+
 
 class CaseResult(Structure, frozen=True, kw_only=True):
     """The verdict on one case. The first five fields are those of Ingot's own report."""
@@ -49,4 +52,6 @@ class CaseResult(Structure, frozen=True, kw_only=True):
         return self.details[0].cause if self.details else self.verdict
 
     def falls_short(self, strict: bool = False) -> bool:
-        return not self.passed and (strict or self.verdict != "unsupported")
+        if self.verdict == "unsupported":
+            return strict and NEVER_DEMANDED.isdisjoint(self.lacks)
+        return not self.passed

@@ -86,7 +86,7 @@ def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
     lengths = range(len(run.golden.events) + 4) if mode == "spec" else [len(events)]
     return any(
         same_events(stream, events, mode)
-        for length in (lengths if "ill-formed" in run.terms.accepts else [len(events)])
+        for length in (lengths if choices.may_fail_early(run) else [len(events)])
         for stream in choices.failures_allowed(run, length)
     )
 
@@ -216,5 +216,8 @@ def _declined(run: Run, seen: Observation, mode: Mode) -> set[str]:
     said = {note.unsupported for note in seen.transcript.notes}
     if declined := {feature for feature in choices.features_used(run) if feature in said}:
         return declined
-    refused = any(same_events(way, seen.transcript.events, mode) for way in choices.refusals(run))
-    return choices.needs_a_person(run) if refused else set()
+    return {
+        feature
+        for feature, way in choices.rightful_refusals(run)
+        if same_events(way, seen.transcript.events, mode)
+    }

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, product
 
 from ingot_conform.suite.case import Choice, Run
 from ingot_conform.suite.streams import ENDINGS, fields_of
 from ingot_ref import errors, events
+from ingot_ref.document import nodes as kinds
+from ingot_ref.document.ir import parse_ir
+from ingot_ref.document.program import Program
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -14,7 +18,8 @@ MEANINGS: dict[Choice, str] = {
     "failure-event": "a lone `runFailed` in place of no events",
     "refusal": "failing before the first node, with or without `runStarted` and `runFailed`",
     "ill-formed": "failing on load, at the faulty node, or anywhere between",
-    "budget-first": "no `modelCall` for the call that went past the budget",
+    "policy-first": "checking the policy early: failing on load, or anywhere before the call",
+    "budget-first": "failing at the call that passed the budget, with or without its `modelCall`",
     "quiet-callees": "leaving out a sub-agent's events, its steps, or both",
 }
 
@@ -24,7 +29,7 @@ _FEATURE_OF_KIND = {
     "approval": "approvals",
     "consult": "consultations",
 }
-DECLINABLE = (*_FEATURE_OF_KIND.values(), "fallbacks")
+DECLINABLE = (*_FEATURE_OF_KIND.values(), "fallbacks", "self-calls")
 """What a backend may say that it does not implement."""
 
 _FAULTS_OF_THE_DOCUMENT = (
@@ -43,14 +48,29 @@ def features_used(run: Run) -> set[str]:
     nodes = [node for data in (run.artifact, *run.agents.values()) for node in _outline(data)[1]]
     used = {_FEATURE_OF_KIND.get(str(node.get("kind")), "") for node in nodes}
     used |= {"fallbacks" for node in nodes if node.get("fallback") is not None}
+    used |= {"self-calls"} if _calls_itself(run) else set()
     return used - {""}
 
 
-def needs_a_person(run: Run) -> set[str]:
-    """The features for which the specs tell a backend with nobody to ask to refuse up front."""
-    return (
-        set() if run.needs & {"approvals"} else features_used(run) & {"approvals", "consultations"}
-    )
+def _calls_itself(run: Run) -> bool:
+    document, nodes = _outline(run.artifact)
+    calls = (node for node in nodes if node.get("kind") == "agent.call")
+    return any(call.get("agent") == document.get("agent") for call in calls)
+
+
+def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
+    """Each feature that the specs let a backend refuse without a note, and a stream that does."""
+    used = features_used(run)
+    # A backend with nobody to ask must refuse up front, and the language forbids recursion.
+    up_front = {"self-calls", *(() if "approvals" in run.needs else ("approvals", "consultations"))}
+    yield from product(used & up_front, refusals(run))
+    if "self-calls" in used:
+        own_name = _outline(run.artifact)[0].get("agent")
+        for at, line in enumerate(run.golden.events):
+            if (fields := fields_of(line))["event"] == "agentCall" and fields["agent"] == own_name:
+                for length in (at, at + 1):
+                    yield "self-calls", [*run.golden.events[:length], _FAILED]
+                break
 
 
 def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
@@ -58,12 +78,34 @@ def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
     cause = error and error.root_cause
     is_open: dict[Choice, object] = {
         "failure-event": not run.golden.events,
-        "refusal": isinstance(cause, _FAULTS_OF_THE_CALLER),
+        "refusal": isinstance(cause, _FAULTS_OF_THE_CALLER) or _cannot_fit_its_steps(run, cause),
+        "policy-first": isinstance(cause, errors.CapabilityDenied),
         "ill-formed": isinstance(cause, _FAULTS_OF_THE_DOCUMENT),
         "budget-first": isinstance(cause, errors.BudgetExceeded) and cause.budget != "steps",
         "quiet-callees": "agents" in features_used(run),
     }
     return {choice for choice, holds in is_open.items() if holds}
+
+
+def _cannot_fit_its_steps(run: Run, cause: errors.IngotError | None) -> bool:
+    """Whether the shortest path is over the budget, which Language 0.1 §5.3 has refused."""
+    if not (isinstance(cause, errors.BudgetExceeded) and cause.budget == "steps"):
+        return False
+    program = Program(parse_ir(run.artifact))
+
+    @cache
+    def fewest(first: str | None) -> int:
+        region = list(program.region(first))
+        branches = [node for node in region if isinstance(node, kinds.Branch)]
+        calls = [node for node in region if isinstance(node, (kinds.Call, kinds.Consult))]
+        return len(calls) + sum(min(fewest(b.then), fewest(b.otherwise)) for b in branches)
+
+    budget = program.ir.budget.steps
+    return budget is not None and fewest(program.ir.entry) > budget
+
+
+def may_fail_early(run: Run) -> bool:
+    return not {"ill-formed", "policy-first"}.isdisjoint(run.terms.accepts)
 
 
 def streams_allowed(run: Run, first_half: Sequence[bytes]) -> list[list[bytes]]:
@@ -75,6 +117,7 @@ def streams_allowed(run: Run, first_half: Sequence[bytes]) -> list[list[bytes]]:
         if "refusal" in run.terms.accepts:
             streams += [told for stream in streams[:2] for told in _with_callee_refusal(stream)]
     if "budget-first" in run.terms.accepts:
+        streams += [early for stream in streams for early in _failing_in_the_callee(stream)]
         streams += map(_without_last_model_call, list(streams))
     return streams
 
@@ -84,11 +127,38 @@ def failures_allowed(run: Run, length: int) -> Iterator[list[bytes]]:
     accepts, golden = set(run.terms.accepts), run.golden.events
     if "failure-event" in accepts and not golden:
         yield [_FAILED]
-    if accepts & {"refusal", "ill-formed"}:
+    if "refusal" in accepts or may_fail_early(run):
         yield from refusals(run)
-    if "ill-formed" in accepts:
-        for stream in streams_allowed(run, []) if golden else [_opening(run)]:
-            yield [*(stream[:-1] if golden else stream)[: max(length - 1, 0)], _FAILED]
+    if may_fail_early(run):
+        for stream in streams_allowed(run, []) if golden else [[*_opening(run), _FAILED]]:
+            for endings in range(1, _most_endings(stream) + 1):
+                start = stream[:-1][: max(length - endings, 0)]
+                if endings in (1, _most_endings(start, at_its_end=True)):
+                    yield [*start, *[_FAILED] * endings]
+        yield from _with_first_element(run)
+
+
+def _most_endings(stream: Sequence[bytes], *, at_its_end: bool = False) -> int:
+    """How many runs are under way, each of which may write its own `runFailed`."""
+    depths = [0]
+    for depth, fields, _ in _nested(stream):
+        change = {"agentCall": 1, **dict.fromkeys(ENDINGS, -1)}.get(fields["event"], 0)
+        depths.append(depth + change)
+    return depths[-1] if at_its_end else max(1, *depths)
+
+
+def _with_first_element(run: Run) -> Iterator[list[bytes]]:
+    """A fan-out may come upon a `body` that leads nowhere only once it has begun."""
+    nodes = {node.get("id"): node for node in _outline(run.artifact)[1]}
+    started = run.golden.events[:-1]
+    node = nodes.get(fields_of(started[-1]).get("node"), {}) if started else {}
+    if node.get("kind") == "parallel" and node.get("body") not in nodes:
+        total = len((node.get("source") or {}).get("items", ()))
+        yield [
+            *started,
+            jsonio.lines([events.MapIteration(node["id"], 0, total)]).rstrip(),
+            _FAILED,
+        ]
 
 
 def refusals(run: Run) -> list[list[bytes]]:
@@ -148,6 +218,15 @@ def _with_callee_refusal(stream: list[bytes]) -> Iterator[list[bytes]]:
             started = jsonio.lines([events.RunStarted(call["agent"], "")]).rstrip()
             yield [*stream[:after], _FAILED, *stream[after:]]
             yield [*stream[:after], started, _FAILED, *stream[after:]]
+
+
+def _failing_in_the_callee(stream: list[bytes]) -> Iterator[list[bytes]]:
+    """A callee may charge its caller at each call, and not on its return (Runtime 0.1 §8)."""
+    nested = list(_nested(stream))
+    names = [fields["event"] for _, fields, _ in nested]
+    if names[-2:] == ["runFinished", "runFailed"] and "modelCall" in names:
+        at = len(names) - 1 - names[::-1].index("modelCall")
+        yield [*stream[: at + 1], *[_FAILED] * nested[at][0]]
 
 
 def _without_last_model_call(stream: list[bytes]) -> list[bytes]:

@@ -85,8 +85,6 @@ def _culprit(error: errors.IngotError | None) -> str | tuple[()]:
             return effect.removesuffix("_access")
         case errors.VerificationFailed(verifier=verifier):
             return verifier
-        case errors.BudgetExceeded(budget=budget):
-            return budget.removesuffix("s")
     return ()
 
 

@@ -15,7 +15,7 @@ from ingot_ref.io.jsonio import Json, Structure
 
 Outcome: TypeAlias = Literal["finished", "failed", "stopped"]
 Choice: TypeAlias = Literal[
-    "failure-event", "refusal", "ill-formed", "budget-first", "quiet-callees"
+    "failure-event", "refusal", "ill-formed", "policy-first", "budget-first", "quiet-callees"
 ]
 
 LAST_EVENT = {"finished": "runFinished", "stopped": "runStopped"}
@@ -31,6 +31,10 @@ class Terms(Structure, frozen=True, kw_only=True, rename="kebab", forbid_unknown
     outcome: Outcome
     failure_names: str | tuple[str, ...] = ()
     """The failure's text must hold this, or one of these."""
+    says: tuple[str, ...] = ()
+    """The run's text must hold each of these, however it ends."""
+    failure_differs: bool = False
+    """Whether the failure's text must differ from that of the run before."""
     accepts: tuple[Choice, ...] = ()
     cassette: str = "cassette.json"
     """A path, from the run's folder."""

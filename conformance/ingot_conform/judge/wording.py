@@ -1,0 +1,30 @@
+"""What the specs have a run say in words, beyond the one name that a failure must hold."""
+
+from collections.abc import Sequence
+
+from ingot_conform.backend.observation import Observation
+from ingot_conform.compare.findings import Finding, shown
+from ingot_conform.judge.verdict import failure_reasons
+from ingot_conform.suite.case import Run
+
+_WHERE = "in `runFailed.reason` or in plain text on stderr"
+
+
+def compare_wording(run: Run, seen: Sequence[Observation]) -> list[Finding]:
+    """`seen` ends with what was observed of `run`."""
+    if not (run.terms.says or run.terms.failure_differs):
+        return []
+    text = _text(seen[-1])
+    if unsaid := [word for word in run.terms.says if word.lower() not in text]:
+        message = f"the run must name `{shown(unsaid[0])}`, {_WHERE}"
+        return [Finding("the run does not name all that it must", message, kind="failure-text")]
+    if run.terms.failure_differs and [text] == list(map(_text, seen[-2:-1])):
+        cause = "two different failures have the same text"
+        message = f"this failure must be told apart from that of the run before, {_WHERE}"
+        return [Finding(cause, message, kind="failure-text")]
+    return []
+
+
+def _text(seen: Observation) -> str:
+    plain = seen.transcript.text.decode(errors="replace")
+    return "\n".join([*failure_reasons(seen), plain]).lower()
