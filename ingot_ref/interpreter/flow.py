@@ -84,11 +84,12 @@ def parallel(frame: Frame, node: nodes.Parallel) -> None:
     last = frame.program.last_node(node.body)
     shadowed = {node.binder: frame.bindings[node.binder]} if node.binder in frame.bindings else {}
     results = []
-    for index, element in enumerate(source):
-        frame.emit(events.MapIteration(node.id, index, len(source)))
-        frame.bindings[node.binder] = element
-        run_region(frame, node.body)
-        results.append(_iteration_value(frame, last))
+    with frame.world.options.fan_out(frame, node, source) as elements:
+        for index, element in enumerate(elements):
+            frame.emit(events.MapIteration(node.id, index, len(source)))
+            frame.bindings[node.binder] = element
+            run_region(frame, node.body)
+            results.append(_iteration_value(frame, last))
     frame.bindings.pop(node.binder, None)
     frame.bindings.update(shadowed)
     frame.bind(node, sizes.checked_list(results))

@@ -1,12 +1,14 @@
 """The state of a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TypeAlias
 
 import msgspec
 
 from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.document.nodes import Node
+from ingot_ref.document.nodes import Node, Parallel
 from ingot_ref.document.program import Program
 from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats.artifacts import Artifact
@@ -21,6 +23,10 @@ from ingot_ref.interpreter.protocols import (
     ToolHost,
 )
 from ingot_ref.io.jsonio import Json
+
+FanOutHook: TypeAlias = Callable[
+    ["Frame", Parallel, list[Json]], AbstractContextManager[Iterable[Json]]
+]
 
 
 class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -39,6 +45,8 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     """Run tools that declare a reach, although nothing here holds them to it."""
     programs: dict[str, Program] | None = None
     """One dict for many runs of the same agents, which then checks each document only once."""
+    fan_out: FanOutHook = lambda frame, node, elements: nullcontext(elements)
+    """Hands a fan-out its own elements, so that a host can fetch their answers ahead of the run."""
 
 
 class World(msgspec.Struct):
