@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx
 from httpx_sse import EventSource, ServerSentEvent
@@ -25,6 +25,8 @@ _OLD_TRANSPORT = "it offers only the deprecated HTTP+SSE transport, and not Stre
 _ERROR_BYTES, _ERROR_SHOWN = 2**16, 500
 _GOODBYE_SECONDS = 2
 _LONGEST_SOCKET_WAIT = 10**6
+# A RuntimeError says that the client was closed in the meantime.
+_FAILURES = httpx.HTTPError, httpx.InvalidURL, UnicodeError, RuntimeError
 
 
 class HttpTransport:
@@ -37,6 +39,8 @@ class HttpTransport:
         self._timeout = min(timeout + 1, _LONGEST_SOCKET_WAIT)  # The session's deadline is first.
         self._session: bytes | None = None
         self._client: httpx.Client | None = None
+        self._last_notice: Outgoing | None = None
+        """A message that nobody waits for, and that should arrive before the session ends."""
 
     def open(self, receive: Receiver) -> None:
         server, self._receive = self._server, receive
@@ -62,6 +66,8 @@ class HttpTransport:
             raise ToolError(f"the environment's proxy cannot be used ({why})") from None
 
     def send(self, message: Outgoing) -> None:
+        if message.request_id is None:
+            self._last_notice = message
         if client := self._client:
             in_background(lambda: message.settle(self._post(client, message)))
         else:
@@ -72,16 +78,17 @@ class HttpTransport:
 
     def close(self) -> None:
         client, self._client = self._client, None
-
-        def end_session() -> None:
-            assert client
-            with client, suppress(httpx.HTTPError):  # The run is over, whatever the answer.
-                if self._session:
-                    request = client.build_request("DELETE", self._url, headers=self._headers())
-                    client.send(request, stream=True).close()
-
         if client:
-            in_background(end_session).join(_GOODBYE_SECONDS)
+            with closing(client):
+                in_background(lambda: self._end_session(client)).join(_GOODBYE_SECONDS)
+
+    def _end_session(self, client: httpx.Client) -> None:
+        if self._last_notice:
+            self._last_notice.wait(_GOODBYE_SECONDS / 2)
+        if self._session:
+            request = client.build_request("DELETE", self._url, headers=self._headers())
+            with suppress(*_FAILURES):  # The run is over, whatever the answer.
+                client.send(request, stream=True).close()
 
     def _headers(self) -> dict[bytes, bytes]:
         revision = self.revision.encode() if self.revision else None
@@ -106,8 +113,7 @@ class HttpTransport:
                 )
         except ToolError as error:
             return error
-        # A RuntimeError says that the client was closed in the meantime.
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, RuntimeError) as error:
+        except _FAILURES as error:
             why = str(error) or type(error).__name__
             return ToolError(f"the connection to {self._url} failed in `{message.method}`: {why}")
 
