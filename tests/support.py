@@ -30,3 +30,15 @@ def ingot_ref(*argv, **options):
 
 def conform(*argv, **options):
     return command(SCRIPTS / "ingot-conform", *argv, **options)
+
+
+def make_project(root, sample, manifest=""):
+    """A sample as an Ingot project that has been built, with one cassette, `example`."""
+    for folder in ("target/ingot", "tests/cassettes"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    (root / "ingot.toml").write_text(f'[project]\nname = "{sample}"\n{manifest}')
+    shutil.copy(SAMPLES / sample / "main.ing", root)
+    shutil.copy(SAMPLES / sample / "cassette.json", root / "tests/cassettes/example.json")
+    for document in (SAMPLES / sample).glob("*.ir.json"):
+        shutil.copy(document, root / "target/ingot")
+    return root

@@ -7,9 +7,10 @@ import pytest
 from support import ROOT, SAMPLES, conform, ingot_ref
 
 
-@pytest.fixture(params=sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
-def stored(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    """The first release. A later one holds only the formats that it changed."""
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/stored/0.1.0", tmp_path / "stored"))
 
 
 def test_a_suite_its_baseline_and_its_report_open(stored):

@@ -13,7 +13,7 @@ from ingot_ref.io import files, jsonio
 from ingot_ref.io.text import counted
 from ingot_ref.project.source.compiler import NOT_CHECKED, Build, CompileError, current_build
 from ingot_ref.project.source.layout import CASSETTES, Project, find_project
-from ingot_ref.project.source.lines import SourceLines, near
+from ingot_ref.project.source.lines import near
 from ingot_ref.project.testing import pool, views
 from ingot_ref.project.testing.coverage import Hits, coverage_of
 from ingot_ref.project.testing.results import CassetteResult, ProjectReport
@@ -91,8 +91,7 @@ def _test(flags: TestFlags) -> ProjectReport:
         chosen = f" with `{flags.part_of_name}` in its name" if flags.part_of_name else ""
         say(f"warning: nothing was tested: {near(folder)} has no cassette{chosen}")
 
-    lines = SourceLines(build.agents, project.entry.parent)
-    tester = Tester(build.agents, project.model_config().price, lines)
+    tester = Tester(project, build)
     results: list[CassetteResult] = []
     hits: Hits = Counter()
     for batch, batch_hits in pool.test_all(tester, cassettes, flags.counts_hits):
@@ -107,7 +106,7 @@ def _test(flags: TestFlags) -> ProjectReport:
         passed=len(results) - failed,
         failed=failed,
         results=results,
-        coverage=coverage_of(build.agents, hits, lines) if flags.counts_hits else None,
+        coverage=coverage_of(build.agents, hits, tester.lines) if flags.counts_hits else None,
         fail_under=flags.fail_under,
     )
 

@@ -16,7 +16,7 @@ def load_agents(ir_path: files.PathLike) -> dict[str, AgentIr]:
     """
     root = load_ir(ir_path)
     agents = {root.agent: root}
-    wanted = sorted(_callees(root) - agents.keys())
+    wanted = sorted(callees(root) - agents.keys())
     if not wanted:
         return agents
 
@@ -34,7 +34,7 @@ def load_agents(ir_path: files.PathLike) -> dict[str, AgentIr]:
             if len(set(map(jsonio.document, copies.values()))) > 1:
                 raise AgentNotAvailable(f"{listing(copies)} differ, and each is the agent `{name}`")
             agents[name] = next(iter(copies.values()))
-            wanted += sorted(_callees(agents[name]).difference(agents, wanted))
+            wanted += sorted(callees(agents[name]).difference(agents, wanted))
         elif fault := unreadable.get(name.rpartition(".")[2]):  # The compiler's name for its file.
             raise AgentNotAvailable(f"the agent `{name}` cannot be loaded: {fault}")
     return agents
@@ -45,7 +45,7 @@ def load_directory(folder: files.PathLike) -> dict[str, Cassette]:
     return {name: load_cassette(path) for name, path in files_in(folder, ".json").items()}
 
 
-def _callees(ir: AgentIr) -> set[str]:
+def callees(ir: AgentIr) -> set[str]:
     return {node.agent for node in ir.nodes if node.kind == "agent.call" and node.agent}
 
 

@@ -96,9 +96,9 @@ def _open(run: Run, resume: Resumption | None, requests: list[Request]) -> Repla
         return _Tap(jsonio.decode(run.cassette, Cassette), resume, requests)
 
 
-def _replay(run: Run, memory: bytes | None, replay: Replay, sink: CollectingSink) -> RunReport:
+def options_of(run: Run, memory: bytes | None) -> RunOptions:
     terms = run.terms
-    options = RunOptions(
+    return RunOptions(
         inputs=jsonio.parse(run.inputs),
         approvals=ScriptedApprovals(terms.approvals or ()),
         max_steps=limits.DEFAULT_STEPS if terms.max_steps is None else terms.max_steps,
@@ -106,6 +106,10 @@ def _replay(run: Run, memory: bytes | None, replay: Replay, sink: CollectingSink
         stop_at=terms.stop_at,
         prices=terms.prices or (),
     )
+
+
+def _replay(run: Run, memory: bytes | None, replay: Replay, sink: CollectingSink) -> RunReport:
+    options = options_of(run, memory)
     agents = {ir.agent: ir for ir in map(parse_ir, run.agents.values())}
     return replay.run(parse_ir(run.artifact), agents=agents, sink=sink, options=options)
 

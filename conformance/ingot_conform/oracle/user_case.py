@@ -1,14 +1,19 @@
 """A user's IR document and cassette as a case, for `add` and for the pytest plugin."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle import reference
 from ingot_conform.suite.case import Case, Run, Terms, with_runs
-from ingot_ref.document.ir import AgentIr
+from ingot_ref.document.ir import AgentIr, parse_ir
+from ingot_ref.formats.cassette import load_cassette
+from ingot_ref.formats.prices import Price
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.project.manifest import find_manifest, load_model_config
 
 _MOST_GATES = 100_000
 
@@ -20,12 +25,35 @@ def recorded_run(
     inputs: Json,
     callees: Iterable[AgentIr],
 ) -> Run:
+    """Unless `terms` has prices, they are those of the manifest that `ingot-ref run` would use."""
+    document = files.read_text(artifact)
+    ir, recorded = parse_ir(document, artifact), load_cassette(cassette).agent
+    if recorded != ir.agent:
+        raise CannotJudge(
+            f"{cassette} was recorded from `{recorded}`, and {artifact} is `{ir.agent}`"
+        )
+    prices = load_model_config(find_manifest(Path(artifact))).price
+    return run_of(terms, document, files.read_text(cassette), inputs, [ir, *callees], prices)
+
+
+def run_of(
+    terms: Terms,
+    artifact: bytes,
+    cassette: bytes,
+    inputs: Json,
+    agents: Sequence[AgentIr],
+    prices: Sequence[Price],
+) -> Run:
+    """`agents` are that of `artifact` and then its callees."""
+    # Prices take the run beyond the plain contract, so it has them only if they can matter.
+    if terms.prices is None and prices and any(ir.budget.cost for ir in agents):
+        terms = replace(terms, prices=tuple(prices))
     return Run(
         terms=terms,
-        artifact=files.read_text(artifact),
-        cassette=files.read_text(cassette),
+        artifact=artifact,
+        cassette=cassette,
         inputs=jsonio.as_given(inputs),
-        agents={f"{n}.ir.json": jsonio.document(callee) for n, callee in enumerate(callees, 1)},
+        agents={f"{n}.ir.json": jsonio.document(callee) for n, callee in enumerate(agents[1:], 1)},
     )
 
 
@@ -33,8 +61,9 @@ def with_gates_approved(case: Case) -> Case:
     """`case` with an approval for each gate that it reaches. With no gate, it stays plain 0.1."""
 
     def approving(gates: int) -> Case:
-        terms = replace(case.manifest, approvals=(True,) * gates or None)
-        return with_runs(case, [replace(case.runs[0], terms=terms)])
+        run = case.runs[0]
+        terms = replace(run.terms, approvals=(True,) * gates or None)
+        return with_runs(case, [replace(run, terms=terms)])
 
     events = next(reference.play(approving(_MOST_GATES))).run.golden.events
     return approving(sum(line.startswith(b'{"event":"approvalDecided"') for line in events))

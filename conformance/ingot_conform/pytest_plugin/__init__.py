@@ -12,15 +12,13 @@ import pytest
 from ingot_conform.pytest_plugin import run_state
 
 if TYPE_CHECKING:
-    from syrupy.assertion import SnapshotAssertion
-
     from ingot_conform.pytest_plugin.replays import Replayer
     from ingot_conform.pytest_plugin.snapshots import Snapshot
 
-__all__ = ["LeftOverWarning", "corpus"]
+__all__ = ["LeftOverWarning", "corpus", "project"]
 
 _OPTIONS = {
-    "backend": ("CMD", "The runtime for `corpus()`, and for `ingot_replay` if not the reference"),
+    "backend": ("CMD", "The runtime for `corpus()`, and for replays if not the reference"),
     "worker": (None, "Put many requests to one process of the backend"),
     "timeout": ("SECONDS", "How long one request to a backend may take (default: 30)"),
     "compare": (
@@ -63,15 +61,40 @@ def corpus(
     return test
 
 
+def project(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    cassettes: str | os.PathLike[str] = "tests/cassettes",
+    backend: str | None = None,
+) -> Callable[..., None]:
+    """A test with a snapshot for each cassette of an Ingot project: `test_project = project()`.
+
+    `path` and `cassettes` are as for `ingot-ref test`. By default the project is the nearest
+    above the test's file.
+    """
+    given = dict(locals())
+
+    def test(
+        ingot_cassette: Callable[..., None],
+        ingot_snapshot: "Snapshot",
+        request: pytest.FixtureRequest,
+    ) -> None:
+        __tracebackhide__ = True
+        ingot_cassette(request.node, ingot_snapshot)
+
+    test.ingot_project = given  # type: ignore[attr-defined]
+    return test
+
+
 @pytest.fixture
-def ingot_snapshot(snapshot: "SnapshotAssertion") -> "Snapshot":
+def ingot_snapshot(request: pytest.FixtureRequest) -> "Snapshot":
     """`assert stream == ingot_snapshot` compares Ingot events, or artifacts, with stored ones.
 
     `--snapshot-update` stores them, under `__ingot_snapshots__/`.
     """
     from ingot_conform.pytest_plugin.snapshots import Snapshot
 
-    return Snapshot.like(snapshot)
+    return Snapshot(request.node)
 
 
 @pytest.fixture
@@ -87,7 +110,7 @@ def ingot_replay(request: pytest.FixtureRequest) -> "Replayer":
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup(
-        "ingot", "Ingot agents and runtimes (ingot_snapshot, ingot_replay and corpus)"
+        "ingot", "Ingot agents and runtimes (ingot_snapshot, ingot_replay, project and corpus)"
     )
     for name, (metavar, what) in _OPTIONS.items():
         form: dict[str, Any] = {"metavar": metavar} if metavar else {"action": "store_true"}
@@ -101,6 +124,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from ingot_conform.pytest_plugin import conformance
 
         conformance.parametrize(metafunc, **given)
+    if given := getattr(metafunc.function, "ingot_project", None):
+        from ingot_conform.pytest_plugin import projects
+
+        projects.parametrize(metafunc, **given)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -108,7 +135,7 @@ def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     report = yield
-    run_state.of(collector.config).collected[collector] = report
+    collector.config.stash.setdefault(run_state.COLLECTED, {})[collector] = report
     return report
 
 
@@ -116,22 +143,30 @@ def pytest_make_collect_report(
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    record = run_state.of(item.config)
+    state = run_state.of_test(item)
     # As a note, because pytest cuts the explanation of an `assert` to eight lines.
-    difference = record.differences.pop(item, None)
+    difference, state.difference = state.difference, ""
     if difference and call.excinfo and call.excinfo.errisinstance(AssertionError):
         call.excinfo.value.add_note(difference)
     report = yield
     if call.when == "call" or not report.passed:
-        record.passed[item] = record.passed.get(item, True) and report.passed
+        state.passed = state.passed is not False and report.passed
+    if call.when == "call" and state.notes:  # A report is what xdist carries to the terminal.
+        report.ingot_notes = sorted(state.notes)  # type: ignore[attr-defined]
     return report
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    reports = (report for reports in terminalreporter.stats.values() for report in reports)
+    for note in sorted({note for report in reports for note in getattr(report, "ingot_notes", ())}):
+        terminalreporter.write_line(f"ingot: {note}", yellow=True)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
     """A wrapper, so that it comes before syrupy's own."""
-    if run_state.of(session.config).sites():
+    if session.config.pluginmanager.has_plugin("syrupy") and run_state.sites(session.config):
         from ingot_conform.pytest_plugin import storage
 
-        storage.report_orphans(session.config)
+        storage.report_orphans(session)
     return (yield)

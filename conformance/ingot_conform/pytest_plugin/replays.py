@@ -1,26 +1,22 @@
 """The `ingot_replay` fixture."""
 
-import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
-from ingot_conform import trial
-from ingot_conform.backend import REFERENCE, Backend, probes
-from ingot_conform.backend.stage import observe
+from ingot_conform.backend import REFERENCE
 from ingot_conform.compare.events import compare_events
 from ingot_conform.compare.findings import first_difference, shown
 from ingot_conform.errors import CannotJudge
-from ingot_conform.judge.attempts import Attempt, backend_said
-from ingot_conform.judge.probed import failed_probe
-from ingot_conform.judge.verdict import judge
 from ingot_conform.oracle import reference
 from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
-from ingot_conform.pytest_plugin import LeftOverWarning, storage
+from ingot_conform.pytest_plugin import LeftOverWarning, keys, run_state, storage
+from ingot_conform.pytest_plugin.backends import Lacking, replay_on
 from ingot_conform.pytest_plugin.settings import (
     Settings,
     backend_for,
@@ -32,21 +28,50 @@ from ingot_conform.pytest_plugin.settings import (
 from ingot_conform.pytest_plugin.subjects import Replayed, joined, split
 from ingot_conform.report.views import terminal
 from ingot_conform.suite.case import Case, Manifest
-from ingot_conform.suite.streams import fields_of, read_capture, read_golden
-from ingot_ref import load_cassette
-from ingot_ref.errors import ApprovalDenied, FormatError, IngotError, ReplayMismatch, listing
-from ingot_ref.hosts.redaction import Redactor
+from ingot_conform.suite.streams import read_golden
+from ingot_ref import AgentIr, Cassette, ScriptedApprovals, load_cassette
+from ingot_ref.errors import ApprovalDenied, BudgetExceeded, FormatError, IngotError, listing
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import printable
 from ingot_ref.project.build_folder import load_agents
+from ingot_ref.project.manifest import find_manifest
+from ingot_ref.project.source.built import provenance
+from ingot_ref.project.source.compiler import NOT_CHECKED, CompileError
+from ingot_ref.project.source.lines import SourceLines
+from ingot_ref.project.testing import views
+from ingot_ref.project.testing.faults import NamedCalls, with_failures
+from ingot_ref.project.testing.results import TestFailure
+from ingot_ref.project.testing.tester import failure_of
 
-_STALE = "stale"
+_FAILS_AS_STALE = "stale"
 _WIDTH = 1000
+_NO_MEMORY = "the backend hands back no memory, so persistent memory was not compared"
 
 
-class _Lacking(CannotJudge):
-    """The backend does not have a feature that the run needs."""
+class Plan(msgspec.Struct, frozen=True):
+    """A replay, and how the test expects it to end."""
+
+    case: Case
+    lines: SourceLines
+    fails: bool | str
+    optional: set[str]
+    """The features of the case that the test did not ask for."""
+    has_faults: bool = False
+    is_portable: bool = True
+
+
+@contextmanager
+def as_outcome(config: pytest.Config) -> Iterator[None]:
+    """Turn an error of ours into the test's failure, or its skip."""
+    __tracebackhide__ = True
+    try:
+        yield
+    except IngotError as error:
+        if isinstance(error, Lacking) and not settings_for(config).strict:
+            pytest.skip(str(error))
+        said = error.diagnostics if isinstance(error, CompileError) else ""
+        raise failure(*map(printable, f"{error}\n{said}".strip().split("\n"))) from None
 
 
 class Replayer:
@@ -64,6 +89,8 @@ class Replayer:
         inputs: Mapping[str, Json] | None = None,
         approve: bool | Sequence[bool] = False,
         fails: bool | str = False,
+        fail: str | Sequence[str] = (),
+        stop_at: str | None = None,
         memory: Mapping[str, Json] | None = None,
         prices: Sequence[Mapping[str, str]] | None = None,
         max_steps: int | None = None,
@@ -73,65 +100,119 @@ class Replayer:
 
         `approve` is a decision for every gate, or one for each in turn. `fails` says that the run
         must fail, and may be text that the failure must hold. Only `"stale"` accepts a cassette
-        that does not fit the run.
+        that does not fit the run. `fail` names calls that are made to fail.
         """
         __tracebackhide__ = True
         config = self._item.config
         decisions = None if isinstance(approve, bool) else approve or None
         terms = {"approvals": decisions, "prices": prices, "max-steps": max_steps}
-        try:
+        with as_outcome(config):
             settings = settings_for(config, backend=backend)
-            recording = locate(self._item, cassette)
-            case = _case(locate(self._item, artifact), recording, inputs, memory, terms)
-            case = with_gates_approved(case) if approve is True else case
-            # The reference always plays. Only it can tell which rows were stale or left over.
-            played = next(reference.play(case))
-            run = _from_reference(case.name, played)
-            is_stale = _is_caused_by(played.error, ReplayMismatch)
-            surprise = self._surprise(run, fails, is_stale, played)
-            if not surprise and settings.backend not in (None, REFERENCE):
-                with backend_for(config, settings, shared=settings.worker) as command:
-                    run = _from_backend(command, replace(case, runs=[played.run]), settings, run)
-                surprise = self._surprise(run, fails, is_stale, None)
-        except IngotError as error:
-            if isinstance(error, _Lacking) and not settings.strict:
-                pytest.skip(str(error))
-            raise failure(*map(printable, str(error).split("\n"))) from None
-        if surprise:
-            raise failure(*surprise)
+            document, recording = locate(self._item, artifact), locate(self._item, cassette)
+            keys.learn(find_manifest(document))
+            agents = load_agents(document)
+            lines = self._check_build(document, agents)
+            case = _case(document, recording, agents, inputs, memory, terms | {"stop-at": stop_at})
+            given = {"prices": prices, "memory": memory}
+            plan = Plan(case, lines, fails, {name for name in given if given[name] is None})
+            if fail:
+                plan = _with_faults(plan, agents, fail, approve is True)
+            if approve is True:
+                plan = replace(plan, case=with_gates_approved(plan.case))
+            run = self.run(plan, settings)
         if run.left_over and run.failure is None:
             warnings.warn(f"{near(config, recording)}: {run.left_over}", LeftOverWarning, 2)
         return run
 
+    def run(self, plan: Plan, settings: Settings) -> Replayed:
+        """The reference always plays. Only it can tell which rows were stale or left over."""
+        __tracebackhide__ = True
+        played = next(reference.play(plan.case))
+        agent, error = plan.case.name, played.error
+        run = _from_reference(agent, played)
+        why = failure_of(agent, error, plan.lines, keys.redactor()) if error else None
+        surprise = self._surprise(plan, run, why, error)
+        if not surprise and settings.backend not in (None, REFERENCE):
+            run = self._on_backend(plan, played, settings, run)
+            surprise = self._surprise(plan, run, why, None)
+        if surprise:
+            raise failure(*surprise)
+        return run
+
+    def _on_backend(
+        self, plan: Plan, played: reference.Played, settings: Settings, own: Replayed
+    ) -> Replayed:
+        if not plan.is_portable:
+            raise Lacking("no cassette can make a call for `json` fail on another runtime")
+        cause = played.error and played.error.root_cause
+        needs_prices = isinstance(cause, BudgetExceeded) and cause.budget == "cost"
+        optional = plan.optional - {"prices"} if needs_prices else plan.optional
+        with backend_for(self._item.config, settings, shared=settings.worker) as backend:
+            run = replay_on(backend, replace(plan.case, runs=[played.run]), optional, settings, own)
+        if run.memory is None:
+            if settings.strict:
+                raise Lacking(_NO_MEMORY)
+            run_state.of_test(self._item).notes.add(_NO_MEMORY)
+        return run
+
+    def _check_build(self, document: Path, agents: Mapping[str, AgentIr]) -> SourceLines:
+        origin = provenance(document, agents)
+        notes, where = run_state.of_test(self._item).notes, near(self._item.config, document)
+        if origin.is_in_build_folder and not origin.is_checked:
+            notes.add(NOT_CHECKED)
+        for agent, is_declared in origin.outdated.items():
+            if origin.is_in_build_folder and is_declared:
+                why = f"the source of `{agent}` has changed; run `ingot build`"
+                raise CannotJudge(f"{where} is a stale build: {why}")
+            if origin.is_in_build_folder:
+                raise CannotJudge(f"{where} is a stale build: the source has no agent `{agent}`")
+            if is_declared:
+                notes.add(printable(f"{where} is not what the source of `{agent}` compiles to"))
+        return origin.lines
+
     def _surprise(
-        self, run: Replayed, fails: bool | str, is_stale: bool, played: reference.Played | None
+        self, plan: Plan, run: Replayed, why: TestFailure | None, error: IngotError | None
     ) -> list[str]:
-        """How `run` did not end as the test expects. `played` is absent for a backend's run."""
-        who = printable(run.agent) + ("" if played else " on the backend")
+        """How `run` did not end as the test expects.
+
+        `why` is the reference's failure. `error` is given only if `run` is that very run.
+        """
+        fails, is_stale = plan.fails, why is not None and why.cause == "stale"
+        who = printable(run.agent)
         if run.failure is None:
             return [f"{who} finished, and the test expects it to fail"] if fails else []
-        if is_stale and played and fails != _STALE:
+        if error and why:
+            said = list(views.explanation(why))
+        else:
+            who += " on the backend"
+            said = [shown(line, width=_WIDTH) for line in run.failure.split("\n")]
+        if is_stale and error and fails != _FAILS_AS_STALE:
+            if plan.has_faults:
+                what = "goes on past what its cassette recorded, once the call has failed"
+                return [f"{who} {what}", *said[1:], 'to test it that far, pass `fails="stale"`']
             return [
                 f"{who} no longer fits its cassette",
-                *self._diff(run),
-                *_last_request(played),
+                said[0],
+                *self._departure(run),
+                *said[1:],
                 "record it again with `ingot-ref run --record`; --snapshot-update cannot mend this",
             ]
         if not fails:
-            is_gate = played and _is_caused_by(played.error, ApprovalDenied)
+            is_gate = error and isinstance(error.root_cause, ApprovalDenied)
             advice = "to approve its gates, pass `approve=True`; " if is_gate else ""
             advice += "if it is meant to fail, pass `fails=True`"
-            return [f"{who} failed", *self._diff(run), advice]
-        if fails is True or (is_stale if fails == _STALE else fails.lower() in run.failure.lower()):
+            return [f"{who} failed", *said, *self._departure(run), advice]
+        if fails is True or (
+            is_stale if fails == _FAILS_AS_STALE else fails.lower() in run.failure.lower()
+        ):
             return []
-        return [f"{who} failed, but not with `{fails}`: {shown(run.failure, width=_WIDTH)}"]
+        return [f"{who} failed, but not with `{fails}`", *said]
 
-    def _diff(self, run: Replayed) -> Iterator[str]:
-        """The failure and, if the test has snapshots, where it leaves the nearest of them."""
-        yield from (shown(line, width=_WIDTH) for line in str(run.failure).split("\n"))
+    def _departure(self, run: Replayed) -> Iterator[str]:
+        """Where the run leaves the nearest of the test's snapshots, if it has any."""
         snapshots = {}
         for path in storage.stored(self._item):
-            if run.stream and "@" not in path.name:
+            if run.stream and storage.is_stream(path):
                 with suppress(FormatError):
                     snapshots[path] = read_golden(path)
         if snapshots:
@@ -145,14 +226,17 @@ class Replayer:
 
 
 def _case(
-    artifact: files.PathLike,
-    cassette: files.PathLike,
+    artifact: Path,
+    cassette: Path,
+    agents: Mapping[str, AgentIr],
     inputs: Mapping[str, Json] | None,
     memory: Mapping[str, Json] | None,
-    terms: dict[str, Json],
+    terms: Mapping[str, Json],
 ) -> Case:
-    ir, *callees = load_agents(artifact).values()
+    ir, *callees = agents.values()
     recorded = load_cassette(cassette).inputs
+    if memory is None and ir.persistent:
+        memory = {}  # A case has its final memory only if it states the first.
     with files.naming("the arguments of `ingot_replay`"):
         manifest = jsonio.convert({"what": "", "outcome": "finished", **terms}, Manifest)
         given = _data(recorded if inputs is None else inputs)
@@ -163,55 +247,33 @@ def _case(
 
 def _data(values: Mapping[str, Json]) -> Json:
     """Without API keys, as the recorded run saw them."""
-    return Redactor().value(jsonio.from_python(jsonio.convert(values, dict[str, Json])))
+    return keys.redactor().value(jsonio.from_python(jsonio.convert(values, dict[str, Json])))
 
 
-def _is_caused_by(error: BaseException | None, kind: type[IngotError]) -> bool:
-    return error is not None and (isinstance(error, kind) or _is_caused_by(error.__cause__, kind))
-
-
-def _last_request(played: reference.Played) -> Iterator[str]:
-    """A cassette keeps only the digest of the old request, so only the new one can be shown."""
-    request = played.requests[-1]
-    yield f"the request at node `{shown(request.node)}` is now:"
-    for label, part in request.parts():
-        if part and label != "node id":
-            yield f"  {label}: {shown(Redactor().message(part.decode()), width=_WIDTH)}"
+def _with_faults(
+    plan: Plan, agents: Mapping[str, AgentIr], fail: str | Sequence[str], approves_all: bool
+) -> Plan:
+    with files.naming("`fail`"):
+        names = [fail] if isinstance(fail, str) else jsonio.convert(fail, list[str])
+    plain = next(reference.play(with_gates_approved(plan.case) if approves_all else plan.case))
+    if plain.error and failure_of("", plain.error, plan.lines, keys.redactor()).cause == "stale":
+        return plan  # That is the news.
+    run, chosen = plan.case.runs[0], NamedCalls(names, plan.lines)
+    ir, options = agents[plan.case.name], reference.options_of(run, run.memory)
+    if approves_all:
+        options = replace(options, approvals=ScriptedApprovals(otherwise=True))
+    faulted = with_failures(ir, agents, jsonio.decode(run.cassette, Cassette), options, chosen)
+    if chosen.unmatched:
+        raise CannotJudge(
+            f"`fail` names {listing(chosen.unmatched)}, and the run makes no such call; its calls "
+            f"have the names {listing(chosen.seen)}"
+        )
+    case = replace(plan.case, runs=[replace(run, cassette=jsonio.document(faulted.cassette))])
+    return replace(plan, case=case, has_faults=True, is_portable=faulted.is_portable)
 
 
 def _from_reference(agent: str, played: reference.Played) -> Replayed:
     golden, failed = played.run.golden, None if played.error is None else str(played.error)
-    return Replayed(agent, joined(golden.events), golden.outputs, failed, played.left_over)
-
-
-def _no_run(attempt: Attempt) -> CannotJudge:
-    message = attempt.findings[0].message
-    if attempt.verdict == "unsupported":
-        return _Lacking(message)
-    return CannotJudge("\n".join([message, *backend_said(attempt.seen[-1])]))
-
-
-def _from_backend(backend: Backend, case: Case, settings: Settings, own: Replayed) -> Replayed:
-    """The backend's version of the run that the reference made `own` of."""
-    run = case.runs[0]
-    if ruled_out := trial.without_running(backend, case):
-        raise _no_run(ruled_out)
-    (seen,) = observe(backend, [run], backend.new_folder(), extended=bool(case.needs))
-    verdict, findings = judge(run, seen, settings.compare, partial(probes.can_run, backend))
-    said = backend_said(seen)
-    if verdict in ("pass", "unsupported") and (probe := failed_probe(backend, case)):
-        raise _no_run(probe)
-    if verdict == "unsupported":
-        raise _Lacking(findings[0].message)
-    if verdict != "pass" and (seen.ending.fault or not seen.transcript.events):
-        raise CannotJudge("\n".join([findings[0].message, *said]))
-    with files.naming("the backend's events"):
-        events = read_capture(io.BytesIO(joined(seen.transcript.events)))
-    if seen.ending.code != 0 or fields_of(events[-1])["event"] == "runFailed":
-        failed = "\n".join(said) or f"it exited with {seen.ending.code}"
-        return replace(own, stream=joined(events), outputs={}, failure=failed)
-    outputs = {name: data for name, data in seen.artifacts.items() if data is not None}
-    # The stage reads only the files that the reference wrote too.
-    if own.failure is None and (strays := seen.artifacts.keys() - (outputs.keys() & own.outputs)):
-        raise CannotJudge(f"the backend wrote {listing(strays)}, which is no artifact of this run")
-    return replace(own, stream=joined(events), outputs=outputs, failure=None)
+    left_over = None if played.run.terms.outcome == "stopped" else played.left_over
+    memory = golden.memory or {}
+    return Replayed(agent, joined(golden.events), golden.outputs, memory, failed, left_over)

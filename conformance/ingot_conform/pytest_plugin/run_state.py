@@ -1,6 +1,5 @@
 """What a pytest run has done so far: enough to tell a live snapshot from an orphan."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -8,27 +7,29 @@ import pytest
 FOLDER = "__ingot_snapshots__"
 """Not inside `__snapshots__`, where syrupy deletes any file that it cannot relate to a test."""
 
+COLLECTED = pytest.StashKey[dict[pytest.Collector, pytest.CollectReport]]()
+"""In the stash of the configuration: each collector that pytest has opened, and what it held."""
 
-class RunState:
+
+class TestState:
     def __init__(self) -> None:
-        self.collected: dict[pytest.Collector, pytest.CollectReport] = {}
-        self.passed: dict[pytest.Item, bool] = {}
-        self.used: dict[pytest.Item, set[Path]] = defaultdict(set)
-        self.listings: dict[Path, dict[str, list[Path]]] = {}
-        """The files in each snapshot folder when it was first needed, by their test."""
-        self.differences: dict[pytest.Item, str] = {}
-        """Why a test's latest comparison with a snapshot was false."""
-
-    def sites(self) -> list[Path]:
-        """The snapshot folders beside the test files that were collected."""
-        folders = {node.path.parent for node in self.collected if isinstance(node, pytest.File)}
-        return [folder / FOLDER for folder in sorted(folders) if (folder / FOLDER).is_dir()]
+        self.passed: bool | None = None
+        self.used: set[Path] = set()
+        self.difference = ""
+        """Why its latest comparison with a snapshot was false."""
+        self.notes: set[str] = set()
+        """What it could not check. Each is said once, at the end of the run."""
 
 
-_KEY = pytest.StashKey[RunState]()
+_TEST = pytest.StashKey[TestState]()
 
 
-def of(config: pytest.Config) -> RunState:
-    if _KEY not in config.stash:
-        config.stash[_KEY] = RunState()
-    return config.stash[_KEY]
+def of_test(item: pytest.Item) -> TestState:
+    return item.stash.setdefault(_TEST, TestState())
+
+
+def sites(config: pytest.Config) -> list[Path]:
+    """The snapshot folders beside the test files that were collected."""
+    collected = config.stash.get(COLLECTED, {})
+    folders = {node.path.parent for node in collected if isinstance(node, pytest.File)}
+    return [folder / FOLDER for folder in sorted(folders) if (folder / FOLDER).is_dir()]

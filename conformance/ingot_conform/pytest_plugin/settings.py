@@ -13,7 +13,7 @@ import pytest
 from ingot_conform.backend import DEFAULT_TIMEOUT, REFERENCE, Backend
 from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
-from ingot_ref.hosts.redaction import Redactor
+from ingot_conform.pytest_plugin import keys
 from ingot_ref.io import files
 
 _FOR_THE_RUN = ("backend", "worker", "timeout", "compare", "strict")
@@ -108,4 +108,4 @@ def failure(*lines: str) -> AssertionError:
 def for_pytest(*lines: str) -> str:
     """The runner's text without its colours, with the plugin's flags, and with no API key."""
     text = click.unstyle("\n".join(lines)).replace("raise --timeout", "raise --ingot-timeout")
-    return Redactor().message(text)
+    return keys.redactor().message(text)

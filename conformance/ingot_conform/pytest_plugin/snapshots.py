@@ -1,126 +1,62 @@
-"""The `ingot_snapshot` fixture: syrupy keeps the files, and the runner's comparer judges."""
+"""The `ingot_snapshot` fixture: which files a comparison has, and what it says of them."""
 
-import codecs
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from syrupy.assertion import SnapshotAssertion
-from syrupy.data import SnapshotCollection
+import pytest
 
-from ingot_conform.compare.artifacts import compare_artifact, same_artifact
-from ingot_conform.compare.events import Mode, compare_events, same_events
 from ingot_conform.errors import CannotJudge
-from ingot_conform.pytest_plugin import run_state, storage
+from ingot_conform.pytest_plugin import extensions, keys, run_state, storage
+from ingot_conform.pytest_plugin.extensions import as_written
 from ingot_conform.pytest_plugin.settings import failure, for_pytest, near, settings_for
-from ingot_conform.pytest_plugin.subjects import Artifacts, Replayed, joined, read_subject, split
-from ingot_conform.report.views import terminal
+from ingot_conform.pytest_plugin.subjects import (
+    Artifacts,
+    Replayed,
+    joined,
+    read_subject,
+    refuse_keys,
+)
 from ingot_conform.suite.streams import fields_of, read_golden
 from ingot_ref.errors import FormatError, IngotError
-from ingot_ref.io import files
+from ingot_ref.io import jsonio
 from ingot_ref.io.text import printable
+from ingot_ref.project.manifest import find_manifest
 
+_CREATE = "--snapshot-update-new-only writes it, and changes no snapshot that exists"
 _UPDATE = "if the change is meant, --snapshot-update stores it"
-_STALE = re.compile(r"cassette|recorded for a different|re-?record", re.IGNORECASE)
+_TIDIED = (
+    "they differ only in a final newline or in spaces at the ends of lines. If a hook such as "
+    "end-of-file-fixer, or an editor, changed the snapshot, exclude __ingot_snapshots__/ from it "
+    "first; then --snapshot-update restores the file"
+)
 
+_OF_A_TEST, _OF_A_RUN = "@", "="
+"""What stands before a file's name: artifacts that a test gave, or the values of a replay."""
 
-class _Kept(storage.Files):
-    """One file. Each comparison has an instance of its own."""
-
-    def read_snapshot_data_from_location(self, **arguments: Any) -> Any:
-        self.path: str = arguments["snapshot_location"]
-        return super().read_snapshot_data_from_location(**arguments)
-
-    @classmethod
-    def write_snapshot_collection(
-        cls, *, snapshot_collection: SnapshotCollection, name_order: Any = None
-    ) -> None:
-        """syrupy's own would leave a file that only its owner can read."""
-        data: Any = next(iter(snapshot_collection)).data
-        files.write_atomically(snapshot_collection.location, data)
-
-
-class _Stream(_Kept):
-    mode: Mode = "bytes"
-
-    @cached_property
-    def _events(self) -> list[bytes]:
-        return read_golden(self.path)
-
-    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-        if serialized_data == snapshot_data:
-            return True
-        try:
-            return same_events(self._events, split(serialized_data), self.mode)
-        except FormatError:
-            return False  # So that `--snapshot-update` mends a damaged file.
-
-    def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
-        try:
-            return terminal.findings(
-                compare_events(self._events, split(serialized_data), self.mode)
-            )
-        except FormatError as error:
-            return iter([f"the snapshot is damaged: {printable(str(error))}"])
-
-
-class _Fields(_Stream):
-    mode = "fields"
-
-
-class _Stated(_Stream):
-    mode = "spec"
-
-
-_STREAMS = {kind.mode: kind for kind in (_Stream, _Fields, _Stated)}
-
-
-class _Artifact(_Kept):
-    mode: Mode = "bytes"
-
-    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-        expected = _as_written(snapshot_data, serialized_data)
-        return same_artifact(self.path, expected, serialized_data, self.mode)
-
-    def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
-        name, expected = self.path.rpartition("@")[2], _as_written(snapshot_data, serialized_data)
-        return terminal.findings([compare_artifact(name, expected, serialized_data)])
-
-
-class _Value(_Artifact):
-    mode = "spec"
-
-
-def _as_written(stored: bytes, actual: bytes) -> bytes:
-    """`stored` without what a checkout or an editor may have added, if `actual` has none of it."""
-    if not actual.startswith(codecs.BOM_UTF8):
-        stored = stored.removeprefix(codecs.BOM_UTF8)
-    return stored if b"\r\n" in actual else stored.replace(b"\r\n", b"\n")
+_MEMORY = "persistent-memory.json"
+"""No output has this name, since a name with `-` is spelt with a hash."""
 
 
 class Snapshot:
-    """Equal to a stream, or to artifacts, if they are what the test's next snapshot holds."""
+    """Equal to a run, a stream or artifacts, if they are what the test's next snapshot holds."""
 
     def __init__(
-        self, plain: SnapshotAssertion, counts: Counter[type], name: str | None, fails: bool
+        self,
+        item: pytest.Item,
+        counts: Counter[type] | None = None,
+        name: str | None = None,
+        fails: bool = False,
     ) -> None:
-        self._plain, self._counts, self._name, self._fails = plain, counts, name, fails
-        self._item = plain.test_location.item
-        self._used = run_state.of(self._item.config).used[self._item]
-
-    @classmethod
-    def like(cls, plain: SnapshotAssertion) -> Self:
-        """With the test and the options of syrupy's own fixture."""
-        return cls(plain, Counter(), None, False)
+        self._item, self._name, self._fails = item, name, fails
+        self._counts = Counter[type]() if counts is None else counts
+        self._used = run_state.of_test(item).used
 
     def __call__(self, *, name: str | None = None, fails: bool = False) -> Self:
         """`name` stands for the order of the comparison. `fails` says that a failure is meant."""
-        return type(self)(self._plain, self._counts, name, fails)
+        return type(self)(self._item, self._counts, name, fails)
 
     def __repr__(self) -> str:
         return "ingot_snapshot"
@@ -128,7 +64,7 @@ class Snapshot:
     def __eq__(self, subject: object) -> bool:
         __tracebackhide__ = True
         difference = self._difference(subject, may_write=True)
-        run_state.of(self._item.config).differences[self._item] = difference
+        run_state.of_test(self._item).difference = difference
         return not difference
 
     def __ne__(self, subject: object) -> bool:
@@ -139,6 +75,7 @@ class Snapshot:
         # Bad input raises, because `!=` would take a false comparison for a pass.
         __tracebackhide__ = True
         try:
+            keys.learn(find_manifest(self._item.path))
             found = read_subject(subject)
             label = f"+{self._counts[type(found)]}" if self._counts[type(found)] else ""
             if self._name is None:
@@ -146,62 +83,80 @@ class Snapshot:
             else:
                 label = f"+{storage.spelt(str(self._name))}"
             if isinstance(found, dict):
-                lines = self._artifacts(found, label, may_write)
+                lines = self._artifacts(_spelt(found), label + _OF_A_TEST, may_write)
+            elif isinstance(subject, Replayed):
+                lines = self._replay(subject, found, label, may_write)
             else:
-                is_meant = self._fails or isinstance(subject, Replayed)
-                lines = self._stream(found, label, may_write, is_meant)
+                lines = self._stream(found, label, may_write, self._fails)
         except IngotError as error:
             raise failure(printable(str(error))) from None
         return for_pytest(*lines)
+
+    def _replay(self, run: Replayed, events: list[bytes], label: str, may_write: bool) -> list[str]:
+        """Events hold no values, so the outputs and the memory are kept beside them."""
+        values = _spelt(run.outputs)
+        if run.memory:
+            values[_MEMORY] = jsonio.pretty(run.memory) + b"\n"
+        refuse_keys(*values.values())
+        lines = self._stream(events, label, may_write, is_meant=True)
+        if lines and not (may_write and self._path(f"{label}.jsonl").exists()):
+            return lines
+        option = self._item.config.option
+        if not (option.update_snapshots or option.update_new_snapshots_only):
+            values = {n: data for n, data in values.items() if not self._is_pinned(label, n, data)}
+        unknown = [_MEMORY] if run.memory is None else []
+        return lines + self._artifacts(values, label + _OF_A_RUN, may_write, unknown)
+
+    def _is_pinned(self, label: str, name: str, data: bytes) -> bool:
+        """Whether an output has no file as the run's, and one of `run.outputs` says the same."""
+        own, given = (self._path(label + mark + name) for mark in (_OF_A_RUN, _OF_A_TEST))
+        if own.exists() or not given.is_file():
+            return False
+        return as_written(given.read_bytes(), data) == data
 
     def _stream(
         self, events: list[bytes], label: str, may_write: bool, is_meant: bool
     ) -> list[str]:
         ending = f"{label}.jsonl"
-        refusal = (
-            None if is_meant else _refusal_to_store(events, storage.path_of(self._item, ending))
-        )
-        kind = _STREAMS[settings_for(self._item.config).compare]
+        refusal = None if is_meant else _refusal_to_store(events, self._path(ending))
+        kind = extensions.for_streams(settings_for(self._item.config).compare)
         return self._check(kind, ending, joined(events), may_write, refusal)
 
-    def _artifacts(self, artifacts: Artifacts, label: str, may_write: bool) -> list[str]:
-        endings = {f"{label}@{storage.artifact_name(n)}": data for n, data in artifacts.items()}
-        paths = {storage.path_of(self._item, ending) for ending in endings}
-        kind = _Value if settings_for(self._item.config).compare == "spec" else _Artifact
+    def _artifacts(
+        self, artifacts: Artifacts, prefix: str, may_write: bool, unknown: Collection[str] = ()
+    ) -> list[str]:
+        """The files whose endings start with `prefix` must be these, and may be the `unknown`."""
+        config, start = self._item.config, self._path(prefix).name
         lines = []
-        prefix = storage.path_of(self._item, f"{label}@").name
         for path in storage.stored(self._item):
-            if path in paths or not path.name.startswith(prefix):
+            name = path.name.removeprefix(start)
+            if not path.name.startswith(start) or name in artifacts:
                 continue
-            if may_write and self._plain.update_snapshots and path not in self._used:
-                if not self._item.config.getoption("no_cleanup"):
+            if name in unknown:
+                self._used.add(path)
+            elif may_write and config.option.update_snapshots and path not in self._used:
+                if not config.option.no_cleanup:
                     path.unlink()
             else:
-                where = near(self._item.config, path)
-                lines += [f"this run has no artifact for {where}", _UPDATE]
-        for ending, data in sorted(endings.items()):
-            lines += self._check(kind, ending, data, may_write)
+                lines += [f"this run has no artifact for {near(config, path)}", _UPDATE]
+        kind = extensions.for_artifacts(settings_for(config).compare)
+        for name, data in sorted(artifacts.items()):
+            lines += self._check(kind, prefix + name, data, may_write)
         return lines
 
     def _check(
         self,
-        kind: type[_Kept],
+        kind: type[extensions.Kept],
         ending: str,
         data: bytes,
         may_write: bool,
         refusal: str | None = None,
     ) -> list[str]:
         """Compare `data` with one file, or store it there. No lines means that all is well."""
-        path, plain = storage.path_of(self._item, ending), self._plain
+        path = self._path(ending)
         is_first = path not in self._used
         self._used.add(path)
-        writes = may_write and is_first and not refusal
-        assertion = replace(
-            plain,
-            extension_class=kind,
-            update_snapshots=writes and plain.update_snapshots,
-            update_new_snapshots_only=writes and plain.update_new_snapshots_only,
-        )
+        assertion = storage.assertion(self._item, kind, may_write and is_first and not refusal)
         if assertion(name=ending) == data:
             return []
         result, where = assertion.executions[0], near(self._item.config, path)
@@ -211,11 +166,24 @@ class Snapshot:
         if stored is None and not may_write:
             raise CannotJudge(f"there is no snapshot {where} to differ from")
         if stored is None:
-            return [f"there is no snapshot {where}", refusal or "--snapshot-update writes it"]
+            return [f"there is no snapshot {where}", refusal or _CREATE]
         advice = refusal or _UPDATE
         if not is_first:
             advice = "an earlier comparison in this test has the same name"
+        elif not storage.is_stream(path) and _tidied(as_written(stored, data)) == _tidied(data):
+            advice = _TIDIED
         return [f"- {where}, + this run", *assertion.extension.diff_lines(data, stored), advice]
+
+    def _path(self, ending: str) -> Path:
+        return storage.path_of(self._item, ending)
+
+
+def _spelt(artifacts: Artifacts) -> Artifacts:
+    return {storage.artifact_name(name): data for name, data in artifacts.items()}
+
+
+def _tidied(text: bytes) -> list[bytes]:
+    return [line.rstrip() for line in text.rstrip().split(b"\n")]
 
 
 def _refusal_to_store(events: list[bytes], path: Path) -> str | None:
@@ -223,8 +191,10 @@ def _refusal_to_store(events: list[bytes], path: Path) -> str | None:
     last = fields_of(events[-1])
     if last["event"] != "runFailed":
         return None
-    reason = str(last.get("reason"))
-    why = f"its cassette looks stale: {printable(reason)}" if _STALE.search(reason) else None
+    why = None
+    if _ends_unanswered(events):
+        reason = printable(str(last.get("reason")))
+        why = f"a call got no answer, as it would from a stale cassette: {reason}"
     with suppress(FormatError, IndexError):
         if not why and fields_of(read_golden(path)[-1])["event"] != "runFailed":
             why = "the run in the snapshot did not fail"
@@ -232,3 +202,11 @@ def _refusal_to_store(events: list[bytes], path: Path) -> str | None:
         f"--snapshot-update does not store this failed run, because {why}\n"
         "if it is meant to fail, compare it with `ingot_snapshot(fails=True)`"
     )
+
+
+def _ends_unanswered(events: list[bytes]) -> bool:
+    """Whether the last event before the failure, and before those of any callers, is a request."""
+    last = next((e for e in map(fields_of, reversed(events)) if e["event"] != "runFailed"), {})
+    if last.get("event") == "nodeStarted":
+        return last.get("kind") in ("llm.call", "tool.call")
+    return last.get("event") == "consultationAsked"

@@ -3,6 +3,7 @@
 __ingot_snapshots__/FILE/TEST.jsonl        a test's first stream
                          TEST+1.jsonl      its next, or TEST+NAME.jsonl for one with a name
                          TEST@entry.md     an artifact, or TEST+NAME@entry.md
+                         TEST=entry.md     an output of the replay in TEST.jsonl, or its memory
 """
 
 import hashlib
@@ -19,11 +20,13 @@ from syrupy.data import Snapshot, SnapshotCollection, SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 
+from ingot_conform.errors import CannotJudge
 from ingot_conform.pytest_plugin import run_state
 
+_LISTINGS = pytest.StashKey[dict[Path, dict[str, list[Path]]]]()
 _READABLE = 60
 _PLAIN = re.compile(r"[a-z_][a-z0-9_]*(\[[a-z0-9_.-]*\])?")
-_SNAPSHOT = re.compile(r"([^.+@][^+@]*)(?:(?:\+[^@]+)?@.+|(?:\+.+)?\.jsonl)")
+_SNAPSHOT = re.compile(r"([^.+@=][^+@=]*)(?:(?:\+[^@=]+)?[@=].+|(?:\+.+)?\.jsonl)")
 
 
 def spelt(name: str) -> str:
@@ -53,11 +56,30 @@ def path_of(item: pytest.Item, ending: str) -> Path:
 
 def stored(item: pytest.Item) -> list[Path]:
     """The test's snapshots. Each folder is listed once, however many tests share it."""
-    record, folder = run_state.of(item.config), path_of(item, "").parent
-    if folder not in record.listings:
-        record.listings[folder] = _by_test(folder)
-    paths = {*record.listings[folder].get(_stem(item), ()), *record.used[item]}
+    listings, folder = item.config.stash.setdefault(_LISTINGS, {}), path_of(item, "").parent
+    if folder not in listings:
+        listings[folder] = _by_test(folder)
+    paths = {*listings[folder].get(_stem(item), ()), *run_state.of_test(item).used}
     return sorted(filter(Path.is_file, paths))
+
+
+def is_stream(path: Path) -> bool:
+    return not {"@", "="} & set(path.name)
+
+
+def assertion(item: pytest.Item, kind: type["Files"], may_write: bool) -> SnapshotAssertion:
+    """As syrupy's fixture makes one. A user's own fixture called `snapshot` may hide that one."""
+    session = getattr(item.config, "_syrupy", None)  # The only private name of syrupy's in use.
+    if session is None:
+        raise CannotJudge("Ingot snapshots need the pytest plugin `syrupy`, which is not loaded")
+    option = item.config.option
+    return SnapshotAssertion(
+        session=session,
+        extension_class=kind,
+        test_location=PyTestLocation(item),
+        update_snapshots=may_write and option.update_snapshots,
+        update_new_snapshots_only=may_write and option.update_new_snapshots_only,
+    )
 
 
 def _by_test(folder: Path) -> dict[str, list[Path]]:
@@ -97,14 +119,13 @@ class Orphans(Files):
 
     @classmethod
     def discovery_dirname(cls, *, test_location: PyTestLocation) -> str:
-        return (
-            run_state.FOLDER
-        )  # The same for every test, so that syrupy does not ask in each folder.
+        """The same for every test, so that syrupy does not ask in each folder."""
+        return run_state.FOLDER
 
     def discover_snapshots(self, **arguments: Any) -> SnapshotCollections:
         found = SnapshotCollections()
         ignored = {f".{extension}" for extension in arguments["ignore_extensions"] or ()}
-        for path in _orphans(arguments["test_location"].item.config):
+        for path in _orphans(arguments["test_location"].item.session):
             if path.suffix not in ignored:
                 found.add(collection := SnapshotCollection(str(path)))
                 # By its test's name, syrupy would spare it whenever another parameter is skipped.
@@ -112,33 +133,34 @@ class Orphans(Files):
         return found
 
 
-def report_orphans(config: pytest.Config) -> None:
-    session = getattr(config, "_syrupy", None)
-    nodes = (node for report in run_state.of(config).collected.values() for node in report.result)
-    any_test = next((node for node in nodes if isinstance(node, pytest.Function)), None)
-    if session and any_test and any(_orphans(config)):
-        SnapshotAssertion(session, Orphans, PyTestLocation(any_test), update_snapshots=False)
+def report_orphans(session: pytest.Session) -> None:
+    collected = session.config.stash[run_state.COLLECTED].values()
+    tests = (n for report in collected for n in report.result if isinstance(n, pytest.Function))
+    if (any_test := next(tests, None)) and any(_orphans(session)):
+        assertion(any_test, Orphans, may_write=False)
 
 
-def _orphans(config: pytest.Config) -> Iterator[Path]:
+def _orphans(session: pytest.Session) -> Iterator[Path]:
     """A snapshot is unused if its test passed without it, or is known to exist no longer."""
-    record = run_state.of(config)
-    tests: dict[Path, dict[str, pytest.Item]] = defaultdict(dict)
-    whole: dict[Path, bool] = {}
-    for collector, report in record.collected.items():
+    collected = session.config.stash[run_state.COLLECTED]
+    passed: dict[tuple[Path, str], bool | None] = {}
+    is_whole: dict[Path, bool] = {}
+    for collector, report in collected.items():
         if isinstance(collector, pytest.File | pytest.Class):
             folder = collector.path.parent / run_state.FOLDER / collector.path.stem
-            items = [node for node in report.result if isinstance(node, pytest.Item)]
-            tests[folder] |= {_stem(item): item for item in items}
-            opened = all(isinstance(n, pytest.Item) or n in record.collected for n in report.result)
-            whole[folder] = whole.get(folder, True) and report.passed and opened
-    used = set().union(*record.used.values())
-    filtered = config.getoption("lf", False)  # `--lf` drops tests while it collects them.
-    for site in record.sites():
+            is_whole[folder] = is_whole.get(folder, True) and report.passed
+            for node in report.result:
+                if isinstance(node, pytest.Item):
+                    passed[folder, _stem(node)] = run_state.of_test(node).passed
+                elif node not in collected:
+                    is_whole[folder] = False
+    if session.config.getoption("lf", False):  # It drops tests while it collects them.
+        is_whole.clear()
+    used = {path for item in session.items for path in run_state.of_test(item).used}
+    for site in run_state.sites(session.config):
         files_here = {path.stem for path in site.parent.iterdir() if path.is_file()}
         for folder in sorted(site.glob("*/")):
-            is_known = folder.name not in files_here or (whole.get(folder) and not filtered)
+            has_no_other_test = folder.name not in files_here or is_whole.get(folder)
             for stem, paths in _by_test(folder).items():
-                owner = tests[folder].get(stem)
-                if record.passed.get(owner) if owner else is_known:
+                if passed.get((folder, stem), has_no_other_test):
                     yield from (path for path in paths if path not in used)

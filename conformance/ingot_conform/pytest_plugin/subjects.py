@@ -9,9 +9,9 @@ from typing import TypeAlias, cast
 import msgspec
 
 from ingot_conform.errors import CannotJudge
+from ingot_conform.pytest_plugin import keys
 from ingot_conform.suite.streams import fields_of, read_capture
 from ingot_ref import Artifact, CollectingSink, Event, RunReport
-from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -26,6 +26,8 @@ class Replayed(msgspec.Struct, frozen=True):
     """The events, one on each line."""
     outputs: Artifacts
     """The bytes of each artifact, by the name of its file."""
+    memory: dict[str, Json] | None
+    """The persistent fields at the end. `None` if a backend does not say what they are."""
     failure: str | None
     left_over: str | None
     """The cassette's rows that were not played, in words."""
@@ -56,10 +58,10 @@ def read_subject(subject: object) -> list[bytes] | Artifacts:
         found = dict(_artifact(name, content) for name, content in subject.items())
         if not found:
             raise CannotJudge("there are no artifacts to snapshot")
-        _refuse_keys(*found.values())
+        refuse_keys(*found.values())
     else:
         found = _events(subject)
-        _refuse_keys(joined(found))
+        refuse_keys(joined(found))
     return found
 
 
@@ -129,9 +131,9 @@ def _encoded(text: bytes | bytearray | str) -> bytes:
     return text.encode(errors="surrogatepass") if isinstance(text, str) else bytes(text)
 
 
-def _refuse_keys(*contents: bytes) -> None:
-    keys = Redactor()
+def refuse_keys(*contents: bytes) -> None:
+    redactor = keys.redactor()
     for content in contents:
         text = content.decode(errors="replace")
-        if keys.value(text) != text:
+        if redactor.value(text) != text:
             raise CannotJudge("this holds an API key from the environment, so it cannot be kept")

@@ -1,22 +1,21 @@
 """An IR file in a project, against what the project's source compiles to now."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.io import files
-from ingot_ref.project.source.compiler import Build, compiled, same_agent
-from ingot_ref.project.source.layout import Project, project_of
+from ingot_ref.project.source.compiler import CompileError, compiled, same_agent
+from ingot_ref.project.source.layout import project_of
 from ingot_ref.project.source.lines import SourceLines
 
 
 class Provenance(msgspec.Struct, frozen=True):
     """Where an IR file and its callees came from."""
 
-    project: Project | None
     is_in_build_folder: bool
     """If not, it may be a copy that is meant to differ from the source."""
     is_checked: bool
@@ -25,20 +24,24 @@ class Provenance(msgspec.Struct, frozen=True):
     lines: SourceLines
 
 
-def provenance(
-    artifact: files.PathLike,
-    agents: Mapping[str, AgentIr],
-    compile_: Callable[[Project], Build | None] = compiled,
-) -> Provenance:
-    """`agents` is what `load_agents(artifact)` gave. Raises if the source does not compile."""
+def provenance(artifact: files.PathLike, agents: Mapping[str, AgentIr]) -> Provenance:
+    """`agents` is what `load_agents(artifact)` gave.
+
+    If it is in the build folder of a source that does not compile, this raises `CompileError`.
+    """
     folder = Path(os.path.abspath(artifact)).parent
     project = project_of(artifact, next(iter(agents.values())))
     if project is None or not os.path.isfile(project.entry):
-        return Provenance(project, False, False, {}, SourceLines(agents, folder))
+        return Provenance(False, False, {}, SourceLines(agents, folder))
     is_built = os.path.realpath(project.build) == os.path.realpath(folder)
-    build = compile_(project)
+    try:
+        build = compiled(project)
+    except CompileError:
+        if is_built:
+            raise
+        return Provenance(False, False, {}, SourceLines(agents, None))
     if build is None:
-        return Provenance(project, is_built, False, {}, SourceLines(agents, project.entry.parent))
+        return Provenance(is_built, False, {}, SourceLines(agents, project.entry.parent))
     now = build.agents
     outdated = {
         name: name in now
@@ -47,4 +50,4 @@ def provenance(
     }
     # The new spans, since an edited comment moves every line. An outdated agent has no lines.
     lines = SourceLines(agents, None) if outdated else SourceLines(now, project.entry.parent)
-    return Provenance(project, is_built, True, outdated, lines)
+    return Provenance(is_built, True, outdated, lines)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ingot_ref.document.ir import AgentIr, parse_ir
 from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
 from ingot_ref.io import files, jsonio
-from ingot_ref.project.build_folder import files_in
+from ingot_ref.project.build_folder import callees, files_in
 from ingot_ref.project.source.layout import Project
 
 NOT_CHECKED = "`ingot` is not on PATH, so the build was not checked against the source"
@@ -41,6 +41,13 @@ class Build(msgspec.Struct, frozen=True):
         for agent, path in self.paths.items():
             if not os.path.isfile(path) or files.read_text(path) != self.documents[agent]:
                 files.write_atomically(path, self.documents[agent])
+
+    def with_callees(self, agent: str) -> list[AgentIr]:
+        """That agent, and then all that it may come to call."""
+        names = [agent]
+        for name in names:
+            names += sorted(callees(self.agents[name]).intersection(self.agents).difference(names))
+        return [self.agents[name] for name in names]
 
     def choose(self, name: str | None) -> str:
         """The agent with this full or short name. By default the last declared, as in Ingot."""

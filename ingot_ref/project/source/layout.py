@@ -7,7 +7,6 @@ import msgspec
 
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError
-from ingot_ref.hosts.models.catalogue import ModelConfig
 from ingot_ref.io import files
 from ingot_ref.project.manifest import (
     BUILD_FOLDER,
@@ -15,7 +14,6 @@ from ingot_ref.project.manifest import (
     build_folder,
     entry_file,
     find_manifest,
-    load_model_config,
 )
 
 CASSETTES = Path("tests", "cassettes")
@@ -28,9 +26,6 @@ class Project(msgspec.Struct, frozen=True):
     entry: Path
     build: Path
     manifest: Path | None
-
-    def model_config(self) -> ModelConfig:
-        return load_model_config(self.manifest) if self.manifest else ModelConfig()
 
 
 def find_project(path: files.PathLike | None = None) -> Project:

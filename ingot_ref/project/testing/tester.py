@@ -1,15 +1,14 @@
 """Which cassettes a project has, and the test of one."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError, ReplayMismatch, RunError, listing
 from ingot_ref.formats.cassette import Cassette, load_cassette
-from ingot_ref.formats.prices import Price
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import NoFittingRow, Replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
@@ -20,6 +19,9 @@ from ingot_ref.interpreter.protocols import (
     ToolInvocation,
 )
 from ingot_ref.io import files
+from ingot_ref.project.manifest import load_keys, load_model_config
+from ingot_ref.project.source.compiler import Build
+from ingot_ref.project.source.layout import Project
 from ingot_ref.project.source.lines import SourceLines
 from ingot_ref.project.testing.results import (
     CassetteResult,
@@ -67,12 +69,13 @@ def _text(path: str) -> str:
 
 
 class Tester:
-    """Replays cassettes on `agents`. Memory starts from its initial values, and is not kept."""
+    """Replays cassettes on a build. Memory starts from its initial values, and is not kept."""
 
-    def __init__(
-        self, agents: Mapping[str, AgentIr], prices: Sequence[Price], lines: SourceLines
-    ) -> None:
-        self.agents, self.lines = agents, lines
+    def __init__(self, project: Project, build: Build) -> None:
+        self.agents = build.agents
+        self.lines = SourceLines(build.agents, project.entry.parent)
+        self._keys = load_keys(project.manifest)
+        prices = load_model_config(project.manifest).price
         # A cassette holds no decisions. Its run got past each gate, and a replay has no effects.
         self.options = RunOptions(
             approvals=ScriptedApprovals(otherwise=True), prices=prices, programs={}
@@ -97,11 +100,11 @@ class Tester:
         try:
             report = replay.run(self.agents[agent], agents=self.agents, sink=sink, options=options)
         except RunError as error:
-            failure = failure_of(agent, error, self.lines)
+            failure = failure_of(agent, error, self.lines, self._keys)
             # A run that is refused, as for its inputs, has tested nothing.
             if not must_fail or failure.cause != "run" or not failure.places:
                 return CassetteResult(name, agent, failure)
-            return CassetteResult(name, agent, _left_over(replay), expected_failure=str(error))
+            return CassetteResult(name, agent, _left_over(replay), expected_failure=failure.message)
         finished = TestFailure("finished", f"the run finished, and one in {FAILING}/ must fail")
         return CassetteResult(
             name,
@@ -119,18 +122,18 @@ def _left_over(replay: Replay) -> TestFailure | None:
     return TestFailure("left-over", rows) if rows else None
 
 
-def failure_of(agent: str, error: BaseException, lines: SourceLines) -> TestFailure:
+def failure_of(agent: str, error: BaseException, lines: SourceLines, keys: Redactor) -> TestFailure:
     """What `error`, which ended a replay of `agent`, says about the run and its cassette."""
     root = error
     while root.__cause__ and not isinstance(root, ReplayMismatch):
         root = root.__cause__
     cause: Cause = "stale" if isinstance(root, ReplayMismatch) else "run"
-    stale = _stale_row(root) if isinstance(root, NoFittingRow) else None
-    return TestFailure(cause, str(error), list(lines.of_failure(agent, error)), stale)
+    stale = _stale_row(root, keys) if isinstance(root, NoFittingRow) else None
+    return TestFailure(cause, keys.message(str(error)), list(lines.of_failure(agent, error)), stale)
 
 
-def _stale_row(miss: NoFittingRow) -> StaleRow:
+def _stale_row(miss: NoFittingRow, keys: Redactor) -> StaleRow:
     request = miss.request
-    parts = [(label, part.decode()) for label, part in request.parts()]
+    parts = [(label, keys.message(part.decode())) for label, part in request.parts()]
     recorded_node = miss.row.node if miss.row else None
     return StaleRow(_LISTS[type(request)], miss.index, request.node, parts, recorded_node)

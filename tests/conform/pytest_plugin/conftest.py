@@ -7,13 +7,13 @@ import textwrap
 from xml.etree import ElementTree
 
 import pytest
-from support import SAMPLES, command
+from support import SAMPLES, command, make_project
 
 PRELUDE = """\
 import json
 from pathlib import Path
 import pytest
-from ingot_conform.pytest_plugin import corpus
+from ingot_conform.pytest_plugin import corpus, project
 LOGBOOK = "logbook/Logbook.ir.json", "logbook/cassette.json"
 HARBOUR = "harbour/Bulletin.ir.json", "harbour/cassette.json"
 def mark(label):
@@ -55,6 +55,10 @@ class Project:
         data = (self.root / name).read_bytes()
         assert old.encode() in data
         (self.root / name).write_bytes(data.replace(old.encode(), new.encode()))
+
+    def make_ingot_project(self, sample, manifest=""):
+        """The sample as a project that has been built, with its cassette in the usual place."""
+        make_project(self.root, sample, manifest)
 
     def snapshots(self):
         """Every snapshot, syrupy's too, by the name of its file."""

@@ -27,7 +27,7 @@ BACKEND = """
     code = adapter.main(request)
     if how == "crash":
         os.kill(os.getpid(), 9)
-    sys.exit(3 if how == "failing" else code)
+    sys.exit(3 if how == "failing" and b"tides" in open(request, "rb").read() else code)
 """
 
 
@@ -55,6 +55,26 @@ def ran(shared_project):
                 assert run.outputs == {{"entry.md": entry}}
                 assert run.failure is run.left_over is None
                 assert run.events[-1]["steps"] == 3
+                assert run.memory == {{"last": "tides", "visits": 1}}
+
+        def test_stop(ingot_replay):
+            for command in (None, backend("right")):
+                run = ingot_replay(*LOGBOOK, stop_at="drafted", backend=command)
+                assert run.events[-1]["event"] == "runStopped"
+                assert (run.left_over, run.memory["visits"]) == (None, 1)
+
+        def test_failed_calls(ingot_replay):
+            def fallbacks(run): return [e for e in run.events if e["event"] == "fallbackTaken"]
+            # The second reading was recorded as a failure, so nothing else changes.
+            same = ingot_replay(*HARBOUR, approve=True, fail="tide.read#2")
+            assert same.outputs == ingot_replay(*HARBOUR, approve=True).outputs
+            assert len(fallbacks(ingot_replay(*HARBOUR, fail="tide.read", fails="stale"))) == 2
+            for command in (None, backend("right")):
+                for name in ("board.post", "main.ing:57"):
+                    ingot_replay(*HARBOUR, approve=True, fail=name, fails="post", backend=command)
+                for name in ("Headline", "Headline:n0", "n12"):
+                    ingot_replay(*HARBOUR, fail=[name], fails="Headline", backend=command)
+            assert ingot_replay(*LOGBOOK, fail="n6", fails="n6").memory == {{}}
 
         def test_callee_and_gate(ingot_replay, ingot_snapshot):
             for approve, command in ((True, None), ([True], backend("right"))):
@@ -76,6 +96,10 @@ def ran(shared_project):
             assert ingot_replay(LOGBOOK[0], "longer.json").left_over
 
         def test_gate(ingot_replay): ingot_replay(*HARBOUR)
+        def test_past_the_recording(ingot_replay): ingot_replay(*HARBOUR, fail="tide.read#1")
+        def test_no_such_call(ingot_replay): ingot_replay(*LOGBOOK, fail="n99", fails=True)
+        def test_no_such_label(ingot_replay): ingot_replay(*LOGBOOK, stop_at="nowhere")
+        def test_other_agent(ingot_replay): ingot_replay(LOGBOOK[0], HARBOUR[1], fails=True)
         def test_loose_yes(ingot_replay): ingot_replay(*HARBOUR, approve="no")
         def test_failure(ingot_replay): ingot_replay(*FAILING)
         def test_other_failure(ingot_replay): ingot_replay(*FAILING, fails="budget")
@@ -100,9 +124,13 @@ def ran(shared_project):
 
 def test_a_run_gives_its_events_outputs_and_expected_failure(ran, shared_project):
     passing = {"test_result", "test_callee_and_gate", "test_meant_to_fail", "test_left_over"}
-    assert ran.named("passed") == passing
+    assert ran.named("passed") == passing | {"test_stop", "test_failed_calls"}
     snapshots = shared_project.snapshots()
-    assert snapshots.keys() == {"test_callee_and_gate+both.jsonl", "test_meant_to_fail.jsonl"}
+    assert snapshots.keys() == {
+        "test_callee_and_gate+both.jsonl",
+        "test_callee_and_gate+both=bulletin.txt",
+        "test_meant_to_fail.jsonl",
+    }
     assert b"samples.harbour.Headline" in snapshots["test_callee_and_gate+both.jsonl"]
 
 
@@ -112,6 +140,11 @@ def test_a_run_gives_its_events_outputs_and_expected_failure(ran, shared_project
         ("test_gate", "to approve its gates, pass `approve=True`"),
         ("test_loose_yes", "Expected `array | null`, got `str` - at `$.approvals`"),
         ("test_failure", "the check `Positive` did not hold"),
+        ("test_failure", "at logbook/main.ing:21: verify Positive(stars)"),
+        ("test_past_the_recording", "goes on past what its cassette recorded"),
+        ("test_no_such_call", "`fail` names `n99`, and the run makes no such call"),
+        ("test_no_such_label", "this run can stop at: `drafted`"),
+        ("test_other_agent", "was recorded from `samples.harbour.Bulletin`"),
         ("test_other_failure", "failed, but not with `budget`"),
         ("test_no_failure", "finished, and the test expects it to fail"),
         ("test_stale_failure", "prompt: Rate [redacted OPENAI_API_KEY] from 0 to 5."),
@@ -186,7 +219,10 @@ def test_ingots_own_runtime_fits_a_snapshot_of_the_reference(project):
                 assert run.outputs == ingot_snapshot(name="both")
         """,
     )
-    assert "2 snapshots passed. 2 snapshots generated" in project.run("--snapshot-update").output
+    ran = project.run("--snapshot-update")
+    assert "3 snapshots passed. 4 snapshots generated" in ran.output
+    assert ran.output.count("persistent memory was not compared") == 1
+    assert "persistent memory was not compared" in project.run("--ingot-strict").texts["test_agent"]
 
 
 def test_a_backend_that_cannot_start_is_not_taken_to_decline_a_gate(project):
@@ -194,8 +230,9 @@ def test_a_backend_that_cannot_start_is_not_taken_to_decline_a_gate(project):
         "test_it.py",
         f"""
         from ingot_conform.suite.builder import agent, gate
+        LOGBOOK_AGENT = "samples.logbook.Logbook"
         def test_gate(ingot_replay):
-            Path("gate.ir.json").write_text(json.dumps(agent(gate())))
+            Path("gate.ir.json").write_text(json.dumps({{**agent(gate()), "agent": LOGBOOK_AGENT}}))
             arguments = {{"inputs": {{}}, "fails": True, "backend": {PYTHON + " gone.py"!r}}}
             ingot_replay("gate.ir.json", LOGBOOK[1], **arguments)
         """,

@@ -46,6 +46,8 @@ def test_every_form_of_a_stream_is_the_same_plain_snapshot(project):
     assert project.run("--snapshot-update").code == 0
     assert project.snapshots() == {
         "test_forms+all.jsonl": b"".join(RECORD.splitlines(keepends=True)[1:-1]),
+        "test_forms+all=entry.md": (SAMPLES / "logbook/entry.md").read_bytes(),
+        "test_forms+all=persistent-memory.json": b'{\n  "last": "tides",\n  "visits": 1\n}\n',
         "test_verbatim.jsonl": '{"label": "é\u2028\x85\\u00e9", "event": "checkpoint"}\n'.encode(),
         "test_verbatim+1.jsonl": b'{"event":"checkpoint","node":"n0","label":"second"}\n',
     }
@@ -167,7 +169,21 @@ def changed(shared_project):
         assert (failed("it broke") if LATER else mark("a")) == ingot_snapshot
 
     def test_stale(ingot_snapshot):
-        assert not LATER or failed("recorded for a different request") == ingot_snapshot
+        asked = '{"event":"nodeStarted","node":"n1","kind":"llm.call"}\\n'
+        assert not LATER or asked + '{"event":"runFailed","reason":"nein"}' == ingot_snapshot
+
+    def test_not_stale(ingot_snapshot):
+        assert failed("the check `CassetteIsRewound` did not hold") == ingot_snapshot
+
+    def test_hook(ingot_snapshot):
+        assert {"a.md": "text"} == ingot_snapshot
+
+    class TestOwnFixture:
+        @pytest.fixture
+        def snapshot(self): return {"of": "a database"}
+
+        def test_own_fixture(self, snapshot, ingot_snapshot):
+            assert mark(snapshot["of"]) == ingot_snapshot
 
     def test_meant_to_fail(ingot_snapshot):
         assert (failed("no cassette row") if LATER else mark("a")) == ingot_snapshot(fails=True)
@@ -177,6 +193,7 @@ def changed(shared_project):
     for path in (project.root / FOLDER).glob("test_checkout*"):
         path.write_bytes(codecs.BOM_UTF8 + path.read_bytes().replace(b"\n", b"\r\n"))
     project.edit(f"{FOLDER}/test_damaged.jsonl", "\n", "\n=======")
+    project.edit(f"{FOLDER}/test_hook@a.md", "text", "text\n")
     before = project.snapshots()
     checked = project.run(LATER="1")
     assert project.snapshots() == before
@@ -192,6 +209,7 @@ def changed(shared_project):
         ("test_typed", "`label` should be true, not 1"),
         ("test_spelling", "the same fields in different bytes"),
         ("test_damaged", "test_damaged.jsonl: line 2: not valid JSON"),
+        ("test_hook", "exclude __ingot_snapshots__/ from it"),
         ("test_new", "there is no snapshot"),
     ],
 )
@@ -201,7 +219,12 @@ def test_a_change_fails_with_its_reason(changed, test, why):
 
 def test_a_checkout_and_the_free_fields_change_nothing(changed):
     checked, _, before, after = changed
-    assert checked.named("passed") == {"test_checkout", "test_wording"}
+    assert checked.named("passed") == {
+        "test_checkout",
+        "test_wording",
+        "test_not_stale",
+        "test_own_fixture",
+    }
     for name in ("test_checkout.jsonl", "test_checkout@entry.md", "test_wording.jsonl"):
         assert after[name] == before[name]
 
@@ -229,7 +252,7 @@ def test_fields_mode_accepts_another_spelling(changed):
 def test_an_update_stores_a_new_failure_only_if_it_is_meant(changed):
     _, updated, before, after = changed
     assert updated.named("failure") == {"test_fails_now", "test_stale"}
-    assert "its cassette looks stale" in updated.texts["test_stale"]
+    assert "as it would from a stale cassette" in updated.texts["test_stale"]
     assert "test_stale.jsonl" not in after
     assert after["test_fails_now.jsonl"] == before["test_fails_now.jsonl"]
     assert b"runFailed" in after["test_meant_to_fail.jsonl"]

@@ -1,0 +1,99 @@
+"""syrupy's extensions for one stream or one artifact, which the runner's comparer judges."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from syrupy.data import SnapshotCollection
+
+from ingot_conform.compare.artifacts import compare_artifact, same_artifact
+from ingot_conform.compare.events import Mode, compare_events, same_events
+from ingot_conform.pytest_plugin import storage
+from ingot_conform.pytest_plugin.subjects import split
+from ingot_conform.report.views import terminal
+from ingot_conform.suite.streams import read_golden
+from ingot_ref.errors import FormatError
+from ingot_ref.io import files
+from ingot_ref.io.text import printable
+
+
+class Kept(storage.Files):
+    """One file. Each comparison has an instance of its own."""
+
+    def read_snapshot_data_from_location(self, **arguments: Any) -> Any:
+        self.path: str = arguments["snapshot_location"]
+        return super().read_snapshot_data_from_location(**arguments)
+
+    @classmethod
+    def write_snapshot_collection(
+        cls, *, snapshot_collection: SnapshotCollection, name_order: Any = None
+    ) -> None:
+        """syrupy's own would leave a file that only its owner can read."""
+        data: Any = next(iter(snapshot_collection)).data
+        files.write_atomically(snapshot_collection.location, data)
+
+
+class _Stream(Kept):
+    mode: Mode = "bytes"
+
+    @cached_property
+    def _events(self) -> list[bytes]:
+        return read_golden(self.path)
+
+    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
+        if serialized_data == snapshot_data:
+            return True
+        try:
+            return same_events(self._events, split(serialized_data), self.mode)
+        except FormatError:
+            return False  # So that `--snapshot-update` mends a damaged file.
+
+    def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
+        try:
+            return terminal.findings(
+                compare_events(self._events, split(serialized_data), self.mode)
+            )
+        except FormatError as error:
+            return iter([f"the snapshot is damaged: {printable(str(error))}"])
+
+
+class _Fields(_Stream):
+    mode = "fields"
+
+
+class _Stated(_Stream):
+    mode = "spec"
+
+
+class _Artifact(Kept):
+    mode: Mode = "bytes"
+
+    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
+        expected = as_written(snapshot_data, serialized_data)
+        return same_artifact(self.path, expected, serialized_data, self.mode)
+
+    def diff_lines(self, serialized_data: Any, snapshot_data: Any) -> Iterator[str]:
+        name = re.split("[@=]", self.path)[-1]
+        expected = as_written(snapshot_data, serialized_data)
+        return terminal.findings([compare_artifact(name, expected, serialized_data)])
+
+
+class _Value(_Artifact):
+    mode = "spec"
+
+
+def for_streams(mode: Mode) -> type[Kept]:
+    return {kind.mode: kind for kind in (_Stream, _Fields, _Stated)}[mode]
+
+
+def for_artifacts(mode: Mode) -> type[Kept]:
+    return _Value if mode == "spec" else _Artifact
+
+
+def as_written(stored: bytes, actual: bytes) -> bytes:
+    """`stored` without what a checkout or an editor may have added, if `actual` has none of it."""
+    if not actual.startswith(codecs.BOM_UTF8):
+        stored = stored.removeprefix(codecs.BOM_UTF8)
+    return stored if b"\r\n" in actual else stored.replace(b"\r\n", b"\n")
