@@ -109,20 +109,22 @@ class Attempts:
             for event in events:
                 if refusal := Refusal.within(event):
                     raise refusal
-                answer.add(part := self._read(event))
+                answer.add(part := self._read(event, is_whole=not is_streamed))
                 if part.is_last:
                     break
         if answer.ending != "none":
             return
         if is_streamed or (answer.length and answer.parts > 1):
             raise service.transport.broke_off()
+        if not answer.length and answer.usage != NO_USAGE:
+            raise InvalidResponse(f"the reply from {self._name} holds no answer")
         if not answer.length:
             raise Refusal(200, json.dumps(event))
         answer.ending = "finished"  # One whole body needs no word to say that it is complete.
 
-    def _read(self, event: Json) -> Part:
+    def _read(self, event: Json, *, is_whole: bool) -> Part:
         try:
-            return self._service.dialect.read(event)
+            return self._service.dialect.read(event, is_whole=is_whole)
         except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
             raise InvalidResponse(f"{self._name} sent an unreadable event: {error}") from None
 

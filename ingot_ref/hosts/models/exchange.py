@@ -76,5 +76,5 @@ class Dialect(Protocol):
 
     def body(self, call: Call) -> Json: ...
 
-    def read(self, event: Json) -> Part:
+    def read(self, event: Json, *, is_whole: bool) -> Part:
         """`event` has no null fields. One of the wrong form is a `msgspec.ValidationError`."""

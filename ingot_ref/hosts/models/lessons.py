@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import get_args
+from typing import TypeAlias, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -13,8 +13,8 @@ from ingot_ref.hosts.models.http.refusals import Refusal
 from ingot_ref.interpreter.budgets import WHOLE_BODY_CEILING
 
 _EFFORTS: tuple[Effort, ...] = get_args(Effort)
-_LOWEST_GUESS = 64
-"""A ceiling that is found by trial goes no lower."""
+_MARGIN = 64
+"""Tokens by which a later prompt may differ. A ceiling that is found by halving goes no lower."""
 
 
 class Lessons(msgspec.Struct, frozen=True):
@@ -28,8 +28,9 @@ class Lessons(msgspec.Struct, frozen=True):
     """What the server counts in a prompt beyond our estimate."""
 
     @classmethod
-    def known_of(cls, host: str, model: str, window: int | None) -> "Lessons":
-        rows = [row for pattern, row in table.LACKS if re.search(pattern, f"{host} {model}", re.I)]
+    def known_of(cls, kind: str, host: str, model: str, window: int | None) -> "Lessons":
+        server = f"{kind} {host} {model}".lower()
+        rows = [features for pattern, features in table.LACKS if re.search(pattern, server)]
         return cls(frozenset[Feature]().union(*rows), window=window or None)
 
     def __or__(self, other: "Lessons") -> "Lessons":
@@ -65,51 +66,65 @@ def lacking(*features: Feature) -> Lessons:
     return Lessons(frozenset(features))
 
 
-def lower_ceiling(refusal: Refusal, call: Call) -> tuple[Lessons, int | None] | None:
-    """What a refusal's numbers teach, and the room that they leave this call, if they say."""
-    if window := refusal.number(table.WINDOW):
-        return _within_window(refusal, call, window)
-    ceiling = refusal.number(table.AFFORDABLE_TOKENS) or _stated_ceiling(refusal, call)
-    return (Lessons(ceiling=ceiling), None) if ceiling and ceiling < call.max_tokens else None
+Lowered: TypeAlias = tuple[Lessons, int | None]
+"""What a refusal's numbers teach, and the room that they leave this call, if they say."""
 
 
-def _within_window(refusal: Refusal, call: Call, window: int) -> tuple[Lessons, int | None] | None:
+def lower_ceiling(refusal: Refusal, call: Call) -> Lowered | None:
+    window = refusal.number(table.WINDOW)
+    ceiling = refusal.number(table.AFFORDABLE_TOKENS) or _stated_ceiling(refusal)
+    if not window and not ceiling:
+        number = _likeliest_limit(refusal, call)
+        window, ceiling = (
+            (number, None) if refusal.says(table.SHARED_WITH_PROMPT) else (None, number)
+        )
+    if ceiling and ceiling < min(call.max_tokens, window or call.max_tokens):
+        return Lessons(ceiling=ceiling, window=window), None
+    return _within_window(refusal, call, window) if window else None
+
+
+def _within_window(refusal: Refusal, call: Call, window: int) -> Lowered | None:
     prompt = refusal.number(table.PROMPT_TOKENS)
-    if total := refusal.number(table.TOTAL_TOKENS):
-        prompt = total - call.max_tokens if total > call.max_tokens else prompt
+    if (total := refusal.number(table.TOTAL_TOKENS)) and total > call.max_tokens:
+        prompt = total - call.max_tokens
     if prompt is not None and prompt >= window:
         return None
     if prompt is not None and window - prompt < call.max_tokens:
-        added = min(max(0, prompt + _LOWEST_GUESS - _prompt_tokens(call)), window // 2)
-        return Lessons(window=window, added_tokens=added), window - prompt
-    lessons = Lessons(window=window)
-    if lessons.fit(call).max_tokens < call.max_tokens:
-        return lessons, None
-    guess = call.max_tokens // 2
-    return (lessons, guess) if guess >= _LOWEST_GUESS else None
+        room = window - prompt
+    elif Lessons(window=window).fit(call).max_tokens < call.max_tokens:
+        return Lessons(window=window), None
+    elif (room := call.max_tokens // 2) < _MARGIN:
+        return None
+    added = window - room + _MARGIN - _prompt_tokens(call)
+    return Lessons(window=window, added_tokens=min(max(0, added), window // 2)), room
 
 
-def _stated_ceiling(refusal: Refusal, call: Call) -> int | None:
+def _stated_ceiling(refusal: Refusal) -> int | None:
     if refusal.status == 429 or not refusal.says(table.CEILING):
         return None
-    if first_refused := refusal.number(table.FIRST_CEILING_REFUSED):
-        return first_refused - 1
-    if ceiling := refusal.number(table.HIGHEST_CEILING):
-        return ceiling
-    if not refusal.calls_request_invalid:
+    first_refused = refusal.number(table.FIRST_CEILING_REFUSED)
+    return first_refused - 1 if first_refused else refusal.number(table.HIGHEST_CEILING)
+
+
+def _likeliest_limit(refusal: Refusal, call: Call) -> int | None:
+    """In unknown words: the largest number below ours that is no status or part of a name."""
+    if not (refusal.calls_request_invalid and _calls_ceiling_too_high(refusal)):
         return None
-    # In unknown words, it is the largest number below ours that is no status or part of a name.
-    numbers = re.findall(r"(?<![\w./-])[0-9]{4,6}(?![\w/-])", refusal.text.partition("\n")[0])
+    numbers = re.findall(r"(?<![\w./-])[0-9]{4,6}(?![\w/]|-\d)", refusal.words)
     return max((n for n in map(int, numbers) if n < call.max_tokens), default=None)
+
+
+def _calls_ceiling_too_high(refusal: Refusal) -> bool:
+    return bool(refusal.says(table.CEILING) and refusal.says(table.TOO_HIGH))
 
 
 def other_ways(refusal: Refusal, call: Call) -> Iterator[Lessons]:
     """What a refusal may be about, in the order in which it names them."""
-    is_unsupported = refusal.says(table.UNSUPPORTED)
+    is_unsupported = refusal.says(table.UNSUPPORTED) and not _calls_ceiling_too_high(refusal)
     may_be_unsupported = refusal.status in (403, 404, 405, 406, 415, 500, 501)
     if not (refusal.calls_request_invalid or (is_unsupported and may_be_unsupported)):
         return
-    rows = [*table.SOME_REQUESTS_HAVE, *(table.ANY_REQUEST_HAS if is_unsupported else [])]
+    rows = [*table.NAMED, *(table.NAMED_AS_UNSUPPORTED if is_unsupported else [])]
     named = [(found.start(), row) for row in rows if (found := refusal.says(row[0]))]
     for _, (_, feature) in sorted(named, key=lambda pair: pair[0]):
         if feature == "schema" and refusal.says(table.THIS_SCHEMA):
@@ -120,7 +135,7 @@ def other_ways(refusal: Refusal, call: Call) -> Iterator[Lessons]:
 
 
 def _other_efforts(refusal: Refusal, call: Call) -> Iterator[Lessons]:
-    named = {level for level in _EFFORTS if refusal.says(rf"\b{level}\b")}
+    named = {level for level in _EFFORTS if refusal.says(rf"(?<![\w-]){level}(?![\w-])")}
     if offered := {level for level in named if level != call.effort}:
         yield lacking(*(level for level in _EFFORTS if level not in offered))
     if named and call.effort in _EFFORTS:

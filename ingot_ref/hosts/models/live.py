@@ -106,7 +106,9 @@ class HttpProvider:
             if model not in self._lessons:
                 listed = (e.context for e in self._catalogue if e.model == f"{self.name}/{model}")
                 host = self._base_url().host
-                self._lessons[model] = Lessons.known_of(host, model, next(listed, None))
+                self._lessons[model] = Lessons.known_of(
+                    self._config.kind, host, model, next(listed, None)
+                )
             return self._lessons[model]
 
     def model_for(self, requirement: ModelRequirement) -> str:

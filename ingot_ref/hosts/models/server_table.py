@@ -18,10 +18,11 @@ from ingot_ref.hosts.models.exchange import Feature
 
 # What is known before the first call. It only saves a request that would be refused.
 
-LACKS: list[tuple[str, set[Feature]]] = [  # By `host model`.
-    (r"^(api\.openai\.com|\S+\.openai\.azure\.com) ", {"max_tokens"}),
-    (r"^api\.mistral\.ai ", {"max_completion_tokens"}),
-    (r"^api\.deepseek\.com ", {"schema"}),
+LACKS: list[tuple[str, set[Feature]]] = [  # By `kind host model`.
+    (r"^google ", {"max"}),
+    (r" (api\.openai\.com|\S+\.openai\.azure\.com) ", {"max_tokens"}),
+    (r" api\.mistral\.ai ", {"max_completion_tokens"}),
+    (r" api\.deepseek\.com ", {"schema"}),
     (r"[ /](o[134]|gpt-5|gpt-5\.1(?!-codex-max))(-|$)", {"xhigh", "max"}),
     (r"[ /]gemini-(2\.5|3|3\.1)-", {"xhigh", "max"}),
     (r"[ /]gemini-3-pro", {"medium"}),
@@ -56,12 +57,19 @@ OTHER_REASONING_MARKS = [
 # Refusals of the output ceiling, and the numbers in them.
 
 CEILING = r"max(imum)?[_ ]?(completion[_ ]?|output[_ ]?|new[_ ]?)?tokens|(output|completion) tokens"
+TOO_HIGH = (
+    r"too (large|high|big|many)|exceed|greater|larger|at most|less than|range|limit|maximum|超"
+)
+SHARED_WITH_PROMPT = r"context|window|model[_ ]len|total|prompt|input tokens"
 WINDOW = [  # What the prompt and the answer may have together.
     r"max_total_tokens=(\d+)",  # vLLM
     r"`max_new_tokens` must be <= (\d+)\. Given",  # TGI, Together
     r"exceed context limit: \d+ \+ \d+ > (\d+)",  # Anthropic
     r"request too large.{0,200}limit (\d+), requested",  # A minute's tokens: Groq, OpenAI
     r"model token limit: (\d+)",  # Moonshot
+    r"current length is \d+ while limit is (\d+)",  # Cerebras
+    r"(\d+) maximum context length",  # Mistral
+    r"maximum model length is (\d+)",
     r"(?:context[_ ](?:length|window|size|limit)|max_model_len)(?: is| of| is only)?[ :=(]+(\d+)",
 ]
 PROMPT_TOKENS = [
@@ -69,8 +77,9 @@ PROMPT_TOKENS = [
     r"\((\d+) (?:in the messages|in your prompt|of text input)",  # OpenAI, vLLM, OpenRouter
     r"(?:messages resulted in|request \(|the input \() ?(\d+) tokens",  # OpenAI, llama.cpp, SGLang
     r"exceed context limit: (\d+) \+",  # Anthropic
+    r"prompt (?:contains|has) (\d+) tokens",  # Mistral
 ]
-TOTAL_TOKENS = [r"limit \d+, requested (\d+)"]
+TOTAL_TOKENS = [r"limit \d+, requested (\d+)", r"current length is (\d+) while"]
 AFFORDABLE_TOKENS = [r"can only afford (\d+)"]  # OpenRouter
 FIRST_CEILING_REFUSED = [r"(\d+) \(exclusive\)", r"(?:less than|must be <) `?(\d+)"]  # Gemini
 HIGHEST_CEILING = [
@@ -88,18 +97,18 @@ UNKNOWN_FIELD = (
 UNSUPPORTED = (
     rf"{UNKNOWN_FIELD}|unsupported|unavailable|unknown|unrecogni[sz]ed|same time|both|instead"
     r"|n(o|')t (\w+ )?(support|allow|permit|enabl|implement|availab|accept)|must be verified"
-    r"|must be false|disabled"
+    r"|only supports?|disabled"
 )
-"""A refusal that names one of `ANY_REQUEST_HAS` is about it only with words such as these."""
-ANY_REQUEST_HAS: list[tuple[str, Feature]] = [
+# Refusals mention these for other reasons too.
+NAMED_AS_UNSUPPORTED: list[tuple[str, Feature]] = [
     (r"\bmax_tokens", "max_tokens"),
     (r"max_completion_tokens", "max_completion_tokens"),
-    (r"\bstream(ing|GenerateContent)?\b", "stream"),
     (r"\bsystem\b|system_?instruction|developer instruction", "system"),
 ]
 _FORMAT = r"response[_ ]?format|structured[_ ]output|output_config(?!\.effort)|output format"
-SOME_REQUESTS_HAVE: list[tuple[str, Feature]] = [
+NAMED: list[tuple[str, Feature]] = [
     (r"stream_options|include_usage", "stream_options"),
+    (r"\bstream(ing|GenerateContent)?\b", "stream"),
     (rf"{_FORMAT}|schema|grammar|guided", "schema"),
     (rf"{_FORMAT}|json[_ ](object|mode)|response_?mime_?type", "json_mode"),
     (r"effort|thinking|output_config(?!\.format)", "effort"),
@@ -143,7 +152,11 @@ MEANINGS = [
     ),
     Meaning(r"json_validate_failed", InvalidResponse),  # Groq
     Meaning(r"output limit was reached", Truncated),  # OpenAI
-    Meaning(r"below[_ ]min|prompt is too long|input (token count|is too long)", RequestRejected),
+    Meaning(  # One prompt is too long, or little is left of the budget.
+        r"(prompt|input) (is )?too long|input token count|maximum prompt length|input length should"
+        r"|below[_ ]min",
+        RequestRejected,
+    ),
     Meaning(  # Anthropic, OpenAI, Gemini, Moonshot, Alibaba, xAI
         r"credit balance|spend(ing)?[_ ](limit|cap)|API usage limits|insufficient[_ ]"
         r"(quota|balance|credit|funds)|billing_(error|hard_limit|not_active|disabled)|arrearage"
@@ -173,8 +186,8 @@ MEANINGS = [
 """These come before any attempt to do without a feature."""
 
 LAST_MEANINGS = [
-    Meaning(r"context[_ ](length|window|size)|too long", RequestRejected),
-    Meaning(CEILING, ProviderMisconfigured, LOWER_CEILING),
+    Meaning("|".join(WINDOW), RequestRejected),  # No ceiling lets this prompt fit.
+    Meaning(rf"{CEILING}|messages or completion", ProviderMisconfigured, LOWER_CEILING),
     Meaning(
         rf"{UNKNOWN_FIELD}|unsupported[_ ]value|anthropic-version|api-version",
         ProviderMisconfigured,

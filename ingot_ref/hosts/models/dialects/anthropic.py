@@ -64,7 +64,7 @@ class _Object(msgspec.Struct):
     stop_details: _StopDetails = _StopDetails()
 
 
-def read(event: Json) -> Part:
+def read(event: Json, *, is_whole: bool) -> Part:
     outer = msgspec.convert(event, _Object, strict=False)
     message = outer.message or outer
     inner = outer.delta or outer.content_block or outer

@@ -38,8 +38,7 @@ def body(call: Call) -> Json:
             # Being nullable is not enough for Gemini to follow a field back to its own record.
             config["responseJsonSchema"] = shape.schema(require_optionals=not shape.is_recursive)
     if call.effort and call.uses("effort"):
-        level = "xhigh" if call.effort == "max" else call.effort
-        config["thinkingConfig"] = {"thinkingLevel": level.upper()}
+        config["thinkingConfig"] = {"thinkingLevel": call.effort.upper()}
     elif call.effort and call.uses("thinking_budget"):
         budget = _THINKING_BUDGETS.get(call.effort, _HIGHEST_THINKING_BUDGET)
         config["thinkingConfig"] = {"thinkingBudget": budget}
@@ -86,7 +85,7 @@ class _Chunk(msgspec.Struct, rename="camel"):
     model_version: str = ""
 
 
-def read(event: Json) -> Part:
+def read(event: Json, *, is_whole: bool) -> Part:
     chunk = msgspec.convert(event, _Chunk, strict=False)
     usage, feedback = chunk.usage_metadata, chunk.prompt_feedback
     output = max(

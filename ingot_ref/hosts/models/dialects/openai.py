@@ -79,6 +79,7 @@ class _Message(msgspec.Struct):
 class _Choice(msgspec.Struct):
     delta: _Message | None = None
     message: _Message | None = None
+    text: str = ""
     finish_reason: str = ""
     usage: _Usage | None = None
 
@@ -94,10 +95,12 @@ class _Chunk(msgspec.Struct):
     x_groq: _Extension = _Extension()
 
 
-def read(event: Json) -> Part:
+def read(event: Json, *, is_whole: bool) -> Part:
     chunk = msgspec.convert(event, _Chunk, strict=False)
     choice = chunk.choices[0] if chunk.choices else _Choice()
-    message = choice.delta or choice.message or _Message()
+    # Perplexity sends both, and the one that does not apply is empty or repeats earlier text.
+    given = (choice.message, choice.delta) if is_whole else (choice.delta, choice.message)
+    message = next(filter(None, given), _Message(choice.text))
     content = message.content if isinstance(message.content, list) else [message.content]
     parts = [_Content(text=part) if isinstance(part, str) else part for part in content]
     refusal = message.refusal + "".join(part.refusal for part in parts)

@@ -13,10 +13,11 @@ from ingot_ref.io.jsonio import Json
 
 _LONGEST = 2**16
 """Characters of an error that are looked at."""
+_THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\b)")
 
 
 class Refusal(Exception):
-    """An error from a server. `text` and `message` may repeat a key."""
+    """An error from a server. `message` and `words` may repeat a key."""
 
     may_be_from_proxy = False
     is_after_success = False
@@ -30,8 +31,8 @@ class Refusal(Exception):
             self.message, self.is_json = _message_in(parsed) or body, True
         except (ValueError, RecursionError):
             self.message, self.is_json = body, False
-        whole = f"{self.message[:_LONGEST]}\n{body[:_LONGEST]}"
-        self.text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", whole)
+        self.words = _THOUSANDS_MARK.sub("", self.message[:_LONGEST])
+        self._text = f"{self.words}\n{body[:_LONGEST]}"
 
     @classmethod
     def within(cls, event: Json) -> "Refusal | None":
@@ -39,7 +40,9 @@ class Refusal(Exception):
         match event:
             case {"error": error} | {"choices": [{"error": error}, *_]} if error:
                 pass
-            case {"object": "error"} | {"type": "error"}:
+            case {"object": "error"} | {"type": "error"} | {"success": False}:
+                error = event
+            case {"code": int(code)} if code >= 400:
                 error = event
             case {"base_resp": {"status_code": code}} if code:
                 error = event = event["base_resp"]
@@ -54,7 +57,7 @@ class Refusal(Exception):
         return self.status in (400, 413, 422)
 
     def says(self, pattern: str) -> re.Match[str] | None:
-        return re.search(pattern, self.text, re.IGNORECASE)
+        return re.search(pattern, self._text, re.IGNORECASE)
 
     def number(self, patterns: Iterable[str]) -> int | None:
         found = next(filter(None, map(self.says, patterns)), None)
@@ -104,8 +107,11 @@ def _message_in(error: Json) -> str:
         case {"error": inner} | {"choices": [{"error": inner}, *_]} | [{"error": inner}, *_]:
             beside = error.get("message") if type(error) is dict and type(inner) is str else None
             return ": ".join(filter(None, [_message_in(inner), _message_in(beside)]))
-        case {"message": str(message)} | {"detail": str(message)} | {"status_msg": str(message)}:
-            return message
+        case {"errors": [first, *_]}:
+            return _message_in(first)
+        case dict():
+            fields = (error.get(name) for name in ("message", "detail", "msg", "status_msg"))
+            return next((text for text in fields if type(text) is str), "")
     return ""
 
 

@@ -72,6 +72,9 @@ WINDOW = "This model's maximum context length is 32768 tokens. However, you requ
             8192,
         ),
         (400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", 8192),
+        (400, "max_tokens plus the prompt exceeds this model's 8192-token window", 8150),
+        (400, "The context window is 128000, and max_tokens must be at most 4096", 4096),
+        (400, "Current length is 64100 while limit is 8192", 8092),
         (400, "`max_tokens` must be less than or equal to `8192`", 8192),
         (
             400,
@@ -99,8 +102,8 @@ def test_a_ceiling_is_lowered_to_what_the_refusal_allows(status, message, highes
 
 def test_a_window_with_no_count_of_the_prompt_is_found_by_halving(twice):
     no = refusal(400, WINDOW + "too much, and your prompt contains at least 9 input tokens")
-    first, second = twice("openai", no, no, no)
-    assert first["max_tokens"] == second["max_tokens"] // 4
+    first, second = twice("openai", no, no)
+    assert 16000 < second["max_tokens"] <= first["max_tokens"] < 16384
 
 
 def test_the_catalogues_context_spares_the_refusal(twice):
@@ -118,7 +121,7 @@ def test_the_command_takes_a_ceiling(server, monkeypatch):
 
 def forbidden(*names):
     details = [{"type": "extra_forbidden", "loc": ["body", name]} for name in names]
-    return whole({"object": "error", "message": {"detail": details}}, 422)
+    return whole({"object": "error", "message": {"detail": details}, "code": "3240"}, 422)
 
 
 @pytest.mark.parametrize(
@@ -163,8 +166,8 @@ def test_a_refused_field_is_left_out_from_then_on(refusals, gone, twice, server)
     first, second = twice("openai", *refusals)
     assert first == second
     assert server.received[0].body.keys() - first.keys() == gone
-    if "stream" in gone:
-        assert first["max_tokens"] == 16000
+    ceilings = {first[name] for name in first if name.startswith("max_")}
+    assert ceilings == {16000 if "stream" in gone else 64000}
 
 
 def test_a_refused_schema_goes_in_the_prompt_and_still_binds(twice, failure):
@@ -244,6 +247,12 @@ def test_gemini_takes_effort_as_a_level_or_a_budget(messages, sent, twice):
     assert [body["generationConfig"].get("thinkingConfig") for body in bodies] == [sent, sent]
 
 
+def test_gemini_steps_down_from_a_level_that_it_refuses(twice):
+    no = refusal(400, "Invalid value at 'thinking_config.thinking_level', \"XHIGH\"")
+    _, second = twice("google", no, effort="max")
+    assert second["generationConfig"]["thinkingConfig"] == {"thinkingLevel": "HIGH"}
+
+
 def test_a_request_is_not_put_another_way_after_text(failure, server):
     error = event({"error": {"code": 400, "message": "stream_options is not supported"}})
     failure("openai", servers.up_to("half", servers.openai("half"), [error]), servers.openai("b"))
@@ -264,6 +273,9 @@ def test_a_request_is_not_put_another_way_after_text(failure, server):
         (refusal(400, "m-1 is not a valid model ID"), "model's name"),
         (refusal(404, "No endpoints match your guardrail restrictions"), "model's name"),
         (refusal(400, "max_tokens is too large"), "--max-output-tokens"),
+        (refusal(400, "So high a max_tokens is not allowed: it exceeds the context"), "--max-"),
+        (refusal(400, "Please reduce the length of the messages or completion."), "--max-"),
+        (whole({"success": False, "code": 401, "msg": "Expired"}), "error: Expired"),
         (refusal(400, "Unknown parameter: 'messages'"), "every call would be refused"),
         (whole({"error": "Unexpected endpoint or method."}), "base URL"),
         (whole({"error": {"code": 401, "message": "No auth"}}), "No auth"),

@@ -187,6 +187,7 @@ COUNTS = {"prompt_tokens": 3, "completion_tokens": 1}
                 "usage": {"input_tokens": 3, "output_tokens": 1},
             },
         ),
+        ("openai", {"choices": [{"message": {"content": "hi"}, "delta": {}}], "usage": COUNTS}),
         ("google", GEMINI),
         ("google", [GEMINI]),
     ],
