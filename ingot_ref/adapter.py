@@ -4,17 +4,19 @@ import os
 import sys
 from typing import IO, Any
 
-from ingot_ref.document.ir import load_ir
+from msgspec.structs import replace
+
+from ingot_ref.document.ir import AgentIr, load_ir
 from ingot_ref.errors import IngotError
+from ingot_ref.events import Event
 from ingot_ref.formats.artifacts import write_artifacts
 from ingot_ref.formats.cassette import load_cassette
-from ingot_ref.formats.contract import EXTENSIONS, ExtendedRequest, HandBack, Request
+from ingot_ref.formats.contract import EXTENSIONS, LIVE_FEATURES, ExtendedRequest, HandBack, Request
 from ingot_ref.formats.resumption import load_resumption
 from ingot_ref.hosts.replay import Replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.hosts.sinks import BufferedSink
 from ingot_ref.interpreter import RunOptions, RunReport
-from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.text import printable
 
@@ -26,10 +28,10 @@ def serve(path: str, stderr: IO[bytes]) -> int:
     """Answer the request at `path`, and return the exit code."""
     sink = BufferedSink(stderr)
     try:
-        request: Request = files.read_json(path, _ANY_REQUEST)
+        request: Request | ExtendedRequest = files.read_json(path, _ANY_REQUEST)
         if isinstance(request, ExtendedRequest):
-            stderr.write(jsonio.compact({"features": EXTENSIONS}) + b"\n")
-            report = _run_extended(request, sink)
+            stderr.write(jsonio.compact({"features": EXTENSIONS + LIVE_FEATURES}) + b"\n")
+            report = _run_extended(request, sink, stderr)
         else:
             replay = Replay(load_cassette(request.cassette))
             options = RunOptions(inputs=request.inputs)
@@ -47,26 +49,60 @@ def serve(path: str, stderr: IO[bytes]) -> int:
     return FINISHED
 
 
-def _run_extended(request: ExtendedRequest, sink: EventSink) -> RunReport:
+def _run_extended(request: ExtendedRequest, sink: BufferedSink, stderr: IO[bytes]) -> RunReport:
     resume = None if request.resume is None else load_resumption(request.resume)
-    report = Replay(load_cassette(request.cassette), resume).run(
-        load_ir(request.artifact),
-        agents={ir.agent: ir for ir in map(load_ir, request.agents)},
-        sink=sink,
-        options=RunOptions(
-            inputs=request.inputs,
-            approvals=ScriptedApprovals(request.approvals),
-            max_steps=request.max_steps,
-            memory=request.memory,
-            stop_at=request.stop_at,
-            prices=request.prices,
-        ),
+    replay = None if request.cassette is None else Replay(load_cassette(request.cassette), resume)
+    ir = load_ir(request.artifact)
+    agents = {callee.agent: callee for callee in map(load_ir, request.agents)}
+    options = RunOptions(
+        inputs=request.inputs,
+        approvals=ScriptedApprovals(request.approvals),
+        max_steps=request.max_steps,
+        memory=request.memory,
+        stop_at=request.stop_at,
+        resume=resume,
+        prices=request.prices,
     )
+    if replay:
+        report = replay.run(ir, agents=agents, sink=sink, options=options)
+    else:
+        report = _run_live(request, ir, agents, options, stderr)
     if report.resumption and request.snapshot is not None:
         report.resumption.save(request.snapshot)
     hand_back = HandBack(report.memory, sorted(report.unpriced))
     files.write_atomically(request.hand_back, jsonio.document(hand_back))
     return report
+
+
+def _run_live(
+    request: ExtendedRequest,
+    ir: AgentIr,
+    agents: dict[str, AgentIr],
+    options: RunOptions,
+    stderr: IO[bytes],
+) -> RunReport:
+    from pathlib import Path  # A replay starts once for each case, and needs none of these.
+
+    from ingot_ref.hosts.remote_person import RemotePerson
+    from ingot_ref.project.live_run import LiveRun
+
+    def say(line: str) -> None:
+        stderr.write(f"{printable(line)}\n".encode())
+
+    if request.people is not None:
+        person = RemotePerson(request.people)
+        options = replace(options, approvals=person, consultant=person)
+    manifest, record = (Path(path) if path else None for path in (request.manifest, request.record))
+    live = LiveRun(ir, agents, manifest=manifest, record=record, say=say)
+    return live.run(options, _PromptSink(stderr))
+
+
+class _PromptSink(BufferedSink):
+    """Someone may be waiting for the event."""
+
+    def emit(self, event: Event) -> None:
+        super().emit(event)
+        self.flush()
 
 
 def main(argument: str) -> int:

@@ -26,13 +26,11 @@ def try_case(
     """Judge `backend` on `case`. With `keep`, the last attempt's files stay under that folder."""
     if ruled_out := without_running(backend, case):
         return attempts.result(case, ruled_out)
-    runs = [*case.runs, *halves.uninterrupted(case)]
     folder = backend.new_folder()  # One path for every attempt, since a failure may quote it.
     kept = None if keep is None else os.path.join(keep, case.name)
     first = None
     for number in range(1, repeat + 1):
-        seen = observe(backend, runs, folder, extended=bool(case.needs), keep=kept)
-        attempt = attempts.judge_attempt(case, seen, compare, partial(probes.can_run, backend))
+        attempt = _attempt(backend, case, folder, compare, kept)
         if first is not None:
             attempt = attempts.against_the_first(first, attempt, number)
         if attempt.verdict != "pass":
@@ -43,16 +41,31 @@ def try_case(
     return attempts.result(case, attempt)
 
 
+def _attempt(backend: Backend, case: Case, folder: str, mode: Mode, keep: str | None) -> Attempt:
+    can_run = partial(probes.can_run, backend)
+    if case.is_live:
+        from ingot_conform.judge import live  # Only `--live` pays for loading the servers.
+
+        return live.attempt(backend, case, folder, mode, keep, can_run)
+    runs = [*case.runs, *halves.uninterrupted(case)]
+    seen = observe(backend, runs, folder, extended=bool(case.needs), keep=keep)
+    return attempts.judge_attempt(case, seen, mode, can_run)
+
+
 def without_running(backend: Backend, case: Case) -> Attempt | None:
     """The verdict on a case that cannot be put to `backend`."""
     missing = _missing_features(backend, case)
-    if missing or (case.needs and probes.failure(backend, extended=True)):
+    if missing or (case.is_extended and probes.failure(backend, extended=True)):
         return failed_probe(backend, case) or Attempt("unsupported", [lacking(missing)])
     return None
 
 
 def _missing_features(backend: Backend, case: Case) -> set[str]:
     missing: set[str] = {need for need in case.needs if need not in probes.extensions(backend)}
+    if case.is_live:
+        from ingot_conform.judge import live
+
+        missing = live.missing_features(backend, case)
     if backend.unsupported:
         missing |= backend.unsupported & set().union(*map(choices.features_used, case.runs))
     return missing

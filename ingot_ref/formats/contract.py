@@ -13,21 +13,36 @@ EXTENDED = "ingot-ref/1"
 Extension: TypeAlias = Literal["agents", "approvals", "prices", "step-cap", "memory", "resumption"]
 EXTENSIONS: tuple[Extension, ...] = get_args(Extension)
 
+Dialect: TypeAlias = Literal["openai", "anthropic", "google"]
+DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
+LiveFeature: TypeAlias = Literal["mcp-stdio", "mcp-http", "recording", "people", "shared-snapshots"]
+LIVE_FEATURES: tuple[str, ...] = (*DIALECTS, *get_args(LiveFeature))
 
-class Request(
-    Structure, frozen=True, tag_field="conformance", tag=PLAIN, forbid_unknown_fields=True
+
+class _Run(
+    Structure, frozen=True, kw_only=True, tag_field="conformance", forbid_unknown_fields=True
 ):
-    """One run: an artifact, the cassette that answers it, its inputs, and where its files go."""
-
     artifact: str
-    cassette: str
     inputs: dict[str, Json]
     out_dir: str
 
 
-class ExtendedRequest(Request, frozen=True, tag=EXTENDED):
-    """A run that needs more than contract 0.1 can say."""
+class Request(_Run, frozen=True, kw_only=True, tag=PLAIN):
+    """One run: an artifact, the cassette that answers it, its inputs, and where its files go."""
 
+    cassette: str
+
+
+class ExtendedRequest(_Run, frozen=True, kw_only=True, tag=EXTENDED):
+    """A run that needs more than contract 0.1 can say. It has a `cassette` or a `manifest`."""
+
+    cassette: str | None = None
+    manifest: str | None = None
+    """An `ingot.toml` whose providers and tool servers answer the run."""
+    record: str | None = None
+    """Where a live run writes its cassette."""
+    people: str | None = None
+    """The URL to which a live run posts each gate and question."""
     hand_back: str
     """Where a run that finished or stopped writes a `HandBack`."""
     agents: tuple[str, ...] = ()
@@ -39,6 +54,12 @@ class ExtendedRequest(Request, frozen=True, tag=EXTENDED):
     snapshot: str | None = None
     """Where a stopped run writes its snapshot, in any format."""
     resume: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.cassette is None) == (self.manifest is None):
+            raise ValueError("a request needs exactly one of `cassette` and `manifest`")
+        if self.manifest is None and (self.record or self.people):
+            raise ValueError("`record` and `people` need a `manifest`")
 
 
 class HandBack(Structure, frozen=True):

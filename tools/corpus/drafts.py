@@ -90,7 +90,8 @@ class Draft:
 
     @property
     def name(self) -> str:
-        area = self.write.__module__.rpartition(".")[2]
+        package, _, module = self.write.__module__.rpartition(".")
+        area = f"live-{module}" if package == "corpus.live" else module
         return f"{area}/{self.write.__name__}".replace("_", "-")
 
     def build(self) -> Case:

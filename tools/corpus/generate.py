@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from corpus import ROOT, areas
+from corpus import ROOT, areas, live
 from corpus.claims import ROW_LISTS
 from corpus.drafts import Draft, FaultyCase
 from ingot_conform.suite import layout
@@ -22,9 +22,10 @@ _EMPTY = jsonio.as_given(
 
 
 def drafts() -> Iterator[Draft]:
-    for area in pkgutil.iter_modules(areas.__path__):
-        module = importlib.import_module(f"{areas.__name__}.{area.name}")
-        yield from (value for value in vars(module).values() if isinstance(value, Draft))
+    for package in (areas, live):
+        for area in pkgutil.iter_modules(package.__path__):
+            module = importlib.import_module(f"{package.__name__}.{area.name}")
+            yield from (value for value in vars(module).values() if isinstance(value, Draft))
 
 
 def corpus_files() -> dict[str, bytes]:
@@ -52,7 +53,8 @@ def _sharing_cassettes(case: Case, recordings: dict[bytes, str]) -> Case:
     for number, run in enumerate(case.runs):
         recording = _recording(run)
         # One that may be broken on purpose stays with its case, so all of cassettes/ is valid.
-        if recording == _EMPTY or "ill-formed" not in run.terms.accepts:
+        # So does a live case's, which no backend is given.
+        if recording == _EMPTY or not ("ill-formed" in run.terms.accepts or run.script):
             suffix = f"-then-{number}" if number else ""
             path = recordings.setdefault(recording, f"{CASSETTES}/{case.name}{suffix}.json")
             depth = f"{CASES}/{case.name}/{layout.run_prefix(number)}".count("/")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from itertools import count
 from typing import IO, Literal, Self
 
-from ingot_conform.backend import command_line
+from ingot_conform.backend import command_line, keys
 from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.process import Ending, Process, strays
 from ingot_conform.backend.process.watchdog import JobNote, Watchdog
@@ -23,7 +23,7 @@ class Backend:
     """Use it in a `with` block. Leaving the block ends every process that it started.
 
     With no `command` it is the reference, as a worker. `unsupported` lists the features that it
-    is known to decline.
+    is known to decline. With `live` it gets the made-up keys, and no proxy.
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class Backend:
         worker: bool = False,
         timeout: float = DEFAULT_TIMEOUT,
         unsupported: Collection[str] = (),
+        live: bool = False,
     ) -> None:
         self.name = REFERENCE if command is None else command
         reference = [sys.executable, "-P", "-m", "ingot_ref", "adapter"]
@@ -46,6 +47,8 @@ class Backend:
         self.failed_probes: dict[Literal["plain", "extended"], Observation] = {}
         self.asking = threading.Lock()
         self._environment = command_line.environment()
+        if live:
+            self._environment = keys.environment(self._environment)
         self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
         self._numbers = count()
         self._jobs: list[_Job] = []
@@ -85,6 +88,7 @@ class Backend:
         except IndexError:
             job = _Job(self._environment, self._scratch.name)
             self._jobs.append(job)
+        job.request = request
         try:
             is_reused = job.process is not None
             ending = self._start(job, request, stdout).listen(transcript, self.timeout, excess)
@@ -95,7 +99,14 @@ class Backend:
             if job.process and job.process.has_ended:
                 job.process = None
                 job.note.write(0)  # Its id may soon be another's.
+            job.request = None
             self._idle.append(job)
+
+    def interrupt(self, request: str) -> None:
+        """Ask the process that is answering `request` to end, as an operator would."""
+        for job in self._jobs:
+            if job.request == request and (process := job.process):
+                process.terminate()
 
     def _start(self, job: "_Job", request: str, stdout: IO[bytes] | None) -> Process:
         with job.starting:
@@ -123,4 +134,5 @@ class _Job:
         self.note = JobNote(scratch, self.mark)
         self.environment = {**environment, strays.VARIABLE: self.mark.value}
         self.process: Process | None = None
+        self.request: str | None = None
         self.starting = threading.Lock()

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
 
+from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Run, stored_memory
@@ -40,12 +42,34 @@ def request_files(runs: Sequence[Run], number: int, root: str, extended: bool) -
             "maxSteps": terms.max_steps,
             "memory": memory and jsonio.Verbatim(memory.strip()),
             "stopAt": terms.stop_at,
-            "snapshot": None if terms.stop_at is None else _snapshot(root, number),
-            "resume": _snapshot(root, stops[-1]) if terms.resume else None,
+            "snapshot": None if terms.stop_at is None else snapshot_path(root, number),
+            "resume": snapshot_path(root, stops[-1]) if terms.resume else None,
         }
         request |= {key: value for key, value in extension.items() if value is not None}
     documents = {layout.ARTIFACT: run.artifact, "cassette.json": run.cassette, **agents}
     return {**documents, REQUEST: jsonio.as_given(request)}
+
+
+class Staging:
+    """What a backend is given for a run, and what stands around it. A live run adds to each."""
+
+    def files(
+        self, runs: Sequence[Run], number: int, root: str, extended: bool
+    ) -> dict[str, bytes]:
+        return request_files(runs, number, root, extended)
+
+    def around(
+        self, number: int, root: str, transcript: Transcript
+    ) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def kept_files(self, number: int) -> dict[str, bytes]:
+        """What `--keep` leaves besides."""
+        return {}
+
+    def command(self, argv: list[str]) -> list[str]:
+        """What `rerun.sh` runs."""
+        return argv
 
 
 def check_nameable(folder: str) -> None:
@@ -60,5 +84,5 @@ def run_folder(root: str, number: int) -> str:
     return os.path.normpath(os.path.join(root, layout.run_prefix(number))) if number else root
 
 
-def _snapshot(root: str, number: int) -> str:
+def snapshot_path(root: str, number: int) -> str:
     return os.path.join(run_folder(root, number), "snapshot")

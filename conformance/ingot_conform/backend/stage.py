@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 from ingot_conform.backend import Backend, observation, refusals
 from ingot_conform.backend.observation import Observation
-from ingot_conform.backend.request_files import HAND_BACK, OUT, REQUEST, request_files, run_folder
+from ingot_conform.backend.request_files import HAND_BACK, OUT, REQUEST, Staging, run_folder
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
@@ -20,20 +20,29 @@ _HAND_BACK_BYTES = 2**24
 
 
 def observe(
-    backend: Backend, runs: Sequence[Run], folder: str, *, extended: bool, keep: str | None = None
+    backend: Backend,
+    runs: Sequence[Run],
+    folder: str,
+    *,
+    extended: bool,
+    keep: str | None = None,
+    staging: Staging | None = None,
 ) -> list[Observation]:
     """Put `runs` to `backend` in turn, up to the first that it does not answer.
 
     They take place in `folder`, which is then removed, or moved to `keep`.
     """
     seen: list[Observation] = []
+    staging = staging or Staging()
     try:
         for number in range(len(runs)):
-            seen.append(_observe(backend, runs, number, folder, extended, logged=keep is not None))
+            seen.append(
+                _observe(backend, runs, number, folder, extended, staging, logged=keep is not None)
+            )
             if seen[-1].ending.fault:
                 break
         if keep is not None:
-            _keep(backend, runs[: len(seen)], folder, extended, os.path.abspath(keep))
+            _keep(backend, runs[: len(seen)], folder, extended, staging, os.path.abspath(keep))
     finally:
         with suppress(RecursionError):
             shutil.rmtree(folder, ignore_errors=True)
@@ -41,21 +50,29 @@ def observe(
 
 
 def _observe(
-    backend: Backend, runs: Sequence[Run], number: int, root: str, extended: bool, logged: bool
+    backend: Backend,
+    runs: Sequence[Run],
+    number: int,
+    root: str,
+    extended: bool,
+    staging: Staging,
+    logged: bool,
 ) -> Observation:
     run, folder = runs[number], run_folder(root, number)
     with files.naming(folder):
         os.makedirs(os.path.join(folder, OUT))
-        for name, data in request_files(runs, number, root, extended).items():
-            with open(os.path.join(folder, name), "xb") as file:
-                file.write(data)
     expected = run.golden.outputs
-    with ExitStack() as logs:
+    with ExitStack() as held:
         stdout, stderr = (
-            logs.enter_context(open(os.path.join(folder, name), "wb")) if logged else None
+            held.enter_context(open(os.path.join(folder, name), "wb")) if logged else None
             for name in ("stdout.txt", "stderr.txt")
         )
         transcript = Transcript(run.golden.events, run.terms.names, stderr)
+        held.enter_context(staging.around(number, root, transcript))
+        with files.naming(folder):
+            for name, data in staging.files(runs, number, root, extended).items():
+                with open(os.path.join(folder, name), "xb") as file:
+                    file.write(data)
         request = os.path.join(folder, REQUEST)
         ending = backend.answer(
             request, transcript, lambda: observation.excess(folder, expected), stdout
@@ -69,7 +86,12 @@ def _observe(
 
 
 def _keep(
-    backend: Backend, runs: Sequence[Run], root: str, extended: bool, destination: str
+    backend: Backend,
+    runs: Sequence[Run],
+    root: str,
+    extended: bool,
+    staging: Staging,
+    destination: str,
 ) -> None:
     """Move everything to `destination`, with requests that work from there."""
     os.makedirs(root, exist_ok=True)  # The backend may have removed it.
@@ -84,9 +106,10 @@ def _keep(
                 shutil.move(os.path.join(root, name), kept)
         for number in range(len(runs)):
             folder = run_folder(destination, number)
-            command = shlex.join([*backend.argv, os.path.join(folder, REQUEST)])
+            command = shlex.join(staging.command([*backend.argv, os.path.join(folder, REQUEST)]))
             script = f"#!/bin/sh\ncd {shlex.quote(os.getcwd())} && exec {command}\n"
-            contents = request_files(runs, number, destination, extended)
+            contents = staging.files(runs, number, destination, extended)
+            contents |= staging.kept_files(number)
             contents[_RERUN] = os.fsencode(script)
             for path in (folder, *(os.path.join(folder, name) for name in contents)):
                 if path != destination and not _is_plain(path):  # The backend's, so not followed.

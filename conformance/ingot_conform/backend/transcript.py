@@ -75,6 +75,11 @@ class Transcript:
             self.end_line()
             self._unfinished += b"..."  # What follows is not the start of a line.
 
+    def replace(self, old: bytes, new: bytes) -> None:
+        """Put `new` for `old` in the events and the text."""
+        self.events[:] = [line.replace(old, new) for line in self.events]
+        self._head, self._tail = self._head.replace(old, new), self._tail.replace(old, new)
+
     def end_line(self) -> None:
         if self._unfinished:
             self._read(bytes(self._unfinished) + b"\n")

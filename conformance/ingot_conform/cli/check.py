@@ -50,6 +50,7 @@ def _colour(context: click.Context, option: click.Parameter, when: str) -> None:
     "--shard", metavar="I/N", default="1/1", callback=_shard, help="Only one Nth of them."
 )
 @options.compare
+@click.option("--live", is_flag=True, help="Judge it against scripted servers on 127.0.0.1 too.")
 @click.option("--strict", is_flag=True, help="Count an unsupported case as a failure.")
 @click.option("--baseline", metavar="FILE", help="Known failures, which keep the run green.")
 @click.option("--update-baseline", "mend", is_flag=True, help="Create or mend the baseline.")
@@ -106,8 +107,14 @@ def command(
         from ingot_ref.adapter import main
 
         context.exit(main(adapter))
-    everything = suites.find_cases(suite)
-    entries = suites.select(everything, globs, clauses, basis)
+    if settings["live"]:
+        from ingot_conform.live.cases import live_cases
+
+        entries = live_cases(suite, globs, clauses, basis, wire=export is None)
+        if context.get_parameter_source("jobs") is click.core.ParameterSource.DEFAULT:
+            settings["jobs"] *= 2  # A live case spends much of its time waiting.
+    else:
+        entries = suites.select(suites.find_cases(suite), globs, clauses, basis)
     if settings["compare"] == "spec":
         entries = suites.of_the_specs(entries)
     entries = suites.shard(entries, *shard)
@@ -115,7 +122,7 @@ def command(
         return _list(entries, settings["as_json"])
     if export is not None:
         return _export(entries, export)
-    return _check(entries, {entry.name for entry in everything}, suite, shard, **settings)
+    return _check(entries, suite, shard, **settings)
 
 
 def _refuse_misplaced_options(context: click.Context) -> None:
@@ -127,7 +134,6 @@ def _refuse_misplaced_options(context: click.Context) -> None:
 
 def _check(
     entries: list[suites.Entry],
-    all_names: set[str],
     suite: str | None,
     shard: tuple[int, int],
     *,
@@ -137,6 +143,7 @@ def _check(
     jobs: int,
     timeout: float,
     compare: Mode,
+    live: bool,
     strict: bool,
     baseline: str | None,
     mend: bool,
@@ -161,6 +168,7 @@ def _check(
         suite=suite,
         worker=worker,
         unsupported=unsupported,
+        live=live,
         strict=strict,
         compare=compare,
         timeout=timeout,
@@ -180,7 +188,9 @@ def _check(
             return replace(result, rerun=escaped_path(f"{rerun} --case {shlex.quote(case.name)}"))
         return result
 
-    backend = Backend(command_line, worker=worker, timeout=timeout, unsupported=unsupported)
+    backend = Backend(
+        command_line, worker=worker, timeout=timeout, unsupported=unsupported, live=live
+    )
     with backend, options.progress(len(entries)) as advance:
         results = run_all(
             entries, try_one, jobs=jobs, is_last=lambda done: fail_fast and is_new_failure(done)
@@ -195,7 +205,7 @@ def _check(
         not_run=len(entries) - len(results),
     )
     if baseline is not None:
-        report = _against_baseline(report, known, all_names, baseline, mend)
+        report = _against_baseline(report, known, suites.case_names(suite), baseline, mend)
     outputs.publish(report, **forms)
     sys.exit(0 if report.ok else 1)
 

@@ -4,16 +4,17 @@ import click
 
 from ingot_conform.cli import options
 from ingot_conform.errors import CannotJudge
+from ingot_conform.live.cases import live_cases
 from ingot_conform.report.views.explanation import explain
-from ingot_conform.suite.selection import find_cases, select
+from ingot_conform.suite.case import WIRE_AREA
 
 
 @click.command("explain")
 @click.argument("name", metavar="CASE")
 @options.suite
 def command(name: str, suite: str | None) -> None:
-    """Show a case's rule, flow, inputs, expected events and hashed bytes."""
-    entries = select(find_cases(suite), [name])
+    """Show a case's rule, flow, inputs, script, expected events and hashed bytes."""
+    entries = live_cases(suite, [name], wire=name.startswith(WIRE_AREA))
     entries = [entry for entry in entries if entry.name == name] or entries
     if len(entries) > 1:
         raise CannotJudge(f"`{name}` matches {len(entries)} cases, such as `{entries[0].name}`")

@@ -32,6 +32,7 @@ FindingKind: TypeAlias = Literal[
     "failure-text",
     "hand-back",
     "halves",
+    "traffic",
 ]
 
 

@@ -15,7 +15,7 @@ def failed_probe(backend: Backend, case: Case) -> Attempt | None:
     seen, request = probes.failure(backend, extended=False), "a trivial request"
     if seen:
         finding = _finding(seen)
-    elif case.needs and (seen := probes.failure(backend, extended=True)):
+    elif case.is_extended and (seen := probes.failure(backend, extended=True)):
         request = "a trivial extended request"
         finding = _finding(seen)
         finding = replace(finding, cause=f"{finding.cause}, on {request}")

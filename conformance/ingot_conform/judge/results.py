@@ -5,13 +5,14 @@ from typing import Literal, TypeAlias, get_args
 from ingot_conform.compare.findings import Finding
 from ingot_conform.suite.case import area_of
 from ingot_conform.suite.clauses import Basis
+from ingot_ref.formats.contract import DIALECTS
 from ingot_ref.io.jsonio import Structure
 
 Verdict: TypeAlias = Literal["pass", "fail", "crash", "timeout", "unsupported"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
-NEVER_DEMANDED = {"self-calls"}
-"""What a runtime may lack even under `--strict`."""
+NEVER_DEMANDED = {"self-calls", *DIALECTS, "mcp-stdio", "mcp-http", "shared-snapshots"}
+"""What a runtime may lack even under `--strict`. One with no dialect lacks `model-dialect`."""
 
 
 class CaseResult(Structure, frozen=True, kw_only=True):

@@ -24,6 +24,9 @@ LAST_EVENT = {"finished": "runFinished", "stopped": "runStopped"}
 FLAT_SEPARATOR = "--"
 """Stands for `/` in the name of an exported case."""
 
+WIRE_AREA = "live-wire"
+"""Before the name of a replay case whose answers come from the scripted servers."""
+
 
 class Terms(Structure, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
     """The settings of one run of a case, and how it must end."""
@@ -87,6 +90,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     inputs: bytes
     agents: dict[str, bytes] = {}
     memory: bytes | None = None
+    script: bytes | None = None
+    """What the servers do, in a live run. Its cassette is then the replay that has its golden."""
     golden: Golden = Golden()
 
     @property
@@ -112,6 +117,14 @@ class Case(msgspec.Struct, frozen=True):
     def needs(self) -> set[Extension]:
         """What contract 0.1 cannot express of this case."""
         return set().union(*(run.needs for run in self.runs))
+
+    @property
+    def is_live(self) -> bool:
+        return self.runs[0].script is not None
+
+    @property
+    def is_extended(self) -> bool:
+        return self.is_live or bool(self.needs)
 
 
 def area_of(name: str) -> str:

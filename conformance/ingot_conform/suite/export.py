@@ -19,7 +19,7 @@ def export(entries: list[selection.Entry], folder: files.PathLike) -> dict[str, 
     for entry in entries:
         case = _self_contained(entry.load())
         name = case.name.replace("/", FLAT_SEPARATOR)
-        if case.needs or case.manifest.then or case.manifest.contract:
+        if case.is_extended or case.manifest.then or case.manifest.contract:
             parts[selection.EXTENDED][name] = layout.case_files(case)
         else:
             parts[selection.CASES][name] = layout.case_files(case) | _split_manifest(case)

@@ -16,6 +16,9 @@ MANIFEST_EXTRA = "case.extra.toml"
 """In an export, the keys that Ingot's runner would refuse in `case.toml`."""
 
 ARTIFACT = "agent.ir.json"
+SCRIPT = "script.json"
+"""Only a live case has one, for each of its runs."""
+
 _LITTER = (".DS_Store", "Thumbs.db", ".gitkeep")
 
 
@@ -54,6 +57,7 @@ def _read_run(folder: str, terms: Terms, first: Run | None, goldens: bool) -> Ru
         inputs=_read_object(folder + "inputs.json"),
         agents=first.agents if first and inherits else _read_agents(folder, present),
         memory=_read_object(folder + "memory.json") if "memory.json" in present else None,
+        script=files.read_text(folder + SCRIPT) if SCRIPT in present else None,
         golden=read_golden(folder, terms) if goldens else _blank_golden(folder),
     )
 
@@ -112,6 +116,8 @@ def case_files(case: Case) -> dict[str, bytes]:
             own |= {f"agents/{name}": data for name, data in run.agents.items()}
         if run.memory is not None:
             own["memory.json"] = run.memory
+        if run.script is not None:
+            own[SCRIPT] = run.script
         own |= golden_files(run.golden)
         contents |= {run_prefix(number) + path: data for path, data in own.items()}
     return contents

@@ -10,7 +10,7 @@ import msgspec
 from ingot_conform import bundled
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
-from ingot_conform.suite.case import FLAT_SEPARATOR, Case, Manifest, area_of
+from ingot_conform.suite.case import FLAT_SEPARATOR, WIRE_AREA, Case, Manifest, area_of
 from ingot_conform.suite.clauses import Basis
 from ingot_ref.io import files
 
@@ -23,6 +23,7 @@ class Entry(msgspec.Struct, frozen=True, dict=True):
 
     name: str
     folder: str
+    is_live: bool = False
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -32,8 +33,11 @@ class Entry(msgspec.Struct, frozen=True, dict=True):
         return layout.read_case(self.name, self.folder, self.manifest, goldens=goldens)
 
 
-def find_cases(suite: files.PathLike | None = None) -> list[Entry]:
-    """The cases under `suite`, in name order. By default, those that ship with the harness."""
+def find_cases(suite: files.PathLike | None = None, *, live: bool = False) -> list[Entry]:
+    """The cases under `suite`, in name order. By default, those that ship with the harness.
+
+    Those that have a script are among them only with `live`.
+    """
     suite = os.fspath(bundled.SUITE if suite is None else suite)
     roots = [os.path.join(suite, name) for name in (CASES, EXTENDED)]
     found: dict[str, Entry] = {}
@@ -43,7 +47,16 @@ def find_cases(suite: files.PathLike | None = None) -> list[Entry]:
                 raise CannotJudge(f"{suite}: two cases are named `{entry.name}`")
     if not found:
         raise CannotJudge(f"{suite}: no cases here; a suite holds {CASES}/NAME/{layout.MANIFEST}")
-    return [found[name] for name in sorted(found)]
+    entries = [found[name] for name in sorted(found) if live or not found[name].is_live]
+    if not entries:
+        raise CannotJudge(f"{suite}: every case here has a {layout.SCRIPT}, and needs --live")
+    return entries
+
+
+def case_names(suite: files.PathLike | None) -> set[str]:
+    """Every name that a baseline may hold, whether or not the run is live."""
+    names = {entry.name for entry in find_cases(suite, live=True)}
+    return names | {f"{WIRE_AREA}/{name}" for name in names}
 
 
 def _walk(folder: str, name: str) -> Iterator[Entry]:
@@ -51,7 +64,9 @@ def _walk(folder: str, name: str) -> Iterator[Entry]:
         children = os.listdir(folder)
     # A folder that has lost its manifest is still a case, and loading it will say what is missing.
     if layout.MANIFEST in children or layout.ARTIFACT in children:
-        yield Entry(name or os.path.basename(os.path.abspath(folder)), folder)
+        yield Entry(
+            name or os.path.basename(os.path.abspath(folder)), folder, layout.SCRIPT in children
+        )
         return
     for child in children:
         path = os.path.join(folder, child)
@@ -114,5 +129,7 @@ def _suggestion(pattern: str, names: Sequence[tuple[str, ...]]) -> str:
     from difflib import get_close_matches
 
     known = sorted({name for own in names for name in own})
+    if pattern.startswith("live-") and not any(name.startswith("live-") for name in known):
+        return "; live cases need --live"
     close = [name for name in known if pattern in name] or get_close_matches(pattern, known)
     return f"; did you mean `{close[0]}`?" if close else ""

@@ -22,6 +22,7 @@ _KIND_IN_A_CASE: dict[str, Kind] = {
     layout.MANIFEST: "case",
     layout.MANIFEST_EXTRA: "case-extra",
     layout.ARTIFACT: "ir",
+    layout.SCRIPT: "script",
     "cassette.json": "cassette",
     "inputs.json": "inputs",
     "memory.json": "inputs",

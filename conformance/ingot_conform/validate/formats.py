@@ -14,6 +14,8 @@ from msgspec import Meta
 from msgspec.structs import FieldInfo
 
 from ingot_conform.backend.transcript import Note
+from ingot_conform.live.log import Log
+from ingot_conform.live.script import Script
 from ingot_conform.report.baseline import Baseline
 from ingot_conform.report.model import Report
 from ingot_conform.suite.case import Manifest
@@ -41,6 +43,8 @@ FORMATS: dict[str, Any] = {
     "note": Note,
     "case": Manifest,
     "case-extra": Manifest,
+    "script": Script,
+    "traffic": Log,
     "inputs": dict[str, Json],
     "baseline": Baseline,
     "report": Report,

@@ -19,6 +19,8 @@ Kind: TypeAlias = Literal[
     "hand-back",
     "case",
     "case-extra",
+    "script",
+    "traffic",
     "inputs",
     "baseline",
     "report",

@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -152,6 +153,13 @@ class Process:
         self._stderr.close()
         if self._child.stdin:
             self._child.stdin.close()
+
+    def terminate(self) -> None:
+        with suppress(OSError):
+            if sys.platform == "win32":
+                self._child.terminate()
+            else:
+                os.killpg(self.pid, signal.SIGTERM)  # A wrapper script would not pass it on.
 
     def kill(self) -> None:
         if self.alive:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from click import style
 
+from ingot_conform.live.cases import scripts_of
+from ingot_conform.live.explanation import script_lines
 from ingot_conform.oracle import choices, reference
 from ingot_conform.report.views.flow import outline
 from ingot_conform.suite.case import Case, Run, Terms
@@ -37,6 +39,8 @@ def explain(case: Case, folder: str) -> Iterator[str]:
             for document in (run.artifact, *run.agents.values()):
                 yield from _section("Flow", outline(document))
         yield from _section("Inputs", _inputs(run))
+        if run.script:
+            yield from _section("Script", script_lines(scripts_of(case)[number - 1]))
         yield from _section("Expected", _expected(run))
         yield from _section("Expected events", [line.decode() for line in run.golden.events])
         yield from _section("Also accepted", [choices.MEANINGS[c] for c in run.terms.accepts])

@@ -1,0 +1,150 @@
+"""Trying a live case: the usual verdict on its events, and the checks of its traffic."""
+
+import zlib
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from ingot_conform.backend import Backend, probes
+from ingot_conform.backend.observation import Observation
+from ingot_conform.backend.stage import observe
+from ingot_conform.compare.events import Mode
+from ingot_conform.compare.findings import Finding
+from ingot_conform.judge.attempts import Attempt, judge_attempt
+from ingot_conform.judge.verdict import failure_reasons
+from ingot_conform.live import checks
+from ingot_conform.live.cases import scripts_of
+from ingot_conform.live.script import Alternative, Script
+from ingot_conform.live.stage import Left, LiveStaging, in_dialect
+from ingot_conform.suite.case import Case, Golden, Run
+from ingot_ref.formats.contract import DIALECTS
+
+SOME_DIALECT = "model-dialect"
+"""What a backend lacks if it has none of the three."""
+
+
+def missing_features(backend: Backend, case: Case) -> set[str]:
+    has, scripts = probes.extensions(backend), scripts_of(case)
+    needed = {*case.needs}.union(*(script.features for script in scripts))
+    if any(script.people is not None for script in scripts):
+        needed.discard("approvals")  # The person decides the gates.
+    for script in scripts:
+        if script.dialect in DIALECTS:
+            needed.add(script.dialect)
+        elif script.dialect and has.isdisjoint(DIALECTS):
+            needed.add(SOME_DIALECT)
+    return needed - has
+
+
+def attempt(
+    backend: Backend,
+    case: Case,
+    folder: str,
+    mode: Mode,
+    keep: str | None,
+    can_run: Callable[[], bool],
+) -> Attempt:
+    """The first dialect in which the case does not pass decides."""
+    written = scripts_of(case)
+    for dialect in _dialects(backend, case, written):
+        scripts = [in_dialect(script, dialect) for script in written]
+        staging = LiveStaging(backend, scripts)
+        seen = observe(backend, case.runs, folder, extended=True, keep=keep, staging=staging)
+        result = _judge(case, scripts, seen, staging.left, mode, can_run)
+        if result.verdict != "pass":
+            return _in(dialect, result) if result.verdict != "unsupported" else result
+    return result
+
+
+def _dialects(backend: Backend, case: Case, scripts: list[Script]) -> Sequence[str | None]:
+    has = [dialect for dialect in DIALECTS if dialect in probes.extensions(backend)]
+    wanted = {script.dialect for script in scripts}
+    if "each" in wanted:
+        return has
+    # By its name alone, so that a rerun or a shard gives a case the same dialect.
+    return [has[zlib.crc32(case.name.encode()) % len(has)] if "any" in wanted else None]
+
+
+def _in(dialect: str | None, result: Attempt) -> Attempt:
+    prefix = f"in the {dialect} dialect: " if dialect else ""
+    return replace(
+        result, findings=[replace(f, message=prefix + f.message) for f in result.findings]
+    )
+
+
+def _judge(
+    case: Case,
+    scripts: list[Script],
+    seen: list[Observation],
+    left: list[Left],
+    mode: Mode,
+    can_run: Callable[[], bool],
+) -> Attempt:
+    if scripts[0].interrupts and left[0].log:  # How it ends is open, except for the checks.
+        result = Attempt("pass", [], seen, True, ())
+    else:
+        case, result = _best_reading(case, scripts, seen, mode, can_run)
+    if result.verdict == "unsupported":
+        return result
+    found = [
+        replace(finding, message=f"run {number + 1} of {len(case.runs)}: {finding.message}")
+        if case.manifest.then
+        else finding
+        for number in range(len(result.seen))
+        for finding in _traffic_findings(case, number, scripts[number], seen[number], left)
+    ]
+    if not found:
+        return result
+    return replace(
+        result,
+        verdict="fail" if result.verdict == "pass" else result.verdict,
+        findings=found + result.findings,
+        against_specs=(*found, *(result.against_specs or ())),
+    )
+
+
+def _best_reading(
+    case: Case,
+    scripts: list[Script],
+    seen: list[Observation],
+    mode: Mode,
+    can_run: Callable[[], bool],
+) -> tuple[Case, Attempt]:
+    """Against the golden or, if that fails, against an alternative that passes."""
+    usual = judge_attempt(case, seen, mode, can_run)
+    for number, script in enumerate(scripts if usual.verdict != "pass" else ()):
+        for alternative in script.alternatives:
+            runs = list(case.runs)
+            runs[number] = _ending_in(alternative, runs[number])
+            other = judge_attempt(replace(case, runs=runs), seen, mode, can_run)
+            if other.verdict == "pass":
+                return replace(case, runs=runs), other
+    return case, usual
+
+
+def _ending_in(alternative: Alternative, run: Run) -> Run:
+    outputs = {name: text.encode() for name, text in alternative.outputs.items()}
+    golden = Golden([line.encode() for line in alternative.events], outputs, run.golden.memory)
+    terms = replace(
+        run.terms, outcome=alternative.outcome, accepts=alternative.accepts, failure_names=()
+    )
+    return replace(run, terms=terms, golden=golden)
+
+
+def _traffic_findings(
+    case: Case, number: int, script: Script, seen: Observation, left: list[Left]
+) -> list[Finding]:
+    evidence = checks.Evidence(
+        case=case,
+        number=number,
+        script=script,
+        log=left[number].log,
+        events=seen.transcript.events,
+        has_failed=bool(seen.ending.code or seen.ending.fault),
+        reasons="\n".join(failure_reasons(seen)),
+        plain_text=seen.transcript.text.decode(errors="replace"),
+        recording=left[number].recording,
+        earlier_recording=left[number - 1].recording if number else None,
+        snapshot=left[number].snapshot,
+    )
+    return checks.findings(evidence)

@@ -1,0 +1,139 @@
+"""The checks that every live run gets, because they follow from its script."""
+
+from collections.abc import Sequence
+
+from ingot_conform.backend import keys
+from ingot_conform.live.checks import files
+from ingot_conform.live.checks.evidence import Evidence, Offence, Offences
+from ingot_conform.live.checks.schemas import schema_fault
+from ingot_conform.live.log import Exchange
+from ingot_conform.live.script import ModelAsk, ToolAsk
+from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_conform.live.servers.dialects.common import at
+from ingot_conform.live.servers.model import lacking, not_shown
+from ingot_ref.io import jsonio
+
+WHOLE_CEILING, STREAMED_CEILING = 16_000, 64_000
+"""Runtime 0.3 §4."""
+
+
+def offences(evidence: Evidence) -> Offences:
+    script = evidence.script
+    yield from _secrets(evidence)
+    requests = evidence.received("model")
+    for stray in (request for request in requests if not request.server):
+        yield Offence("a request goes to no endpoint of the manifest", "", stray, "model.request")
+    requests = [request for request in requests if request.server]
+    for index, ask in enumerate(script.models):
+        yield from _of_the_best(evidence, [_model_request(ask, e) for e in _for(requests, index)])
+    calls = evidence.received("tools", "tools/call")
+    for index, call in enumerate(script.tools):
+        yield from _of_the_best(evidence, [_tool_call(call, e) for e in _for(calls, index)])
+    yield from _counts(evidence, "model request", script.models, requests, "model.request")
+    yield from _counts(evidence, "tool call", script.tools, calls, "tools.call")
+    yield from _people(evidence)
+    if script.records:
+        yield from files.replayed_by_the_reference(evidence)
+
+
+def _for(exchanges: list[Exchange], call: int | None) -> list[Exchange]:
+    return [exchange for exchange in exchanges if exchange.call == call]
+
+
+def _of_the_best(evidence: Evidence, by_request: list[Offences]) -> Offences:
+    """A call made ahead of a failure is not in the script, and may be taken for one that is."""
+    found = [list(offences) for offences in by_request]
+    if all(found) or not evidence.script.allows_surplus:
+        yield from (offence for offences in found for offence in offences)
+
+
+def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
+    asked = WORDINGS[exchange.server].read(exchange.path, exchange.body)
+    for part, missing in lacking(ask, asked.text).items():
+        if missing:
+            cause = f"a model request lacks the {part}"
+            yield Offence(cause, f"`{missing[0]}`", exchange, "model.request")
+    if fault := schema_fault(ask.schema, asked.schema, exchange.server):
+        yield Offence(*fault, exchange, "model.schema")
+    if ask.model not in (None, asked.model):
+        detail = f"`{asked.model}`, and the artifact pins `{ask.model}`"
+        yield Offence("a request names the wrong model", detail, exchange, "startup.model-choice")
+    if ask.ceiling is not None:
+        most = min(ask.ceiling, STREAMED_CEILING if asked.streams else WHOLE_CEILING)
+        if type(asked.cap) is not int or not 1 <= asked.cap <= most:
+            cause = "a request's cap on output tokens is out of bounds"
+            cap = "none" if asked.cap is None else asked.cap
+            yield Offence(cause, f"{cap}, and must be 1 to {most}", exchange, "model.ceiling")
+
+
+def _tool_call(call: ToolAsk, exchange: Exchange) -> Offences:
+    name = at(exchange.body, "params", "name")
+    arguments = at(exchange.body, "params", "arguments") or {}
+    if (exchange.server, name) != (call.server, call.name):
+        detail = f"it must be `{call.name}` on `{call.server}`"
+        yield Offence("a call goes to the wrong tool", detail, exchange, "mcp.routing")
+    elif arguments != call.arguments:
+        detail = f"they must be {jsonio.compact(call.arguments).decode()}"
+        yield Offence("a tool gets the wrong arguments", detail, exchange, "mcp.calling")
+
+
+def _counts(
+    evidence: Evidence,
+    noun: str,
+    calls: Sequence[ModelAsk | ToolAsk],
+    exchanges: list[Exchange],
+    general: str,
+) -> Offences:
+    # In a run that must end early, one call too many is the case's own rule that is broken.
+    own = evidence.case.manifest.clauses
+    is_cut_short = evidence.run.terms.outcome != "finished" or evidence.script.replays
+    unscripted = own[0] if own and is_cut_short else general
+    went_all_the_way = len(evidence.events) >= len(evidence.run.golden.events)
+    for index, call in enumerate(calls):
+        made = _for(exchanges, index)
+        about = call.prompt if isinstance(call, ModelAsk) else call.name
+        if call.most is not None and len(made) > call.most:
+            cause = f"a {noun} is repeated" if call.most else f"a {noun} is made that must not be"
+            clause = call.clause or (general if call.most else unscripted)
+            # How often it is repeated is up to the runtime, and would make the report vary.
+            yield Offence(cause, f"`{about}`", made[max(call.most - 1, 0)], clause)
+        elif len(made) < call.least and went_all_the_way:
+            yield Offence(f"a {noun} never arrives", f"`{about}`", None, general)
+    if (surplus := _for(exchanges, None)) and not evidence.script.allows_surplus:
+        yield Offence(f"a {noun} is made that must not be", "", surplus[0], unscripted)
+
+
+def _people(evidence: Evidence) -> Offences:
+    for exchange in evidence.received("person"):
+        if exchange.call is None:
+            yield Offence("a person is asked once too often", "", exchange, "consult.asked")
+            continue
+        ask = (evidence.script.people or ())[exchange.call]
+        clause = "approvals.denied" if type(ask.reply) is bool else "consult.asked"
+        if exchange.was_unannounced:
+            cause = "a person is asked before the asking event is written"
+            yield Offence(cause, "flush it to stderr first", exchange, clause)
+        if at(exchange.body, "node") != ask.node:
+            cause = "a person is asked out of turn"
+            yield Offence(cause, f"`{ask.node}` comes next", exchange, clause)
+        elif missing := not_shown(ask.context, jsonio.compact(exchange.body).decode()):
+            cause = "a person is not shown the question's context"
+            yield Offence(cause, f"`{missing[0]}`", exchange, clause)
+
+
+def _secrets(evidence: Evidence) -> Offences:
+    places = {
+        "an event": b"\n".join(evidence.events),
+        "the cassette": evidence.recording or b"",
+        "the snapshot": evidence.snapshot or b"",
+    }
+    for noun, secret in (("model's key", keys.MODEL_KEY), ("tool server's token", keys.TOOL_TOKEN)):
+        echoed = next((exchange for exchange in evidence.log if secret in exchange.reply), None)
+        for place, content in places.items():
+            if secret.encode() in content:
+                yield Offence(f"the {noun} is written into {place}", "", echoed, "model.secrets")
+    for exchange in evidence.received("tools"):
+        if keys.MODEL_KEY.encode() in jsonio.compact([exchange.headers, exchange.body]):
+            cause = "the model's key reaches a tool server"
+            way = "in its environment" if exchange.method == "start" else "in a request"
+            yield Offence(cause, f"`{exchange.server}` has it {way}", None, "model.secrets")

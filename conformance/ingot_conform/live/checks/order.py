@@ -1,0 +1,93 @@
+"""Checks of what reached the servers when, and of how a run ended."""
+
+from ingot_conform.backend import keys
+from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
+from ingot_conform.live.log import Exchange
+from ingot_conform.live.servers.dialects import WORDINGS
+
+
+def _calls(evidence: Evidence, party: str) -> list[Exchange]:
+    return evidence.received(party, *(["tools/call"] if party == "tools" else []))
+
+
+@check
+def peak(evidence: Evidence, most: int, party: str = "model") -> Offences:
+    """No more than `most` calls to the `model`, the `tools` or the `person` are open at once."""
+    calls = _calls(evidence, party)
+    for call in calls:
+        held = [e for e in calls if e.opened <= call.opened < (e.closed or call.opened + 1)]
+        if len(held) > most:
+            yield Offence(f"too many calls to the {party} are open at once", f"more than {most}")
+
+
+@check
+def in_order(evidence: Evidence, party: str = "model") -> Offences:
+    """Calls arrive in the order of the script."""
+    latest = 0
+    for exchange in _calls(evidence, party):
+        if (exchange.call or 0) < latest:
+            yield Offence(f"calls to the {party} arrive out of order", "", exchange)
+        latest = max(latest, exchange.call or 0)
+
+
+@check
+def drained(evidence: Evidence) -> Offences:
+    """The runtime waits for the reply to every model request that it has sent."""
+    for exchange in evidence.received("model"):
+        if exchange.was_abandoned:
+            yield Offence("a request is abandoned before its reply", "", exchange)
+
+
+@check
+def untouched(evidence: Evidence, server: str | None = None) -> Offences:
+    """Nothing reaches the tool server `server` or, without one, any server. None is started."""
+    for exchange in evidence.log:
+        if server in (None, exchange.server):
+            shown = None if exchange.method == "start" else exchange
+            how = "started" if exchange.process else "reached"
+            name = exchange.server or exchange.party
+            yield Offence(f"a server is {how} that must not be", f"`{name}`", shown)
+            return
+
+
+@check
+def names(evidence: Evidence, words: list[str | list[str]]) -> Offences:
+    """A failure's text holds each of `words`, in any letter case. Of a list, one is enough."""
+    text = f"{evidence.reasons}\n{evidence.plain_text}".lower()
+    faults = [e for e in evidence.log if e.reply]
+    for word in words if evidence.has_failed else ():
+        options = [word] if isinstance(word, str) else word
+        if not any(option.lower() in text for option in options):
+            wanted = " or ".join(f"`{option}`" for option in options)
+            cause = "the failure does not name all that it must"
+            yield Offence(cause, f"it lacks {wanted}", faults[-1] if faults else None)
+
+
+@check
+def token_unsaid(evidence: Evidence) -> Offences:
+    """The tool server's token is in no plain line of stderr either."""
+    if keys.TOOL_TOKEN in evidence.plain_text:
+        yield Offence("the tool server's token is written into a message")
+
+
+@check
+def never_ends_well(evidence: Evidence) -> Offences:
+    """A run that is interrupted writes neither `runFinished` nor `runStopped`."""
+    for name in ("runFinished", "runStopped"):
+        if any(f'"{name}"'.encode() in line for line in evidence.events):
+            yield Offence("an interrupted run claims to have ended well", f"it wrote `{name}`")
+
+
+@check
+def stream_not_retried(evidence: Evidence) -> Offences:
+    """Once a stream has delivered some text, its call is not asked again."""
+    delivered: dict[int, Exchange] = {}
+    for exchange in evidence.received("model"):
+        if exchange.call is None:
+            continue
+        if earlier := delivered.get(exchange.call):
+            yield Offence("a stream is retried after it has delivered text", "", earlier)
+        reply = evidence.script.models[exchange.call].replies[0]
+        streams = WORDINGS[exchange.server].read(exchange.path, exchange.body).streams
+        if streams and reply.text and exchange.reply.startswith("200"):
+            delivered[exchange.call] = exchange

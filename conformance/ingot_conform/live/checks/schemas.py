@@ -1,0 +1,44 @@
+"""Whether a request's JSON Schema says what Runtime 0.1 §6 demands, in any spelling."""
+
+from urllib.parse import unquote
+
+from ingot_conform.live.servers.dialects.common import at
+from ingot_ref.io.jsonio import Json
+
+
+def schema_fault(wanted: Json, sent: Json, dialect: str) -> tuple[str, str] | None:
+    """A cause and its detail. In `wanted`, `{}` stands for a part that is left open."""
+    if wanted == "open":
+        return None
+    if wanted == "none":
+        return None if sent is None else ("a request for prose or `json` carries a schema", "")
+    if sent is None:
+        return "a typed request carries no schema", ""
+    if wanted == "some":
+        return None
+    # Gemini's older kind of schema has no way to forbid other properties.
+    fault = _difference(wanted, sent, sent, "the root", may_be_open=dialect == "google")
+    return ("a request's schema does not fit the type", fault) if fault else None
+
+
+def _difference(wanted: Json, sent: Json, root: Json, place: str, may_be_open: bool) -> str | None:
+    if not wanted:
+        return None
+    if type(reference := at(sent, "$ref")) is str:
+        sent = at(root, *map(unquote, reference.split("/")[1:]))
+    if str(at(sent, "type")).lower() != wanted["type"]:
+        return f"{place} must have the type `{wanted['type']}`"
+    inner = {"items": (wanted["items"], at(sent, "items"))} if "items" in wanted else {}
+    if "properties" in wanted:
+        properties, required = at(sent, "properties") or {}, at(sent, "required") or []
+        if type(properties) is not dict or properties.keys() != wanted["properties"].keys():
+            return f"{place} must have just the properties {', '.join(wanted['properties'])}"
+        for name in wanted["required"]:
+            if type(required) is not list or name not in required:
+                return f"{place} must require `{name}`"
+        is_closed = may_be_open or at(sent, "additionalProperties") is False
+        if wanted.get("additionalProperties") is False and not is_closed:
+            return f"{place} must have `additionalProperties: false`"
+        inner = {name: (wanted["properties"][name], properties[name]) for name in properties}
+    faults = (_difference(*pair, root, f"`{name}`", may_be_open) for name, pair in inner.items())
+    return next(filter(None, faults), None)

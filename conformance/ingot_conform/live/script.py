@@ -1,0 +1,245 @@
+"""A live run's `script.json`: how the servers are set up, what they say, and what is checked.
+
+`${KEY}` and `${TOKEN}` anywhere in the file stand for the made-up model key and tool token.
+"""
+
+from typing import Literal, TypeAlias
+
+from ingot_conform.backend import keys
+from ingot_conform.suite.case import Choice, Outcome
+from ingot_ref.events import Count, Usage
+from ingot_ref.formats.contract import Dialect, LiveFeature
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json, Structure, always_written
+
+PROVIDER, MODEL = "scripted", "model-1"
+"""A live artifact pins `scripted/model-1`, unless its case is about the choice of a model."""
+
+Finish: TypeAlias = Literal["stop", "length", "refusal"]
+
+
+class _Part(Structure, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A part of a script, in which a misspelt key is an error."""
+
+
+class Hold(_Part, frozen=True, kw_only=True):
+    """What a reply waits for. What does not soon happen is given up, so nothing can deadlock."""
+
+    after: tuple[Count, ...] = ()
+    """The model calls, by position from 0, that are answered first."""
+    until_open: Count = 0
+    """How many requests of this kind, the model's or the tools', are to be open at once."""
+    seconds: float = 0
+    """A pause after that, in which a runtime may hang up."""
+
+
+class ModelReply(_Part, frozen=True, kw_only=True):
+    """What the model server does with one request, in any dialect, streamed or whole."""
+
+    text: str = ""
+    """The answer exactly as the model writes it, so JSON text for a type that is not prose."""
+    usage: Usage | None = Usage(10, 5)
+    model: str = "stub-1"
+    finish: Finish = "stop"
+    """Why the model stopped."""
+    status: int = 200
+    """Any other than 200 is an error, with `error` for its message."""
+    error: str | None = None
+    """With the status 200, an error that is reported in the stream, after the text."""
+    breaks: Literal["before-reply", "before-finish", "inside-chunk"] | None = None
+    """Where the connection closes: at once, cleanly after the text, or in the middle of a chunk."""
+    finishes_after_error: bool = False
+    """Whether a stream goes on to its usual end after `error`."""
+    piece: Count = 0
+    """How many characters each delta has. With 0, the text comes in two halves."""
+    packet: Count = 0
+    """How many bytes are written at a time, even within a character. With 0, all at once."""
+    framing: Literal["lf", "crlf", "comments", "no-space"] = "lf"
+    """How the event stream is spelt: line ends, keep-alive comments, no space after `data:`."""
+    hold: Hold = Hold()
+    """What the reply waits for."""
+    interrupts: bool = False
+    """The runner sends the backend SIGTERM, and refuses the request only a second later."""
+
+    @property
+    def is_fault(self) -> bool:
+        return bool(self.status != 200 or self.error or self.breaks or self.finish != "stop")
+
+
+class _Call(_Part, frozen=True, kw_only=True):
+    least: Count = 1
+    """How many requests must ask it, if the run gets that far."""
+    most: Count | None = 1
+    """How many requests may ask it. Null leaves retries open."""
+    clause: str | None = None
+    """The clause that a request too many offends."""
+
+
+class ModelAsk(_Call, frozen=True, kw_only=True):
+    """One model call. A request is taken for the call whose texts it holds."""
+
+    prompt: str
+    system: str = ""
+    """The system text."""
+    context: tuple[str, ...] = ()
+    """The strings, keys and whole numbers in the call's context."""
+    schema: Json = "open"
+    """The JSON Schema that the request must carry, or `none`, `some` or `open`."""
+    ceiling: Count | None = None
+    """The most output tokens that it may ask for. The transport's ceiling then holds too."""
+    model: str | None = None
+    """The model that it must name."""
+    replies: tuple[ModelReply, ...]
+    """One for each request that asks it. The last is repeated."""
+
+
+class ToolReply(_Part, frozen=True, kw_only=True):
+    """What a tool server does with one request, on either transport."""
+
+    result: Json = None
+    """The JSON-RPC `result`. A handshake's is filled in when this is null."""
+    error: Json = None
+    """The JSON-RPC `error`, in place of a result."""
+    before: tuple[Json, ...] = ()
+    """Messages that are sent first. An `id` of `${ID}` stands for the request's own."""
+    instead: Literal["exit", "silence", "notifications"] | None = None
+    """No reply: the process exits or the connection drops; nothing comes; only progress comes."""
+    stderr: str = ""
+    """What a stdio server writes to standard error first."""
+    status: int = 200
+    """Over HTTP, any other than 200 is sent with no message."""
+    hold: Hold = Hold()
+    """What the reply waits for."""
+
+
+class ToolAsk(_Call, frozen=True, kw_only=True):
+    """One `tools/call`. A request is taken for the call with its name and arguments."""
+
+    server: str
+    """The name of the server that must get it."""
+    name: str
+    """The server's name for the tool."""
+    arguments: dict[str, Json] = {}
+    """By parameter name."""
+    replies: tuple[ToolReply, ...]
+    """One for each request that asks it. The last is repeated."""
+
+
+class ToolServer(_Part, frozen=True, kw_only=True):
+    """One `[[mcp.server]]`, and how it behaves apart from its calls."""
+
+    name: str = "toolbox"
+    transport: Literal["stdio", "http"] = "stdio"
+    tools: tuple[str, ...] = ()
+    """The names that it publishes."""
+    input_schema: Json = None
+    """What it publishes for each tool. By default, any object."""
+    page: Count = 0
+    """How many tools each page of `tools/list` has. With 0, there is one page."""
+    revision: str | None = None
+    """The revision that it answers with. By default, the client's."""
+    has_tools: bool = True
+    """Whether it declares the `tools` capability."""
+    initialize: ToolReply = ToolReply()
+    """Its reply to `initialize`."""
+    session: bool = True
+    """Over HTTP, whether it gives out a session id."""
+    streams: bool = False
+    """Over HTTP, whether a lone reply comes as an event stream too."""
+    delete_status: int = 200
+    """Over HTTP, its status for the DELETE that ends a session."""
+    settings: dict[str, Json] = {}
+    """More keys of its table in the manifest, such as `tools`, `pass-env` or `auth-env`.
+    Null takes a key out."""
+
+
+class PersonAsk(_Part, frozen=True, kw_only=True):
+    """One gate or question. They are answered in order."""
+
+    node: str
+    reply: bool | str | None = None
+    """A decision, an answer, or null for a person who has left."""
+    context: tuple[str, ...] = ()
+    """What the person must be shown."""
+    is_announced: bool = True
+    """Whether the reply waits for the asking event. A sub-agent's events may be left out."""
+
+
+class Check(_Part, frozen=True, kw_only=True):
+    """One of the checks in docs/live.md, and the clause that failing it offends."""
+
+    name: str
+    clause: str
+    """The clause's id."""
+    arguments: dict[str, Json] = {}
+    """What the check takes, by name."""
+
+
+class Alternative(_Part, frozen=True, kw_only=True):
+    """Another right result, where the specs bear two readings."""
+
+    outcome: Outcome
+    events: tuple[str, ...]
+    """Each as its line of the stream."""
+    outputs: dict[str, str] = {}
+    """The text of each artifact, by its file name."""
+    accepts: tuple[Choice, ...] = ()
+
+
+class Script(_Part, frozen=True, kw_only=True):
+    """All that the servers do in one run."""
+
+    script_version: Literal[1] = always_written(1)
+    """The version of this format."""
+    dialect: Literal["each", "any"] | Dialect | None = None
+    """Each that the backend has, in turn; any one of them; a given one; or null for no model."""
+    has_key: bool = True
+    """Whether the variable that the manifest names for the model's key is set."""
+    max_concurrency: Count | None = None
+    """`[model] max-concurrency`."""
+    tool_timeout: Count | None = None
+    """`[mcp] timeout-seconds`."""
+    servers: tuple[ToolServer, ...] = ()
+    """The tool servers."""
+    models: tuple[ModelAsk, ...] = ()
+    """The model calls, in the order of a sequential run."""
+    tools: tuple[ToolAsk, ...] = ()
+    """The tool calls, in the same order."""
+    people: tuple[PersonAsk, ...] | None = None
+    """Null means that nobody is there."""
+    allows_surplus: bool = False
+    """Whether calls that the script lacks may be made, as when a fan-out overlaps and fails."""
+    records: bool = False
+    """Whether a cassette is asked for. The reference must replay it to the same events."""
+    replays: Literal["cassette", "recording"] | None = None
+    """The request is a replay, of the run's cassette or of the backend's last recording. The
+    manifest only lies beside the artifact."""
+    snapshot: dict[str, Json] | None = None
+    """The reference's snapshot, which the run resumes in place of the backend's own."""
+    needs: tuple[LiveFeature, ...] = ()
+    """Features that it needs besides those that follow from the rest."""
+    checks: tuple[Check, ...] = ()
+    """Checks besides those that every live run gets."""
+    alternatives: tuple[Alternative, ...] = ()
+    """Results that are right besides the golden."""
+
+    @property
+    def features(self) -> set[str]:
+        """What a backend must have, except for the choice of a dialect."""
+        implied = {
+            "people": self.people is not None,
+            "recording": self.records,
+            "shared-snapshots": self.snapshot is not None,
+        }
+        needed = {name for name, is_needed in implied.items() if is_needed}
+        return {*needed, *self.needs, *(f"mcp-{server.transport}" for server in self.servers)}
+
+    @property
+    def interrupts(self) -> bool:
+        return any(reply.interrupts for call in self.models for reply in call.replies)
+
+
+def parse_script(data: bytes) -> Script:
+    for name, secret in (("${KEY}", keys.MODEL_KEY), ("${TOKEN}", keys.TOOL_TOKEN)):
+        data = data.replace(name.encode(), secret.encode())
+    return jsonio.decode(data, Script)

@@ -1,0 +1,21 @@
+"""The three wire formats of a model server. Each module reads a request and words a reply."""
+
+from typing import Protocol
+
+from ingot_conform.live.script import ModelReply
+from ingot_conform.live.servers.dialects import anthropic, google, openai
+from ingot_conform.live.servers.dialects.common import Asked, Stream
+from ingot_ref.io.jsonio import Json
+
+
+class Wording(Protocol):
+    PATH: str
+    """What follows the server's address in the manifest's `base-url`."""
+
+    def read(self, path: str, body: Json) -> Asked: ...
+    def whole(self, asked: Asked, reply: ModelReply) -> Json: ...
+    def stream(self, asked: Asked, reply: ModelReply) -> Stream: ...
+    def error(self, status: int, message: str) -> Json: ...
+
+
+WORDINGS: dict[str, Wording] = {"openai": openai, "anthropic": anthropic, "google": google}

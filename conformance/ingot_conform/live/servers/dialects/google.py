@@ -1,0 +1,88 @@
+"""Google's Gemini. It takes each key in camel case or with underscores."""
+
+import re
+from urllib.parse import unquote
+
+from ingot_conform.live.script import ModelReply
+from ingot_conform.live.servers.dialects.common import (
+    Asked,
+    Event,
+    Stream,
+    at,
+    first,
+    pieces,
+    text_in,
+    tool_input,
+)
+from ingot_ref.io.jsonio import Json
+
+PATH = "/v1beta"
+
+_REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}
+_ERRORS = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
+}
+
+
+def read(path: str, body: Json) -> Asked:
+    config = _field(body, "generationConfig")
+    function = at(_field(at(body, "tools", 0), "functionDeclarations"), 0)
+    schema = _field(config, "responseJsonSchema", "responseSchema")
+    model = re.search(r"/models/([^:?]+):", path)
+    return Asked(
+        text=text_in(_field(body, "systemInstruction"), at(body, "contents")),
+        model=model and unquote(model[1]),
+        schema=first(schema, _field(function, "parametersJsonSchema", "parameters")),
+        tool=at(function, "name") if schema is None else None,
+        cap=_field(config, "maxOutputTokens"),
+        streams=":streamGenerateContent" in path,
+    )
+
+
+def whole(asked: Asked, reply: ModelReply) -> Json:
+    return _last(reply, _function_call(asked, reply) or {"text": reply.text})
+
+
+def stream(asked: Asked, reply: ModelReply) -> Stream:
+    call = _function_call(asked, reply)
+    parts = [call] if call else [{"text": piece} for piece in pieces(reply)]
+    text: list[Event] = [_response(reply, part, {}) for part in parts]
+    return Stream(text, [_last(reply, {"text": ""})])
+
+
+def error(status: int, message: str) -> Json:
+    return {
+        "error": {"code": status, "message": message, "status": _ERRORS.get(status, "INTERNAL")}
+    }
+
+
+def _field(value: Json, *names: str) -> Json:
+    spellings = [*names, *(re.sub("[A-Z]", r"_\g<0>", name).lower() for name in names)]
+    return first(*(at(value, name) for name in spellings))
+
+
+def _function_call(asked: Asked, reply: ModelReply) -> Json:
+    given = tool_input(asked, reply)
+    return None if given is None else {"functionCall": {"name": asked.tool, "args": given}}
+
+
+def _response(reply: ModelReply, part: Json, more: dict[str, Json]) -> dict[str, Json]:
+    candidate = {"content": {"role": "model", "parts": [part]}, "index": 0, **more}
+    return {"candidates": [candidate], "modelVersion": reply.model}
+
+
+def _last(reply: ModelReply, part: Json) -> dict[str, Json]:
+    response = _response(reply, part, {"finishReason": _REASONS[reply.finish]})
+    if usage := reply.usage:
+        response["usageMetadata"] = {
+            "promptTokenCount": usage.input_tokens,
+            "cachedContentTokenCount": usage.cache_read_tokens,
+            "candidatesTokenCount": usage.output_tokens,
+            "totalTokenCount": usage.total,
+        }
+    return response

@@ -1,0 +1,107 @@
+"""OpenAI's Chat Completions."""
+
+from ingot_conform.live.script import ModelReply
+from ingot_conform.live.servers.dialects.common import (
+    Asked,
+    Event,
+    Stream,
+    at,
+    first,
+    pieces,
+    text_in,
+)
+from ingot_ref.io.jsonio import Json
+
+PATH = "/v1/chat/completions"
+
+_REFUSAL = "I cannot help with that."
+_ERRORS = {
+    400: ("invalid_request_error", None),
+    401: ("invalid_request_error", "invalid_api_key"),
+    404: ("invalid_request_error", "model_not_found"),
+    429: ("requests", "rate_limit_exceeded"),
+}
+
+
+def read(path: str, body: Json) -> Asked:
+    function = at(body, "tools", 0, "function")
+    schema = at(body, "response_format", "json_schema", "schema")
+    caps = at(body, "max_completion_tokens"), at(body, "max_tokens")
+    return Asked(
+        text=text_in(at(body, "messages")),
+        model=at(body, "model"),
+        schema=first(schema, at(function, "parameters")),
+        tool=at(function, "name") if schema is None else None,
+        cap=max((cap for cap in caps if type(cap) is int), default=None),
+        streams=at(body, "stream") is True,
+        wants_usage=at(body, "stream_options", "include_usage") is True,
+    )
+
+
+def whole(asked: Asked, reply: ModelReply) -> Json:
+    message = {"role": "assistant", "content": None, "refusal": None}
+    if reply.finish == "refusal":
+        message["refusal"] = _REFUSAL
+    said = (
+        {"tool_calls": [_tool_call(asked, reply.text)]} if asked.tool else {"content": reply.text}
+    )
+    choice = {"index": 0, "message": message | said, "finish_reason": _reason(reply)}
+    return _envelope("chat.completion", reply, [choice]) | _usage(reply)
+
+
+def stream(asked: Asked, reply: ModelReply) -> Stream:
+    def chunk(delta: Json, reason: str | None = None) -> Event:
+        choice = {"index": 0, "delta": delta, "finish_reason": reason}
+        return _envelope("chat.completion.chunk", reply, [choice])
+
+    if asked.tool:
+        opening = {"tool_calls": [{"index": 0, **_tool_call(asked, "")}]}
+        deltas: list[Json] = [
+            {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}
+            for piece in pieces(reply)
+        ]
+        deltas.insert(0, {"role": "assistant", **opening})
+    else:
+        deltas = [{"role": "assistant", "content": ""}, *({"content": p} for p in pieces(reply))]
+    ending = [chunk({"refusal": _REFUSAL})] if reply.finish == "refusal" else []
+    ending.append(chunk({}, _reason(reply)))
+    if asked.wants_usage and reply.usage:
+        ending.append(_envelope("chat.completion.chunk", reply, []) | _usage(reply))
+    return Stream([chunk(delta) for delta in deltas], [*ending, "[DONE]"])
+
+
+def error(status: int, message: str) -> Json:
+    kind, code = _ERRORS.get(status, ("server_error", None))
+    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def _envelope(kind: str, reply: ModelReply, choices: list[Json]) -> dict[str, Json]:
+    return {
+        "id": "chatcmpl-1",
+        "object": kind,
+        "created": 1,
+        "model": reply.model,
+        "choices": choices,
+    }
+
+
+def _tool_call(asked: Asked, arguments: str) -> dict[str, Json]:
+    function = {"name": asked.tool, "arguments": arguments}
+    return {"id": "call_1", "type": "function", "function": function}
+
+
+def _reason(reply: ModelReply) -> str:
+    # A refusal is told by its own field, and a forced tool ends as text does.
+    return "length" if reply.finish == "length" else "stop"
+
+
+def _usage(reply: ModelReply) -> dict[str, Json]:
+    if (usage := reply.usage) is None:
+        return {}
+    counts = {
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.total,
+        "prompt_tokens_details": {"cached_tokens": usage.cache_read_tokens},
+    }
+    return {"usage": counts}

@@ -1,0 +1,123 @@
+"""The model server: which call a request is, and that call's reply or fault."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from ingot_conform.live.log import Exchange
+from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script
+from ingot_conform.live.servers.connection import Connection
+from ingot_conform.live.servers.dialects import WORDINGS, Wording
+from ingot_conform.live.servers.dialects.common import Asked, Event
+from ingot_conform.live.servers.traffic import Traffic, best_call
+from ingot_ref.io import jsonio
+
+_UNSCRIPTED = ModelReply(status=400, error="The script has no reply to this request.")
+_NO_RETRY = {"x-should-retry": "false", "retry-after": "0"}
+"""Retrying is allowed, and these only spare the wait."""
+
+
+def serve(
+    connection: Connection,
+    dialect: str,
+    script: Script,
+    traffic: Traffic,
+    interrupt: Callable[[], None],
+) -> None:
+    exchange, wording = connection.exchange("model", dialect), WORDINGS[dialect]
+    asked = wording.read(exchange.path, exchange.body)
+    is_whole = [not any(lacking(call, asked.text).values()) for call in script.models]
+    ranks = [(is_whole[n], *_rank(call, asked.text)) for n, call in enumerate(script.models)]
+    attempt = traffic.open(
+        exchange, lambda: best_call(ranks, traffic.calls("model"), any(is_whole))
+    )
+    replies = (_UNSCRIPTED,) if exchange.call is None else script.models[exchange.call].replies
+    reply = replies[min(attempt, len(replies) - 1)]
+    if reply.interrupts:
+        interrupt()
+        reply = ModelReply(status=400, hold=Hold(seconds=1))
+    if reply.hold != Hold():
+        traffic.hold(exchange, reply.hold)
+        exchange.was_abandoned |= connection.has_hung_up()
+    traffic.close(exchange)
+    if reply.breaks == "before-reply":
+        return
+    if reply.status == 200 and asked.streams:
+        _send_stream(connection, exchange, wording, asked, reply)
+    else:
+        _send_whole(connection, exchange, wording, asked, reply)
+
+
+def lacking(call: ModelAsk, text: str) -> dict[str, list[str]]:
+    """By part of `call`, what `text` does not hold."""
+    return {
+        "prompt": [] if call.prompt.strip() in text else [call.prompt],
+        "system text": [] if call.system.strip() in text else [call.system],
+        "context": not_shown(call.context, text),
+    }
+
+
+def not_shown(context: Iterable[str], text: str) -> list[str]:
+    """A value may be written out in any notation, so only what none would escape is looked for."""
+    return [value for value in context if not all(run in text for run in _plain_runs(value))]
+
+
+def _plain_runs(value: str) -> list[str]:
+    return re.findall(r"[A-Za-z0-9]+(?: [A-Za-z0-9]+)*", value)
+
+
+def _rank(call: ModelAsk, text: str) -> tuple[int, ...]:
+    """A text counts for most on lines of its own, and for least inside a word."""
+    held = {part for part in (call.prompt, call.system, *call.context) if part in text}
+    lines = f"\n{text}\n"
+    return (
+        call.prompt in text,
+        sum(len(part) for part in held if re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text)),
+        sum(len(part) for part in held if f"\n{part}\n" in lines),
+        sum(map(len, held)),
+    )
+
+
+def _send_whole(
+    connection: Connection, exchange: Exchange, wording: Wording, asked: Asked, reply: ModelReply
+) -> None:
+    """What a stream would report as an error is a status here, and what would break it cuts it."""
+    status = 500 if reply.status == 200 and reply.error else reply.status
+    message = reply.error or "The script has this request fail."
+    is_answer = status == 200
+    body = jsonio.compact(
+        wording.whole(asked, reply) if is_answer else wording.error(status, message)
+    )
+    sent = body[: len(body) // 2] if reply.breaks else body
+    exchange.reply = f"{status} {sent.decode(errors='replace')}"
+    connection.respond(status, sent, headers={} if is_answer else _NO_RETRY, promised=len(body))
+
+
+def _send_stream(
+    connection: Connection, exchange: Exchange, wording: Wording, asked: Asked, reply: ModelReply
+) -> None:
+    stream = wording.stream(asked, reply)
+    events = list(stream.text)
+    if reply.error:
+        events.append(wording.error(500, reply.error))
+    if not reply.breaks and (not reply.error or reply.finishes_after_error):
+        events += stream.ending
+    data = b"".join(_framed(event, stream.has_names, reply.framing) for event in events)
+    last = _framed(stream.ending[0], stream.has_names, reply.framing)
+    half = last[: len(last) // 2] if reply.breaks == "inside-chunk" else b""
+    exchange.reply = f"200 {(data + half).decode(errors='replace')}"
+    connection.start_stream()
+    size = reply.packet or len(data) or 1
+    for start in range(0, len(data), size):
+        connection.chunk(data[start : start + size])
+    connection.chunk(half, promised=len(last) if half else None)
+
+
+def _framed(event: Event, has_name: bool, framing: str) -> bytes:
+    space = b"" if framing == "no-space" else b" "
+    lines = [b": keep-alive", b""] if framing == "comments" else []
+    if isinstance(event, str):
+        lines.append(b"data:" + space + event.encode())
+    else:
+        lines += [b"event:" + space + event["type"].encode()] if has_name else []
+        lines.append(b"data:" + space + jsonio.compact(event))
+    return (b"\r\n" if framing == "crlf" else b"\n").join([*lines, b"", b""])

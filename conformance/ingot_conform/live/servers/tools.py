@@ -1,0 +1,180 @@
+"""The MCP server: one set of answers, behind the stdio and the Streamable HTTP transports."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ingot_conform.live.log import Exchange
+from ingot_conform.live.script import Hold, Script, ToolReply, ToolServer
+from ingot_conform.live.servers.connection import MOST_BYTES, Connection, json_or_text
+from ingot_conform.live.servers.dialects.common import at
+from ingot_conform.live.servers.traffic import Traffic, best_call
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+REVISIONS = ("2025-06-18", "2025-03-26", "2024-11-05")
+OWN_ID = "${ID}"
+
+_PROGRESS = {
+    "jsonrpc": "2.0",
+    "method": "notifications/message",
+    "params": {"level": "info", "data": "still working"},
+}
+_PROGRESS_SECONDS = 0.1
+_REFUSAL_SECONDS = 1.0
+"""How long a reply waits for the client to answer a request that the server sent before it."""
+
+
+class ToolService:
+    """One `[[mcp.server]]`, however many times it is started or reached."""
+
+    def __init__(self, server: ToolServer, script: Script, traffic: Traffic) -> None:
+        self._server, self._calls, self._traffic = server, script.tools, traffic
+
+    def serve_stdio(self, connection: Connection) -> None:
+        """The other end is `relay.py`."""
+        lines = _lines(connection)
+        variables = {}
+        while (line := next(lines, b"").decode(errors="replace").rstrip("\n")).startswith("v"):
+            name, _, value = line[1:].partition("=")
+            variables[name] = value
+        start = Exchange(party="tools", server=self._server.name, method="start", body=variables)
+        self._traffic.note(start)
+        start.process = start.opened
+        writing = threading.Lock()
+
+        def write(line: bytes) -> None:
+            with writing, suppress(OSError, ValueError):
+                connection.wfile.write(line + b"\n")
+
+        def answer(exchange: Exchange, reply: ToolReply) -> None:
+            for text in reply.stderr.splitlines():
+                write(b"e" + text.encode())
+            for message in self._messages(exchange, reply):
+                write(b"m" + message)
+            if reply.instead == "exit":
+                write(b"x3")
+
+        for message in lines:
+            if message.startswith(b"x"):
+                self._traffic.note(replace(start, method="end-of-input", body=None))
+                return write(b"x0")
+            exchange = replace(start, body=json_or_text(message[1:]), closed=None)
+            if reply := self._receive(exchange):
+                # On a thread of its own, so that a second call is seen while the first is held.
+                threading.Thread(target=answer, args=(exchange, reply), daemon=True).start()
+        return self._traffic.note(replace(start, method="killed", body=None))
+
+    def serve_http(self, connection: Connection) -> None:
+        exchange, server = connection.exchange("tools", self._server.name), self._server
+        if exchange.method != "POST":
+            self._traffic.note(exchange)
+            return connection.respond(server.delete_status if exchange.method == "DELETE" else 405)
+        reply = self._receive(exchange)
+        if reply is None:
+            return connection.respond(202)
+        if reply.status != 200:
+            self._traffic.close(exchange)
+            exchange.reply = str(reply.status)
+            return connection.respond(reply.status)
+        if exchange.method == "initialize" and server.session:
+            exchange.session = f"session-{exchange.opened}"
+        headers = {"mcp-session-id": exchange.session} if exchange.session else {}
+        messages = self._messages(exchange, reply)
+        if not (server.streams or reply.before or reply.instead == "notifications"):
+            for message in messages:
+                connection.respond(200, message, headers=headers)
+            return None
+        connection.start_stream(headers)
+        for message in messages:
+            # A keep-alive, framing, and one message on two lines: a client must take all three.
+            data = message.replace(b"{", b"{\ndata: ", 1)
+            connection.chunk(b": keep-alive\n\nevent: message\ndata: " + data + b"\n\n")
+        return None if reply.instead else connection.chunk(b"")
+
+    def _receive(self, exchange: Exchange) -> ToolReply | None:
+        """Log a message, and find its reply if it is a request."""
+        method, params = at(exchange.body, "method"), at(exchange.body, "params")
+        exchange.method = method if type(method) is str else "response"
+        if method is None or at(exchange.body, "id") is None:
+            self._traffic.note(exchange)
+            return None
+        if method == "tools/call":
+            attempt = self._traffic.open(exchange, lambda: self._choose(params))
+            if exchange.call is None:
+                return ToolReply(error={"code": -32602, "message": "The script has no such call."})
+            replies = self._calls[exchange.call].replies
+            return replies[min(attempt, len(replies) - 1)]
+        self._traffic.open(exchange)
+        if method == "initialize":
+            scripted = self._server.initialize
+            return replace(scripted, result=scripted.result or self._greeting(params))
+        if method == "tools/list":
+            return ToolReply(result=self._page(at(params, "cursor")))
+        unknown = {"code": -32601, "message": "Method not found"}
+        return ToolReply(result={}) if method == "ping" else ToolReply(error=unknown)
+
+    def _choose(self, params: Json) -> int | None:
+        name, arguments = at(params, "name"), at(params, "arguments") or {}
+        ranks = [
+            (call.name == name, call.arguments == arguments, call.server == self._server.name)
+            for call in self._calls
+        ]
+        return best_call(ranks, self._traffic.calls("tools"), any(map(all, ranks)))
+
+    def _greeting(self, params: Json) -> Json:
+        offered = at(params, "protocolVersion")
+        agreed = offered if offered in REVISIONS else REVISIONS[0]
+        return {
+            "protocolVersion": self._server.revision or agreed,
+            "capabilities": {"tools": {}} if self._server.has_tools else {"prompts": {}},
+            "serverInfo": {"name": "scripted", "version": "1"},
+        }
+
+    def _page(self, cursor: Json) -> Json:
+        server = self._server
+        start = server.tools.index(cursor) if cursor in server.tools else 0
+        end = start + (server.page or len(server.tools))
+        schema = server.input_schema or {"type": "object"}
+        page = {
+            "tools": [{"name": name, "inputSchema": schema} for name in server.tools[start:end]]
+        }
+        return page | ({"nextCursor": server.tools[end]} if end < len(server.tools) else {})
+
+    def _messages(self, exchange: Exchange, reply: ToolReply) -> Iterator[bytes]:
+        """All that is sent for one request, each when it is due."""
+        for message in self._replies(exchange, reply):
+            data = jsonio.compact({"jsonrpc": "2.0", **message})
+            exchange.reply += "" if message is _PROGRESS else f"{data.decode()}\n"
+            yield data
+
+    def _replies(self, exchange: Exchange, reply: ToolReply) -> Iterator[Json]:
+        traffic, own_id = self._traffic, exchange.body["id"]
+
+        def is_answered() -> bool:
+            return any(
+                e.method == "response" and e.opened > exchange.opened for e in traffic.exchanges
+            )
+
+        for message in reply.before:
+            yield message | {"id": own_id} if message.get("id") == OWN_ID else message
+            if "id" in message and "method" in message:
+                traffic.wait(is_answered, _REFUSAL_SECONDS)
+        if reply.hold != Hold():
+            traffic.hold(exchange, reply.hold)
+        while reply.instead in ("silence", "notifications") and not traffic.has_ended:
+            if reply.instead == "notifications":
+                yield _PROGRESS
+            traffic.wait(lambda: False, _PROGRESS_SECONDS)
+        traffic.close(exchange)
+        if reply.instead is None:
+            yield {"id": own_id} | (
+                {"error": reply.error} if reply.error else {"result": reply.result}
+            )
+
+
+def _lines(connection: Connection) -> Iterator[bytes]:
+    with suppress(OSError):  # A process that is killed may reset its connection.
+        yield from iter(lambda: connection.rfile.readline(MOST_BYTES), b"")

@@ -1,0 +1,173 @@
+"""The corpus over the wire: a replay case, with its answers served by the scripted servers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_conform.live import calls
+from ingot_conform.live.calls import CannotServe
+from ingot_conform.live.script import (
+    MODEL,
+    PROVIDER,
+    ModelAsk,
+    ModelReply,
+    PersonAsk,
+    Script,
+    ToolAsk,
+    ToolReply,
+    ToolServer,
+)
+from ingot_conform.oracle import reference
+from ingot_conform.suite.case import WIRE_AREA, Case, Run
+from ingot_conform.suite.streams import fields_of
+from ingot_ref.document.ir import AgentIr, parse_ir
+from ingot_ref.errors import FormatError, IngotError, ReplayMismatch
+from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
+from ingot_ref.hosts.replay import TOOL_ERROR_PREFIX
+from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
+from ingot_ref.io import jsonio
+
+R = TypeVar("R", bound=Request)
+
+_REACHES_OUT = {"llm.call", "tool.call", "consult"}
+
+
+def over_the_wire(case: Case) -> Case | None:
+    """`None` if the case asks nothing of a server, or has an answer that none could give."""
+    try:
+        if any(run.script or run.terms.contract for run in case.runs):
+            return None
+        if not any(kinds(documents(run)) & _REACHES_OUT for run in case.runs):
+            return None
+        runs = list(_served_runs(case))
+    except (CannotServe, IngotError):
+        return None
+    if len({run.artifact for run in runs}) < len({run.artifact for run in case.runs}):
+        return None  # The case is about a difference that pinning the model has removed.
+    return Case(f"{WIRE_AREA}/{case.name}", case.manifest, runs)
+
+
+def _served_runs(case: Case) -> Iterator[Run]:
+    before_the_stop: list[Request] = []
+    for run, played in zip(case.runs, reference.play(case), strict=True):
+        if _is_stale(played.error):
+            raise CannotServe("the case is about its cassette")
+        earlier = before_the_stop if run.terms.resume else []
+        script = _script(run, earlier, played.requests)
+        yield replace(pinned(run), script=jsonio.compact(msgspec.to_builtins(script)))
+        if run.terms.outcome == "stopped":
+            before_the_stop = [*earlier, *played.requests]
+
+
+def _is_stale(error: IngotError | None) -> bool:
+    cause = error and error.root_cause
+    return isinstance(cause, ReplayMismatch) or isinstance(
+        cause and cause.__cause__, ReplayMismatch
+    )
+
+
+def _script(run: Run, earlier: list[Request], requests: list[Request]) -> Script:
+    cassette, agents = jsonio.decode(run.cassette, Cassette), documents(run)
+    if any(tool.scopes for agent in agents for tool in agent.tools):
+        raise CannotServe("a runtime that cannot hold a tool to its reach refuses to run live")
+    asked = of_kind(CompletionRequest, requests)
+    rows = cassette.interactions[len(of_kind(CompletionRequest, earlier)) :]
+    models = list(map(_model_ask, asked, rows))
+    results = cassette.tool_calls[len(of_kind(ToolInvocation, earlier)) :]
+    tools = list(map(_tool_ask, of_kind(ToolInvocation, requests), results))
+    answers = cassette.consultations[len(of_kind(Question, earlier)) :]
+    script = replace(bare_script(run), models=tuple(models), tools=tuple(tools))
+    if "parallel" in kinds(agents):
+        _refuse_look_alikes(models, tools)
+    if "consult" in kinds(agents):
+        script = replace(script, people=person_asks(run, of_kind(Question, requests), answers))
+    return with_open_counts(script) if script.allows_surplus else script
+
+
+def bare_script(run: Run) -> Script:
+    """What follows from the documents and the golden alone."""
+    agents = documents(run)
+    names = dict.fromkeys(tool.name for agent in agents for tool in agent.tools)
+    events = {fields_of(line)["event"] for line in run.golden.events}
+    is_cut_short = not events.isdisjoint(("runFailed", "fallbackTaken"))
+    return Script(
+        dialect="any" if "llm.call" in kinds(agents) else None,
+        servers=(ToolServer(tools=tuple(names)),) if names else (),
+        allows_surplus=is_cut_short and "parallel" in kinds(agents),
+    )
+
+
+def with_open_counts(script: Script) -> Script:
+    """An element that is begun ahead of a failure may ask just what an earlier one did."""
+    models = tuple(replace(call, most=None) for call in script.models)
+    return replace(script, models=models, tools=tuple(replace(c, most=None) for c in script.tools))
+
+
+def person_asks(
+    run: Run, questions: Sequence[Question], answers: Sequence[Consultation]
+) -> tuple[PersonAsk, ...]:
+    """Every gate and question of the golden, in its order."""
+    is_announced = "agent.call" not in kinds(documents(run))
+    asks, contexts, replies = [], iter(questions), (row.answer for row in answers)
+    for event in map(fields_of, run.golden.events):
+        if event["event"] == "approvalDecided":
+            asks.append(PersonAsk(node=event["node"], reply=event["allowed"]))
+        elif event["event"] == "consultationAsked":
+            context = calls.context_texts(next(contexts).context)
+            asks.append(PersonAsk(node=event["node"], reply=next(replies, None), context=context))
+    return tuple(replace(ask, is_announced=is_announced) for ask in asks)
+
+
+def _model_ask(request: CompletionRequest, row: Interaction) -> ModelAsk:
+    text = calls.answer_text(request, row.value)
+    if not text.strip() or row.usage.cache_read_tokens or row.model == "":
+        raise CannotServe("a blank answer or model, and cached tokens, are read in several ways")
+    reply = ModelReply(text=text, usage=row.usage, model=row.model or "replay")
+    return calls.model_ask(request, reply)
+
+
+def _tool_ask(invocation: ToolInvocation, row: ToolExchange) -> ToolAsk:
+    if row.error is None:
+        result = calls.tool_result(invocation, row.value)
+    else:
+        result = calls.text_result(row.error.removeprefix(TOOL_ERROR_PREFIX), isError=True)
+    return calls.tool_ask(invocation, ToolReply(result=result))
+
+
+def _refuse_look_alikes(models: list[ModelAsk], tools: list[ToolAsk]) -> None:
+    """Calls that overlap come in any order, so the same request must get the same reply."""
+    requests: list[tuple[object, object]] = [
+        ({call.prompt, call.system, *call.context}, call.replies) for call in models
+    ]
+    requests += [((call.name, call.arguments), call.replies) for call in tools]
+    if any(one[0] == other[0] and one != other for one, other in combinations(requests, 2)):
+        raise CannotServe("two calls of a fan-out cannot be told apart")
+
+
+def pinned(run: Run) -> Run:
+    """`run` with every document asking for the scripted model."""
+    agents = {name: _pinned(document) for name, document in run.agents.items()}
+    return replace(run, artifact=_pinned(run.artifact), agents=agents)
+
+
+def _pinned(document: bytes) -> bytes:
+    fields = jsonio.parse(document)
+    if type(fields.get("requirements")) is not dict:
+        raise FormatError("the document has no `requirements`")
+    fields["requirements"]["model"] = {"mode": "exact", "reference": f"{PROVIDER}/{MODEL}"}
+    return jsonio.as_given(fields)
+
+
+def documents(run: Run) -> list[AgentIr]:
+    return [parse_ir(data) for data in (run.artifact, *run.agents.values())]
+
+
+def kinds(agents: Sequence[AgentIr]) -> set[str]:
+    return {node.kind for agent in agents for node in agent.nodes}
+
+
+def of_kind(kind: type[R], requests: Sequence[Request]) -> list[R]:
+    return [request for request in requests if isinstance(request, kind)]

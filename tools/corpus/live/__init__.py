@@ -1,0 +1,1 @@
+"""The scripted live cases. The module `NAME` is the area `live-NAME`; `writing` says how."""
