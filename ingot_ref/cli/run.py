@@ -45,7 +45,7 @@ _DISPLAYS: dict[str, type[Display]] = {
 _HINTS: dict[type[IngotError], str] = {
     InputsAfterResume: "leave out --input",
     InputError: "give each input as --input NAME=VALUE, or NAME=@FILE",
-    ToolNotAvailable: "serve it with --tools FILE.py, or replay with --cassette",
+    ToolNotAvailable: "serve it by `[[mcp.server]]` or --tools FILE.py, or replay with --cassette",
     AgentNotAvailable: "put its .ir.json beside the artifact; `ingot build` writes them all",
     UnenforcedScope: "--allow-unenforced-scopes runs it all the same",
 }
