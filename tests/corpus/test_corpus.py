@@ -18,7 +18,7 @@ from ingot_conform.suite.selection import find_cases
 
 CASES = [entry.load() for entry in find_cases()]
 PLAIN = [case for case in CASES if not case.needs]
-PINNED = {clause for case in CASES for clause in case.manifest.clauses}
+PINNED = {clause for entry in find_cases(live=True) for clause in entry.manifest.clauses}
 
 
 def tool(module, *argv):

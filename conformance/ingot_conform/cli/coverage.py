@@ -16,7 +16,7 @@ from ingot_ref.io.text import printable
 def command(suite: str | None, verbose: bool, as_json: bool) -> None:
     """Show each clause, and how many cases pin it."""
     pinning: dict[str, list[str]] = {clause: [] for clause in register()}
-    for entry in find_cases(suite):
+    for entry in find_cases(suite, live=True):
         for id_ in pinning.keys() & entry.manifest.clauses:
             pinning[id_].append(entry.name)
     if as_json:

@@ -16,7 +16,7 @@ from ingot_conform.live import checks
 from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.script import Alternative, Script
 from ingot_conform.live.stage import Left, LiveStaging, in_dialect
-from ingot_conform.suite.case import Case, Golden, Run
+from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
 from ingot_ref.formats.contract import DIALECTS
 
 SOME_DIALECT = "model-dialect"
@@ -51,9 +51,31 @@ def attempt(
         staging = LiveStaging(backend, scripts)
         seen = observe(backend, case.runs, folder, extended=True, keep=keep, staging=staging)
         result = _judge(case, scripts, seen, staging.left, mode, can_run)
+        if result.verdict == "unsupported":
+            return result
         if result.verdict != "pass":
-            return _in(dialect, result) if result.verdict != "unsupported" else result
+            return _in(dialect, _traced(backend, case, result, mode, can_run))
     return result
+
+
+def _traced(
+    backend: Backend, case: Case, result: Attempt, mode: Mode, can_run: Callable[[], bool]
+) -> Attempt:
+    """A case over the wire pins the rules of its replay. If that passes, they are innocent."""
+    if area_of(case.name) != WIRE_AREA:
+        return result
+    replay = replace(case, runs=[replace(run, script=None) for run in case.runs])
+    seen = observe(backend, replay.runs, backend.new_folder(), extended=replay.is_extended)
+    if judge_attempt(replay, seen, mode, can_run).verdict != "pass":
+        return result
+    traffic = (found.clause for found in result.findings if found.kind == "traffic")
+    clause = next(traffic, "cassettes.same-as-live")
+
+    def traced(findings: Sequence[Finding]) -> list[Finding]:
+        return [f if f.kind == "traffic" else replace(f, clause=clause) for f in findings]
+
+    against_specs = tuple(traced(result.against_specs or ()))
+    return replace(result, findings=traced(result.findings), against_specs=against_specs)
 
 
 def _dialects(backend: Backend, case: Case, scripts: list[Script]) -> Sequence[str | None]:

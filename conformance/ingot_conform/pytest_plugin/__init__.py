@@ -26,6 +26,7 @@ _OPTIONS = {
         "Compare `bytes` (default), typed JSON `fields`, or what the `spec` states",
     ),
     "strict": (None, "Fail, and do not skip, a test that needs what the backend lacks"),
+    "live": (None, "Judge the backend of `corpus()` against scripted servers too"),
     "suite": ("DIR", "The cases for `corpus()` (default: those that are built in)"),
     "baseline": ("FILE", "Known failures of `corpus()`, which become strict xfails"),
 }
@@ -46,6 +47,7 @@ def corpus(
     timeout: float | None = None,
     compare: Literal["bytes", "fields", "spec"] | None = None,
     strict: bool | None = None,
+    live: bool | None = None,
 ) -> Callable[..., None]:
     """A test for each conformance case: `test_corpus = corpus("./my-runtime")`.
 

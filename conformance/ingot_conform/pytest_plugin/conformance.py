@@ -78,15 +78,19 @@ class _Corpus:
         self._known = load_baseline(baseline) if baseline else Baseline()
 
     def tests(self, globs: Sequence[str]) -> list[Any]:
-        everything = suites.find_cases(self._suite)
         tests = []
-        entries = suites.select(everything, globs)
+        if self._settings.live:
+            from ingot_conform.live.cases import live_cases
+
+            entries = live_cases(self._suite, globs)
+        else:
+            entries = suites.select(suites.find_cases(self._suite), globs)
         for entry in suites.of_the_specs(entries) if self._settings.compare == "spec" else entries:
             marks = []
             if reason := self._known.failures.get(entry.name):
                 marks = [pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)]
             tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
-        for name in sorted(unknown_cases(self._known, {entry.name for entry in everything})):
+        for name in sorted(unknown_cases(self._known, suites.case_names(self._suite))):
             tests.append(pytest.param(partial(self._stale, name, "no such case"), id=name))
         return tests
 
@@ -120,6 +124,7 @@ class _Corpus:
             suite=self._suite,
             worker=settings.worker,
             unsupported=settings.unsupported,
+            live=settings.live,
             strict=settings.strict,
             compare=settings.compare,
             timeout=settings.timeout,

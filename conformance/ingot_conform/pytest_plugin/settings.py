@@ -16,7 +16,7 @@ from ingot_conform.errors import CannotJudge
 from ingot_conform.pytest_plugin import keys
 from ingot_ref.io import files
 
-_FOR_THE_RUN = ("backend", "worker", "timeout", "compare", "strict")
+_FOR_THE_RUN = ("backend", "worker", "timeout", "compare", "strict", "live")
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -27,6 +27,7 @@ class Settings(msgspec.Struct, frozen=True):
     timeout: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_TIMEOUT
     compare: Mode = "bytes"
     strict: bool = False
+    live: bool = False
     unsupported: tuple[str, ...] = ()
 
 
@@ -66,6 +67,7 @@ def backend_for(config: pytest.Config, settings: Settings, *, shared: bool) -> I
                     worker=settings.worker,
                     timeout=settings.timeout,
                     unsupported=settings.unsupported,
+                    live=settings.live,
                 )
             )
             if shared:

@@ -19,6 +19,8 @@ class Clause(Structure, frozen=True, forbid_unknown_fields=True):
     rule: str
     untestable: str | None = None
     """Why no black-box case can exist."""
+    live: bool = False
+    """Whether only a live case can test it."""
 
 
 @cache

@@ -72,6 +72,8 @@ def specimens():
         ("note", {"hashed": {"node": "n0", "parts": ["n0"]}}),
         ("case", tomllib.loads(CASE)),
         ("case-extra", {"basis": "spec", "clauses": ["flow.empty"]}),
+        ("script", {"models": [{"prompt": "Why?", "replies": [{"text": "So."}]}]}),
+        ("traffic", {"trafficVersion": 1, "exchanges": [{"party": "model", "method": "POST"}]}),
         ("inputs", {"topic": "tides"}),
         ("baseline", {"failures": {"flow/empty": "Not yet."}}),
         ("report", {"backend": "b", "cases": [RESULT | DETAILS], "reportVersion": 1}),
