@@ -4,11 +4,14 @@ import atexit
 import gc
 import sys
 
+from ingot_ref.io.terminals import guard_standard_streams
+
 
 def main() -> None:
     # A document is millions of small objects and no cycles, so looking for garbage is time lost.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    guard_standard_streams()
     # The adapter starts for each case, and `test` at each save, so neither waits for click.
     match sys.argv[1:]:
         case ["adapter", argument] if argument == "--worker" or not argument.startswith("-"):

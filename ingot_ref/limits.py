@@ -7,8 +7,12 @@ JSON_DEPTH = 127
 VALUE_DEPTH = JSON_DEPTH - 3
 """Containers in a value that a run builds. A snapshot holds it three levels down."""
 
-VALUE_SIZE = 256 * 2**20
-"""Roughly the characters that a value built by a run would take to print."""
+VALUE_SIZE = 32 * 2**20
+"""The bytes that a value built by a run takes as indented JSON. To print a text, orjson reserves up
+to sixteen times its size, and that must fit in 1 GiB."""
+
+INPUT_BYTES = 256 * 2**20
+"""A file that is given for an input of type `bytes`."""
 
 TYPE_DEPTH = 64
 """Brackets and parentheses in one type expression."""

@@ -62,8 +62,10 @@ class _Declared:
             return {"path": path}
         data = files.read_bytes(path)
         if self._members == {"bytes"}:
-            if len(data) > limits.VALUE_SIZE:
-                raise FormatError(f"{path}: larger than the limit of {limits.VALUE_SIZE >> 20} MiB")
+            if len(data) > limits.INPUT_BYTES:
+                raise FormatError(
+                    f"{path}: larger than the limit of {limits.INPUT_BYTES >> 20} MiB"
+                )
             value: Json = base64.b64encode(data).decode()
         else:
             with files.naming(path):

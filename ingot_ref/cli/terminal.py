@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 from ingot_ref.errors import FormatError
+from ingot_ref.io.terminals import escape_controls
 from ingot_ref.io.text import printable
 
 FINISHED, FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
@@ -21,7 +22,9 @@ def out(data: bytes) -> None:
 
 def out_text(text: str) -> None:
     """Exactly `text` for a pipe or a file. A terminal gets it with its escapes disarmed."""
-    out((printable_lines(text) if sys.stdout and sys.stdout.isatty() else text).encode())
+    if sys.stdout and sys.stdout.isatty():
+        text = printable_lines(escape_controls(text.encode()).decode())  # JSON stays JSON.
+    out(text.encode())
 
 
 def err(data: bytes) -> None:

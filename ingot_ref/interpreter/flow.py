@@ -59,6 +59,8 @@ def run_region(frame: Frame, node_id: str | None) -> None:
             if error.node is None:
                 error.node = node_id
             raise
+        except MemoryError:  # Many values, each of them within its limit.
+            raise LimitExceeded("the run's values have grown past the memory there is") from None
         node_id = node.next
 
 

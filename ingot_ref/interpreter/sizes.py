@@ -2,14 +2,20 @@
 
 from ingot_ref import limits
 from ingot_ref.errors import LimitExceeded
-from ingot_ref.io.jsonio import Json
+from ingot_ref.io.jsonio import Json, printed_size
 
-_SIZE_OF_AN_ITEM = 16
+_MOST_BYTES_FOR_A_CHARACTER = len(r"\u0000")
 
 
 def check(size: int) -> None:
     if size > limits.VALUE_SIZE:
         raise LimitExceeded(f"a value has grown past {limits.VALUE_SIZE >> 20} MiB")
+
+
+def checked_text(text: str) -> str:
+    if len(text) * _MOST_BYTES_FOR_A_CHARACTER > limits.VALUE_SIZE:
+        check(printed_size(text))
+    return text
 
 
 def checked_list(items: list[Json]) -> list[Json]:
@@ -18,15 +24,20 @@ def checked_list(items: list[Json]) -> list[Json]:
 
 
 def _measure(container: Json, depth: int, known: dict[tuple[int, int], int]) -> int:
-    """The size of a list or object. One that appears many times is walked once."""
+    """The size of a list or object as it is printed. One that appears many times is walked once."""
     if depth > limits.VALUE_DEPTH:
         raise LimitExceeded(f"a value is nested more than {limits.VALUE_DEPTH} deep")
-    size = len(container) * _SIZE_OF_AN_ITEM
-    for item in container.values() if type(container) is dict else container:
-        if type(item) is str:
-            size += len(item)
-        elif type(item) in (list, dict):
+    # Each item has an indented line that ends in a comma, and the last bracket has a line too.
+    size = (len(container) + 1) * (2 * depth + 2)
+    items = container
+    if type(container) is dict:
+        size += sum(printed_size(key) + len(": ") for key in container)
+        items = container.values()
+    for item in items:
+        if type(item) in (list, dict):
             size += known.get((id(item), depth + 1)) or _measure(item, depth + 1, known)
-    check(size)
+        else:
+            size += printed_size(item)
+        check(size)
     known[id(container), depth] = size
     return size

@@ -83,7 +83,7 @@ def _template(frame: Frame, template: ir.Template) -> Json:
         pieces.append(piece)
         length += len(piece)
         sizes.check(length)
-    return "".join(pieces)
+    return sizes.checked_text("".join(pieces))
 
 
 def _unary(frame: Frame, unary: ir.Unary) -> Json:

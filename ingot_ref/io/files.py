@@ -3,7 +3,7 @@
 import codecs
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import IO, TypeAlias, TypeVar
 
@@ -13,6 +13,8 @@ from ingot_ref.io import jsonio
 
 PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
+
+_PIECE_BYTES = 2**20
 
 
 @contextmanager
@@ -29,6 +31,8 @@ def naming(path: PathLike) -> Iterator[None]:
         raise FormatError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
     except ValueError as error:
         raise FormatError(f"{path}: {error}") from None
+    except MemoryError:
+        raise FormatError(f"{path}: too large for the memory that there is") from None
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -73,15 +77,25 @@ def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
     Only LF ends a line: U+2028 and U+0085 are ordinary characters in a JSON string.
     """
-    for number, line in enumerate(iter(lambda: file.readline(limits.FILE_BYTES), b""), 1):
+    for number, line in enumerate(iter(lambda: file.readline(_PIECE_BYTES), b""), 1):
+        if len(line) == _PIECE_BYTES:
+            line = _whole_line(file, line, number)
         if number == 1:
             if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 raise FormatError("this is UTF-16, not UTF-8; save the file as UTF-8", 1)
             line = line.removeprefix(codecs.BOM_UTF8)
-        if len(line) == limits.FILE_BYTES:
-            raise FormatError(f"line {number} is longer than {len(line) >> 20} MiB", number)
         if not line.isspace() and line:
             yield number, line.rstrip(b"\r\n")
+
+
+def _whole_line(file: IO[bytes], start: bytes, number: int) -> bytes:
+    """`readline` would need twice the limit in memory to find that a line is past it."""
+    pieces = [start]
+    while pieces[-1] and not pieces[-1].endswith(b"\n"):
+        if len(pieces) * _PIECE_BYTES > limits.FILE_BYTES:
+            raise FormatError(f"line {number} is longer than {limits.FILE_BYTES >> 20} MiB", number)
+        pieces.append(file.readline(_PIECE_BYTES))
+    return b"".join(pieces)
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:
@@ -105,6 +119,22 @@ def write_atomically(path: PathLike, data: bytes) -> None:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+
+
+def create_folder(path: PathLike, contents: Mapping[str, bytes]) -> None:
+    """A new folder with all of these files, by their paths within it, or no folder at all."""
+    import shutil  # It is slow to import, and few commands need it.
+
+    with naming(path):
+        draft = draft_beside(path)
+        try:
+            for name, data in contents.items():
+                os.makedirs(os.path.dirname(place := os.path.join(draft, name)), exist_ok=True)
+                with open(place, "xb") as file:
+                    file.write(data)
+            os.rename(draft, path)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def draft_beside(path: PathLike) -> str:

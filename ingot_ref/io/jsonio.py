@@ -15,6 +15,7 @@ import orjson
 
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
+from ingot_ref.io.text import escaped_path
 
 Json: TypeAlias = Any
 T = TypeVar("T")
@@ -52,13 +53,30 @@ def as_given(value: Json) -> bytes:
 
 
 def document(structure: object) -> bytes:
-    """A structure as a file holds it."""
-    return as_given(msgspec.to_builtins(structure, order="deterministic"))
+    """A structure as a file holds it. A file name in it that is not UTF-8 is spelt with escapes."""
+    value = msgspec.to_builtins(structure, order="deterministic")
+    try:
+        return as_given(value)
+    except orjson.JSONEncodeError:
+        return as_given(_encodable(value))
+
+
+def _encodable(value: Json) -> Json:
+    if type(value) is dict:
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return [*map(_encodable, value)]
+    return escaped_path(value) if type(value) is str else value
 
 
 def lines(structures: Iterable[Structure]) -> bytes:
     """One compact line for each structure. Not for any that hold data or floats."""
     return _encoder.encode_lines(structures)
+
+
+def printed_size(scalar: Json) -> int:
+    """Its bytes as JSON. orjson would first reserve eight times as many."""
+    return len(_encoder.encode(scalar))
 
 
 def equal(left: Json, right: Json) -> bool:

@@ -9,8 +9,17 @@ from ingot_conform.backend.transcript import Transcript
 from ingot_conform.compare.findings import in_general
 from ingot_conform.oracle.choices import features_used
 from ingot_conform.suite.case import Case, Manifest, Run
+from ingot_ref.errors import ApprovalDenied, BudgetExceeded, IngotError, ReplayMismatch
 
-_QUOTED = re.compile(r"""(?<!\w)([`'"])(.*?)\1""")
+_NAME = re.compile(r"""(?<!\w)([`'"])(?P<name>.+?)\1|\d+\.\d+""")
+"""Anything in quotes, or a version."""
+
+_UNNAMED: dict[type[IngotError], tuple[str, ...]] = {
+    ReplayMismatch: ("cassette", "digest"),
+    ApprovalDenied: ("approv",),
+    BudgetExceeded: ("budget",),
+}
+"""What else a backend may call the thing that it refuses."""
 
 
 def unless_it_panicked(ending: Ending, runs: Sequence[Run], transcript: Transcript) -> Ending:
@@ -32,5 +41,6 @@ def _names_what_was_refused(panic: Panic, runs: Sequence[Run]) -> bool:
         return panic.mentions(terms.names, ())
     # The case asks for no name, so any will do that the reference quotes in its own refusal.
     *_, played = reference.play(Case("", Manifest(what="", outcome="failed"), list(runs)))
-    quoted = [name for _, name in _QUOTED.findall(str(played.error or ""))]
-    return panic.mentions((), [name for name in (*quoted, terms.contract or "") if len(name) > 1])
+    quoted = [match["name"] or match[0] for match in _NAME.finditer(str(played.error or ""))]
+    stems = _UNNAMED.get(type(played.error.root_cause), ()) if played.error else ()
+    return panic.mentions(stems, [name for name in quoted if len(name) > 1])

@@ -13,7 +13,7 @@ from ingot_conform.suite import layout
 from ingot_conform.suite.case import Case, Manifest
 from ingot_conform.suite.selection import CASES
 from ingot_ref import load_cassette
-from ingot_ref.errors import ApprovalDenied, ReplayMismatch
+from ingot_ref.errors import ApprovalDenied, IngotError, ReplayMismatch
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import printable
@@ -62,15 +62,19 @@ def command(
     if not failing:
         _refuse_mistakes(case)
     case = reference.bless(case)
-    layout.write_files(folder, layout.case_files(case))
+    files.create_folder(folder, layout.case_files(case))
     events = len(case.runs[0].golden.events)
     click.echo(printable(f"added {folder}: {case.manifest.outcome}, with {events} event(s)"))
 
 
 def _refuse_mistakes(case: Case) -> None:
-    """A stale cassette or a missing input is seldom what a case was meant to pin."""
     error = next(reference.play(case)).error
-    cause = error and error.root_cause
-    if error and (error.is_operator_error or isinstance(cause, ReplayMismatch)):
-        gates = "To approve its gates, pass --yes. " if isinstance(cause, ApprovalDenied) else ""
+    if error and looks_like_a_mistake(error):
+        is_gate = isinstance(error.root_cause, ApprovalDenied)
+        gates = "To approve its gates, pass --yes. " if is_gate else ""
         raise CannotJudge(f"the run fails: {error}. {gates}To pin that failure, pass --failing")
+
+
+def looks_like_a_mistake(error: IngotError) -> bool:
+    """A stale cassette or a missing input is seldom what a case was meant to pin."""
+    return error.is_operator_error or isinstance(error.root_cause, ReplayMismatch)

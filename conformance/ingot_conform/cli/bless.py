@@ -6,6 +6,7 @@ import sys
 import click
 
 from ingot_conform.cli import options
+from ingot_conform.cli.add import looks_like_a_mistake
 from ingot_conform.compare.artifacts import compare_artifacts
 from ingot_conform.compare.events import compare_events
 from ingot_conform.compare.findings import Finding, shown
@@ -25,12 +26,14 @@ from ingot_ref.io.text import printable
 @options.cases
 @click.option("--yes", "-y", is_flag=True, help="On a terminal, do not ask before writing.")
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if anything would change.")
-def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool) -> None:
+@click.option("--failing", is_flag=True, help="Accept a new failure that looks like a mistake.")
+def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool, failing: bool) -> None:
     """Rewrite goldens from the reference, showing the diff first.
 
     A run that would end in another way than its case.toml says is never blessed.
     """
-    changes = [change for entry in select(find_cases(suite), globs) for change in _changes(entry)]
+    entries = select(find_cases(suite), globs)
+    changes = [change for entry in entries for change in _changes(entry, failing)]
     for folder, _, findings in changes:
         click.secho(printable(os.path.normpath(folder)), bold=True)
         click.echo("\n".join(f"  {line}" for line in terminal.findings(findings)) + "\n")
@@ -44,7 +47,7 @@ def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool) -> None:
     click.echo(f"{len(changes)} golden(s) rewritten")
 
 
-def _changes(entry: Entry) -> list[tuple[str, Golden, list[Finding]]]:
+def _changes(entry: Entry, failing: bool) -> list[tuple[str, Golden, list[Finding]]]:
     case = entry.load(goldens=False)
     changes = []
     for number, (run, played) in enumerate(zip(case.runs, reference.play(case), strict=True)):
@@ -56,12 +59,30 @@ def _changes(entry: Entry) -> list[tuple[str, Golden, list[Finding]]]:
                 f"and its {layout.MANIFEST} says `{stated}`. If that is meant, change `outcome`"
             )
         folder = os.path.join(entry.folder, layout.run_prefix(number))
+        old = Golden()
         try:
-            findings = _differences(layout.read_golden(folder, run.terms), played.run.golden)
+            findings = _differences(old := layout.read_golden(folder, run.terms), played.run.golden)
         except IngotError as error:
             findings = [Finding("no golden", f"a new golden, in place of: {shown(str(error))}")]
+        if played.error:
+            fails_anew = bool(findings) and old.events[-1:] != played.run.golden.events[-1:]
+            if fails_anew and looks_like_a_mistake(played.error) and not failing:
+                raise CannotJudge(
+                    f"{entry.name}: the run now fails: {played.error}. "
+                    "To pin that failure, pass --failing"
+                )
+            _refuse_unnamed(entry, run.terms.names, played.error)
         changes += [(folder, played.run.golden, findings)] if findings else []
     return changes
+
+
+def _refuse_unnamed(entry: Entry, names: tuple[str, ...], error: IngotError) -> None:
+    """The reference itself would fail such a case."""
+    if names and not any(name.lower() in str(error).lower() for name in names):
+        raise CannotJudge(
+            f"{entry.name}: the run now fails: {error}. Its {layout.MANIFEST} says that the "
+            f"failure names `{names[0]}`. If that is no longer meant, change `failure-names`"
+        )
 
 
 def _differences(old: Golden, new: Golden) -> list[Finding]:

@@ -9,6 +9,7 @@ from typing import IO
 
 from ingot_conform.errors import CannotJudge
 from ingot_ref.io import files
+from ingot_ref.io.terminals import escape_controls
 
 
 def identity(path: str) -> object:
@@ -58,7 +59,7 @@ def write(path: str, data: bytes) -> None:
         stream.flush()
     elif _is_added_to(path):
         with files.naming(path), open(path, "ab") as file:
-            file.write(data)
+            file.write(escape_controls(data) if file.isatty() else data)
     else:
         files.write_atomically(path, data)
 

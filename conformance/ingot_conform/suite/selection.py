@@ -13,6 +13,7 @@ from ingot_conform.suite import layout
 from ingot_conform.suite.case import FLAT_SEPARATOR, WIRE_AREA, Case, Manifest, area_of
 from ingot_conform.suite.clauses import Basis
 from ingot_ref.io import files
+from ingot_ref.io.text import escaped_path
 
 CASES, EXTENDED = "cases", "extended"
 """The folders of a suite. Ingot's runner reads only the first."""
@@ -64,9 +65,8 @@ def _walk(folder: str, name: str) -> Iterator[Entry]:
         children = os.listdir(folder)
     # A folder that has lost its manifest is still a case, and loading it will say what is missing.
     if layout.MANIFEST in children or layout.ARTIFACT in children:
-        yield Entry(
-            name or os.path.basename(os.path.abspath(folder)), folder, layout.SCRIPT in children
-        )
+        name = escaped_path(name or os.path.basename(os.path.abspath(folder)))
+        yield Entry(name, folder, layout.SCRIPT in children)
         return
     for child in children:
         path = os.path.join(folder, child)

@@ -1,5 +1,7 @@
+import io
 import os
 import sys
+import tracemalloc
 
 import pytest
 
@@ -46,3 +48,33 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         files.write_atomically(pipe, b"new")
         assert reader.read() == b"new"
     assert pipe.is_fifo()
+
+
+def test_a_folder_is_created_whole_or_not_at_all(tmp_path):
+    with pytest.raises(FormatError, match="new: "):
+        files.create_folder(tmp_path / "new", {"a": b"1", "a/b": b"2"})
+    assert list(tmp_path.iterdir()) == []
+    files.create_folder(tmp_path / "new", {"a/b": b"2"})
+    with pytest.raises(FormatError, match="new: "):
+        files.create_folder(tmp_path / "new", {"a/b": b"3"})
+    assert (tmp_path / "new/a/b").read_bytes() == b"2"
+
+
+@pytest.mark.parametrize("length", [2**20 - 1, 2**20, 2**21 - 1, 2**21 + 5])
+def test_a_long_line_is_read_whole(length):
+    line = b"x" * length
+    found = files.numbered_lines(io.BytesIO(line + b"\n" + line))
+    assert list(found) == [(1, line), (2, line)]
+
+
+def test_a_line_past_the_limit_is_refused_in_little_more_memory_than_that(tmp_path, monkeypatch):
+    monkeypatch.setattr(files.limits, "FILE_BYTES", 2**24)
+    with open(tmp_path / "big.jsonl", "w+b") as file:
+        file.truncate(2**25)
+        tracemalloc.start()
+        try:
+            with pytest.raises(FormatError, match="line 1 is longer than 16 MiB"):
+                list(files.numbered_lines(file))
+            assert tracemalloc.get_traced_memory()[1] < 1.5 * 2**24
+        finally:
+            tracemalloc.stop()
