@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ingot_ref.errors import Declined, FormatError, InvalidResponse, Truncated
 from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.hosts.models import server_table
-from ingot_ref.hosts.models.exchange import Call, Part
+from ingot_ref.hosts.models.exchange import ModelQuery, Part
 from ingot_ref.hosts.models.server_table import THINK, Ending
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io import jsonio
@@ -32,10 +32,10 @@ def quoted(text: str, keys: Redactor) -> str:
     return " ".join(keys.message(well_formed(text)).split())[:_LONGEST_QUOTE]
 
 
-class Answer:
+class IncomingAnswer:
     """What one attempt has brought so far."""
 
-    def __init__(self, call: Call, keys: Redactor, on_delta: Callable[[str], None]) -> None:
+    def __init__(self, call: ModelQuery, keys: Redactor, on_delta: Callable[[str], None]) -> None:
         self.call, self._keys, self._on_delta = call, keys, on_delta
         self.model, self.usage = call.model, NO_USAGE
         self.ending: Ending = "none"

@@ -18,9 +18,9 @@ from ingot_ref.errors import (
 )
 from ingot_ref.events import NO_USAGE
 from ingot_ref.hosts.models import server_table as table
-from ingot_ref.hosts.models.answer import Answer, quoted
+from ingot_ref.hosts.models.answer import IncomingAnswer, quoted
 from ingot_ref.hosts.models.catalogue import ProviderConfig
-from ingot_ref.hosts.models.exchange import Call, Dialect, Part
+from ingot_ref.hosts.models.exchange import Dialect, ModelQuery, Part
 from ingot_ref.hosts.models.http.refusals import Refusal
 from ingot_ref.hosts.models.http.transport import Line, Passing, Transport
 from ingot_ref.hosts.models.lessons import Lessons, lacking, lower_ceiling, other_ways
@@ -49,7 +49,7 @@ class Attempts:
     def __init__(
         self,
         service: Service,
-        call: Call,
+        call: ModelQuery,
         lessons: Lessons,
         line: Line,
         on_delta: Callable[[str], None],
@@ -65,7 +65,7 @@ class Attempts:
         faults = 0
         while True:
             call = self._lessons.fit(self._wanted, self._room)
-            answer = Answer(call, self._service.keys, self._on_delta)
+            answer = IncomingAnswer(call, self._service.keys, self._on_delta)
             try:
                 if self._attempt(answer):
                     return Completion(answer.value(), answer.usage, answer.model)
@@ -79,7 +79,7 @@ class Attempts:
                 _billed(error, answer)
                 raise
 
-    def _attempt(self, answer: Answer) -> bool:
+    def _attempt(self, answer: IncomingAnswer) -> bool:
         """Whether `answer` came to an end. If not, the request is to be put another way."""
         try:
             self._receive(answer)
@@ -95,11 +95,11 @@ class Attempts:
             raise Passing(RequestRejected(f"{self._name} gave up on the answer: {answer.why}"))
         return True
 
-    def _request(self, call: Call) -> tuple[str, Json]:
+    def _request(self, call: ModelQuery) -> tuple[str, Json]:
         dialect = self._service.dialect
         return dialect.endpoint(self._service.config.base_url, call), dialect.body(call)
 
-    def _receive(self, answer: Answer) -> None:
+    def _receive(self, answer: IncomingAnswer) -> None:
         service, event = self._service, None
         url, body = self._request(answer.call)
         accept = "text/event-stream" if answer.call.uses("stream") else "application/json"
@@ -128,7 +128,7 @@ class Attempts:
         except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
             raise InvalidResponse(f"{self._name} sent an unreadable event: {error}") from None
 
-    def _learn(self, refusal: Refusal, call: Call) -> bool:
+    def _learn(self, refusal: Refusal, call: ModelQuery) -> bool:
         """Whether `refusal` shows another way to put the call."""
         self._changes += 1
         if self._changes > _MOST_CHANGES or refusal.meaning(table.MEANINGS):
@@ -173,7 +173,7 @@ class Attempts:
         return Passing(error, refusal.wait) if refusal.may_pass else error
 
 
-def _billed(error: ProviderError, answer: Answer) -> ProviderError:
+def _billed(error: ProviderError, answer: IncomingAnswer) -> ProviderError:
     if answer.usage != NO_USAGE or answer.ending != "none":
         error.usage, error.model = answer.usage, answer.model
     return error

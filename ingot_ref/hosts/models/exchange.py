@@ -27,7 +27,7 @@ Feature: TypeAlias = (
 """A part of a request that some servers refuse, and that a call can do without."""
 
 
-class Call(msgspec.Struct, frozen=True):
+class ModelQuery(msgspec.Struct, frozen=True):
     model: str
     system: str | None
     message: str
@@ -70,11 +70,11 @@ class Dialect(Protocol):
 
     URL: str
 
-    def endpoint(self, base_url: str, call: Call) -> str: ...
+    def endpoint(self, base_url: str, call: ModelQuery) -> str: ...
 
     def headers(self, key: str | None) -> dict[str, str]: ...
 
-    def body(self, call: Call) -> Json: ...
+    def body(self, call: ModelQuery) -> Json: ...
 
     def read(self, event: Json, *, is_whole: bool) -> Part:
         """`event` has no null fields. One of the wrong form is a `msgspec.ValidationError`."""

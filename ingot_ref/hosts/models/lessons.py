@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingot_ref.hosts.models import server_table as table
-from ingot_ref.hosts.models.exchange import Call, Effort, Feature
+from ingot_ref.hosts.models.exchange import Effort, Feature, ModelQuery
 from ingot_ref.hosts.models.http.refusals import Refusal
 from ingot_ref.interpreter.budgets import WHOLE_BODY_CEILING
 
@@ -42,7 +42,7 @@ class Lessons(msgspec.Struct, frozen=True):
             max(self.added_tokens, other.added_tokens),
         )
 
-    def fit(self, call: Call, room: int | None = None) -> Call:
+    def fit(self, call: ModelQuery, room: int | None = None) -> ModelQuery:
         """`call` as the model takes it. `room` is what the server said this prompt leaves."""
         without = self.without
         if call.shape.type_text in self.refused_schemas:
@@ -70,7 +70,7 @@ Lowered: TypeAlias = tuple[Lessons, int | None]
 """What a refusal's numbers teach, and the room that they leave this call, if they say."""
 
 
-def lower_ceiling(refusal: Refusal, call: Call) -> Lowered | None:
+def lower_ceiling(refusal: Refusal, call: ModelQuery) -> Lowered | None:
     window = refusal.number(table.WINDOW)
     ceiling = refusal.number(table.AFFORDABLE_TOKENS) or _stated_ceiling(refusal)
     if not window and not ceiling:
@@ -83,7 +83,7 @@ def lower_ceiling(refusal: Refusal, call: Call) -> Lowered | None:
     return _within_window(refusal, call, window) if window else None
 
 
-def _within_window(refusal: Refusal, call: Call, window: int) -> Lowered | None:
+def _within_window(refusal: Refusal, call: ModelQuery, window: int) -> Lowered | None:
     prompt = refusal.number(table.PROMPT_TOKENS)
     if (total := refusal.number(table.TOTAL_TOKENS)) and total > call.max_tokens:
         prompt = total - call.max_tokens
@@ -106,7 +106,7 @@ def _stated_ceiling(refusal: Refusal) -> int | None:
     return first_refused - 1 if first_refused else refusal.number(table.HIGHEST_CEILING)
 
 
-def _likeliest_limit(refusal: Refusal, call: Call) -> int | None:
+def _likeliest_limit(refusal: Refusal, call: ModelQuery) -> int | None:
     """In unknown words: the largest number below ours that is no status or part of a name."""
     if not (refusal.calls_request_invalid and _calls_ceiling_too_high(refusal)):
         return None
@@ -118,7 +118,7 @@ def _calls_ceiling_too_high(refusal: Refusal) -> bool:
     return bool(refusal.says(table.CEILING) and refusal.says(table.TOO_HIGH))
 
 
-def other_ways(refusal: Refusal, call: Call) -> Iterator[Lessons]:
+def other_ways(refusal: Refusal, call: ModelQuery) -> Iterator[Lessons]:
     """What a refusal may be about, in the order in which it names them."""
     is_unsupported = refusal.says(table.UNSUPPORTED) and not _calls_ceiling_too_high(refusal)
     may_be_unsupported = refusal.status in (403, 404, 405, 406, 415, 500, 501)
@@ -134,7 +134,7 @@ def other_ways(refusal: Refusal, call: Call) -> Iterator[Lessons]:
         yield lacking(feature)
 
 
-def _other_efforts(refusal: Refusal, call: Call) -> Iterator[Lessons]:
+def _other_efforts(refusal: Refusal, call: ModelQuery) -> Iterator[Lessons]:
     named = {level for level in _EFFORTS if refusal.says(rf"(?<![\w-]){level}(?![\w-])")}
     if offered := {level for level in named if level != call.effort}:
         yield lacking(*(level for level in _EFFORTS if level not in offered))
@@ -142,6 +142,6 @@ def _other_efforts(refusal: Refusal, call: Call) -> Iterator[Lessons]:
         yield lacking(call.effort)
 
 
-def _prompt_tokens(call: Call) -> int:
+def _prompt_tokens(call: ModelQuery) -> int:
     """More than most tokenizers make of most text, with a chat template around it."""
     return len("".join(call.texts(sends_schema=False)).encode()) // 3 + 128

@@ -22,7 +22,7 @@ from ingot_ref.hosts.models.catalogue import (
     choose_model,
 )
 from ingot_ref.hosts.models.dialects import anthropic, google, openai
-from ingot_ref.hosts.models.exchange import Call, Dialect
+from ingot_ref.hosts.models.exchange import Dialect, ModelQuery
 from ingot_ref.hosts.models.http.transport import Line, Transport
 from ingot_ref.hosts.models.lessons import Lessons
 from ingot_ref.hosts.models.schema import ResponseShape
@@ -71,7 +71,7 @@ class HttpProvider:
             line.abandon()
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        call = Call(
+        call = ModelQuery(
             model=self.model_for(request.model),
             system=request.system,
             message=_user_message(request),

@@ -154,7 +154,7 @@ MEANINGS = [
     Meaning(r"output limit was reached", Truncated),  # OpenAI
     Meaning(  # One prompt is too long, or little is left of the budget.
         r"(prompt|input) (is )?too long|input token count|maximum prompt length|input length should"
-        r"|below[_ ]min",
+        r"|below[_ ]min|max_tokens must be at least",
         RequestRejected,
     ),
     Meaning(  # Anthropic, OpenAI, Gemini, Moonshot, Alibaba, xAI

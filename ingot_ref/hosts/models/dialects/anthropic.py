@@ -3,13 +3,13 @@
 import msgspec
 
 from ingot_ref.events import Count, Usage
-from ingot_ref.hosts.models.exchange import Call, Part
+from ingot_ref.hosts.models.exchange import ModelQuery, Part
 from ingot_ref.io.jsonio import Json
 
 URL = "https://api.anthropic.com/v1/messages"
 
 
-def endpoint(base_url: str, call: Call) -> str:
+def endpoint(base_url: str, call: ModelQuery) -> str:
     return base_url
 
 
@@ -17,7 +17,7 @@ def headers(key: str | None) -> dict[str, str]:
     return {"x-api-key": key or "", "anthropic-version": "2023-06-01"}
 
 
-def body(call: Call) -> Json:
+def body(call: ModelQuery) -> Json:
     shape = call.shape
     can_constrain = call.uses("schema") and not (shape.is_recursive or shape.has_json_inside)
     sends_schema = shape.has_schema and can_constrain
@@ -37,7 +37,7 @@ def body(call: Call) -> Json:
     }
 
 
-class _Usage(msgspec.Struct, frozen=True):
+class _AnthropicUsage(msgspec.Struct, frozen=True):
     input_tokens: Count = 0
     cache_creation_input_tokens: Count = 0
     cache_read_input_tokens: Count = 0
@@ -59,7 +59,7 @@ class _Object(msgspec.Struct):
     content: "list[_Object]" = []
     text: str = ""
     model: str = ""
-    usage: _Usage = _Usage()
+    usage: _AnthropicUsage = _AnthropicUsage()
     stop_reason: str = ""
     stop_details: _StopDetails = _StopDetails()
 

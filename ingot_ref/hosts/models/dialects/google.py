@@ -5,7 +5,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from ingot_ref.events import Count, Usage
-from ingot_ref.hosts.models.exchange import Call, Part
+from ingot_ref.hosts.models.exchange import ModelQuery, Part
 from ingot_ref.io.jsonio import Json
 
 URL = "https://generativelanguage.googleapis.com/v1beta"
@@ -15,7 +15,7 @@ _HIGHEST_THINKING_BUDGET = 24576
 """The most that every model with a budget takes."""
 
 
-def endpoint(base_url: str, call: Call) -> str:
+def endpoint(base_url: str, call: ModelQuery) -> str:
     base = urlsplit(base_url)
     name = quote(call.model.removeprefix("models/"), safe="")
     path = f"{base.path.rstrip('/')}/models/{name}"
@@ -29,7 +29,7 @@ def headers(key: str | None) -> dict[str, str]:
     return {"x-goog-api-key": key or ""}
 
 
-def body(call: Call) -> Json:
+def body(call: ModelQuery) -> Json:
     shape = call.shape
     config: dict[str, Json] = {"maxOutputTokens": call.max_tokens}
     if not shape.is_prose and call.uses("json_mode"):
@@ -50,7 +50,7 @@ def body(call: Call) -> Json:
     }
 
 
-class _Usage(msgspec.Struct, frozen=True, rename="camel"):
+class _GeminiUsage(msgspec.Struct, frozen=True, rename="camel"):
     prompt_token_count: Count = 0
     cached_content_token_count: Count = 0
     candidates_token_count: Count = 0
@@ -63,12 +63,12 @@ class _Text(msgspec.Struct):
     thought: bool = False
 
 
-class _Content(msgspec.Struct, frozen=True):
+class _GeminiContent(msgspec.Struct, frozen=True):
     parts: tuple[_Text, ...] = ()
 
 
 class _Candidate(msgspec.Struct, rename="camel"):
-    content: _Content = _Content()
+    content: _GeminiContent = _GeminiContent()
     finish_reason: str = ""
     finish_message: str = ""
 
@@ -78,15 +78,15 @@ class _Feedback(msgspec.Struct, frozen=True, rename="camel"):
     block_reason_message: str = ""
 
 
-class _Chunk(msgspec.Struct, rename="camel"):
+class _GeminiChunk(msgspec.Struct, rename="camel"):
     candidates: list[_Candidate] = []
     prompt_feedback: _Feedback = _Feedback()
-    usage_metadata: _Usage = _Usage()
+    usage_metadata: _GeminiUsage = _GeminiUsage()
     model_version: str = ""
 
 
 def read(event: Json, *, is_whole: bool) -> Part:
-    chunk = msgspec.convert(event, _Chunk, strict=False)
+    chunk = msgspec.convert(event, _GeminiChunk, strict=False)
     usage, feedback = chunk.usage_metadata, chunk.prompt_feedback
     output = max(
         usage.candidates_token_count + usage.thoughts_token_count,  # Both are billed.

@@ -5,13 +5,13 @@ import re
 import msgspec
 
 from ingot_ref.events import Count, Usage
-from ingot_ref.hosts.models.exchange import Call, Part
+from ingot_ref.hosts.models.exchange import ModelQuery, Part
 from ingot_ref.io.jsonio import Json
 
 URL = "https://api.openai.com/v1/chat/completions"
 
 
-def endpoint(base_url: str, call: Call) -> str:
+def endpoint(base_url: str, call: ModelQuery) -> str:
     return base_url
 
 
@@ -19,7 +19,7 @@ def headers(key: str | None) -> dict[str, str]:
     return {"authorization": f"Bearer {key}"} if key else {}
 
 
-def body(call: Call) -> Json:
+def body(call: ModelQuery) -> Json:
     sends_schema = call.shape.has_schema and call.uses("schema")
     system, message = call.texts(sends_schema=sends_schema)
     first = [{"role": "system", "content": system}] if system else []
