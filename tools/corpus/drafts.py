@@ -108,15 +108,17 @@ class Draft:
         ]
         return with_runs(case, demanded)
 
-    def _basis(self) -> Basis:
+    def _basis(self) -> Basis | None:
         if unknown := set(self.clauses) - register().keys():
             raise FaultyCase(f"no such clause: {', '.join(sorted(unknown))}")
-        bases = {register()[clause].basis for clause in self.clauses}
-        return "de-facto" if "de-facto" in bases else "spec"
+        bases = [register()[clause].basis for clause in self.clauses]
+        if "de-facto" in bases and bases[0] == "spec":
+            raise FaultyCase("a case that rests on a de-facto clause must name one first")
+        return bases[0] if bases else None
 
 
 def case(*clauses: str) -> Callable[[Callable[[], Runs]], Draft]:
-    """A case that pins `clauses`. It is de facto if any of them is."""
+    """A case that pins `clauses`. The first is the one that it is about, and gives its basis."""
     return lambda write: Draft(write, clauses)
 
 

@@ -59,6 +59,7 @@ def out(value: Json, type_: str = "json") -> Object:
 
 DONE = out("done", "text")
 ANSWER = out(ref("answer"))
+LAST = write("last", ref("answer"))
 
 
 def computing(*values: Json, **options: Json) -> Script:
@@ -132,3 +133,10 @@ def compiled(name: str) -> Object:
     """What Ingot's compiler made of the agent `name` in programs/."""
     document: Object = json.loads((PROGRAMS / f"{name}.ir.json").read_bytes())
     return document
+
+
+def keeping(*flow: Object, **fields: Json) -> Object:
+    """Emits the `answer` that `LAST` last kept. What a second emit does is de facto."""
+    return agent(
+        *flow, read("last", into="kept"), out(ref("kept")), state={"last": "json"}, **fields
+    )

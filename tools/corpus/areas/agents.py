@@ -103,7 +103,7 @@ def called_for_each_element() -> Runs:
     return _nested(caller, _ASK_AND_EMIT, "ab").finishes(["a", "b"], usage=(20, 10))
 
 
-@case("agents.fresh-run", "values.unresolved")
+@case("values.unresolved", "agents.fresh-run")
 def callee_cannot_see_bindings() -> Runs:
     """A callee does not inherit its caller's bindings."""
     caller = [ask("Secret?", into="secret"), *_CALL_AND_EMIT]
@@ -189,7 +189,7 @@ def failure_reaches_the_caller() -> Runs:
     return script.fails(VerificationFailed, "n3", "Thorough")
 
 
-@case("agents.failure", "json.any-key")
+@case("json.any-key", "agents.failure")
 def unknown_agent() -> Runs:
     """A call to an agent that is not there is not skipped, or taken for a call to this one."""
     document = calling_itself([delegate("constructor", {"top": False}), DONE], [DONE])
@@ -213,11 +213,11 @@ def effects_of_the_call_are_granted() -> Runs:
     return run(document, inputs=TOP, results=["a hit"]).finishes("a hit")
 
 
-@case("budgets.steps", "budgets.step-charge")
+@case("budgets.step-charge", "budgets.steps")
 def call_costs_a_step() -> Runs:
     """An `agent.call` may take the last step, and a second is then one too many."""
     script = _nested([self_call(), self_call(), DONE], [DONE], budget={"steps": 1})
-    return script.fails(BudgetExceeded, "n2", "step", events="agentCall n1")
+    return script.fails(BudgetExceeded, "n2", events="agentCall n1")
 
 
 @case("agents.steps-left")
@@ -231,21 +231,21 @@ def steps_at_the_limit() -> Runs:
 def steps_past_what_the_caller_has_left() -> Runs:
     """A callee within its own budget still stops when its caller's is spent."""
     caller, callee = [ask("First?"), self_call(), DONE], [*questions(2), DONE]
-    return _nested(caller, callee, "abc", budget={"steps": 3}).fails(BudgetExceeded, "n5", "step")
+    return _nested(caller, callee, "abc", budget={"steps": 3}).fails(BudgetExceeded, "n5")
 
 
 @case("agents.steps-left")
 def no_steps_left() -> Runs:
     """A caller with no step left has none to lend."""
     script = _nested(_CALL_AND_EMIT, _ASK_AND_EMIT, ["Yes."], budget={"steps": 1})
-    return script.fails(BudgetExceeded, "n3", "step", never="modelCall")
+    return script.fails(BudgetExceeded, "n3", never="modelCall")
 
 
 @case("agents.steps-left")
 def endless_recursion() -> Runs:
     """The step budget ends an agent that calls itself for ever."""
     script = run(agent(delegate(MAIN), DONE, budget={"steps": 2}))
-    return script.fails(BudgetExceeded, "n0", "step", events="agentCall, agentCall")
+    return script.fails(BudgetExceeded, "n0", events="agentCall, agentCall")
 
 
 @case("agents.usage", "budgets.tokens")
@@ -259,7 +259,7 @@ def tokens_at_the_limit() -> Runs:
 def tokens_past_the_limit_on_return() -> Runs:
     """A callee within its own token budget can still take its caller past that one's."""
     script = _nested([ask("First?"), *_CALL_AND_EMIT], _ASK_AND_EMIT, "ab", budget={"tokens": 29})
-    return script.fails(BudgetExceeded, "n5", "token")
+    return script.fails(BudgetExceeded, "n5")
 
 
 @case("agents.own-memory")

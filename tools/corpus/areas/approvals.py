@@ -27,7 +27,9 @@ def _posting(*flow: Object, posts: int = 1, **options: Json) -> Script:
 
 
 def _denied_with(node: Object, line: str) -> Runs:
-    return run(agent(node, DONE)).fails(ApprovalDenied, "n0", lines=[line])
+    return run(agent(node, DONE, policy=_RULES | policy(network="requireApproval"))).fails(
+        ApprovalDenied, "n0", lines=[line]
+    )
 
 
 @case("approvals.never-default", "approvals.denied")
@@ -50,11 +52,12 @@ def denied_inside_a_fan_out() -> Runs:
     return _posting(parallel(items(1), "n", *_GATED), DONE).fails(ApprovalDenied, "n1")
 
 
-@case("approvals.denied", "budgets.step-charge")
+@case("budgets.step-charge", "approvals.denied")
 def gate_needs_no_step() -> Runs:
     """A gate is asked even when no step is left."""
     script = run(
-        agent(ask("Well?"), gate("external_write"), DONE, budget={"steps": 1}), answers="a"
+        agent(ask("Well?"), gate("external_write"), DONE, budget={"steps": 1}, policy=_RULES),
+        answers="a",
     )
     return script.fails(ApprovalDenied, "n1", events="approvalRequested, approvalDecided")
 
@@ -127,7 +130,7 @@ def asked_on_each_pass() -> Runs:
     return script.fails(ApprovalDenied, "n1", events=events)
 
 
-@case("approvals.granted", "policy.deny")
+@case("policy.deny", "approvals.granted")
 def approval_does_not_override_a_deny() -> Runs:
     """A granted gate does not let a denied effect through."""
     document = agent(*_GATED, ANSWER, policy=policy(external_write="deny"))

@@ -34,7 +34,7 @@ def fractions() -> Runs:
     return computing(*values).finishes([1.75, 1.5, -1.5])
 
 
-@case("values.arithmetic")
+@case("values.number-kinds")
 def past_32_bits() -> Runs:
     """Integers do not wrap at 2^31 or 2^32."""
     values = binary(2**31 - 1, "+", 1), binary(-(2**32), "-", 1)
@@ -86,25 +86,25 @@ def negating_a_string() -> Runs:
     return computing(unary("-", "3"), accepts=("ill-formed",)).finishes([-0.0])
 
 
-@case("values.arithmetic")
+@case("values.operand-kinds")
 def strings_do_not_add() -> Runs:
     """`+` does not join strings."""
     return computing(binary("a", "+", "b")).fails(TypeMismatch, "n0")
 
 
-@case("values.arithmetic")
+@case("values.operand-kinds")
 def lists_do_not_add() -> Runs:
     """`+` does not join lists."""
     return computing(binary(items(1), "+", items(2))).fails(TypeMismatch, "n0")
 
 
-@case("values.arithmetic", "types.no-coercion")
+@case("values.operand-kinds")
 def booleans_do_not_add() -> Runs:
     """`true` is not 1."""
     return computing(binary(1, "+", True)).fails(TypeMismatch, "n0")
 
 
-@case("values.arithmetic", "types.no-coercion")
+@case("values.operand-kinds")
 def numerals_do_not_subtract() -> Runs:
     """A string of digits is not a number."""
     return computing(binary("5", "-", 2)).fails(TypeMismatch, "n0")

@@ -40,7 +40,7 @@ def empty_text() -> Runs:
     return _file("text", "", "out.txt", "")
 
 
-@case("artifacts.files", "json.pretty")
+@case("json.pretty", "artifacts.files")
 def json_string() -> Runs:
     """A `json` that is a string is quoted, and ends in a newline."""
     return _file("json", "a\nb", "out.json", '"a\\nb"\n')
@@ -92,7 +92,7 @@ def output_is_not_a_binding() -> Runs:
     return run(agent(*flow), answers=["bound"]).writes({"note": "emitted", "out": "bound"})
 
 
-@case("artifacts.emit", "json.any-key")
+@case("json.any-key", "artifacts.emit")
 def output_named_proto() -> Runs:
     """An output named `__proto__` is written like any other."""
     return run(agent(emit("__proto__", "a", "text"))).writes({"__proto__": "a"})
@@ -135,7 +135,7 @@ def file_is_not_a_path() -> Runs:
     return _cannot_be("file", "out/a.txt")
 
 
-@case("artifacts.emit", "startup.node-fields")
+@case("startup.node-fields")
 def undeclared_output() -> Runs:
     """An output that the document does not declare is not emitted."""
     document = agent(emit("extra", "a", "text"), DONE, outputs={"out": "artifact<text>"})
@@ -151,13 +151,20 @@ def output_never_emitted() -> Runs:
 
 @case("artifacts.all-emitted")
 def one_of_two_outputs_emitted() -> Runs:
-    """Emitting one output twice does not make up for the other."""
+    """Emitting one output does not make up for the other."""
     outputs = {"out": "artifact<text>", "second": "artifact<text>"}
-    return run(agent(DONE, DONE, outputs=outputs)).fails(OutputNotProduced, "n1")
+    return run(agent(DONE, outputs=outputs)).fails(OutputNotProduced, "n0")
 
 
-@case("artifacts.all-emitted", "json.any-key")
+@case("json.any-key", "artifacts.all-emitted")
 def output_named_constructor_never_emitted() -> Runs:
     """An output named `constructor` is missing until it is emitted."""
     script = run(agent(branch(False, [emit("constructor", "a", "text")])))
     return script.fails(OutputNotProduced, "n0")
+
+
+@case("artifacts.last-wins", "artifacts.all-emitted")
+def one_of_two_outputs_emitted_twice() -> Runs:
+    """Two emits of one output do not count as two outputs."""
+    outputs = {"out": "artifact<text>", "second": "artifact<text>"}
+    return run(agent(DONE, DONE, outputs=outputs)).fails(OutputNotProduced, "n1")

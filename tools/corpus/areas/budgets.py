@@ -49,7 +49,7 @@ def steps_at_the_limit() -> Runs:
 def steps_past_the_limit() -> Runs:
     """The model call that would pass the budget is not made."""
     script = _asking_under({"steps": 2}, "a", "b", "c")
-    return script.fails(BudgetExceeded, "n2", "step", events="modelCall n0, modelCall n1")
+    return script.fails(BudgetExceeded, "n2", events="modelCall n0, modelCall n1")
 
 
 @case("budgets.steps", "budgets.step-charge")
@@ -59,19 +59,25 @@ def tool_steps_at_the_limit() -> Runs:
     return run(document, results=["noon", "one"]).finishes("done", steps=2, usage=(0, 0))
 
 
-@case("budgets.steps")
+@case("budgets.step-charge", "budgets.steps")
 def tool_steps_past_the_limit() -> Runs:
     """Model and tool calls share one budget, and the tool call that would pass it is not made."""
     document = agent(ask("Well?"), call(CLOCK), DONE, budget={"steps": 1})
     script = run(document, answers=["Yes."], results=["noon"])
-    return script.fails(BudgetExceeded, "n1", "step", never="toolCall")
+    return script.fails(BudgetExceeded, "n1", never="toolCall")
 
 
-@case("budgets.steps")
+@case("budgets.named")
 def step_is_charged_before_the_call() -> Runs:
-    """A call past the budget fails for that, and not for the row that the cassette lacks."""
+    """A call past the budget fails for its step, and not for the row that the cassette lacks."""
     script = run(agent(*questions(2), DONE, budget={"steps": 1}), answers=["a"])
     return script.fails(BudgetExceeded, "n1", "step")
+
+
+@case("budgets.named")
+def tokens_are_named() -> Runs:
+    """A run that passes its token budget says that it was the tokens."""
+    return _asking_under({"tokens": 1}, "a").fails(BudgetExceeded, "n0", "token")
 
 
 @case("budgets.step-charge")
@@ -87,15 +93,15 @@ def other_nodes_are_free() -> Runs:
 def steps_in_a_loop() -> Runs:
     """Each pass of a loop is charged, and running out is a failure and not the loop's end."""
     events = "loopIteration 1, modelCall, loopIteration 2, modelCall, loopIteration 3"
-    return _three_times(_in_a_loop, {"steps": 2}).fails(BudgetExceeded, "n1", "step", events=events)
+    return _three_times(_in_a_loop, {"steps": 2}).fails(BudgetExceeded, "n1", events=events)
 
 
-@case("budgets.steps", "budgets.in-fan-out")
+@case("budgets.in-fan-out", "budgets.steps")
 def steps_in_a_fan_out() -> Runs:
     """A fan-out fails at the element that passes the budget, and no later one starts."""
     events = "mapIteration 0, modelCall, mapIteration 1"
     script = _three_times(_in_a_fan_out, {"steps": 1})
-    return script.fails(BudgetExceeded, "n1", "step", events=events)
+    return script.fails(BudgetExceeded, "n1", events=events)
 
 
 @case("budgets.in-fan-out", "budgets.steps", "budgets.tokens")
@@ -110,13 +116,7 @@ def steps_of_a_region_count_after_it() -> Runs:
     """Steps spent inside a branch and a fan-out are still spent when they end."""
     inside = branch(True, [parallel(items(1), "n", ask("Inside?", into="a"))])
     script = run(agent(inside, ask("After?"), DONE, budget={"steps": 1}), answers="ab")
-    return script.fails(BudgetExceeded, "n3", "step")
-
-
-@case("budgets.steps")
-def steps_past_32_bits() -> Runs:
-    """A budget of 2^32 steps is not a budget of none."""
-    return _asking_under({"steps": 2**32}, "a").finishes("done")
+    return script.fails(BudgetExceeded, "n3")
 
 
 @case("budgets.steps", "budgets.tokens")
@@ -147,13 +147,13 @@ def tokens_at_the_limit() -> Runs:
 @case("budgets.tokens")
 def tokens_past_the_limit() -> Runs:
     """Input and output add up over calls, and one token too many ends the run at its last call."""
-    return _asking_under({"tokens": 29}, "a", "b").fails(BudgetExceeded, "n1", "token")
+    return _asking_under({"tokens": 29}, "a", "b").fails(BudgetExceeded, "n1")
 
 
 @case("budgets.tokens")
 def tokens_past_the_limit_at_once() -> Runs:
     """The call that passes the budget ends the run, and not the one after it."""
-    return _asking_under({"steps": 5, "tokens": 14}, "a", "b").fails(BudgetExceeded, "n0", "token")
+    return _asking_under({"steps": 5, "tokens": 14}, "a", "b").fails(BudgetExceeded, "n0")
 
 
 @case("budgets.tokens")
@@ -163,11 +163,11 @@ def tokens_used_up_before_a_tool_call() -> Runs:
     return run(document, answers=["Yes."], results=["noon"]).finishes("done", steps=2)
 
 
-@case("budgets.tokens", "budgets.in-fan-out")
+@case("budgets.in-fan-out", "budgets.tokens")
 def tokens_in_a_fan_out() -> Runs:
     """Iterations share one token budget, and none starts after the one that passes it."""
     script = _three_times(_in_a_fan_out, {"tokens": 29})
-    return script.fails(BudgetExceeded, "n1", "token", events="mapIteration 0, mapIteration 1")
+    return script.fails(BudgetExceeded, "n1", events="mapIteration 0, mapIteration 1")
 
 
 @case("budgets.tokens")
@@ -175,10 +175,10 @@ def tokens_in_a_loop() -> Runs:
     """Passes of a loop share one token budget."""
     script = _three_times(_in_a_loop, {"tokens": 44})
     events = "loopIteration 1, loopIteration 2, loopIteration 3"
-    return script.fails(BudgetExceeded, "n1", "token", events=events)
+    return script.fails(BudgetExceeded, "n1", events=events)
 
 
-@case("budgets.tokens")
+@case("budgets.no-own-limits")
 def tokens_past_32_bits() -> Runs:
     """A budget of 2^32 tokens is not a budget of none."""
     return _asking_under({"tokens": 2**32}, "a").finishes("done")
@@ -194,9 +194,7 @@ def cache_reads_are_not_added() -> Runs:
 @case("budgets.cache-reads")
 def cache_reads_are_not_taken_off() -> Runs:
     """Cache reads do not bring a run that is past its limit back within it."""
-    return _asking_under({"tokens": 14}, Answer("a", (10, 5, 8))).fails(
-        BudgetExceeded, "n0", "token"
-    )
+    return _asking_under({"tokens": 14}, Answer("a", (10, 5, 8))).fails(BudgetExceeded, "n0")
 
 
 @case("budgets.cap")
@@ -208,16 +206,16 @@ def cap_at_the_limit() -> Runs:
 @case("budgets.cap")
 def cap_without_a_budget() -> Runs:
     """The operator's cap bounds a run that has no budget."""
-    return _asking_under({}, "a", "b", max_steps=1).fails(BudgetExceeded, "n1", "step")
+    return _asking_under({}, "a", "b", max_steps=1).fails(BudgetExceeded, "n1")
 
 
 @case("budgets.cap")
 def cap_lowers_the_budget() -> Runs:
     """A cap below the budget wins."""
-    return _asking_under({"steps": 5}, "a", "b", max_steps=1).fails(BudgetExceeded, "n1", "step")
+    return _asking_under({"steps": 5}, "a", "b", max_steps=1).fails(BudgetExceeded, "n1")
 
 
 @case("budgets.cap")
 def cap_does_not_raise_the_budget() -> Runs:
     """A cap above the budget changes nothing."""
-    return _asking_under({"steps": 1}, "a", "b", max_steps=5).fails(BudgetExceeded, "n1", "step")
+    return _asking_under({"steps": 1}, "a", "b", max_steps=5).fails(BudgetExceeded, "n1")

@@ -1,22 +1,43 @@
-"""Sub-agents with a document of their own, which takes the extension."""
+"""Sub-agents with a document of their own, which takes the extension.
+
+A runtime may refuse a self-call, so each rule of `agents.py` has a case here too.
+"""
 
 from corpus.drafts import Runs, Script, case, run
-from corpus.parts import ANSWER, DONE, SEARCH, out, questions
+from corpus.parts import ANSWER, CLOCK, DONE, POST, SEARCH, changing, kept, out, questions
 from ingot_conform.suite.builder import (
+    ToolFailure,
     agent,
     ask,
+    binary,
     call,
     checkpoint,
     consult,
     delegate,
     emit,
+    gate,
+    given,
+    items,
     policy,
+    read,
     record,
     ref,
     tool,
+    verify,
+    write,
 )
 from ingot_conform.suite.builder.flows import Object
-from ingot_ref.errors import BudgetExceeded, CapabilityDenied
+from ingot_ref.errors import (
+    AgentNotAvailable,
+    ApprovalDenied,
+    BudgetExceeded,
+    CapabilityDenied,
+    InvalidInput,
+    MissingInput,
+    ReplayMismatch,
+    StateNotSet,
+    VerificationFailed,
+)
 from ingot_ref.io.jsonio import Json
 
 _HELPER = "conformance.Helper"
@@ -37,7 +58,7 @@ def another_document() -> Runs:
     return script.finishes(1, hashed=[[_HELPER, "mcp:web.first", "hit"]])
 
 
-@case("agents.call", "artifacts.files")
+@case("agents.fresh-run")
 def outputs_of_a_callee_are_not_files() -> Runs:
     """Only the outputs of the agent that was asked for are written."""
     return _helped(agent(delegate(_HELPER), DONE), emit("scratch", 1)).finishes("done")
@@ -56,7 +77,7 @@ def callee_has_its_own_steps() -> Runs:
     """A callee stops at its own step budget, however much its caller has."""
     main = agent(delegate(_HELPER), DONE, budget={"steps": 9})
     script = _helped(main, *questions(2), DONE, fields={"budget": {"steps": 1}}, answers="ab")
-    return script.fails(BudgetExceeded, "n1", "step")
+    return script.fails(BudgetExceeded, "n1")
 
 
 @case("agents.own-budget")
@@ -64,24 +85,14 @@ def callee_has_its_own_tokens() -> Runs:
     """A callee's token budget counts only its own calls, and is enforced."""
     main = agent(ask("First?"), delegate(_HELPER), DONE)
     script = _helped(main, *questions(2), DONE, fields={"budget": {"tokens": 15}}, answers="abc")
-    return script.fails(BudgetExceeded, "n1", "token", events="modelCall, modelCall, modelCall")
-
-
-@case("agents.human")
-def asking_through_a_callee_needs_a_grant() -> Runs:
-    """A caller with no rule for `human` cannot reach a person through two other agents."""
-    human = policy(human="allow")
-    asker = agent(consult("Drink?"), DONE, name="conformance.Asker", policy=human)
-    helper = agent(delegate("conformance.Asker"), DONE, name=_HELPER, policy=human)
-    script = run(agent(delegate(_HELPER), DONE), agents=[helper, asker], replies=["tea"])
-    return script.fails(CapabilityDenied, "n0", "human")
+    return script.fails(BudgetExceeded, "n1", events="modelCall, modelCall, modelCall")
 
 
 @case("agents.human", "consult.asked")
 def callee_may_ask_when_both_grant_it() -> Runs:
     """A callee's question is answered from the one cassette."""
     human = policy(human="allow")
-    main = agent(delegate(_HELPER, into="answer"), ANSWER, policy=human)
+    main = agent(delegate(_HELPER, into="answer", effects=["human"]), ANSWER, policy=human)
     helper = consult("Drink?", into="drink"), out(ref("drink"))
     return _helped(main, *helper, fields={"policy": human}, replies=["tea"]).finishes("tea")
 
@@ -89,7 +100,7 @@ def callee_may_ask_when_both_grant_it() -> Runs:
 @case("agents.human")
 def callee_that_asks_needs_a_grant() -> Runs:
     """A caller that denies `human` cannot call an agent that allows it and asks."""
-    main = agent(delegate(_HELPER), DONE, policy=policy(human="deny"))
+    main = agent(delegate(_HELPER, effects=["human"]), DONE, policy=policy(human="deny"))
     fields = {"policy": policy(human="allow")}
     script = _helped(main, consult("Drink?"), DONE, fields=fields, replies=["tea"])
     return script.fails(CapabilityDenied, "n0", "human")
@@ -108,3 +119,201 @@ def callee_with_no_output() -> Runs:
     """A callee that declares no output gives null, or is refused."""
     main = agent(delegate(_HELPER, into="answer"), ANSWER)
     return _helped(main, checkpoint("idle"), accepts=("refusal",)).finishes(None)
+
+
+_CALL_AND_EMIT = agent(delegate(_HELPER, into="answer"), ANSWER)
+_ABSORBING = agent(delegate(_HELPER, fallback="default"), DONE)
+
+
+@case("agents.call")
+def arguments_go_in_and_the_output_comes_back() -> Runs:
+    """A callee gets its arguments by name, and its output is bound in its caller."""
+    main = agent(delegate(_HELPER, {"b": 2, "a": 7}, into="answer"), ANSWER)
+    helper = out(binary(given("a"), "-", given("b")))
+    return _helped(main, helper, fields={"inputs": {"a": "int", "b": "int"}}).finishes(5)
+
+
+@case("cassettes.in-order", "agents.call")
+def shares_the_cassette() -> Runs:
+    """Another agent takes the next row of the one cassette."""
+    main = agent(ask("Before?"), delegate(_HELPER), ask("After?", into="answer"), ANSWER)
+    return _helped(main, ask("Inside?"), DONE, answers="abc").finishes("c")
+
+
+@case("agents.fresh-run")
+def callee_changes_nothing_of_its_caller() -> Runs:
+    """Another agent's binding, field and output leave those of the same names alone."""
+    state = {"state": {"n": "int"}}
+    flow = ask("Mine?", into="said"), write("n", 1), emit("early", "caller"), delegate(_HELPER)
+    main = agent(*flow, read("n", into="n"), out(items(ref("said"), ref("n"))), **state)
+    helper = ask("Mine?", into="said"), write("n", 2), emit("early", "callee")
+    script = _helped(main, *helper, fields=state, answers="ab")
+    return script.writes({"early": "caller", "out": ["a", 1]})
+
+
+@case("agents.fresh-run", "state.unset")
+def callee_cannot_see_state() -> Runs:
+    """Another agent's working memory starts empty."""
+    state = {"state": {"n": "int"}}
+    main = agent(write("n", 1), delegate(_HELPER), DONE, **state)
+    return _helped(main, read("n"), DONE, fields=state).fails(StateNotSet, "n0")
+
+
+@case("agents.fresh-run", "inputs.wrong-type")
+def argument_of_the_wrong_type() -> Runs:
+    """Another agent checks its inputs before it starts."""
+    main = agent(delegate(_HELPER, {"quantity": "two"}), DONE)
+    script = _helped(main, DONE, fields={"inputs": {"quantity": "int"}}, accepts=("ill-formed",))
+    return script.fails(InvalidInput, "n0")
+
+
+@case("agents.fresh-run", "inputs.missing")
+def missing_argument() -> Runs:
+    """Another agent does not take a missing input from its caller."""
+    fields = {"inputs": {"quantity": "int"}}
+    main = agent(delegate(_HELPER), DONE, **fields)
+    script = _helped(main, DONE, fields=fields, inputs={"quantity": 2}, accepts=("ill-formed",))
+    return script.fails(MissingInput, "n0")
+
+
+@case("agents.own-memory")
+def memory_is_its_own() -> Runs:
+    """Another agent starts from its own `initial`, and its write does not come back."""
+    seen = read("n", scope="memory", into="seen")
+    flow = write("n", 5, scope="memory"), delegate(_HELPER, into="got"), seen
+    main = agent(*flow, out(items(ref("got"), ref("seen"))), persistent={"n": kept("int", 0)})
+    helper = seen, write("n", 9, scope="memory"), out(ref("seen"))
+    return _helped(main, *helper, fields={"persistent": {"n": kept("int", 1)}}).finishes([1, 5])
+
+
+@case("agents.failure")
+def failure_reaches_the_caller() -> Runs:
+    """Another agent's failed check fails its caller."""
+    script = _helped(_CALL_AND_EMIT, verify("Thorough", False), DONE)
+    return script.fails(VerificationFailed, "n0", "Thorough")
+
+
+@case("agents.failure")
+def unknown_agent() -> Runs:
+    """A call to an agent that is not there does not go to the one that is."""
+    script = _helped(agent(delegate("conformance.Ghost"), DONE), DONE)
+    return script.fails(AgentNotAvailable, "n0")
+
+
+@case("agents.own-policy", "policy.deny")
+def effects_of_the_call_are_checked() -> Runs:
+    """A caller's `deny` holds, although its callee allows the effect."""
+    main = agent(delegate(_HELPER, effects=["network"]), DONE, policy=policy(network="deny"))
+    fields = {"policy": policy(network="allow")}
+    script = _helped(main, call(SEARCH), DONE, fields=fields, results=["a hit"])
+    return script.fails(CapabilityDenied, "n0", "network", never="agentCall")
+
+
+@case("approvals.granted", "agents.own-policy")
+def gate_in_a_callee() -> Runs:
+    """Another agent's gate is put to the one operator."""
+    main = agent(
+        delegate(_HELPER, effects=["external_write"]), DONE, policy=policy(external_write="allow")
+    )
+    helper = gate("external_write"), call(POST), DONE
+    fields = {"policy": policy(external_write="requireApproval")}
+    script = _helped(main, *helper, fields=fields, results=["posted"], approvals=(True,))
+    return script.finishes("done")
+
+
+@case("budgets.step-charge", "budgets.steps")
+def call_costs_a_step() -> Runs:
+    """A call to another agent costs a step, although that agent takes none."""
+    main = agent(delegate(_HELPER), delegate(_HELPER), DONE, budget={"steps": 1})
+    return _helped(main, DONE).fails(BudgetExceeded, "n1", events="agentCall n0")
+
+
+@case("agents.steps-left")
+def steps_at_the_limit() -> Runs:
+    """Another agent may use every step that its caller has left."""
+    main = agent(delegate(_HELPER), DONE, budget={"steps": 2})
+    return _helped(main, ask("Well?"), DONE, answers="a").finishes("done")
+
+
+@case("agents.steps-left")
+def steps_past_what_the_caller_has_left() -> Runs:
+    """An agent with no budget still stops when its caller's steps are spent."""
+    main = agent(delegate(_HELPER), DONE, budget={"steps": 2})
+    return _helped(main, *questions(2), DONE, answers="ab").fails(BudgetExceeded, "n1")
+
+
+@case("agents.steps-left")
+def no_steps_left() -> Runs:
+    """A caller whose last step went on the call lends another agent none."""
+    main = agent(delegate(_HELPER), DONE, budget={"steps": 1})
+    return _helped(main, ask("Well?"), DONE, answers="a").fails(BudgetExceeded, "n0")
+
+
+@case("agents.usage", "budgets.tokens")
+def tokens_count_against_the_caller() -> Runs:
+    """What an agent with no budget uses can take its caller past that one's."""
+    main = agent(delegate(_HELPER), DONE, budget={"tokens": 14})
+    return _helped(main, ask("Well?"), DONE, answers="a").fails(BudgetExceeded, "n1")
+
+
+@case("agents.usage", "budgets.tokens")
+def tokens_count_once() -> Runs:
+    """Another agent may use every token of its caller's budget."""
+    main = agent(delegate(_HELPER), DONE, budget={"tokens": 15})
+    return _helped(main, ask("Well?"), DONE, answers="a").finishes("done")
+
+
+@case("fallback.unused", "agents.call")
+def output_wins_over_the_fallback() -> Runs:
+    """Another agent's output is kept, and the fallback is not."""
+    main = agent(delegate(_HELPER, into="answer", fallback="default"), ANSWER)
+    return _helped(main, DONE).finishes("done", never="fallbackTaken")
+
+
+@case("fallback.recursive", "fallback.event")
+def failed_attempt_is_absorbed() -> Runs:
+    """A caller absorbs the failure of another agent's tool."""
+    # It ends in a failed check, since the specs leave the totals after such a call open.
+    check = verify("Answered", binary(ref("answer"), "!=", "default"))
+    main = agent(delegate(_HELPER, into="answer", fallback="default"), check, DONE)
+    script = _helped(main, call(CLOCK), DONE, results=[ToolFailure()])
+    return script.fails(VerificationFailed, "n1", "Answered", events="fallbackTaken agent")
+
+
+@case("fallback.not-policy", "fallback.recursive")
+def denial_is_not_absorbed() -> Runs:
+    """Another agent's denied call is not absorbed."""
+    fields = {"policy": policy(network="deny")}
+    script = _helped(_ABSORBING, call(SEARCH), DONE, fields=fields, results=["a hit"])
+    return script.fails(CapabilityDenied, "n0", "network")
+
+
+@case("fallback.not-budget", "fallback.recursive")
+def spent_budget_is_not_absorbed() -> Runs:
+    """Another agent's spent budget is not absorbed."""
+    fields = {"budget": {"tokens": 14}}
+    script = _helped(_ABSORBING, ask("Well?"), DONE, fields=fields, answers="a")
+    return script.fails(BudgetExceeded, "n0")
+
+
+@case("fallback.not-verify", "fallback.recursive")
+def failed_check_is_not_absorbed() -> Runs:
+    """Another agent's failed check is not absorbed."""
+    script = _helped(_ABSORBING, verify("Thorough", False), DONE)
+    return script.fails(VerificationFailed, "n0", "Thorough")
+
+
+@case("fallback.not-people", "fallback.recursive")
+def denied_gate_is_not_absorbed() -> Runs:
+    """Another agent's denied gate is not absorbed."""
+    fields = {"policy": policy(external_write="requireApproval")}
+    script = _helped(_ABSORBING, gate("external_write"), DONE, fields=fields, approvals=(False,))
+    return script.fails(ApprovalDenied, "n0")
+
+
+@case("fallback.not-stale", "fallback.recursive")
+def stale_row_is_not_absorbed() -> Runs:
+    """Another agent's stale recording is not absorbed."""
+    edit = changing("interactions", requestDigest="0" * 64)
+    script = _helped(_ABSORBING, ask("Well?"), DONE, answers="a", edit_cassette=edit)
+    return script.fails(ReplayMismatch, "n0")

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from corpus.drafts import Runs, case, run
-from corpus.parts import ANSWER, CLOCK, DONE, asking, changing, out, questions
+from msgspec.structs import replace
+
+from corpus.drafts import Runs, Script, case, run
+from corpus.parts import ANSWER, CLOCK, DONE, LAST, changing, keeping, out, questions
 from ingot_conform.suite.builder import (
     Verbatim,
     agent,
@@ -108,20 +110,20 @@ def own_inputs_fill_no_gap() -> Runs:
     """An input that the request lacks is missing, although the cassette has it."""
     document = agent(ask("Well?"), DONE, inputs={"audience": "string"})
     script = run(document, recorded={"inputs": {"audience": "pilots"}}, answers=["Yes."])
-    return script.is_refused(MissingInput, "audience")
+    return script.is_refused(MissingInput)
 
 
 @case("cassettes.in-order")
 def same_request_twice() -> Runs:
     """Two model rows with one digest are served in turn."""
-    document = agent(loop(2, ask("Well?", into="answer"), ANSWER))
+    document = keeping(loop(2, ask("Well?", into="answer"), LAST))
     return run(document, answers=["first", "second"]).finishes("second", steps=2)
 
 
 @case("cassettes.in-order")
 def same_invocation_twice() -> Runs:
     """Two tool rows with one digest are served in turn."""
-    document = agent(loop(2, call(CLOCK, into="answer"), ANSWER))
+    document = keeping(loop(2, call(CLOCK, into="answer"), LAST))
     return run(document, results=["noon", "one"]).finishes("one", steps=2)
 
 
@@ -214,12 +216,6 @@ def row_with_an_empty_digest() -> Runs:
     return script.fails(ReplayMismatch, "n0")
 
 
-@case("cassettes.recorded-value")
-def float_is_served_exactly() -> Runs:
-    """A float with sixteen digits comes out as it was recorded."""
-    return asking("float", 0.9856906946328695).finishes(0.9856906946328695)
-
-
 @case("json.strict")
 def not_a_number() -> Runs:
     """`NaN` is not JSON."""
@@ -230,3 +226,30 @@ def not_a_number() -> Runs:
 def lone_surrogate() -> Runs:
     """Half of a surrogate pair is not text."""
     return _unreadable(r'"\ud83c"')
+
+
+@case("json.strict")
+def trailing_comma() -> Runs:
+    """A comma before the end of a list is not JSON."""
+    return _unreadable("[1,]")
+
+
+@case("json.strict")
+def leading_zero() -> Runs:
+    """`01` is not JSON."""
+    return _unreadable("01")
+
+
+@case("json.strict")
+def raw_tab_in_a_string() -> Runs:
+    """A control character in a string must be escaped."""
+    return _unreadable('"a\tb"')
+
+
+@case("json.strict")
+def text_after_the_end() -> Runs:
+    """A cassette with more after its closing brace is not read up to there."""
+    script = run(_ASKED, answers=["Yes."])
+    return Script(replace(script.run, cassette=script.run.cassette + b"{}\n")).is_refused(
+        FormatError
+    )

@@ -14,7 +14,7 @@ def _replying(node: Object, reply: str, rules: Object = _HUMAN) -> Script:
     return run(agent(node, ANSWER, policy=rules), replies=[reply])
 
 
-@case("consult.asked", "consult.step", "consult.cannot-ask")
+@case("consult.cannot-ask", "consult.asked")
 def answer_is_bound() -> Runs:
     """A question is answered from the recording, or refused up front; never failed at the node."""
     script = _replying(consult("Title?", into="answer"), "On Tides")
@@ -22,13 +22,13 @@ def answer_is_bound() -> Runs:
     return script.finishes("On Tides", events=events, steps=1, usage=(0, 0))
 
 
-@case("consult.asked")
+@case("consult.verbatim")
 def answer_is_not_tidied() -> Runs:
     """An answer keeps its whitespace, and is not parsed."""
     return _replying(consult("Number?", into="answer"), " 42\n").finishes(" 42\n")
 
 
-@case("consult.asked")
+@case("consult.verbatim")
 def empty_answer() -> Runs:
     """An empty answer to an open question is an answer."""
     return _replying(consult("Remarks?", into="answer"), "").finishes("")
@@ -116,7 +116,7 @@ def steps_past_the_limit() -> Runs:
     """A question past the step budget is not asked."""
     document = agent(ask("Well?"), _DRINK, ANSWER, policy=_HUMAN, budget={"steps": 1})
     script = run(document, answers=["Yes."], replies=["tea"])
-    return script.fails(BudgetExceeded, "n1", "step", never="consultationAsked")
+    return script.fails(BudgetExceeded, "n1", never="consultationAsked")
 
 
 @case("consult.policy", "policy.deny")

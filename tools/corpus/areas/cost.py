@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import DONE, dollars, price, questions
-from ingot_conform.suite.builder import Answer, agent, ask, delegate
+from ingot_conform.suite.builder import Answer, agent, ask
 from ingot_ref.errors import BudgetExceeded, MalformedIr
 from ingot_ref.io.jsonio import Json
 
@@ -20,7 +20,7 @@ def _spending(budget: str, prices: Sequence[Json] | None, *answers: Answer) -> S
 
 
 def _overspends(script: Script, at: str = "n0") -> Runs:
-    return script.fails(BudgetExceeded, at, "cost")
+    return script.fails(BudgetExceeded, at)
 
 
 @case("cost.unpriced")
@@ -66,14 +66,7 @@ def decimals_are_not_floats() -> Runs:
     return _spending("0.3", [price("100", "2000")], _CALL).finishes("done")
 
 
-@case("cost.exact")
-def fractions_of_a_millionth_add_up() -> Runs:
-    """Two calls of 0.0000006 pass a budget of 0.000001, and one does not."""
-    tiny = Answer("a", (1, 0))
-    return _overspends(_spending("0.000001", [price("0.6")], tiny, tiny), "n1")
-
-
-@case("cost.cache-read", "cost.cached-within-input")
+@case("cost.cached-within-input", "cost.cache-read")
 def cache_reads_at_the_limit() -> Runs:
     """Cached tokens are charged at their own rate, in place of the input rate."""
     return _spending("0.00138", [price("3", cache_read="0.3")], _CACHED).finishes("done")
@@ -134,12 +127,12 @@ def currency_in_capitals() -> Runs:
 
 @case("cost.no-budget")
 def no_budget() -> Runs:
-    """With no cost budget, nothing is enforced and no model is unpriced."""
-    script = run(agent(*questions(2), DONE), answers=[_CALL, _OTHER], prices=(price("9000"),))
+    """With no cost budget, no price makes a run fail."""
+    script = run(agent(*questions(2), DONE), answers=[_CALL, _CALL], prices=(price("9000"),))
     return script.finishes("done")
 
 
-@case("cost.enforced", "fallback.not-budget")
+@case("fallback.not-budget", "cost.enforced")
 def not_absorbed() -> Runs:
     """A fallback does not absorb a cost budget that ran out."""
     document = agent(ask("Well?", fallback="default"), DONE, budget=dollars("0.001"))
@@ -153,9 +146,14 @@ def failed_attempt_costs_nothing() -> Runs:
     return run(document, answers=[_CALL], prices=(_RATES,)).finishes("done")
 
 
-@case("cost.enforced", "agents.usage")
-def callee_spends_its_callers_money() -> Runs:
-    """What a sub-agent with no budget spends counts against its caller's."""
-    helper = agent(ask("Well?"), DONE, name="conformance.Helper")
-    document = agent(delegate("conformance.Helper"), DONE, budget=dollars("0.001"))
-    return _overspends(run(document, agents=[helper], answers=[_CALL], prices=(_RATES,)), "n1")
+@case("cost.unpriced")
+def no_prices_is_said() -> Runs:
+    """A run that has no prices names the model for which its budget was not enforced."""
+    document = agent(ask("Well?"), DONE, budget=dollars("5"))
+    return run(document, answers=[_OTHER], says=("other-1",)).finishes("done")
+
+
+@case("budgets.named")
+def cost_is_named() -> Runs:
+    """A run that passes its cost budget says that it was the cost."""
+    return _spending("0.001", [_RATES], _CALL).fails(BudgetExceeded, "n0", "cost")

@@ -124,7 +124,13 @@ def stale_input() -> Runs:
     """A recording made with other inputs is refused."""
     document = agent(ask(text("On ", given("topic"))), DONE, inputs={"topic": "string"})
     recorded = {"inputs": {"topic": "tides"}}
-    script = run(document, inputs={"topic": "winds"}, recorded=recorded, answers=["So."])
+    script = run(
+        document,
+        inputs={"topic": "winds"},
+        recorded=recorded,
+        answers=["So."],
+        edit_cassette=lambda cassette: cassette.pop("inputs"),
+    )
     return script.fails(ReplayMismatch, "n0")
 
 
@@ -181,14 +187,14 @@ def invocation_sorts_its_arguments() -> Runs:
     return _calls({"zone": "UTC", "days": 2}, "days", "2", "zone", '"UTC"')
 
 
-@case("digests.invocation", "json.key-order")
+@case("json.key-order", "digests.invocation")
 def invocation_sorts_by_code_point() -> Runs:
     """Argument names sort with capitals first, then `_`, then small letters."""
     args = {"a": 1, "__proto__": 2, "a10": 3, "a2": 4, "B": 5}
     return _calls(args, "B", "5", "__proto__", "2", "a", "1", "a10", "3", "a2", "4")
 
 
-@case("digests.invocation", "json.compact", "json.key-order", "json.escapes", "json.floats")
+@case("json.compact", "json.key-order", "json.escapes", "json.floats", "digests.invocation")
 def invocation_values_are_compact() -> Runs:
     """An argument is spelt as all other JSON is: its key order, escapes and numbers."""
     return _calls({"at": AWKWARD}, "at", AWKWARD_TEXT)
@@ -282,3 +288,11 @@ def stale_second_answer() -> Runs:
     edit = changing("consultations", 1, questionDigest=digest("another question"))
     document = agent(consult("Drink?"), consult("Dinner?"), DONE, policy=_HUMAN)
     return run(document, replies="ab", edit_cassette=edit).fails(ConsultationFailed, "n1")
+
+
+@case("digests.call-named")
+def stale_call_is_named() -> Runs:
+    """The refusal of a stale tool row names the tool or the node."""
+    edit = changing("toolCalls", invocationDigest=digest("another call"))
+    script = run(agent(call(CLOCK) | {"id": "n4711"}, DONE), results=["noon"], edit_cassette=edit)
+    return script.fails(ReplayMismatch, "n4711", ("clock.read", "n4711"))

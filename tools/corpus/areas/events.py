@@ -1,7 +1,7 @@
 """The bytes of events, which the specs name but do not lay out."""
 
 from corpus.drafts import Runs, case, run
-from corpus.parts import DONE, asking, calling, questions
+from corpus.parts import DONE, asking, calling, out, questions
 from ingot_conform.suite.builder import (
     Answer,
     agent,
@@ -127,3 +127,9 @@ def html_characters_are_raw() -> Runs:
 def line_separators_are_raw() -> Runs:
     """U+2028, U+0085 and U+007F in an event are not escaped, and end no line."""
     return _labelled("a\u2028b\x85c\x7f")
+
+
+@case("events.stream")
+def stream_of_an_agent_that_only_emits() -> Runs:
+    """The smallest run says that it started, what it emitted and that it finished."""
+    return run(agent(out("a", "text"))).finishes("a", events="runStarted, emitted, runFinished")

@@ -1,7 +1,18 @@
 """What a fallback absorbs. What it must not is in `unabsorbable.py`."""
 
 from corpus.drafts import Runs, Script, case, run
-from corpus.parts import ANSWER, CLOCK, DONE, FALSY, TOP, calling_itself, out, self_call
+from corpus.parts import (
+    ANSWER,
+    CLOCK,
+    DONE,
+    FALSY,
+    LAST,
+    TOP,
+    calling_itself,
+    keeping,
+    out,
+    self_call,
+)
 from ingot_conform.suite.builder import (
     ToolFailure,
     agent,
@@ -120,7 +131,7 @@ def fallback_is_an_expression() -> Runs:
     return run(document, inputs={"base": 40}, answers=["many"]).finishes(42, steps=1)
 
 
-@case("fallback.taken", "fallback.event")
+@case("fallback.event", "fallback.taken")
 def without_a_binding() -> Runs:
     """A call whose result nobody reads may fall back too."""
     script = run(agent(call(CLOCK, fallback="unknown"), DONE), results=[ToolFailure()])
@@ -139,8 +150,8 @@ def inside_a_fan_out() -> Runs:
 @case("fallback.taken", "cassettes.in-order")
 def failed_tool_call_uses_up_its_row() -> Runs:
     """The next call gets the next row, and is not tried against the failed one."""
-    flow = loop(2, call(CLOCK, into="answer", fallback="unknown"), ANSWER)
-    return run(agent(flow), results=[ToolFailure(), "noon"]).finishes("noon", steps=2)
+    flow = loop(2, call(CLOCK, into="answer", fallback="unknown"), LAST)
+    return run(keeping(flow), results=[ToolFailure(), "noon"]).finishes("noon", steps=2)
 
 
 @case("fallback.taken")
@@ -155,7 +166,7 @@ def failed_attempt_keeps_its_step() -> Runs:
     """The step of an absorbed failure is not given back."""
     document = agent(_counting(0), ask("And now?"), DONE, budget={"steps": 1})
     script = run(document, answers=["many", "b"])
-    return script.fails(BudgetExceeded, "n1", "step", events="fallbackTaken")
+    return script.fails(BudgetExceeded, "n1", events="fallbackTaken")
 
 
 @case("fallback.accounting", "budgets.tokens")

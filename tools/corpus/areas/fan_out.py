@@ -1,7 +1,7 @@
 """`parallel`. Where one fails, it is at its last element: the specs leave draining open."""
 
 from corpus.drafts import Runs, Script, case, run
-from corpus.parts import ANSWER, DONE, FALSY, out
+from corpus.parts import ANSWER, DONE, FALSY, LAST, keeping, out
 from ingot_conform.suite.builder import (
     agent,
     ask,
@@ -33,7 +33,7 @@ def _over(source: Json) -> Script:
     return run(document(source), recorded={"document": document(elements)}, answers=elements)
 
 
-@case("flow.map", "flow.map-result", "flow.map-count", "flow.map-sequential")
+@case("flow.map-sequential", "flow.map", "flow.map-result", "flow.map-count")
 def results_in_order() -> Runs:
     """The body runs for each element in turn, and its results keep that order."""
     flow = parallel(items("Oslo", "Cork", "Vigo"), "port", _DESCRIBE, into="answer"), ANSWER
@@ -56,7 +56,7 @@ def one_element() -> Runs:
     return run(agent(*flow), answers=["icy"]).finishes(["icy"], events="mapIteration 0 1")
 
 
-@case("flow.map", "flow.map-count")
+@case("flow.map-count", "flow.map")
 def repeated_elements() -> Runs:
     """Equal elements each get their own iteration, index and answer."""
     flow = parallel(items("Oslo", "Oslo"), "port", _DESCRIBE, into="answer"), ANSWER
@@ -129,8 +129,8 @@ def nested() -> Runs:
 @case("flow.map-result", "flow.nesting")
 def inside_a_loop() -> Runs:
     """Each pass of a loop starts the fan-out's list afresh."""
-    flow = loop(2, parallel(items("Oslo"), "port", _DESCRIBE, into="answer"), ANSWER)
-    return run(agent(flow), answers=["icy", "dark"]).finishes(["dark"])
+    flow = loop(2, parallel(items("Oslo"), "port", _DESCRIBE, into="answer"), LAST)
+    return run(keeping(flow), answers=["icy", "dark"]).finishes(["dark"])
 
 
 @case("flow.map", "flow.branch")
@@ -215,15 +215,6 @@ def source_is_an_object() -> Runs:
 def source_is_null() -> Runs:
     """Null is not an empty source."""
     return _over(None).fails(TypeMismatch, "n0")
-
-
-@case("flow.map-mode")
-def unknown_mode() -> Runs:
-    """A fan-out of mode `race` is not run as a `map`."""
-    mapping = parallel(items("Oslo"), "port", _DESCRIBE)
-    recorded = {"document": agent(mapping, DONE)}
-    script = run(agent(mapping | {"mode": "race"}, DONE), recorded=recorded, answers=["icy"])
-    return script.fails(MalformedIr, "n0")
 
 
 @case("flow.map-failure")

@@ -71,13 +71,13 @@ def else_arm() -> Runs:
     return run(agent(branch(False, _YES, _NO))).finishes("no", events="branchTaken else")
 
 
-@case("flow.branch", "events.fields")
+@case("events.fields", "flow.branch")
 def absent_else() -> Runs:
     """`branchTaken` reports `else` even when there is no such arm."""
     return run(agent(branch(False, _YES), DONE)).finishes("done", events="branchTaken else")
 
 
-@case("flow.branch", "events.fields")
+@case("events.fields", "flow.branch")
 def absent_then() -> Runs:
     """A true condition with no `then` reports `then`, and does not run `else`."""
     return run(agent(branch(True, [], _NO), DONE)).finishes("done", events="branchTaken then")

@@ -43,7 +43,7 @@ def falsy_values_are_supplied() -> Runs:
     return run(document, inputs=dict(zip(declared, FALSY, strict=True))).finishes(FALSY)
 
 
-@case("inputs.bound", "json.any-key")
+@case("json.any-key", "inputs.bound")
 def named_like_built_ins() -> Runs:
     """An input may be named `__proto__`, `constructor`, `class` or `self`."""
     inputs = {"__proto__": 1, "class": 2, "constructor": 3, "self": 4}
@@ -54,47 +54,65 @@ def named_like_built_ins() -> Runs:
 @case("inputs.missing")
 def missing() -> Runs:
     """A missing input is refused before a model is asked, even if nothing reads it."""
-    return _supplying({"audience": "pilots"}).is_refused(MissingInput, "quantity")
+    return _supplying({"audience": "pilots"}).is_refused(MissingInput)
 
 
 @case("inputs.missing", "types.json")
 def missing_json() -> Runs:
     """A missing `json` input is not taken for null."""
-    return run(agent(DONE, inputs={"parcel": "json"})).is_refused(MissingInput, "parcel")
+    return run(agent(DONE, inputs={"parcel": "json"})).is_refused(MissingInput)
 
 
-@case("inputs.missing", "json.any-key")
+@case("json.any-key", "inputs.missing")
 def missing_constructor() -> Runs:
     """An input named `constructor` is missing unless it is supplied."""
-    return run(agent(DONE, inputs={"constructor": "json"})).is_refused(MissingInput, "constructor")
+    return run(agent(DONE, inputs={"constructor": "json"})).is_refused(MissingInput)
 
 
 @case("inputs.wrong-type")
 def wrong_type_first() -> Runs:
     """An input of the wrong type is refused before a model is asked, even if nothing reads it."""
-    return _supplying({"audience": 7, "quantity": 1}).is_refused(InvalidInput, "audience")
+    return _supplying({"audience": 7, "quantity": 1}).is_refused(InvalidInput)
 
 
 @case("inputs.wrong-type")
 def wrong_type_after_a_good_one() -> Runs:
     """Every input is checked, and not just the first."""
-    return _supplying({"audience": "pilots", "quantity": []}).is_refused(InvalidInput, "quantity")
+    return _supplying({"audience": "pilots", "quantity": []}).is_refused(InvalidInput)
 
 
 @case("inputs.undeclared")
 def undeclared() -> Runs:
     """An input that the document does not declare is refused."""
     inputs = {"audience": "pilots", "quantity": 1, "stowaway": "x"}
-    return _supplying(inputs).is_refused(UnknownInput, "stowaway")
+    return _supplying(inputs).is_refused(UnknownInput)
 
 
 @case("inputs.undeclared")
 def undeclared_when_none_is_declared() -> Runs:
     """A document with no inputs takes none, not even a null."""
-    return run(agent(DONE), inputs={"stowaway": None}).is_refused(UnknownInput, "stowaway")
+    return run(agent(DONE), inputs={"stowaway": None}).is_refused(UnknownInput)
 
 
-@case("inputs.undeclared", "json.any-key")
+@case("json.any-key", "inputs.undeclared")
 def undeclared_to_string() -> Runs:
     """`toString` is not declared just because every object has one."""
-    return run(agent(DONE), inputs={"toString": "x"}).is_refused(UnknownInput, "toString")
+    return run(agent(DONE), inputs={"toString": "x"}).is_refused(UnknownInput)
+
+
+@case("inputs.named")
+def missing_one_is_named() -> Runs:
+    """The refusal names the input that is missing."""
+    return _supplying({"quantity": 1}).is_refused(MissingInput, "audience")
+
+
+@case("inputs.named")
+def wrong_one_is_named() -> Runs:
+    """The refusal names the input that is of the wrong type."""
+    return _supplying({"audience": "pilots", "quantity": "1"}).is_refused(InvalidInput, "quantity")
+
+
+@case("inputs.named")
+def undeclared_one_is_named() -> Runs:
+    """The refusal names the input that is not declared."""
+    return run(agent(DONE), inputs={"stowaway": 1}).is_refused(UnknownInput, "stowaway")

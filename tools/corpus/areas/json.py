@@ -52,7 +52,7 @@ def layout() -> Runs:
     )
 
 
-@case("json.compact", "json.pretty")
+@case("json.pretty", "json.compact")
 def empty_containers() -> Runs:
     """An empty list or object stays on one line, and is not null."""
     return _prints([[], {}], "[[],{}]", "[\n  [],\n  {}\n]")

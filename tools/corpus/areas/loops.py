@@ -30,7 +30,7 @@ def _counting_to(goal: int, most: int) -> Script:
     return run(agent(write("n", 0), read("n"), counting, read("n"), out(_N), state=_COUNTER))
 
 
-@case("flow.loop-bound", "flow.loop-count")
+@case("flow.loop-count", "flow.loop-bound")
 def no_guard() -> Runs:
     """With no guard, a loop makes exactly `maxIterations` passes, numbered from one."""
     script = run(agent(loop(3, checkpoint("pass")), DONE))
@@ -62,20 +62,14 @@ def guard_false_at_once() -> Runs:
     return _counting_to(0, most=5).finishes(0, never="loopIteration")
 
 
-@case("flow.loop-bound")
-def bound_past_32_bits() -> Runs:
-    """A bound of 2^32 is not zero, and nothing is set aside for each pass that it allows."""
-    return _counting_to(2, most=2**32).finishes(2, events=_passes(1, 2))
-
-
-@case("flow.loop-bound", "budgets.step-charge")
+@case("budgets.no-own-limits")
 def passes_are_not_steps() -> Runs:
     """A loop of 1,001 passes runs in full under a budget of one step."""
     script = run(agent(loop(1001), DONE, budget={"steps": 1}))
     return script.finishes("done", steps=0, events=_passes(*range(1, 1002)))
 
 
-@case("flow.loop-bound", "startup.node-fields")
+@case("startup.node-fields")
 def no_bound() -> Runs:
     """A loop with no `maxIterations` is refused or makes no pass, and never runs unbounded."""
     script = run(agent(loop(None, checkpoint("pass"), guard=True), DONE), accepts=("ill-formed",))

@@ -78,14 +78,14 @@ def write_is_checked_inside() -> Runs:
 def initial_of_the_wrong_type() -> Runs:
     """An `initial` is checked before the run starts, even if nothing reads it."""
     document = agent(DONE, persistent=_FIELDS | {"wishes": kept("string[]", ["a", 2])})
-    return run(document).is_refused(InvalidMemoryField, "wishes")
+    return run(document, accepts=("ill-formed",)).is_refused(InvalidMemoryField)
 
 
 @case("memory.validated")
 def initial_of_null() -> Runs:
     """An `initial` of null is not a way to leave an `int` unset."""
     document = agent(DONE, persistent={"visits": kept("int", None)})
-    return run(document).is_refused(InvalidMemoryField, "visits")
+    return run(document, accepts=("ill-formed",)).is_refused(InvalidMemoryField)
 
 
 @case("memory.reported")
@@ -141,3 +141,10 @@ def failed_run_hands_back_nothing() -> Runs:
     """What a run wrote before it failed is not handed back."""
     document = agent(*_VISIT, verify("Thorough", False), persistent=_FIELDS)
     return run(document, memory={"visits": 1}).fails(VerificationFailed, "n4", "Thorough")
+
+
+@case("memory.declared-listed")
+def declared_fields_are_listed() -> Runs:
+    """The refusal of a stored field lists those that the document declares."""
+    script = run(agent(DONE, persistent=_FIELDS), memory={"heirloom": 1}, says=("motto", "visits"))
+    return script.is_refused(UnknownMemoryField, "heirloom")

@@ -71,7 +71,7 @@ def scalars_and_lists() -> Runs:
     return run(document, answers=answers.values()).finishes([*answers.values()], events=events)
 
 
-@case("model.typed", "cassettes.recorded-value")
+@case("cassettes.recorded-value", "model.typed")
 def falsy_answers() -> Runs:
     """Zero, the empty string, false, null and empty containers are answers."""
     types = ["int", "string", "bool", "json", "string[]", "json"]
@@ -113,13 +113,13 @@ def json_with_a_key_named_value() -> Runs:
     return asking("json", {"value": 3}).finishes({"value": 3})
 
 
-@case("model.typed", "cassettes.recorded-value")
+@case("cassettes.parsed-value")
 def json_string_is_not_parsed_again() -> Runs:
     """A recorded `json` answer that is a string stays one."""
     return asking("json", "[1, 2]").finishes("[1, 2]")
 
 
-@case("model.typed", "types.widening")
+@case("types.widening", "model.typed")
 def float_answered_with_an_integer() -> Runs:
     """An integer will do for a `float` answer."""
     flow = ask("How far?", "float", into="answer"), out(binary(ref("answer"), ">", 2.5))
@@ -144,7 +144,7 @@ def int_answered_with_a_fraction() -> Runs:
     return _rejects("int", 4.5)
 
 
-@case("model.validated", "types.int-token")
+@case("types.int-token", "model.validated")
 def int_answered_with_a_whole_float() -> Runs:
     """An answer of `4.0` is not an `int`."""
     return _rejects("int", 4.0)
@@ -204,20 +204,20 @@ def file_cannot_be_asked_for() -> Runs:
     return _cannot_ask("file", {"path": "a.png"})
 
 
-@case("model.not-requestable")
+@case("model.not-requestable-within")
 def files_in_a_record_cannot_be_asked_for() -> Runs:
     """A model is not asked for a record that holds a list of files."""
     types = {"album": record(photos="file[]", title="string")}
     return _cannot_ask("album", {"photos": [], "title": "Sea"}, types=types)
 
 
-@case("model.not-requestable", "types.union")
+@case("model.not-requestable-within")
 def bytes_in_a_union_cannot_be_asked_for() -> Runs:
     """A model is not asked for a union of which every member is binary."""
     return _cannot_ask("bytes | file", "aGk=")
 
 
-@case("model.typed", "startup.node-fields")
+@case("startup.node-fields")
 def undeclared_type_cannot_be_asked_for() -> Runs:
     """A model is not asked for a list of a type that the document does not declare."""
     return _cannot_ask("ghost[]", [])

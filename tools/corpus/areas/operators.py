@@ -43,9 +43,14 @@ def greater_or_equal() -> Runs:
 
 @case("values.ordering")
 def order_is_numeric() -> Runs:
-    """Numbers are ordered by size: not as text, unsigned, cut to integers or in 32 bits."""
-    pairs = [(9, 10), (-2, -1), (-1, 1), (1.25, 1.5), (2**24, 2**24 + 1), (1, 2**32)]
-    return _table("<", pairs).finishes([True] * 6)
+    """Numbers are ordered by size: not as text, unsigned or cut to integers."""
+    return _table("<", [(9, 10), (-2, -1), (-1, 1), (1.25, 1.5)]).finishes([True] * 4)
+
+
+@case("values.number-kinds")
+def order_is_not_in_32_bits() -> Runs:
+    """Numbers are not ordered as 32-bit floats or integers."""
+    return _table("<", [(2**24, 2**24 + 1), (1, 2**32)]).finishes([True] * 2)
 
 
 @case("values.ordering", "types.widening")
@@ -75,19 +80,25 @@ def equal_scalars() -> Runs:
 
 @case("values.equality")
 def not_equal() -> Runs:
-    """`!=` is the opposite of `==`, for lists too."""
-    pairs = [(2, 2), (2, 3), (3, 2), ("a", "a"), (items(1), items(1)), (items(1), items(2))]
-    return _table("!=", pairs).finishes([False, True, True, False, False, True])
+    """`!=` is the opposite of `==`."""
+    pairs = [(2, 2), (2, 3), (3, 2), ("a", "a"), (True, False)]
+    return _table("!=", pairs).finishes([False, True, True, False, True])
 
 
-@case("values.equality")
+@case("values.deep-equality")
+def lists_are_unequal_by_content() -> Runs:
+    """`!=` looks into lists too."""
+    return _table("!=", [(items(1), items(1)), (items(1), items(2))]).finishes([False, True])
+
+
+@case("values.deep-equality")
 def lists_are_equal_by_content() -> Runs:
     """Lists are equal when their items are, in order and to any depth."""
     pairs = [([1, [2]], [1, [2]]), ([], []), ([1, 2], [2, 1]), ([1], [1, 2]), ([[1]], [[2]])]
     return _table("==", pairs).finishes([True, True, False, False, False])
 
 
-@case("values.equality")
+@case("values.deep-equality")
 def records_are_equal_by_content() -> Runs:
     """Objects are equal when they have the same fields, in any order."""
     one = {"a": 1, "b": 2}
@@ -95,20 +106,20 @@ def records_are_equal_by_content() -> Runs:
     return _table("==", pairs).finishes([True, False, False, False])
 
 
-@case("values.equality")
+@case("values.deep-equality")
 def strings_are_equal_by_code_point() -> Runs:
     """Two spellings of one accented letter, or of one number, are different strings."""
     return _table("==", [("\xe9", "e\u0301"), ("1", "01")]).finishes([False, False])
 
 
-@case("values.equality")
+@case("values.deep-equality")
 def float_equality_is_exact() -> Runs:
     """Floats are equal with no tolerance."""
     pairs = [(0.5, 0.5), (0.5, 0.5000000000001), (0.0, -0.0)]
     return _table("==", pairs).finishes([True, False, True])
 
 
-@case("values.equality", "json.integers")
+@case("json.integers", "values.equality")
 def large_integers_are_told_apart() -> Runs:
     """2^53 and 2^53 + 1 are not equal."""
     return _table("==", [(_BIG, _BIG + 1), (_BIG + 1, _BIG + 1)]).finishes([False, True])
@@ -219,7 +230,7 @@ def null_has_no_length() -> Runs:
     return computing(length(None)).fails(TypeMismatch, "n0")
 
 
-@case("values.len", "values.closed-set")
+@case("values.closed-set")
 def length_needs_an_argument() -> Runs:
     """`len` of nothing is an error."""
     return computing(Form(length("a"), args=[])).fails(MalformedIr, "n0")

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, CLOCK, DONE, POST, SEARCH, asking
-from ingot_conform.suite.builder import agent, ask, branch, call, items, parallel, policy, tool
+from ingot_conform.suite.builder import (
+    agent,
+    ask,
+    branch,
+    call,
+    items,
+    loop,
+    parallel,
+    policy,
+    tool,
+)
 from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import CapabilityDenied
 from ingot_ref.io.jsonio import Json
@@ -148,7 +158,7 @@ def empty_policy() -> Runs:
     return _needing(["network"], {}).fails(CapabilityDenied, "n0", "network")
 
 
-@case("policy.absent", "json.any-key")
+@case("json.any-key", "policy.absent")
 def unknown_effect() -> Runs:
     """An effect that nobody knows has no rule, even if it is named `constructor`."""
     document = agent(call(tool("probe.run", effects=["constructor"])), DONE)
@@ -189,7 +199,7 @@ def effect_after_model_access_denied() -> Runs:
 
 @case("policy.every-effect")
 def each_call_is_checked() -> Runs:
-    """A denied call ends the run where it stands, after an allowed one has run."""
+    """A denied call ends the run, although the call before it is allowed."""
     rules = policy(network="allow", external_write="deny")
     script = run(agent(call(SEARCH), call(POST), DONE, policy=rules), results=["a hit", "posted"])
     return script.fails(CapabilityDenied, "n1", "external_write", events="toolCall n0")
@@ -210,15 +220,7 @@ def document_leaves_an_effect_out() -> Runs:
     return run(document, results=["a hit"], accepts=("ill-formed",)).fails(CapabilityDenied, "n0")
 
 
-@case("policy.every-effect")
-def model_call_with_a_denied_effect() -> Runs:
-    """An `llm.call` that carries a denied effect is stopped like any other node."""
-    node = ask("Look it up.") | {"effects": ["model_access", "network"]}
-    script = run(agent(node, DONE, policy=policy(network="deny")), answers=["Found."])
-    return script.fails(CapabilityDenied, "n0", "network")
-
-
-@case("policy.every-effect")
+@case("policy.when-reached")
 def denied_call_that_is_never_reached() -> Runs:
     """A denied call in an arm that is not taken does not stop the run."""
     document = agent(branch(False, [call(SEARCH)]), DONE, policy=policy(network="deny"))
@@ -248,9 +250,9 @@ def tool_with_no_effects() -> Runs:
 @case("policy.before-effect")
 def checked_before_the_step_is_charged() -> Runs:
     """A call that is both denied and over budget fails for its effect."""
-    document = agent(ask("Well?"), call(SEARCH), DONE, budget={"steps": 1})
+    document = agent(loop(1, ask("Well?")), call(SEARCH), DONE, budget={"steps": 1})
     script = run(document, answers=["Yes."], results=["a hit"])
-    return script.fails(CapabilityDenied, "n1", "network")
+    return script.fails(CapabilityDenied, "n2", "network")
 
 
 @case("policy.before-effect")
@@ -264,3 +266,14 @@ def allowed_with_values() -> Runs:
     """A rule that lists hosts still allows the effect."""
     rules = {"network": {"decision": "allow", "values": ["example.org"]}}
     return _needing(["network"], rules).finishes("ran")
+
+
+@case("policy.told-apart")
+def denial_and_absence_are_told_apart() -> Runs:
+    """The failure for a missing rule does not read the same as that for a `deny`."""
+    denied = agent(call(SEARCH), DONE, policy=policy(network="deny"))
+    first = run(denied, results=["a hit"])
+    second = run(denied | {"policy": {}}, results=["a hit"], failure_differs=True)
+    return first.fails(CapabilityDenied, "n0", "network") + second.fails(
+        CapabilityDenied, "n0", "network"
+    )

@@ -28,7 +28,7 @@ def _watching(entry: str, *answers: str, **options: Json) -> Script:
     return run(compiled("Watch"), inputs=inputs, results=[entry], answers=answers, **options)
 
 
-@case("flow.branch", "tools.call", "model.typed", "templates.rendering", "digests.not-context")
+@case("templates.rendering", "digests.not-context", "flow.branch", "tools.call", "model.typed")
 def triage_looks_up_the_account() -> Runs:
     """A severe ticket is rated, the customer is looked up, and the reply uses both."""
     answers = [{"area": "exports", "needs_account": True, "severity": 3}, "We are on it.\n"]
@@ -38,7 +38,7 @@ def triage_looks_up_the_account() -> Runs:
     return script.writes({"reply": "We are on it.\n"}, events="branchTaken then", steps=3)
 
 
-@case("flow.branch", "values.logic", "digests.not-context")
+@case("digests.not-context", "flow.branch", "values.logic")
 def triage_points_to_the_guide() -> Runs:
     """A mild ticket is answered with no tool call."""
     answers = [{"area": "exports", "needs_account": True, "severity": 2}, "See the guide."]
@@ -62,10 +62,10 @@ def survey_outruns_its_budget() -> Runs:
     """A model that lists too many angles spends the budget, and no fallback hides that."""
     answers = [list("abcde"), *["Noted."] * 5, "# Tides\n"]
     script = run(compiled("Survey"), inputs={"topic": "tides"}, answers=answers, results=[[]] * 5)
-    return script.fails(BudgetExceeded, "n2", "step", never="fallbackTaken")
+    return script.fails(BudgetExceeded, "n2", never="fallbackTaken")
 
 
-@case("flow.loop-guard", "state.read-write", "templates.rendering")
+@case("templates.rendering", "flow.loop-guard", "state.read-write")
 def revise_until_good_enough() -> Runs:
     """A draft is rewritten until its score reaches the mark, before the loop's bound."""
     answers = ["Draft 0.", "Draft 1.", _review(0.5), "Draft 2.", _review(0.8)]
@@ -75,7 +75,7 @@ def revise_until_good_enough() -> Runs:
     )
 
 
-@case("flow.loop-bound", "verify.ends-run", "templates.rendering")
+@case("templates.rendering", "flow.loop-bound", "verify.ends-run")
 def revise_gives_up() -> Runs:
     """Three rounds use every step and fall short, and the check keeps the draft back."""
     answers = ["Draft 0.", *["Again.", _review(0.75)] * 3]
@@ -97,7 +97,7 @@ def release_is_published() -> Runs:
     return script.writes({"receipt": "Published v1.2 as release 12."}, steps=4)
 
 
-@case("consult.asked", "consult.choices", "templates.rendering")
+@case("templates.rendering", "consult.asked", "consult.choices")
 def itinerary_is_slowed_down() -> Runs:
     """The traveller's first answer leads to a second question, and that to the plan."""
     answers, replies = [_ROUTE, "# Five days in Lugo"], ["too fast", "Lugo"]
@@ -105,7 +105,7 @@ def itinerary_is_slowed_down() -> Runs:
     return script.writes({"plan": "# Five days in Lugo"}, steps=4)
 
 
-@case("resumption.concatenates", "consult.asked", "templates.rendering")
+@case("templates.rendering", "resumption.concatenates", "consult.asked")
 def itinerary_is_resumed() -> Runs:
     """The run stops once the route has been shown, and writes it up later."""
     script = {"answers": [_ROUTE, "# Vigo and Lugo"], "replies": ["good"]}
@@ -113,13 +113,13 @@ def itinerary_is_resumed() -> Runs:
     return first.stops("n2") + first.resumed().writes({"plan": "# Vigo and Lugo"}, steps=3)
 
 
-@case("memory.initial", "memory.write", "templates.rendering")
+@case("templates.rendering", "memory.initial", "memory.write")
 def watch_runs_for_the_first_time() -> Runs:
     """With nothing remembered, the newest entry is news."""
     return _watching("Fog warning", "Fog is coming.").writes({"bulletin": "Fog is coming."})
 
 
-@case("memory.supplied", "memory.reported", "templates.rendering")
+@case("templates.rendering", "memory.supplied", "memory.reported")
 def watch_remembers() -> Runs:
     """A second run finds the entry that the first one stored, and asks no model."""
     stored = {"checks": 1, "newest": "Fog warning"}
@@ -143,7 +143,7 @@ def newsroom_delegates_each_story() -> Runs:
     return script.writes({"page": "# Today"}, usage=(30, 15))
 
 
-@case("flow.map-result", "values.arithmetic", "templates.json", "json.key-order")
+@case("templates.json", "json.key-order", "flow.map-result", "values.arithmetic")
 def stocktake_counts_every_shelf() -> Runs:
     """Nested fan-outs, one of them empty, feed a check that inlines a helper function."""
     shelves = [{"name": "A", "items": ["rope", "tar"]}, {"name": "B", "items": []}]

@@ -1,10 +1,10 @@
 """Record, optional and union types."""
 
 from corpus.drafts import Runs, case, run
-from corpus.parts import ANSWER, DONE, FALSY, out, taking
-from ingot_conform.suite.builder import agent, ask, given, record
+from corpus.parts import ANSWER, DONE, FALSY, calling, kept, out, taking
+from ingot_conform.suite.builder import agent, ask, given, read, record, ref, write
 from ingot_conform.suite.builder.flows import Object
-from ingot_ref.errors import InvalidInput
+from ingot_ref.errors import InvalidInput, ToolError, TypeMismatch
 from ingot_ref.io.jsonio import Json
 
 _TYPES = {
@@ -18,7 +18,7 @@ _TREE = {"tree": record(label="string", children="tree[]")}
 
 
 def _refuses(type_: str, value: Json, types: Object = _TYPES) -> Runs:
-    return taking(type_, value, types=types).is_refused(InvalidInput, "parcel")
+    return taking(type_, value, types=types).is_refused(InvalidInput)
 
 
 @case("types.record")
@@ -47,7 +47,7 @@ def missing_json_field() -> Runs:
     return _refuses("note", {}, {"note": record(extra="json")})
 
 
-@case("types.record", "json.any-key")
+@case("json.any-key", "types.record")
 def missing_field_named_constructor() -> Runs:
     """A field named `constructor` is missing unless the object has one."""
     return _refuses("note", {}, {"note": record(constructor="json")})
@@ -104,7 +104,7 @@ def recursive_is_checked_to_the_leaves() -> Runs:
     return _refuses("tree", value, _TREE)
 
 
-@case("types.record", "model.typed")
+@case("model.typed", "types.record")
 def recursive_answer() -> Runs:
     """A model may be asked for a recursive record, or that is refused; the runtime survives."""
     value = {"children": [], "label": "root"}
@@ -112,14 +112,14 @@ def recursive_answer() -> Runs:
     return run(document, answers=[value], accepts=("ill-formed",)).finishes(value)
 
 
-@case("types.record", "startup.node-fields")
+@case("startup.node-fields")
 def undeclared_type() -> Runs:
     """A type that the document does not declare accepts nothing."""
     document = agent(DONE, inputs={"parcel": "ghost"})
     return run(document, inputs={"parcel": {}}).is_refused(InvalidInput)
 
 
-@case("types.union", "startup.node-fields")
+@case("startup.node-fields")
 def type_with_an_open_bracket() -> Runs:
     """A type that cannot be parsed is not taken for one that accepts anything."""
     document = agent(DONE, inputs={"parcel": "(int | string"})
@@ -157,12 +157,6 @@ def optional_field_may_be_absent() -> Runs:
     return run(document, inputs={"parcel": {"words": 3}}).finishes(None)
 
 
-@case("types.optional", "types.union")
-def optional_member_makes_a_field_optional() -> Runs:
-    """A field of type `int | string?` may be absent."""
-    return taking("cell", {}, types={"cell": record(content="int | string?")}).finishes({})
-
-
 @case("types.union", "types.record")
 def union_field_may_not_be_absent() -> Runs:
     """A field whose type is a union is not therefore optional."""
@@ -193,3 +187,97 @@ def union_of_records_checks_each() -> Runs:
 def union_binds_looser_than_a_list() -> Runs:
     """`int | string[]` is not `(int | string)[]`."""
     return _refuses("int | string[]", [1])
+
+
+@case("json.any-key", "types.record")
+def record_named_like_a_built_in_is_checked() -> Runs:
+    """The fields of a record type named `toString` are checked."""
+    return _refuses("toString", {"n": "one"}, {"toString": record(n="int")})
+
+
+@case("json.any-key", "types.record")
+def records_named_like_built_ins() -> Runs:
+    """A record type may be named `__proto__`, `constructor` or `dict`."""
+    types = {
+        "__proto__": record(a="constructor"),
+        "constructor": record(b="dict"),
+        "dict": record(c="int"),
+    }
+    return taking("__proto__", {"a": {"b": {"c": 1}}}, types=types).finishes({"a": {"b": {"c": 1}}})
+
+
+@case("startup.node-fields")
+def undeclared_type_named_like_a_built_in() -> Runs:
+    """`toString` is not a type just because every object has one."""
+    return taking("toString", {}).is_refused(InvalidInput)
+
+
+@case("types.optional", "types.union")
+def optional_member_of_a_union() -> Runs:
+    """A union takes null through an optional member, whether that stands first or last."""
+    types = {"cell": record(first="string? | int", last="int | string?")}
+    cells = [{"first": None, "last": None}, {"first": "a", "last": "b"}, {"first": 1, "last": 2}]
+    return taking("cell[]", cells, types=types).finishes(cells)
+
+
+@case("types.optional", "types.union")
+def optional_union() -> Runs:
+    """An `(int | string)?` is either, or null."""
+    return taking("(int | string)?[]", [1, "a", None]).finishes([1, "a", None])
+
+
+@case("types.union")
+def union_is_not_optional() -> Runs:
+    """An `int | string` is not null."""
+    return _refuses("int | string", None)
+
+
+@case("types.union", "types.list")
+def union_of_lists_does_not_mix() -> Runs:
+    """An `int[] | string[]` is one of the two as a whole."""
+    return _refuses("int[] | string[]", [1, "a"])
+
+
+@case("types.optional", "types.record")
+def optional_record_is_still_checked() -> Runs:
+    """An `author?` that is not null has every field."""
+    return _refuses("author?", {"name": "Ada"})
+
+
+@case("types.optional", "types.record")
+def optional_field_is_still_checked() -> Runs:
+    """An optional field that is there must be of its type."""
+    return _refuses("page", {"title": 7, "words": 3}, _PAGE)
+
+
+@case("types.optional", "tools.validated")
+def optional_in_a_result() -> Runs:
+    """A tool's result may leave out an optional field, or have null there."""
+    pages = [{"words": 1}, {"title": None, "words": 2}]
+    return calling("page[]", pages, types=_PAGE).finishes(pages)
+
+
+@case("types.union", "tools.validated")
+def union_as_a_result() -> Runs:
+    """A tool that is declared to return a union may return its second member."""
+    return calling("int | string", "a").finishes("a")
+
+
+@case("types.union", "tools.validated")
+def union_as_a_result_is_checked() -> Runs:
+    """A tool that is declared to return a union may return nothing else."""
+    return calling("int | string", True).fails(ToolError, "n0")
+
+
+@case("types.optional", "types.union", "state.validated")
+def optional_and_union_in_both_stores() -> Runs:
+    """A working field and a persistent one may be optional, or of a union."""
+    flow = write("a", None), write("b", "one", scope="memory"), read("b", scope="memory", into="b")
+    fields = {"state": {"a": "int?"}, "persistent": {"b": kept("int | string", 1)}}
+    return run(agent(*flow, out(ref("b")), **fields)).finishes("one")
+
+
+@case("types.optional", "state.validated")
+def optional_in_a_store_is_checked() -> Runs:
+    """A write to an `int?` is still checked."""
+    return run(agent(write("a", "1"), DONE, state={"a": "int?"})).fails(TypeMismatch, "n0")

@@ -1,7 +1,7 @@
 """Stopping at a checkpoint, and going on. The runner also joins the halves of each finished run."""
 
 from corpus.drafts import Runs, Script, case, run
-from corpus.parts import ANSWER, CLOCK, DONE, dollars, increment, kept, out, price
+from corpus.parts import ANSWER, CLOCK, DONE, POST, dollars, increment, kept, out, price
 from ingot_conform.suite.builder import (
     Answer,
     ToolFailure,
@@ -13,6 +13,7 @@ from ingot_conform.suite.builder import (
     consult,
     delegate,
     emit,
+    gate,
     given,
     items,
     loop,
@@ -135,7 +136,7 @@ def outputs_are_carried() -> Runs:
     return first.stops("n1") + first.resumed().writes({"early": "# A", "out": "done"})
 
 
-@case("resumption.carries", "json.floats", "json.integers")
+@case("json.floats", "json.integers", "resumption.carries")
 def numbers_survive_the_snapshot() -> Runs:
     """A whole float and an integer past 2^53 come back as they were."""
     numbers = [1.0, 2**53 + 1, None]
@@ -147,21 +148,21 @@ def numbers_survive_the_snapshot() -> Runs:
 def steps_are_carried() -> Runs:
     """A stop does not refill the step budget."""
     first = _overspending({"steps": 1})
-    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n2", "step")
+    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n2")
 
 
 @case("resumption.counters")
 def tokens_are_carried() -> Runs:
     """A stop does not refill the token budget."""
     first = _overspending({"tokens": 29})
-    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n2", "token")
+    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n2")
 
 
 @case("resumption.counters", "cost.enforced")
 def spend_is_carried() -> Runs:
     """A stop does not refill the cost budget."""
     first = _overspending(dollars("0.000019"), prices=(price("1"),))
-    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n2", "cost")
+    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n2")
 
 
 @case("resumption.counters", "cost.enforced")
@@ -256,3 +257,18 @@ def memory_is_not_in_the_snapshot() -> Runs:
     first = _stopping(agent(*flow, persistent=_FIELDS), memory={"visits": 1})
     second = first.resumed().but(memory={"visits": 50}).finishes(50, memory={"visits": 50})
     return first.stops("n0", memory={"visits": 1}) + second
+
+
+@case("resumption.concatenates", "approvals.granted")
+def granted_gate_is_carried() -> Runs:
+    """A gate that was granted before the stop still covers its call after it."""
+    flow = gate("external_write"), _STOP, call(POST, into="answer"), ANSWER
+    document = agent(*flow, policy=policy(external_write="requireApproval"))
+    first = _stopping(document, results=["posted"], approvals=(True,))
+    return first.stops("n1") + first.resumed().finishes("posted")
+
+
+@case("resumption.event")
+def outputs_may_be_owed_at_a_stop() -> Runs:
+    """A run that stops before it has emitted anything has not failed."""
+    return _stopping(agent(_STOP, out("later", "text"))).stops("n0", never="runFailed")

@@ -11,9 +11,11 @@ from ingot_conform.suite.builder import (
     call,
     checkpoint,
     items,
+    literal,
     parallel,
     policy,
     ref,
+    slot,
 )
 from ingot_ref.errors import FormatError, MalformedIr, UnsupportedIrVersion
 
@@ -63,7 +65,7 @@ def unknown_node_kind() -> Runs:
     return run(agent({"kind": "sandbox.enter"}, DONE)).is_refused(MalformedIr)
 
 
-@case("startup.unknown-node", "json.any-key")
+@case("json.any-key", "startup.unknown-node")
 def node_kind_named_constructor() -> Runs:
     """`constructor` is not a kind of node, whatever a dispatch table inherits."""
     return run(agent({"kind": "constructor"}, DONE)).is_refused(MalformedIr)
@@ -75,14 +77,14 @@ def unknown_value_kind() -> Runs:
     return run(agent(out(_NEWER))).is_refused(MalformedIr)
 
 
-@case("startup.unknown-value-kind", "templates.parts")
+@case("values.closed-set")
 def unknown_template_part() -> Runs:
     """A template part of an unknown kind is not left out."""
     parts = [{"kind": "text", "value": "a"}, {"kind": "include", "value": "b"}]
     return run(agent(out(Form(kind="template", parts=parts)))).is_refused(MalformedIr)
 
 
-@case("startup.unknown-value-kind", "values.ref")
+@case("values.closed-set")
 def unknown_reference_scope() -> Runs:
     """A reference in an unknown scope is not read from another."""
     document = agent(out(ref("home", scope="environment")), inputs={"home": "string"})
@@ -125,7 +127,7 @@ def dangling_arm() -> Runs:
 
 @case("startup.node-fields")
 def dangling_body() -> Runs:
-    """A `body` that names no node is not an empty one."""
+    """A `body` that names no node is not an empty one, before or after `mapIteration`."""
     document = agent(parallel(items(1), "n") | {"body": "n9"}, DONE)
     return run(document).fails(MalformedIr, "n0")
 
@@ -165,3 +167,47 @@ def capabilities_under_replay() -> Runs:
     """A document that asks for capabilities needs no catalogue to be replayed."""
     model = {"mode": "capabilities", "capabilities": ["vision"], "contextTokens": {"min": 131072}}
     return asking("text", "Hi.", requirements={"model": model}).finishes("Hi.")
+
+
+@case("values.closed-set")
+def unknown_template_part_with_a_value() -> Runs:
+    """A part of an unknown kind is not taken for a substitution, although it has a value."""
+    parts = [{**slot("b"), "kind": "include"}]
+    return run(agent(out(Form(kind="template", parts=parts)))).is_refused(MalformedIr)
+
+
+@case("startup.unknown-value-kind")
+def unknown_value_kind_with_a_value() -> Runs:
+    """A value of an unknown kind is not taken for a literal, although it has a `value`."""
+    return run(agent(out(Form(literal("a"), kind="secret")))).is_refused(MalformedIr)
+
+
+@case("startup.named")
+def unknown_version_is_named() -> Runs:
+    """The refusal gives the version, or says that it is the version."""
+    script = run(agent(DONE, irVersion="47.11"))
+    return script.is_refused(UnsupportedIrVersion, ("47.11", "version"))
+
+
+@case("startup.named")
+def unknown_node_is_named() -> Runs:
+    """The refusal gives the node or its kind, or says that it is a kind."""
+    script = run(agent({"kind": "teleport", "id": "n4711"}, DONE))
+    return script.is_refused(MalformedIr, ("teleport", "n4711", "kind"))
+
+
+@case("startup.named")
+def unknown_value_kind_is_named() -> Runs:
+    """The refusal gives the value's kind or its node, or says that it is a kind."""
+    script = run(agent(out(Form(kind="horoscope")) | {"id": "n4711"}))
+    return script.is_refused(MalformedIr, ("horoscope", "n4711", "kind"))
+
+
+@case("startup.named")
+def unknown_decision_is_named() -> Runs:
+    """The refusal gives the decision or its subject, or says that it is the policy."""
+    allowed = agent(call(SEARCH), DONE, policy=policy(network="allow"))
+    script = run(allowed, results=["a hit"]).but(
+        artifact=allowed | {"policy": policy(network="quarantine")}
+    )
+    return script.is_refused(MalformedIr, ("quarantine", "network", "decision", "policy"))

@@ -79,7 +79,7 @@ def field_and_binding_of_one_name() -> Runs:
     return run(document, answers=["one", "two"]).finishes(["one", "two", "field"])
 
 
-@case("state.read-write", "json.any-key")
+@case("json.any-key", "state.read-write")
 def field_named_proto() -> Runs:
     """A field named `__proto__` holds what is written to it."""
     flow = write("__proto__", 7), read("__proto__", into="answer"), ANSWER
@@ -93,7 +93,7 @@ def read_before_write() -> Runs:
     return run(document).fails(StateNotSet, "n1")
 
 
-@case("state.unset", "json.any-key")
+@case("json.any-key", "state.unset")
 def read_before_write_of_constructor() -> Runs:
     """A field named `constructor` is unset until it is written."""
     return run(agent(read("constructor"), DONE, state={"constructor": "json"})).fails(
@@ -114,7 +114,7 @@ def write_of_the_wrong_type() -> Runs:
     return _cannot_hold("int", "7")
 
 
-@case("state.validated", "types.int-token")
+@case("types.int-token", "state.validated")
 def write_of_a_whole_float() -> Runs:
     """`2.0` is not stored in an `int`, and is not made one."""
     return _cannot_hold("int", 2.0)

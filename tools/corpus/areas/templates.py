@@ -19,9 +19,10 @@ def _slots(type_: str, *values: Json) -> Form:
     return text(*(part for value in values for part in (slot(literal(value, type_), type_), "|")))
 
 
-def _not_in_a_prompt(type_: str, value: Json) -> Runs:
+def _not_in_a_prompt(type_: str, value: Json, **fields: Json) -> Runs:
     def document(slot_type: str) -> Object:
-        return agent(ask(text("Read ", slot(given("x"), slot_type))), DONE, inputs={"x": type_})
+        flow = ask(text("Read ", slot(given("x"), slot_type))), DONE
+        return agent(*flow, inputs={"x": type_}, **fields)
 
     as_text = {"document": document("string")}
     script = run(document(type_), inputs={"x": value}, answers=["Read."], recorded=as_text)
@@ -174,3 +175,10 @@ def file_is_not_interpolated() -> Runs:
 def bytes_are_not_interpolated() -> Runs:
     """A `bytes` is not put into a prompt."""
     return _not_in_a_prompt("bytes", "aGk=")
+
+
+@case("templates.no-binary")
+def file_in_a_record_is_not_interpolated() -> Runs:
+    """A `file` does not get into a prompt inside a record."""
+    types = {"album": record(cover="file")}
+    return _not_in_a_prompt("album", {"cover": {"path": "a.png"}}, types=types)

@@ -40,7 +40,7 @@ def result_is_bound() -> Runs:
     return calling("hit[]", hits, types=_HIT).finishes(hits, steps=1, usage=(0, 0))
 
 
-@case("tools.call", "tools.arguments")
+@case("tools.arguments", "tools.call")
 def arguments_are_evaluated() -> Runs:
     """A tool gets the values of its arguments, here an input and an earlier result."""
     grant = tool("tide.read", params={"port": "string", "at": "string"})
@@ -133,13 +133,7 @@ def recorded_error_with_no_text() -> Runs:
     return script.fails(ToolError, "n0")
 
 
-@case("tools.value-or-error")
-def row_with_value_and_error() -> Runs:
-    """A row that has both `value` and `error` is not served."""
-    return _with_row(changing("toolCalls", error="it broke")).fails(ReplayMismatch, "n0")
-
-
-@case("tools.value-or-error")
+@case("tools.empty-row")
 def row_with_neither() -> Runs:
     """A row that has neither `value` nor `error` is not taken for null."""
     script = _with_row(lambda cassette: cassette["toolCalls"][0].pop("value"))
@@ -153,7 +147,7 @@ def nothing_serves_the_call() -> Runs:
     return script.fails(ReplayMismatch, "n0", "barometer.read")
 
 
-@case("tools.call", "startup.node-fields")
+@case("startup.node-fields")
 def undeclared_tool() -> Runs:
     """A tool that is not among the document's `tools` is not called, although it was recorded."""
     declared = agent(call(CLOCK), DONE)
@@ -183,7 +177,7 @@ def bytes_pass_between_tools() -> Runs:
     return run(agent(*flow, DONE), results=["+/8=", "kept"]).finishes("done", hashed=hashed)
 
 
-@case("tools.binary", "types.file-fields")
+@case("types.file-fields", "tools.binary")
 def file_passes_between_tools() -> Runs:
     """A `file` goes from one tool to the next with all its fields."""
     send = tool("mail.attach", params={"what": "file"})

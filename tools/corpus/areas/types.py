@@ -11,6 +11,7 @@ from ingot_conform.suite.builder import (
     items,
     literal,
     parallel,
+    record,
     tool,
 )
 from ingot_ref.errors import InvalidInput
@@ -20,7 +21,7 @@ _SCALARS = ["7", 7, 1.5, True, None]
 
 
 def _refuses(type_: str, value: Json) -> Runs:
-    return taking(type_, value).is_refused(InvalidInput, "parcel")
+    return taking(type_, value).is_refused(InvalidInput)
 
 
 def _absorbs(type_: str, wrong: list[Json], default: Json) -> Runs:
@@ -110,7 +111,7 @@ def float_takes_an_integer() -> Runs:
     return run(document, inputs={"x": 3}).finishes(True)
 
 
-@case("types.widening", "json.integers")
+@case("json.integers", "types.widening")
 def float_leaves_an_integer_as_it_is() -> Runs:
     """An integer that passes for a `float` is still printed as an integer."""
     return taking("float[]", [3, 3.0, -0.25]).finishes([3, 3.0, -0.25])
@@ -261,3 +262,23 @@ def float_takes_no_other_kind() -> Runs:
 def bool_takes_no_other_kind() -> Runs:
     """No number, string, list or object is a `bool`, however falsy."""
     return _absorbs("bool", [0, "", "false", [], {}], True)
+
+
+@case("types.bytes")
+def bytes_have_no_line_break() -> Runs:
+    """Base64 with a line break is not a `bytes`, although many decoders skip one."""
+    return _refuses("bytes", "aGVs\r\nbG8h\r\n")
+
+
+@case("types.bytes")
+def bytes_end_at_their_padding() -> Runs:
+    """Padding stands only at the end of a `bytes`."""
+    return _refuses("bytes", "YQ==YQ==")
+
+
+@case("types.file", "types.record")
+def binary_in_a_record_is_checked() -> Runs:
+    """A `file` is checked in a list in a record, as it is alone."""
+    types = {"album": record(cover="bytes", photos="file[]")}
+    value = {"cover": "aGk=", "photos": [{"name": "a.png"}]}
+    return taking("album", value, types=types).is_refused(InvalidInput)

@@ -86,21 +86,21 @@ def denied_effect_of_an_agent_call() -> Runs:
 def steps_at_a_model_call() -> Runs:
     """A fallback does not absorb a model call past the step budget."""
     script = run(agent(_ASK, _ASK, DONE, budget={"steps": 1}), answers="ab")
-    return script.fails(BudgetExceeded, "n1", "step")
+    return script.fails(BudgetExceeded, "n1")
 
 
 @case("fallback.not-budget")
 def steps_at_a_tool_call() -> Runs:
     """A fallback does not absorb a tool call past the step budget."""
     script = run(agent(_READ, _READ, DONE, budget={"steps": 1}), results="ab")
-    return script.fails(BudgetExceeded, "n1", "step")
+    return script.fails(BudgetExceeded, "n1")
 
 
 @case("fallback.not-budget")
 def tokens() -> Runs:
     """A fallback does not absorb the call that passes the token budget."""
     script = run(agent(_ASK, DONE, budget={"tokens": 14}), answers="a")
-    return script.fails(BudgetExceeded, "n0", "token")
+    return script.fails(BudgetExceeded, "n0")
 
 
 @case("fallback.not-stale")
@@ -165,13 +165,13 @@ def unknown_agent() -> Runs:
     return script.fails(AgentNotAvailable, "n0")
 
 
-@case("fallback.not-malformed", "values.unresolved")
+@case("values.unresolved", "fallback.not-malformed")
 def unbound_name_in_a_prompt() -> Runs:
     """A prompt that cannot be evaluated is a fault of the document."""
     return run(agent(ask(ref("ghost"), fallback="default"), DONE)).fails(MalformedIr, "n0")
 
 
-@case("fallback.not-malformed", "values.unresolved")
+@case("values.unresolved", "fallback.not-malformed")
 def missing_field_in_an_argument() -> Runs:
     """An argument that cannot be evaluated is not a failure of the tool."""
     grant = tool("tide.read", params={"port": "json"})
@@ -179,14 +179,14 @@ def missing_field_in_an_argument() -> Runs:
     return run(agent(*flow, inputs={"x": "json"}), inputs={"x": {}}).fails(TypeMismatch, "n0")
 
 
-@case("fallback.not-malformed", "values.arithmetic")
+@case("values.operand-kinds", "fallback.not-malformed")
 def wrong_operand_in_an_argument() -> Runs:
     """A type fault in the document is not a wrong answer."""
     node = ask("Why?", args={"context": binary("a", "-", 1)}, fallback="default")
     return run(agent(node, DONE)).fails(TypeMismatch, "n0")
 
 
-@case("fallback.not-malformed")
+@case("startup.node-fields", "fallback.not-malformed")
 def undeclared_tool() -> Runs:
     """A call to a tool that the document does not grant is a fault of the document."""
     return run(agent(_READ, DONE, tools=[SEARCH])).fails(MalformedIr, "n0")
@@ -218,27 +218,28 @@ def missing_rule_in_a_callee() -> Runs:
 def steps_in_a_callee() -> Runs:
     """A callee that runs out of steps is not absorbed."""
     script = _in_a_callee(*questions(3), DONE, fields={"budget": {"steps": 2}}, answers="abc")
-    return script.fails(BudgetExceeded, "n4", "step")
+    return script.fails(BudgetExceeded, "n4")
 
 
 @case("fallback.recursive", "fallback.not-budget")
 def tokens_in_a_callee() -> Runs:
     """A callee that runs out of tokens is not absorbed."""
     script = _in_a_callee(ask("Why?"), DONE, fields={"budget": {"tokens": 14}}, answers="a")
-    return script.fails(BudgetExceeded, "n3", "token")
+    return script.fails(BudgetExceeded, "n3")
 
 
-@case("fallback.recursive", "fallback.not-verify")
+@case("fallback.not-verify", "fallback.recursive")
 def failed_check_in_a_callee() -> Runs:
     """A callee's failed check is not absorbed."""
     script = _in_a_callee(verify("Thorough", False), DONE)
     return script.fails(VerificationFailed, "n3", "Thorough")
 
 
-@case("fallback.recursive", "fallback.not-people")
+@case("fallback.not-people", "fallback.recursive")
 def denied_gate_in_a_callee() -> Runs:
     """A callee's denied gate is not absorbed."""
-    return _in_a_callee(gate("external_write"), DONE).fails(ApprovalDenied, "n3")
+    fields = {"policy": policy(external_write="requireApproval")}
+    return _in_a_callee(gate("external_write"), DONE, fields=fields).fails(ApprovalDenied, "n3")
 
 
 @case("fallback.recursive", "fallback.not-people")

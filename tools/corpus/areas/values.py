@@ -70,11 +70,13 @@ def fields_of_an_input() -> Runs:
 @case("values.ref")
 def falsy_fields() -> Runs:
     """A field that holds zero, false, null or nothing can be read."""
-    document = agent(out(items(*(given("x", key) for key in "abcdef"))), inputs={"x": "json"})
+    fields = out(items(*(given("x", key) for key in "abcdef")))
+    types = {"blank": record(**dict.fromkeys("abcdef", "json"))}
+    document = agent(fields, inputs={"x": "blank"}, types=types)
     return run(document, inputs={"x": dict(zip("abcdef", FALSY, strict=True))}).finishes(FALSY)
 
 
-@case("values.ref", "json.any-key")
+@case("json.any-key", "values.ref")
 def fields_named_like_built_ins() -> Runs:
     """A field may be named `__proto__`, `constructor`, `items` or `keys`."""
     value = {"__proto__": 1, "constructor": 2, "items": 3, "keys": 4}
@@ -84,7 +86,7 @@ def fields_named_like_built_ins() -> Runs:
     return run(document, inputs={"x": value}).finishes([1, 2, 3, 4])
 
 
-@case("values.ref", "json.any-key")
+@case("json.any-key", "values.ref")
 def bindings_named_like_built_ins() -> Runs:
     """A binding may be named `__proto__`, `None` or `len`."""
     names = ["__proto__", "None", "len"]
@@ -170,3 +172,11 @@ def reference_into_a_store() -> Runs:
     typed, persistent = {"n": "int"}, {"n": kept("int", 2)}
     document = agent(write("n", 1), out(value), inputs=typed, state=typed, persistent=persistent)
     return run(document, inputs={"n": 3}, accepts=("ill-formed",)).finishes([1, 2, 3])
+
+
+@case("values.unresolved")
+def field_that_another_record_makes_optional() -> Runs:
+    """A missing field is not null just because some other record may leave one of its name out."""
+    types = {"page": record(title="string?"), "note": record(words="int")}
+    document = agent(out(given("x", "title")), inputs={"x": "note"}, types=types)
+    return run(document, inputs={"x": {"words": 3}}).fails(TypeMismatch, "n0")

@@ -20,7 +20,7 @@ def passes() -> Runs:
     return _with_sources("a", "b").finishes("done", events="verified EnoughSources passed", steps=1)
 
 
-@case("verify.outcome", "verify.ends-run")
+@case("verify.ends-run", "verify.outcome")
 def fails() -> Runs:
     """A check that does not hold reports `failed`, and then nothing else runs."""
     events = "verified failed, runFailed"
@@ -72,14 +72,14 @@ def condition_of_zero() -> Runs:
     return run(agent(verify("Sound", 0), DONE)).fails(TypeMismatch, "n0", never="verified")
 
 
-@case("verify.boolean", "values.unresolved")
+@case("values.unresolved", "verify.boolean")
 def condition_that_cannot_be_evaluated() -> Runs:
     """A condition with an unbound name has no outcome, not even `notPerformed`."""
     script = run(agent(verify("Sound", ref("ghost")), DONE))
     return script.fails(MalformedIr, "n0", never="verified")
 
 
-@case("verify.arguments", "startup.unknown-value")
+@case("verify.arguments")
 def arguments_are_evaluated() -> Runs:
     """An argument of kind `unknown` ends the run, although the condition holds."""
     script = run(agent(verify("Sound", True, {"what": Form(kind="unknown")}), DONE))
@@ -91,3 +91,10 @@ def parameters_are_not_bindings() -> Runs:
     """A parameter with a binding's name hides it neither in the condition nor afterwards."""
     check = verify("Positive", binary(ref("answer"), ">", 0), {"answer": -1})
     return run(agent(ask("Score?", "int", into="answer"), check, ANSWER), answers=[3]).finishes(3)
+
+
+@case("verify.node-named")
+def failure_names_the_node() -> Runs:
+    """The failure of a check gives the node's id as well as the verifier."""
+    script = run(agent(verify("Thorough", False) | {"id": "n4711"}, DONE), says=("n4711",))
+    return script.fails(VerificationFailed, "n4711", "Thorough")
