@@ -8,6 +8,7 @@ import httpx
 from httpx_sse import EventSource, ServerSentEvent
 
 from ingot_ref.errors import FormatError, HostError, ToolError, ToolServerUnusable
+from ingot_ref.hosts.models.http.proxies import proxy_for
 from ingot_ref.hosts.redaction import key_in
 from ingot_ref.hosts.tools.config import McpServer
 from ingot_ref.hosts.tools.messages import (
@@ -51,19 +52,28 @@ class HttpTransport:
                 why = "holds a character that no header can carry" if token else "is not set"
                 raise ToolError(f"{server.auth_env}, its `auth-env`, {why}")
             headers["authorization"] = f"Bearer {token}"
+        self._client = httpx.Client(
+            transport=self._connections(), headers=headers, timeout=self._timeout, trust_env=False
+        )
+
+    def _connections(self) -> httpx.HTTPTransport:
+        server = self._server
         try:
-            self._client = httpx.Client(
-                headers=headers,
-                timeout=self._timeout,
+            url = httpx.URL(self._url)
+        except httpx.InvalidURL as error:
+            raise ToolError(f"its `url` is not valid: {error}") from None
+        proxy = None if server.is_loopback else proxy_for(url)  # A proxy's loopback is not ours.
+        self._place = f"{self._url} through {proxy}" if proxy else self._url
+        try:
+            return httpx.HTTPTransport(
                 # The platform's trust store, which is slow to load and of no use to plain http.
                 verify=ssl.create_default_context() if server.is_encrypted else False,
-                trust_env=not server.is_loopback,  # A proxy's loopback is not ours.
+                proxy=proxy and proxy.url,
                 # A kept connection may have gone stale, and a call gets no second attempt.
                 limits=httpx.Limits(max_keepalive_connections=0),
             )
-        except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
-            why = type(error).__name__  # The text may quote a proxy's password.
-            raise ToolError(f"the environment's proxy cannot be used ({why})") from None
+        except (ImportError, ValueError, httpx.InvalidURL):
+            raise ToolError(f"{proxy} cannot be used; add {url.host} to NO_PROXY") from None
 
     def send(self, message: Outgoing) -> None:
         if message.request_id is None:
@@ -115,7 +125,7 @@ class HttpTransport:
             return error
         except _FAILURES as error:
             why = str(error) or type(error).__name__
-            return ToolError(f"the connection to {self._url} failed in `{message.method}`: {why}")
+            return ToolError(f"the connection to {self._place} failed in `{message.method}`: {why}")
 
     def _read(self, reply: httpx.Response, message: Outgoing) -> None:
         if _media_type(reply) != _EVENT_STREAM:
@@ -128,7 +138,7 @@ class HttpTransport:
 
     def _refusal(self, client: httpx.Client, reply: httpx.Response, message: Outgoing) -> HostError:
         status = reply.status_code
-        why = f"{self._url} answered `{message.method}` with HTTP {status}"
+        why = f"{self._place} answered `{message.method}` with HTTP {status}"
         if said := " ".join(self._hide(_start_of(reply)).split()):
             why += f": {said[:_ERROR_SHOWN]}"
         if reply.has_redirect_location:  # The grant and the token are for this URL alone.
