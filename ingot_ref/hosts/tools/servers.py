@@ -1,7 +1,7 @@
 """The MCP servers of one run, as a tool host (MCP Binding 0.1 §5, §6, §8)."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -38,7 +38,7 @@ class McpTools:
     def __init__(
         self,
         config: McpConfig,
-        agents: Iterable[AgentIr],
+        agents: Iterable[AgentIr] | Mapping[str, AgentIr],
         *,
         project: PathLike = ".",
         beside: ToolHost | None = None,
@@ -47,7 +47,8 @@ class McpTools:
         warn: Callable[[str], None] | None = None,
     ) -> None:
         self._config, self._project = config, Path(project)
-        self._agents = {ir.agent: ir for ir in agents}
+        documents = agents.values() if isinstance(agents, Mapping) else agents
+        self._agents = {ir.agent: ir for ir in documents}
         self._types = {name: Types(ir.types) for name, ir in self._agents.items()}
         self._beside = beside or DenyAllTools()
         self._grants = Grants(approvals or ScriptedApprovals())

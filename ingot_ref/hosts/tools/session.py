@@ -13,7 +13,7 @@ from ingot_ref.io.jsonio import Json
 REVISIONS = ("2025-06-18", "2025-03-26", "2024-11-05")
 """Newest first."""
 
-_CLIENT = {"name": "ingot-ref", "version": "0.2"}
+_CLIENT = {"name": "ingot-ref", "version": "0.2"}  # The binding's, as ours is slow to look up.
 _METHOD_NOT_FOUND = -32601
 _MOST_PAGES = 1000
 

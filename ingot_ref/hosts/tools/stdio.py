@@ -76,8 +76,8 @@ class StdioTransport:
             self._fail_if_ended()
 
     def last_words(self) -> str:
-        lines = [self._hide(line.decode(errors="replace")) for line in self._last_lines.copy()]
-        shown = " | ".join(line.strip()[:_LINE_SHOWN] for line in lines)
+        written = self._hide(b"".join(self._last_lines.copy()).decode(errors="replace"))
+        shown = " | ".join(line.strip()[:_LINE_SHOWN] for line in written.splitlines())
         return f"; it last wrote: {shown}" if shown else ""
 
     def close(self) -> None:
@@ -117,7 +117,7 @@ class StdioTransport:
 
     def _keep(self, line: bytes) -> None:
         if not line.isspace():
-            self._last_lines.append(line[:_LINE_BYTES])
+            self._last_lines.append(line[:_LINE_BYTES].rstrip() + b"\n")
 
     def _fail_if_ended(self) -> None:
         if self._ending and (request := self._request):

@@ -158,7 +158,7 @@ def test_one_agents_grant_does_not_admit_another(remote):
     callee = agent(agent="test.Callee", tools=[tool()], policy=network("deny"))
     with (
         pytest.raises(ToolServerUnusable, match=r"`test\.Callee` may not"),
-        McpTools(McpConfig(30, (remote.config(),)), [caller, callee]),
+        McpTools(McpConfig(30, (remote.config(),)), {ir.agent: ir for ir in (caller, callee)}),
     ):
         pass
     assert "tools/call" not in remote.methods
