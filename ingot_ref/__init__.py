@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     )
     from ingot_ref.hosts.models.live import HttpProvider
     from ingot_ref.hosts.models.routing import RoutingProvider
+    from ingot_ref.hosts.overlap import Overlap
     from ingot_ref.hosts.recording import (
         Recorder,
         RecordingConsultant,
@@ -68,6 +69,7 @@ else:
         ],
         "hosts.models.live": ["HttpProvider"],
         "hosts.models.routing": ["RoutingProvider"],
+        "hosts.overlap": ["Overlap"],
         "hosts.recording": [
             "Recorder",
             "RecordingConsultant",
@@ -112,6 +114,7 @@ __all__ = [
     "ModelConfig",
     "ModelProvider",
     "NullSink",
+    "Overlap",
     "Price",
     "ProviderConfig",
     "ProviderKind",

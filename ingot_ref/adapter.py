@@ -7,7 +7,7 @@ from typing import IO, Any
 from msgspec.structs import replace
 
 from ingot_ref.document.ir import AgentIr, load_ir
-from ingot_ref.errors import IngotError
+from ingot_ref.errors import FormatError, IngotError
 from ingot_ref.events import Event
 from ingot_ref.formats.artifacts import write_artifacts
 from ingot_ref.formats.cassette import load_cassette
@@ -94,7 +94,10 @@ def _run_live(
         options = replace(options, approvals=person, consultant=person)
     manifest, record = (Path(path) if path else None for path in (request.manifest, request.record))
     live = LiveRun(ir, agents, manifest=manifest, record=record, say=say)
-    return live.run(options, _PromptSink(stderr))
+    report = live.run(options, _PromptSink(stderr))
+    if live.cassette_file and live.cassette_file.is_lost:
+        raise FormatError(f"{record}: the cassette could not be written")
+    return report
 
 
 class _PromptSink(BufferedSink):

@@ -73,6 +73,12 @@ class Abandoned(HostError):
     """Whoever made a call gave it up."""
 
 
+class NotRecorded(HostError):
+    """A call was not made, because its answer could not have been put on disk."""
+
+    is_operator_error = True
+
+
 class ProviderError(HostError):
     """An attempt to reach a model failed."""
 
@@ -220,6 +226,28 @@ class BudgetExceeded(RunError):
     def __init__(self, budget: str, limit: object) -> None:
         super().__init__(f"the run went past its `{budget}` limit of {limit}")
         self.budget = budget
+
+
+class BilledPastBudget(BudgetExceeded):
+    """A live run was billed more than its budget, though its events count less."""
+
+    def __init__(self, budget: str, limit: object, billed: object) -> None:
+        why = "the budget also counts answers that became no value"
+        super().__init__(budget, f"{limit}: {billed} billed; {why}")
+
+
+class PriceMissing(RunError):
+    """A cost budget would lapse: the model that was asked for has a price, and `model` has none."""
+
+    is_operator_error = True
+
+    def __init__(self, model: str, asked: str, table: list[str]) -> None:
+        super().__init__(
+            f"the cost budget cannot be enforced: ingot.toml prices `{asked}`, and the answer came "
+            f'from `{model}`; add a `[[model.price]]` with `model = "{model}"`'
+        )
+        self.table = table
+        """The lines that would give `model` the price of `asked`."""
 
 
 class CallFailed(RunError):

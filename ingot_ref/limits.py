@@ -25,3 +25,6 @@ CALL_DEPTH = 64
 
 DEFAULT_STEPS = 1000
 """The operator's step cap, unless another is given."""
+
+DEFAULT_CONCURRENCY = 4
+"""Elements of one fan-out in flight, unless `[model] max-concurrency` says otherwise."""

@@ -6,7 +6,16 @@ from pathlib import Path
 import click
 import msgspec
 
+from ingot_ref import limits
 from ingot_ref.project.live_hosts import HostChoices
+
+_OF_THE_FIRST_HALF = {"artifact", "inputs", "stop_at", "snapshot", "resume", "migrate_memory"}
+_DEFAULTS = {
+    "provider": "auto",
+    "events": "text",
+    "approvals": "auto",
+    "max_steps": limits.DEFAULT_STEPS,
+}
 
 
 class Flags(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,6 +59,9 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
             "--no-memory cannot go with --memory or --migrate-memory": (
                 self.no_memory and (self.memory or self.migrate_memory)
             ),
+            "a replay uses no memory store, so --migrate-memory needs --memory FILE": (
+                self.cassette and self.migrate_memory and not self.memory
+            ),
             "--approvals stdin needs --events json, where the gates and questions appear": (
                 is_piped and self.events != "json"
             ),
@@ -68,22 +80,12 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
         return HostChoices(**{name: getattr(self, name) for name in HostChoices.__struct_fields__})
 
     def to_resume(self, snapshot: Path) -> str:
-        """The command that goes on from `snapshot` with the same model, tools and files."""
+        """The command that goes on from `snapshot`, with every other flag as it was."""
         command: list[object] = ["ingot-ref", "run", self.artifact, "--resume", snapshot]
-        for name in (
-            "cassette",
-            "record",
-            "model",
-            "effort",
-            "max_output_tokens",
-            "memory",
-            "manifest",
-            "out_dir",
-        ):
-            if value := getattr(self, name):
-                command += [f"--{name.replace('_', '-')}", value]
-        command += [part for source in self.tools for part in ("--tools", source)]
-        command += [] if self.provider == "auto" else ["--provider", self.provider]
-        command += ["--no-tools"] if self.no_tools else []
-        command += ["--no-memory"] if self.no_memory else []
+        for name, value in msgspec.structs.asdict(self).items():
+            if name in _OF_THE_FIRST_HALF or value is False or value == _DEFAULTS.get(name):
+                continue
+            flag = f"--{name.replace('_', '-')}"
+            for item in value if isinstance(value, tuple) else [value]:
+                command += [flag] if item is True else [flag, item]
         return shlex.join(map(str, command))

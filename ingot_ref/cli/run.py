@@ -1,13 +1,14 @@
 """`ingot-ref run`: the run itself, and what is kept and said when it ends."""
 
-import signal
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from pathlib import Path
 
 import msgspec
 
 from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
+from ingot_ref.cli.interrupts import Interrupts
 from ingot_ref.cli.setup import Setup
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
 from ingot_ref.cli.trace import Display, JsonSink, TextSink
@@ -18,24 +19,25 @@ from ingot_ref.errors import (
     IngotError,
     InputError,
     InputsAfterResume,
-    ReplayMismatch,
+    PriceMissing,
     RunError,
     ToolNotAvailable,
     UnenforcedScope,
 )
 from ingot_ref.formats.artifacts import Artifact, write_artifacts
 from ingot_ref.formats.memory import Memory, open_memory
-from ingot_ref.formats.prices import Spend
-from ingot_ref.hosts.fallback_warnings import FallbackWarnings
-from ingot_ref.hosts.recording import Recorder
-from ingot_ref.hosts.replay import Replay
-from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
+from ingot_ref.formats.resumption import Resumption
+from ingot_ref.hosts.replay import NoFittingRow
 from ingot_ref.hosts.sinks import TeeSink
-from ingot_ref.interpreter import RunReport, run
+from ingot_ref.interpreter import RunReport
 from ingot_ref.interpreter.protocols import NullSink
-from ingot_ref.project.cassette_file import CassetteFile
+from ingot_ref.io import jsonio
 from ingot_ref.project.history import History
 from ingot_ref.project.live_run import LiveRun
+from ingot_ref.project.manifest import journal_notes
+from ingot_ref.project.replayed_run import ReplayedRun
+from ingot_ref.project.storage.destinations import write_elsewhere
+from ingot_ref.project.storage.snapshots import Snapshots
 
 _DISPLAYS: dict[str, type[Display]] = {
     "text": TextSink,
@@ -47,185 +49,185 @@ _HINTS: dict[type[IngotError], str] = {
     InputError: "give each input as --input NAME=VALUE, or NAME=@FILE",
     ToolNotAvailable: "serve it by `[[mcp.server]]` or --tools FILE.py, or replay with --cassette",
     AgentNotAvailable: "put its .ir.json beside the artifact; `ingot build` writes them all",
+    PriceMissing: "if its rates are the same, add these lines to ingot.toml",
     UnenforcedScope: "--allow-unenforced-scopes runs it all the same",
 }
 
 
 def main(flags: Flags) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a recording is kept.
+    interrupts = Interrupts()
     try:
         with terminal.stdout_held_back():
-            session = _Session(Setup(flags))
+            setup = Setup(flags)
+            session = _Session(setup, interrupts)
             report = session.run()
+        if isinstance(report, RunError):
+            _explain(report, setup)
+        elif report.resumption is None:
+            session.deliver(report.outputs)
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED
     except InputError as error:
-        return _fail(error)
-    if isinstance(report, RunError):
-        return _fail(report, has_memory=bool(session.memory and session.memory.fields))
-    if report.resumption is None:
-        session.deliver(report.outputs)
-    return REFUSED if session.has_lost_a_file else FINISHED
+        _explain(error, None)
+        return FAILED
+    if session.has_lost_a_file:
+        return REFUSED
+    return FAILED if isinstance(report, RunError) else FINISHED
 
 
-def _fail(error: RunError, has_memory: bool = False) -> int:
+def _explain(error: RunError, setup: Setup | None) -> None:
     say(f"error: {error}")
-    if hint := _hint(error.root_cause, has_memory):
+    cause = error.root_cause
+    if hint := _hint(cause, setup):
         say(f"hint: {hint}")
-    return FAILED
+    for line in cause.table if isinstance(cause, PriceMissing) else ():
+        say(line)
 
 
-def _hint(cause: IngotError, has_memory: bool) -> str | None:
+def _hint(cause: IngotError, setup: Setup | None) -> str | None:
     if isinstance(cause, BudgetExceeded) and cause.budget == "steps":
         return "the limit is the lower of the agent's `budget.steps` and --max-steps"
-    if isinstance(cause, ReplayMismatch) and has_memory:
-        return "stored memory may have changed since; --no-memory starts from the initial values"
+    if isinstance(cause, NoFittingRow) and setup and setup.cassette:
+        if cause.row is None and not setup.cassette.unfinished:
+            return "the recorded run may have stopped at a checkpoint, or failed at this call"
+        if cause.row and setup.ir.persistent:
+            return (
+                "a cassette holds no memory, and the recorded run may have begun with other "
+                "values; a replay takes the initial ones, or those in --memory FILE"
+            )
     return next((hint for kind, hint in _HINTS.items() if isinstance(cause, kind)), None)
 
 
 class _Session:
-    def __init__(self, setup: Setup) -> None:
-        self._setup, self._flags = setup, setup.flags
-        self._witness = FallbackWarnings(ScriptedProvider(), DenyAllTools(), lambda line: None)
-        record = setup.flags.record
-        self._source: Replay | LiveRun = setup.replay or LiveRun(
-            setup.ir,
-            setup.agents,
-            manifest=setup.manifest,
-            choices=setup.flags.host_choices(),
-            record=record,
-            say=say,
-        )
-        if isinstance(self._source, LiveRun):
-            self._cassette_file = self._source.cassette_file
-        else:
-            self._cassette_file = CassetteFile(record, say) if record else None
+    def __init__(self, setup: Setup, interrupts: Interrupts) -> None:
+        self._setup, self._flags, self._interrupts = setup, setup.flags, interrupts
         self._display = _DISPLAYS[setup.flags.events]()
         self._record = History(setup.build).record()
-        self.memory: Memory | None = None
-        self.has_lost_a_file = False
+        self._snapshots = Snapshots(setup.build, say)
+        self._hosted = self._replayed_or_live()
+        self._has_failed_to_write = False
+
+    @property
+    def has_lost_a_file(self) -> bool:
+        file = self._hosted.cassette_file
+        return self._has_failed_to_write or bool(file and file.is_lost)
 
     def run(self) -> RunReport | RunError:
-        report = None
+        setup, report = self._setup, None
+        history = NullSink() if self._flags.no_history else self._record
+        sink = TeeSink(self._interrupts, history, self._display)
         with ExitStack() as held:
-            self._open_memory(held)
+            memory = self._open_memory(held)
+            options = msgspec.structs.replace(setup.options, memory=memory.fields if memory else {})
             self._warn()
             try:
                 with self._record:
-                    report = self._interpret()
+                    report = self._hosted.run(options, sink)
                     self._record.finish(report)
-                self._keep_state(report)
+                self._keep_state(report, memory)
             except RunError as error:
                 return error
             finally:
                 self._display.flush()  # Only an interrupt leaves anything.
-                if self._witness.has_started:
-                    if self._cassette_file and self._cassette_file.is_lost:
-                        self.has_lost_a_file = True
-                    self._account(report)
+                self._account(report)
         return report
 
     def deliver(self, outputs: Mapping[str, Artifact]) -> None:
         folder = self._flags.out_dir
-        if folder and self._keep(lambda: write_artifacts(outputs, folder)):
+        if folder and self._keep(lambda: write_artifacts(outputs, self._setup.start / folder)):
             for name, artifact in outputs.items():
                 self._tell(f"{name} -> {folder / artifact.file_name}")
             return
         for artifact in outputs.values():  # Also when the folder failed: they have been paid for.
             terminal.out_text(artifact.content.decode().removesuffix("\n") + "\n")
 
-    def _open_memory(self, held: ExitStack) -> None:
-        if path := self._setup.memory:
-            self.memory = held.enter_context(
-                open_memory(
-                    path,
-                    self._setup.ir,
-                    migrate=self._flags.migrate_memory,
-                    on_wait=lambda: say(f"waiting for another run to finish with {path}"),
-                )
+    def _replayed_or_live(self) -> ReplayedRun | LiveRun:
+        setup, flags = self._setup, self._flags
+        if setup.cassette:
+            return ReplayedRun(
+                setup.ir,
+                setup.agents,
+                setup.cassette,
+                keys=setup.keys,
+                record=flags.record,
+                has_store=setup.memory is not None,
+                say=say,
             )
-            for name, why in self.memory.dropped.items():
-                say(f"warning: dropping the memory field `{name}`, which {why}")
+        return LiveRun(
+            setup.ir,
+            setup.agents,
+            manifest=setup.manifest,
+            choices=flags.host_choices(),
+            record=flags.record,
+            say=say,
+            on_progress=self._display.progress,
+            journal_notes=journal_notes(setup.build),
+        )
+
+    def _open_memory(self, held: ExitStack) -> Memory | None:
+        path = self._setup.memory
+        if path is None:
+            return None
+        memory = held.enter_context(
+            open_memory(
+                path,
+                self._setup.ir,
+                migrate=self._flags.migrate_memory,
+                on_wait=lambda: say(f"waiting for another run to finish with {path}"),
+            )
+        )
+        for name, why in memory.dropped.items():
+            say(f"warning: dropping the memory field `{name}`, which {why}")
+        return memory
 
     def _warn(self) -> None:
-        setup = self._setup
-        if setup.ir.budget.cost and not setup.config.price and not setup.replay:
-            say("warning: ingot.toml has no `[[model.price]]`, so nothing enforces the cost budget")
-        if self._flags.allow_unenforced_scopes and not setup.replay:
-            tools = (tool for ir in setup.agents.values() for tool in ir.tools)
+        if self._flags.allow_unenforced_scopes and not self._flags.cassette:
+            tools = (tool for ir in self._setup.agents.values() for tool in ir.tools)
             for name in sorted({tool.name for tool in tools if tool.scopes}):
                 say(f"warning: nothing holds `{name}` to its declared reach")
 
-    def _interpret(self) -> RunReport:
+    def _keep_state(self, report: RunReport, memory: Memory | None) -> None:
         setup, flags = self._setup, self._flags
-        history = NullSink() if flags.no_history else self._record
-        sink = TeeSink(history, self._display, self._witness)
-        memory = self.memory.fields if self.memory else {}
-        options = msgspec.structs.replace(setup.options, memory=memory)
-        if isinstance(self._source, LiveRun):
-            return self._source.run(options, sink)
-        tools, options = setup.keys.guard(self._source, options)
-        hosts = FallbackWarnings(self._source, tools, say)
-        sink = TeeSink(sink, hosts)
-        if self._cassette_file is None:
-            return run(
-                setup.ir,
-                agents=setup.agents,
-                provider=hosts,
-                tools=hosts,
-                sink=sink,
-                options=options,
-            )
-        recorder = Recorder(
-            setup.ir, provider=hosts, tools=hosts, options=options, first_half=setup.cassette
-        )
-        return self._cassette_file.record(recorder, setup.agents, sink)
-
-    def _keep_state(self, report: RunReport) -> None:
-        snapshot, path, memory = report.resumption, self._setup.snapshot, self.memory
-        if snapshot:
-            if not self._keep(lambda: snapshot.save(path)):
+        if flags.resume and setup.resume and not flags.cassette:
+            self._snapshots.mark_resumed(setup.start / flags.resume, setup.resume)
+        if report.resumption:
+            path = self._keep_snapshot(report.resumption)
+            if path is None:
                 return  # The run must be made again, from the memory that it started with.
-            say(f"stopped at `{snapshot.label}`; to go on: {self._flags.to_resume(path)}")
+            say(f"stopped at `{report.resumption.label}`; to go on: {flags.to_resume(path)}")
         if memory:
             self._keep(lambda: memory.save(report.memory))
 
-    def _account(self, report: RunReport | None) -> None:
-        setup, record = self._setup, self._record
-        if record.fault:
-            say(f"warning: the run history was not written: {record.fault}")
-        elif record.path:
-            self._tell(f"history: {record.path}")
+    def _keep_snapshot(self, snapshot: Resumption) -> Path | None:
+        wanted, is_named = self._setup.snapshot, self._flags.snapshot is not None
+        try:
+            path = self._snapshots.save(snapshot, self._setup.start / wanted, is_named=is_named)
+        except FormatError as error:
+            self._could_not_write(error)
+            return write_elsewhere(wanted.name, jsonio.document(snapshot))
+        return wanted.with_name(path.name)
 
-        unpriced = report.unpriced if report else {}
-        if report is None and (budget := setup.ir.budget.cost):
-            spent = Spend(0).plus(self._witness.usage, setup.config.price, budget.currency)
-            unpriced = spent.unpriced
+    def _account(self, report: RunReport | None) -> None:
+        if self._record.fault:
+            say(f"warning: the run history was not written: {self._record.fault}")
+        elif self._record.path:
+            self._tell(f"history: {self._record.path}")
         if report and report.spend.cost:
             self._tell(f"cost: {report.spend.cost}")
-        for model, why in unpriced.items():
-            say(
-                f"warning: the cost budget was not enforced for `{model}`: {why}; give it a "
-                "`[[model.price]]` in ingot.toml"
-            )
-        budgeted = setup.ir.budget.tokens is not None or setup.ir.budget.cost
-        for model, usage in self._witness.usage.items() if budgeted and not setup.replay else ():
-            if not usage.total:
-                say(f"warning: `{model}` reported no tokens, so no budget could hold it")
-        has_stopped = report and report.resumption
-        if setup.replay and not has_stopped and (left_over := setup.replay.left_over()):
-            say(f"warning: {left_over}")
 
     def _keep(self, write: Callable[[], None]) -> bool:
         """One file that cannot be written must not cost the others."""
         try:
             write()
         except FormatError as error:
-            say(f"error: {error}")
-            self.has_lost_a_file = True
+            self._could_not_write(error)
             return False
         return True
+
+    def _could_not_write(self, error: FormatError) -> None:
+        say(f"error: {error}")
+        self._has_failed_to_write = True
 
     def _tell(self, line: str) -> None:
         if self._flags.events != "quiet":

@@ -51,7 +51,12 @@ def delete_run(build: Path | None, run_id: str, as_json: bool) -> None:
 
 
 def _history(build: Path | None) -> History:
-    return History(build or manifest.build_folder(manifest.find_manifest()))
+    build = build or manifest.build_folder(manifest.find_manifest())
+    if manifest.journal_notes(build).exists():  # Most commands need not load this.
+        from ingot_ref.project.storage.recovery import recover
+
+        recover(build, terminal.say)
+    return History(build)
 
 
 def _cells(run: RunSummary) -> tuple[str, ...]:

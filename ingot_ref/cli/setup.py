@@ -1,20 +1,25 @@
-"""Everything that `ingot-ref run` reads or refuses before it spends anything."""
+"""Everything that `ingot-ref run` reads or refuses before it spends anything.
+
+A tool may change the working folder, so a path is joined to `start` before it is written to.
+"""
 
 import os
+from pathlib import Path
 
 from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.people import whoever_is_there
+from ingot_ref.document.ir import content_type
 from ingot_ref.errors import FormatError
-from ingot_ref.formats.cassette import load_cassette
+from ingot_ref.formats import journal
+from ingot_ref.formats.artifacts import Artifact
+from ingot_ref.formats.cassette import Cassette, load_cassette
 from ingot_ref.formats.resumption import load_resumption
-from ingot_ref.hosts.replay import Replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.io import files
 from ingot_ref.project.build_folder import load_agents
-from ingot_ref.project.destinations import about_to_be_replaced
 from ingot_ref.project.manifest import (
     build_folder,
     find_manifest,
@@ -23,57 +28,63 @@ from ingot_ref.project.manifest import (
     memory_path,
     snapshot_path,
 )
+from ingot_ref.project.storage.destinations import about_to_be_replaced
+from ingot_ref.project.storage.recovery import recover
 
 
 class Setup:
-    """The agent, and all that it will run against."""
+    """The agent, its options and its files."""
 
     def __init__(self, flags: Flags) -> None:
         self.flags = flags
+        self.start = Path().absolute()
+        """What every path here is relative to."""
         self.agents = load_agents(flags.artifact)
         self.ir = next(iter(self.agents.values()))
-        self.manifest = manifest = flags.manifest or find_manifest(flags.artifact)
-        self.config = load_model_config(manifest)
-        self.build = build_folder(manifest, flags.artifact)
+        self.manifest = flags.manifest or find_manifest(flags.artifact)
+        self.config, self.keys = load_model_config(self.manifest), load_keys(self.manifest)
+        self.build = build_folder(self.manifest, flags.artifact)
+        recover(self.build, terminal.say, cassette=flags.cassette, record=flags.record)
+
         self.snapshot = flags.snapshot or snapshot_path(
             self.build, self.ir.agent, flags.stop_at or ""
         )
         self.memory = None
         if self.ir.persistent and not flags.no_memory:
-            self.memory = flags.memory or memory_path(self.build, self.ir.agent)
+            live_store = None if flags.cassette else memory_path(self.build, self.ir.agent)
+            self.memory = flags.memory or live_store
 
         self.resume = load_resumption(flags.resume) if flags.resume else None
-        self.cassette = load_cassette(flags.cassette) if flags.cassette else None
-        self.replay = Replay(self.cassette, self.resume) if self.cassette else None
+        self.cassette = self._cassette(flags.cassette) if flags.cassette else None
         self._check_destinations()
-        self._check_cassette()
-
-        self.keys = load_keys(self.manifest)
         self.options = self._options()
 
     def _options(self) -> RunOptions:
         flags = self.flags
-        inputs = read_inputs(flags.inputs, self.ir, self.cassette.inputs if self.cassette else None)
+        inputs = read_inputs(flags.inputs, self.ir)
         if self.cassette and not inputs and not self.resume:
             inputs = self.cassette.inputs
         people = whoever_is_there(flags.approvals)
         return RunOptions(
             inputs=inputs,
             approvals=ScriptedApprovals(otherwise=True) if flags.yes else people,
-            consultant=self.replay or people,
+            consultant=people,
             max_steps=flags.max_steps,
             stop_at=flags.stop_at,
             resume=self.resume,
             prices=self.config.price,
-            allow_unenforced_scopes=flags.allow_unenforced_scopes or self.replay is not None,
+            allow_unenforced_scopes=flags.allow_unenforced_scopes,
         )
 
-    def _check_cassette(self) -> None:
-        if self.cassette and self.cassette.agent != self.ir.agent:
+    def _cassette(self, path: Path) -> Cassette:
+        load = journal.load_journal if path.suffix == journal.SUFFIX else load_cassette
+        cassette = load(path)
+        if cassette.agent != self.ir.agent:
             terminal.say(
-                f"warning: {self.flags.cassette} was recorded from `{self.cassette.agent}`, "
+                f"warning: {path} was recorded from `{cassette.agent}`, "
                 f"and this is `{self.ir.agent}`"
             )
+        return cassette
 
     def _check_destinations(self) -> None:
         """A result that has been paid for must have somewhere to go."""
@@ -84,6 +95,11 @@ class Setup:
         places = [os.path.realpath(path) for path in (*written, flags.cassette) if path]
         if len(set(places)) < len(places):
             raise FormatError("--cassette, --record, --snapshot and --memory need a file each")
+        places += [os.path.realpath(path) for path in (flags.artifact, flags.resume) if path]
+        for name, type_ in self.ir.outputs.items() if flags.out_dir else ():
+            path = Path(flags.out_dir or "", Artifact(name, content_type(type_), None).file_name)
+            if "\0" not in name and os.path.realpath(path) in places:
+                raise FormatError(f"{path}: the output `{name}` would replace it")
         for folder in filter(None, [*(path.parent for path in written), flags.out_dir]):
             with files.naming(folder):
                 existing = next(p for p in (folder, *folder.absolute().parents) if p.exists())

@@ -13,6 +13,8 @@ from ingot_ref.io.text import printable
 
 FINISHED, FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
 
+_status = ""
+
 
 def out(data: bytes) -> None:
     fault = _write(sys.stdout, data)
@@ -28,7 +30,16 @@ def out_text(text: str) -> None:
 
 
 def err(data: bytes) -> None:
+    status("")
     _write(sys.stderr, data)
+
+
+def status(line: str) -> None:
+    """A line that the next output on stderr replaces. Only a terminal gets it."""
+    global _status
+    if line != _status and sys.stderr and sys.stderr.isatty():
+        _write(sys.stderr, f"\r{' ' * len(_status)}\r{line}".encode())
+        _status = line
 
 
 def say(line: str) -> None:

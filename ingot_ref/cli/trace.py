@@ -99,6 +99,9 @@ class Display(EventSink):
     def show(self, batch: list[Event]) -> None:
         """By itself, a display is quiet."""
 
+    def progress(self, done: int, total: int) -> None:
+        """The run waits for a fan-out, of whose elements so many are done."""
+
 
 class TextSink(Display):
     """The trace on stderr, with a model's text set off by a bar as it arrives."""
@@ -122,6 +125,9 @@ class TextSink(Display):
         self._end_quote()
         if not kept:
             terminal.say(f"{self._trace.indent}    the text above was discarded")
+
+    def progress(self, done: int, total: int) -> None:
+        terminal.status(f"{self._trace.indent}    {done} of {total} elements done")
 
     def _end_quote(self) -> None:
         if self._is_quoting:

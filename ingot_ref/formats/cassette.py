@@ -8,6 +8,9 @@ from ingot_ref.events import Count, Usage
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json, Structure
 
+INTERRUPTED = "it was interrupted"
+"""The `unfinished` of a run that a signal ended."""
+
 
 class Interaction(Structure, frozen=True):
     """One model call. `value` is the answer as it came, even if it is of the wrong type."""
@@ -53,6 +56,8 @@ class Cassette(Structure, frozen=True, kw_only=True):
     interactions: list[Interaction]
     tool_calls: list[ToolExchange] = []
     consultations: list[Consultation] = []
+    unfinished: str | None = None
+    """Why the run ended before it had every answer, where the rows cannot show that."""
 
     def __post_init__(self) -> None:
         version = self.cassette_version
@@ -60,6 +65,25 @@ class Cassette(Structure, frozen=True, kw_only=True):
             raise ValueError("a cassette of version 0.1 cannot have `toolCalls`")
         if self.consultations and version != "0.3":
             raise ValueError(f"a cassette of version {version} cannot have `consultations`")
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        return len(self.interactions), len(self.tool_calls), len(self.consultations)
+
+    @property
+    def contents(self) -> str:
+        return "{} model call(s), {} tool call(s) and {} answer(s)".format(*self.counts)
+
+    def first(self, counts: tuple[int, int, int]) -> "Cassette":
+        """The recording as it was when it had so many rows."""
+        return Cassette(
+            cassette_version="0.3",
+            agent=self.agent,
+            inputs=self.inputs,
+            interactions=self.interactions[: counts[0]],
+            tool_calls=self.tool_calls[: counts[1]],
+            consultations=self.consultations[: counts[2]],
+        )
 
     def save(self, path: files.PathLike) -> None:
         files.write_atomically(path, jsonio.document(self))

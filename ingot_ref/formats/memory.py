@@ -26,7 +26,7 @@ class Memory:
     """A store that no other run can use until this one is done with it."""
 
     def __init__(self, path: files.PathLike, ir: AgentIr, migrate: bool) -> None:
-        self._path, self._agent = path, ir.agent
+        self._path, self._agent = os.path.abspath(path), ir.agent  # A tool may change folder.
         self._shape = {name: field.type for name, field in ir.persistent.items()}
         self.fields: dict[str, Json] = {}
         """For `RunOptions.memory`."""
@@ -49,7 +49,7 @@ class Memory:
     def save(self, fields: Mapping[str, Json]) -> None:
         """Replace the store with `RunReport.memory`."""
         store = MemoryStore("0.1", "memory", self._agent, self._shape, dict(fields))
-        files.write_atomically(os.path.realpath(self._path), jsonio.document(store))
+        files.write_atomically(self._path, jsonio.document(store))
 
     def _misfits(self, store: MemoryStore, types: Types) -> dict[str, str]:
         misfits = {}

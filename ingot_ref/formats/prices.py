@@ -6,12 +6,22 @@ millionths of millionths, and nothing is rounded.
 
 from collections.abc import Mapping, Sequence
 
-from ingot_ref.document.ir import micros
+from ingot_ref.document.ir import Cost, micros
 from ingot_ref.errors import FormatError
 from ingot_ref.events import Count, Usage
 from ingot_ref.io.jsonio import Structure, always_written
 
 MILLION = 10**6
+
+
+def picos_in(cost: Cost) -> int:
+    return micros(cost.amount) * MILLION
+
+
+def billable(usage: Usage) -> Usage:
+    """If a provider reports more cache reads than input, the rest of the input costs nothing."""
+    cached = usage.cache_read_tokens
+    return Usage(max(usage.input_tokens, cached), usage.output_tokens, cached)
 
 
 class Price(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):

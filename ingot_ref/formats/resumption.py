@@ -35,6 +35,11 @@ class Resumption(Structure, frozen=True, kw_only=True):
     approved: tuple[str, ...] = ()
     """The effects that a gate has granted, and that no call has used yet."""
 
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        """How many rows of each of a cassette's lists the first half took."""
+        return self.model_calls, self.tool_calls, self.consultations
+
     def save(self, path: files.PathLike) -> None:
         files.write_atomically(path, jsonio.document(self))
 

@@ -1,10 +1,10 @@
-"""What the command must tell the operator, and the event stream or a failed run cannot."""
+"""Why each fallback was taken, which no event says."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 from ingot_ref.errors import HostError
-from ingot_ref.events import NO_USAGE, Event, FallbackTaken, ModelCall, Usage
+from ingot_ref.events import Event, FallbackTaken
 from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class FallbackWarnings(EventSink):
-    """A provider, a tool host and a sink in one. It says why each fallback was taken."""
+    """A provider, a tool host and a sink in one."""
 
     def __init__(
         self, provider: ModelProvider, tools: ToolHost, say: Callable[[str], None]
@@ -27,15 +27,9 @@ class FallbackWarnings(EventSink):
         self._provider, self._tools, self._say = provider, tools, say
         self.name, self.streams = provider.name, provider.streams
         self._failure: HostError | None = None
-        self.has_started = False
-        self.usage: dict[str, Usage] = {}
-        """By model. A run that fails has no report to give it."""
 
     def emit(self, event: Event) -> None:
-        self.has_started = True
-        if type(event) is ModelCall:
-            self.usage[event.model] = self.usage.get(event.model, NO_USAGE) + event.usage
-        elif type(event) is FallbackTaken:
+        if type(event) is FallbackTaken:
             why = self._failure or "the result was not of its declared type"
             self._say(f"warning: the fallback at `{event.node}` was taken: {why}")
 

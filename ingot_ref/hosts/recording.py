@@ -5,11 +5,27 @@ from collections.abc import Callable, Mapping
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.errors import CallFailed, FormatError, ProviderError, ToolError
-from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
+from ingot_ref.errors import (
+    BilledPastBudget,
+    FormatError,
+    IngotError,
+    ProviderError,
+    RunError,
+    ToolError,
+)
+from ingot_ref.events import Event
+from ingot_ref.formats.cassette import (
+    INTERRUPTED,
+    Cassette,
+    Consultation,
+    Interaction,
+    ToolExchange,
+)
+from ingot_ref.hosts.overlap import Overlap
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import TOOL_ERROR_PREFIX, failed_attempt
 from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
+from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import (
     Completion,
@@ -17,12 +33,42 @@ from ingot_ref.interpreter.protocols import (
     Consultant,
     EventSink,
     ModelProvider,
+    NullSink,
     Question,
     ToolHost,
     ToolInvocation,
 )
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+
+NOT_THE_FIRST_HALF = (
+    "a replay starts from the first row, so a resumed run can only be recorded onto the cassette "
+    "of the run that stopped"
+)
+
+
+def interaction_row(index: int, request: CompletionRequest, answer: Completion) -> Interaction:
+    asked = index, request.node, request.digest(), request.response_type
+    return Interaction(*asked, answer.value, answer.usage, answer.model)
+
+
+def tool_row(index: int, invocation: ToolInvocation, result: Json | ToolError) -> ToolExchange:
+    tool = invocation.tool
+    asked = index, invocation.node, tool.name, invocation.digest(), tool.signature.result
+    if isinstance(result, ToolError):
+        return ToolExchange(*asked, error=f"{TOOL_ERROR_PREFIX}{result}")
+    return ToolExchange(*asked, value=result)
+
+
+def consultation_row(index: int, question: Question, answer: str) -> Consultation:
+    return Consultation(
+        index=index,
+        node=question.node,
+        question_digest=question.digest(),
+        question=question.text,
+        choices=question.choices,
+        answer=answer,
+    )
 
 
 class RecordingProvider:
@@ -60,8 +106,7 @@ class RecordingProvider:
             self.lost.append(request.node)
 
     def _add(self, request: CompletionRequest, answer: Completion) -> None:
-        asked = len(self.rows), request.node, request.digest(), request.response_type
-        self.rows.append(Interaction(*asked, answer.value, answer.usage, answer.model))
+        self.rows.append(interaction_row(len(self.rows), request, answer))
 
 
 class RecordingTools:
@@ -75,16 +120,12 @@ class RecordingTools:
         return self._tools.provides(tool)
 
     def call(self, invocation: ToolInvocation) -> Json:
-        tool = invocation.tool
-        row = ToolExchange(
-            len(self.rows), invocation.node, tool.name, invocation.digest(), tool.signature.result
-        )
         try:
             value = self._tools.call(invocation)
         except ToolError as error:
-            self.rows.append(msgspec.structs.replace(row, error=f"{TOOL_ERROR_PREFIX}{error}"))
+            self.rows.append(tool_row(len(self.rows), invocation, error))
             raise
-        self.rows.append(msgspec.structs.replace(row, value=value))
+        self.rows.append(tool_row(len(self.rows), invocation, value))
         return value
 
 
@@ -97,20 +138,11 @@ class RecordingConsultant:
 
     def answer(self, question: Question) -> str:
         answer = self._consultant.answer(question)
-        self.rows.append(
-            Consultation(
-                index=len(self.rows),
-                node=question.node,
-                question_digest=question.digest(),
-                question=question.text,
-                choices=question.choices,
-                answer=answer,
-            )
-        )
+        self.rows.append(consultation_row(len(self.rows), question, answer))
         return answer
 
 
-class Recorder:
+class Recorder(EventSink):
     """One run, recorded. `cassette()` holds all that it was told, however it ended."""
 
     def __init__(
@@ -121,33 +153,35 @@ class Recorder:
         tools: ToolHost | None = None,
         options: RunOptions | None = None,
         first_half: Cassette | None = None,
+        max_concurrency: int = 1,
     ) -> None:
         """A resumed run continues `first_half`, the cassette of the run that stopped."""
-        tools, options = Redactor().guard(tools or DenyAllTools(), options or RunOptions())
+        self._keys = Redactor()
+        tools, options = self._keys.guard(tools or DenyAllTools(), options or RunOptions())
+        provider = provider or ScriptedProvider()
+        if max_concurrency > 1:
+            provider = tools = overlap = Overlap(provider, tools, max_concurrency)
+            options = msgspec.structs.replace(options, fan_out=overlap.fan_out)
         self._ir = ir
-        self.provider = RecordingProvider(provider or ScriptedProvider())
+        self.provider = RecordingProvider(provider)
         self.tools = RecordingTools(tools)
         self.consultant = RecordingConsultant(options.consultant)
         self._options = msgspec.structs.replace(options, consultant=self.consultant)
+        self._unfinished: str | None = None
+        self.has_started = False
         if resume := options.resume:
-            played = resume.model_calls, resume.tool_calls, resume.consultations
             if first_half:
-                self.provider.rows += first_half.interactions[: resume.model_calls]
-                self.tools.rows += first_half.tool_calls[: resume.tool_calls]
-                self.consultant.rows += first_half.consultations[: resume.consultations]
+                self.provider.rows += first_half.interactions
+                self.tools.rows += first_half.tool_calls
+                self.consultant.rows += first_half.consultations
             same_run = first_half is None or (
                 first_half.agent == resume.agent and jsonio.equal(first_half.inputs, resume.inputs)
             )
-            if self.counts != played or not same_run:
-                raise FormatError(
-                    "a replay starts from the first row, so a resumed run can only be recorded "
-                    "onto the cassette of the run that stopped"
-                )
+            if self.cassette().counts != resume.counts or not same_run:
+                raise FormatError(NOT_THE_FIRST_HALF)
 
-    @property
-    def counts(self) -> tuple[int, int, int]:
-        """How many model calls, tool calls and consultations it holds."""
-        return len(self.provider.rows), len(self.tools.rows), len(self.consultant.rows)
+    def emit(self, event: Event) -> None:
+        self.has_started = True
 
     def run(
         self, *, agents: Mapping[str, AgentIr] | None = None, sink: EventSink | None = None
@@ -158,12 +192,18 @@ class Recorder:
                 agents=agents,
                 provider=self.provider,
                 tools=self.tools,
-                sink=sink,
+                sink=TeeSink(self, sink or NullSink()),
                 options=self._options,
             )
-        except CallFailed as error:
-            if error.root_cause is self.provider.last_failure:
+        except RunError as error:
+            cause = error.root_cause
+            if cause is self.provider.last_failure:
                 self.provider.forget_last_failure()
+            if cause is self.provider.last_failure or _leaves_no_row(cause):
+                self._unfinished = self._keys.message(f"it failed {error}")
+            raise
+        except KeyboardInterrupt:
+            self._unfinished = INTERRUPTED
             raise
 
     def cassette(self) -> Cassette:
@@ -175,4 +215,10 @@ class Recorder:
             interactions=list(self.provider.rows),
             tool_calls=list(self.tools.rows),
             consultations=list(self.consultant.rows),
+            unfinished=self._unfinished,
         )
+
+
+def _leaves_no_row(cause: IngotError) -> bool:
+    """Whether a replay may go on past this failure, and so run out of rows."""
+    return cause.is_operator_error or isinstance(cause, BilledPastBudget)

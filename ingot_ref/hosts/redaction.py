@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from ingot_ref.errors import FormatError, ToolError
+from ingot_ref.errors import FormatError, HostError, ToolError
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.protocols import Consultant, Question, ToolHost, ToolInvocation
 from ingot_ref.io import jsonio
@@ -113,10 +113,11 @@ class _Guard:
     def call(self, invocation: ToolInvocation) -> Json:
         try:
             return self._keys.value(self._tools.call(invocation))
-        except ToolError as error:
+        except HostError as error:
             if (message := self._keys.message(str(error))) == str(error):
                 raise
-        raise ToolError(message)  # With no cause, since a traceback would print that too.
+            kind = ToolError if error.absorbable else HostError
+        raise kind(message)  # With no cause, since a traceback would print that too.
 
     def answer(self, question: Question) -> str:
         return str(self._keys.value(self._consultant.answer(question)))

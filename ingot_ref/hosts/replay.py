@@ -7,7 +7,13 @@ import msgspec
 
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import ReplayMismatch, ToolError, Unreachable
-from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
+from ingot_ref.formats.cassette import (
+    INTERRUPTED,
+    Cassette,
+    Consultation,
+    Interaction,
+    ToolExchange,
+)
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import (
@@ -55,15 +61,20 @@ class NoFittingRow(ReplayMismatch):
 class _Tape(Generic[Row]):
     """One of a cassette's lists, and how far it has been played."""
 
-    def __init__(self, noun: str, rows: Sequence[Row], position: int) -> None:
-        self.noun, self.position = noun, position
+    def __init__(
+        self, noun: str, rows: Sequence[Row], position: int, unfinished: str | None
+    ) -> None:
+        self.noun, self.position, self._unfinished = noun, position, unfinished
         self.rows: Sequence[Row] = rows
 
     def next(self, request: Request) -> Row:
         if self.position >= len(self.rows):
+            advice = "record it again"
+            if self._unfinished:
+                advice = f"the recorded run got no further, because {self._unfinished}"
             raise NoFittingRow(
                 f"the cassette holds {len(self.rows)} {self.noun}(s), and the run needs another; "
-                "record it again",
+                f"{advice}",
                 request,
                 self.position,
                 None,
@@ -73,10 +84,12 @@ class _Tape(Generic[Row]):
 
     def expect(self, request: Request, what: str, recorded: str, asked: str) -> None:
         if recorded != asked:
+            advice = "If the agent or its inputs were meant to change, record it again"
+            if self._unfinished == INTERRUPTED:  # Later elements of a fan-out may have theirs.
+                advice = "The recorded run was interrupted, perhaps before it had this answer"
             raise NoFittingRow(
                 f"{self.noun} {self.position - 1} of the cassette was recorded for a different "
-                f"request: its {what} is `{recorded}`, and this run's is `{asked}`. If the agent "
-                "or its inputs were meant to change, record it again",
+                f"request: its {what} is `{recorded}`, and this run's is `{asked}`. {advice}",
                 request,
                 self.position - 1,
                 self.rows[self.position - 1],
@@ -90,11 +103,11 @@ class Replay:
     streams = False
 
     def __init__(self, cassette: Cassette, resume: Resumption | None = None) -> None:
-        played = (resume.model_calls, resume.tool_calls, resume.consultations) if resume else None
-        models, tools, questions = played or (0, 0, 0)
-        self._models = _Tape("interaction", cassette.interactions, models)
-        self._tools = _Tape("tool call", cassette.tool_calls, tools)
-        self._questions = _Tape("consultation", cassette.consultations, questions)
+        models, tools, questions = resume.counts if resume else (0, 0, 0)
+        why = cassette.unfinished
+        self._models = _Tape("interaction", cassette.interactions, models, why)
+        self._tools = _Tape("tool call", cassette.tool_calls, tools, why)
+        self._questions = _Tape("consultation", cassette.consultations, questions, why)
         self._resume = resume
 
     def run(

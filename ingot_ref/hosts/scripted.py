@@ -1,12 +1,16 @@
 """Providers, tool hosts and people that need no network: the safe defaults, and scripted ones."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from ingot_ref.errors import FormatError, HostError, NoAnswer, ProviderMisconfigured, ToolError
 from ingot_ref.events import ApprovalRequested
 from ingot_ref.interpreter.protocols import Completion, CompletionRequest, Question, ToolInvocation
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+
+if TYPE_CHECKING:
+    from asyncio import Runner
 
 
 class ScriptedProvider:
@@ -32,6 +36,7 @@ class StaticToolHost:
 
     def __init__(self, tools: Mapping[str, Callable[..., object]]) -> None:
         self._tools = dict(tools)
+        self._loop: Runner | None = None
 
     def provides(self, tool: str) -> bool:
         return tool in self._tools
@@ -40,15 +45,27 @@ class StaticToolHost:
         # Copies, so that a tool cannot alter values that the run still holds.
         arguments = jsonio.from_python(invocation.arguments)
         try:
-            return jsonio.from_python(self._tools[invocation.tool.name](**arguments))
-        except HostError:
+            result = self._tools[invocation.tool.name](**arguments)
+            return jsonio.from_python(self._awaited(result))
+        except (HostError, KeyboardInterrupt):
             raise
         except FormatError as error:
             raise ToolError(f"its result is {error}") from error
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # `SystemExit` and `CancelledError` too.
             # A file name in the message may not be UTF-8, and events and cassettes must be.
             message = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
             raise ToolError(message.decode()) from error
+
+    def _awaited(self, result: object) -> object:
+        if not isinstance(result, Coroutine):
+            return result
+        if self._loop is None:  # Calls share it, since a client that a tool keeps is tied to it.
+            import asyncio
+            import weakref
+
+            self._loop = asyncio.Runner()
+            weakref.finalize(self, self._loop.close)
+        return self._loop.run(result)
 
 
 class DenyAllTools(StaticToolHost):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from ingot_ref.document.ir import micros
 from ingot_ref.errors import BudgetExceeded
 from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats import prices
@@ -37,10 +36,7 @@ def charge_step(frame: Frame) -> None:
 
 
 def charge_call(frame: Frame, model: str, usage: Usage) -> None:
-    # A provider may report more cache reads than input; the rest of the input then costs nothing.
-    cached = usage.cache_read_tokens
-    billable = Usage(max(usage.input_tokens, cached), usage.output_tokens, cached)
-    _charge(frame, usage, {model: billable})
+    _charge(frame, usage, {model: prices.billable(usage)})
 
 
 def charge_callee(frame: Frame, callee: Frame) -> None:
@@ -69,6 +65,5 @@ def _charge(frame: Frame, usage: Usage, billable: Mapping[str, Usage]) -> None:
         spent = spend(frame)
         frame.world.unpriced.update(spent.unpriced)
         # A total that missed a call is reported, and never enforced (Runtime 0.2 §3.3).
-        limit = micros(budget.cost.amount) * prices.MILLION
-        if not spent.unpriced and spent.total_picos > limit:
+        if not spent.unpriced and spent.total_picos > prices.picos_in(budget.cost):
             raise BudgetExceeded("cost", f"{budget.cost.amount} {budget.cost.currency}")

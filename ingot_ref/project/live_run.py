@@ -5,21 +5,37 @@ from pathlib import Path
 
 import msgspec
 
+from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
+from ingot_ref.events import NO_USAGE
+from ingot_ref.formats.cassette import Cassette
 from ingot_ref.hosts.fallback_warnings import FallbackWarnings
+from ingot_ref.hosts.overlap import Overlap
 from ingot_ref.hosts.recording import Recorder
 from ingot_ref.hosts.sinks import TeeSink
+from ingot_ref.hosts.spending import SpendingGuard
 from ingot_ref.interpreter import RunOptions, RunReport, run
-from ingot_ref.interpreter.protocols import EventSink
-from ingot_ref.project.cassette_file import CassetteFile
+from ingot_ref.interpreter.protocols import EventSink, ToolHost
 from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
 from ingot_ref.project.manifest import load_keys, load_model_config
+from ingot_ref.project.storage.cassette_file import CassetteFile
+from ingot_ref.project.storage.journal import Journal, JournalledHosts
+from ingot_ref.project.storage.recorded_run import run_recorded
 
 
 class LiveRun:
     """One run of `ir`, recorded to `record` if that is given. `say` gets warnings and notes.
 
     A manifest, a provider or a `record` that will not do is refused here, with nothing spent.
+
+    A call passes through these, from the run outwards:
+
+        Recorder          the cassette's rows, in the order of the run
+        FallbackWarnings  why a fallback was taken
+        SpendingGuard     what was billed
+        Overlap           answers fetched ahead, on other threads
+        JournalledHosts   each answer on disk, in the order of arrival
+        Redactor          no key in what a tool or a person gives
     """
 
     def __init__(
@@ -31,8 +47,11 @@ class LiveRun:
         choices: HostChoices | None = None,
         record: Path | None = None,
         say: Callable[[str], None] = lambda line: None,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+        journal_notes: Path | None = None,
     ) -> None:
         self._ir, self._agents, self._say = ir, {**agents, ir.agent: ir}, say
+        self._on_progress, self._journal_notes = on_progress, journal_notes
         self._manifest = manifest.absolute() if manifest else None
         self._choices = choices or HostChoices()
         self._config, self._keys = load_model_config(manifest), load_keys(manifest)
@@ -43,6 +62,10 @@ class LiveRun:
         """As `ingot_ref.run`, at the manifest's prices unless `options` has its own."""
         ir, agents = self._ir, self._agents
         options = msgspec.structs.replace(options, prices=options.prices or self._config.price)
+        first_half = None
+        if self.cassette_file and options.resume:
+            first_half, resume = self.cassette_file.first_half(ir, agents, options.resume)
+            options = msgspec.structs.replace(options, resume=resume)
         with open_tools(
             ir,
             agents,
@@ -53,13 +76,40 @@ class LiveRun:
             say=self._say,
         ) as tools:
             tools, options = self._keys.guard(tools, options)
-            hosts = FallbackWarnings(self._provider, tools, self._say)
-            sink = TeeSink(sink, hosts)
-            if (file := self.cassette_file) is None:
+            return self._run(tools, options, sink, first_half)
+
+    def _run(
+        self, tools: ToolHost, options: RunOptions, sink: EventSink, first_half: Cassette | None
+    ) -> RunReport:
+        ir, agents, file, say = self._ir, self._agents, self.cassette_file, self._say
+        provider = self._provider
+        if file:
+            journal = Journal(file.path, self._journal_notes)
+            provider = tools = kept = JournalledHosts(provider, tools, options.consultant, journal)
+            options = msgspec.structs.replace(options, consultant=kept)
+        ceiling = self._config.max_concurrency
+        ceiling = limits.DEFAULT_CONCURRENCY if ceiling is None else ceiling
+        overlap = Overlap(provider, tools, ceiling, on_progress=self._on_progress)
+        options = msgspec.structs.replace(options, fan_out=overlap.fan_out)
+        name_for = getattr(self._provider, "model_for", lambda requirement: None)
+        guard = SpendingGuard(overlap, agents, options, name_for, say)
+        hosts = FallbackWarnings(guard, overlap, say)
+        sink = TeeSink(sink, hosts, guard)
+        try:
+            if not file:
                 return run(
                     ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options
                 )
+            kept.position = overlap.position
             recorder = Recorder(
-                ir, provider=hosts, tools=hosts, options=options, first_half=file.earlier
+                ir, provider=hosts, tools=hosts, options=options, first_half=first_half
             )
-            return file.record(recorder, agents, sink)
+            return run_recorded(recorder, agents, sink, file, journal, say)
+        finally:
+            unused = sum(overlap.unused, NO_USAGE)
+            for usage, what in (guard.uncounted, "became no value"), (unused, "were never taken"):
+                if usage.total:
+                    say(
+                        f"warning: answers that {what} were billed too: "
+                        f"{usage.input_tokens} tokens in, {usage.output_tokens} out"
+                    )

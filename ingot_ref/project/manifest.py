@@ -94,6 +94,11 @@ def memory_path(build: Path, agent: str) -> Path:
     return build / "memory" / _file_name(agent)
 
 
+def journal_notes(build: Path) -> Path:
+    """The folder in which a recording that is being made leaves its place."""
+    return build.absolute() / "recordings"
+
+
 def snapshot_path(build: Path, agent: str, label: str) -> Path:
     return build / "snapshots" / _file_name(f"{agent}-{label}")
 

@@ -25,7 +25,7 @@ class RecordWriter(EventSink):
     """
 
     def __init__(self, folder: files.PathLike) -> None:
-        self._folder = folder
+        self._folder, self._place = folder, os.path.abspath(folder)  # A tool may change folder.
         self._file: IO[bytes] | None = None
         self._started = 0
         self.id: str | None = None
@@ -52,7 +52,7 @@ class RecordWriter(EventSink):
     def _begin(self, event: RunStarted) -> None:
         self._started = int(time.time())
         try:
-            os.makedirs(self._folder, exist_ok=True)
+            os.makedirs(self._place, exist_ok=True)
             run_id = self._create()
         except OSError as error:
             self.fault = f"{self._folder}: {error.strerror}"
@@ -63,13 +63,13 @@ class RecordWriter(EventSink):
     def _create(self) -> str:
         run_id = first_choice = f"{self._started:010}-{os.getpid()}"
         while True:
-            path = os.path.join(self._folder, f"{run_id}.jsonl")
+            name = f"{run_id}.jsonl"
             try:
-                self._file = open(path, "xb")  # noqa: SIM115
+                self._file = open(os.path.join(self._place, name), "xb")  # noqa: SIM115
             except FileExistsError:
                 run_id = f"{first_choice}{next(_collisions):06}"  # Still digits, and sorts later.
             else:
-                self.id, self.path = run_id, path
+                self.id, self.path = run_id, os.path.join(self._folder, name)
                 return run_id
 
     def _end(self, line: FinishedLine) -> None:

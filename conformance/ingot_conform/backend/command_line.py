@@ -5,18 +5,11 @@ import re
 import shlex
 import shutil
 import sys
-from contextlib import suppress
 
 from ingot_conform.errors import CannotJudge
 from ingot_ref.errors import FormatError
 from ingot_ref.project import manifest
 
-_MODEL_KEY = re.compile(
-    r"(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|CEREBRAS|COHERE|CO|DEEPSEEK"
-    r"|FIREWORKS|GROQ|MISTRAL|OPENROUTER|PERPLEXITY|TOGETHER|XAI)_(API_KEY|ADMIN_KEY|AUTH_TOKEN)"
-    r"|HF_TOKEN|AWS_BEARER_TOKEN_BEDROCK",
-    re.IGNORECASE,
-)
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
 _NEEDS_A_SHELL = re.compile(r"[|&;<>]+|^\s*\w+=")
 
@@ -49,12 +42,7 @@ def _why_not_found(name: str) -> str:
 
 def environment() -> dict[str, str]:
     """Ours, less the keys of well-known model vendors and those that `ingot.toml` names."""
-    declared: set[str | None] = set()
-    with suppress(FormatError):  # A manifest that cannot be read is no concern of the runner's.
-        if path := manifest.find_manifest():
-            declared = {entry.api_key_env for entry in manifest.load_model_config(path).provider}
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name not in declared and not _MODEL_KEY.fullmatch(name)
-    }
+    try:
+        return manifest.load_keys(manifest.find_manifest()).environment()
+    except FormatError as error:
+        raise CannotJudge(f"{error}. It may name keys that a backend must not get") from None

@@ -13,10 +13,13 @@ from ingot_ref.hosts.scripted import StaticToolHost
 
 def load_tools(sources: Iterable[str]) -> StaticToolHost:
     tools: dict[str, Callable[..., object]] = {}
+    start = os.getcwd()  # A module may change it.
     for source in dict.fromkeys(sources):
         try:
-            table = getattr(_import(source), "TOOLS", None)
-        except (Exception, SystemExit) as error:
+            table = getattr(_import(source, start), "TOOLS", None)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise FormatError(f"--tools {source}: {type(error).__name__}: {error}") from None
         if not isinstance(table, Mapping) or not all(map(callable, table.values())):
             raise FormatError(
@@ -29,15 +32,16 @@ def load_tools(sources: Iterable[str]) -> StaticToolHost:
     return StaticToolHost(tools)
 
 
-def _import(source: str) -> ModuleType:
+def _import(source: str, start: str) -> ModuleType:
     """As `python FILE` or `python -m MODULE` would find it and its neighbours."""
     is_file = source.endswith(".py")
-    sys.path.insert(0, os.path.abspath(os.path.dirname(source) if is_file else "."))
+    path = os.path.join(start, source)
+    sys.path.insert(0, os.path.dirname(path) if is_file else start)
     if not is_file:
         return importlib.import_module(source)
     # A name of its own, so that a file called `types.py` or `http.py` hides nothing.
     name = f"ingot_tools_{len(sys.modules)}"
-    spec = importlib.util.spec_from_file_location(name, source)
+    spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

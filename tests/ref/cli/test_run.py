@@ -17,6 +17,7 @@ from ref.agents import (
     PRICES,
     REPLAY_HARBOUR,
     REPLAY_LOGBOOK,
+    STORE,
     TOOL,
     ask,
     emit,
@@ -70,7 +71,9 @@ def test_a_sample_replays_to_the_record_that_ingot_wrote(argv, sample, code):
 
 def test_a_stopped_run_writes_ingots_files_and_says_how_to_go_on():
     write("ingot.toml", PRICES)
-    stopped = ingot_ref(*REPLAY_LOGBOOK, "--stop-at", "drafted", "--out-dir", "my out")
+    stopped = ingot_ref(
+        *REPLAY_LOGBOOK, "--stop-at", "drafted", "--out-dir", "my out", "--memory", STORE
+    )
     ours = {
         "snapshot.json": "snapshots/samples.logbook.Logbook-drafted.json",
         "memory.json": "memory/samples.logbook.Logbook.json",

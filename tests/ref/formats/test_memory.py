@@ -8,6 +8,7 @@ from support import ingot_ref
 from ingot_ref import IngotError, load_ir, open_memory
 
 SAMPLE = read_json(LOGBOOK / "memory.json")
+REPLAY = (*REPLAY_LOGBOOK, "--memory", STORE)
 
 
 def plant(shape=(), fields=()):
@@ -17,7 +18,7 @@ def plant(shape=(), fields=()):
 
 def test_runs_that_share_a_store_wait_their_turn_and_lose_no_write():
     with open_memory(STORE, load_ir(LOGBOOK_IR)) as memory:
-        argv = ["ingot-ref", *REPLAY_LOGBOOK]
+        argv = ["ingot-ref", *REPLAY]
         runs = [subprocess.Popen(argv, stderr=subprocess.PIPE) for _ in range(3)]
         assert all(b"waiting for another run" in run.stderr.readline() for run in runs)
         memory.save({"last": "", "visits": 10})
@@ -28,18 +29,19 @@ def test_runs_that_share_a_store_wait_their_turn_and_lose_no_write():
 
 def test_a_store_that_no_longer_fits_is_untouched_until_it_is_migrated():
     before = plant(shape={"last": "int", "gone": "int"}, fields={"last": 1, "gone": 2, "visits": 7})
-    refused = ingot_ref(*REPLAY_LOGBOOK)
+    refused = ingot_ref(*REPLAY)
     assert (refused.returncode, STORE.read_bytes()) == (2, before)
     assert "`last` was `int` and is now `string`. Pass --migrate-memory" in refused.stderr
-    assert (
-        "dropping the memory field `gone`" in ingot_ref(*REPLAY_LOGBOOK, "--migrate-memory").stderr
-    )
+    assert "dropping the memory field `gone`" in ingot_ref(*REPLAY, "--migrate-memory").stderr
     assert read_json(STORE) == SAMPLE | {"fields": {"last": "tides", "visits": 8}}
 
 
 def test_a_failed_run_and_a_run_without_memory_leave_the_store_alone():
     before = plant()
-    assert ingot_ref(*REPLAY_LOGBOOK[:3], LOGBOOK / "cassette-failed.json").returncode == 1
+    assert (
+        ingot_ref(*REPLAY_LOGBOOK[:3], LOGBOOK / "cassette-failed.json", *REPLAY[4:]).returncode
+        == 1
+    )
     assert ingot_ref(*REPLAY_LOGBOOK, "--no-memory").returncode == 0
     assert STORE.read_bytes() == before
 

@@ -1,0 +1,40 @@
+"""Ctrl-C, a closed terminal and a request to terminate: each ends a run in good order."""
+
+import signal
+import time
+
+from ingot_ref.events import Event, RunFailed, RunFinished, RunStarted, RunStopped
+from ingot_ref.interpreter.protocols import EventSink
+
+_SECONDS_TO_TIDY_UP = 2
+
+
+class Interrupts(EventSink):
+    """Raises `KeyboardInterrupt` for each, except just after one or just after the run's end.
+
+    That is when its files are being written.
+    """
+
+    def __init__(self) -> None:
+        self._open_runs = 0
+        self._deaf_until = 0.0
+        for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) != signal.SIG_IGN:  # As `nohup` leaves it.
+                signal.signal(number, self._interrupt)
+
+    def emit(self, event: Event) -> None:
+        if type(event) is RunStarted:
+            self._open_runs += 1
+        elif type(event) in (RunFinished, RunFailed, RunStopped):
+            self._open_runs -= 1
+            if not self._open_runs:
+                self._let_it_tidy_up()
+
+    def _interrupt(self, number: int, frame: object) -> None:
+        if time.monotonic() >= self._deaf_until:
+            self._let_it_tidy_up()
+            raise KeyboardInterrupt
+
+    def _let_it_tidy_up(self) -> None:
+        self._deaf_until = time.monotonic() + _SECONDS_TO_TIDY_UP

@@ -1,0 +1,129 @@
+"""Overlapping a fan-out (Runtime 0.6), while the run itself stays sequential.
+
+Each element is run ahead on a thread and a frame of its own, only to learn what it asks. The real
+run then takes those answers in element order, so its events, totals, failure and recording are
+those of a run that overlapped nothing.
+
+    bodies.py     which bodies may overlap, and the most steps that an element can take
+    allowance.py  whether the run's limits leave room for one more element
+    element.py    one element, run ahead
+    schedule.py   starting elements, and handing their answers to the run
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import msgspec
+
+from ingot_ref import limits
+from ingot_ref.document import nodes
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.errors import BudgetExceeded, PriceMissing, RunError
+from ingot_ref.events import Usage
+from ingot_ref.hosts.overlap.bodies import Bodies
+from ingot_ref.hosts.overlap.schedule import Schedule
+from ingot_ref.interpreter import RunOptions, RunReport, run
+from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.protocols import (
+    Completion,
+    CompletionRequest,
+    EventSink,
+    ModelProvider,
+    Nobody,
+    ToolHost,
+    ToolInvocation,
+)
+from ingot_ref.io.jsonio import Json
+
+
+class Overlap:
+    """A provider and a tool host in one, for one run, with up to `ceiling` elements in flight.
+
+    Only a provider whose `concurrent` is true is called from other threads, and tools never are.
+    `on_progress` is told how many of a fan-out's elements are done, and of how many.
+    """
+
+    def __init__(
+        self,
+        provider: ModelProvider,
+        tools: ToolHost | None = None,
+        ceiling: int = limits.DEFAULT_CONCURRENCY,
+        *,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        self._provider, self._tools = provider, tools or Nobody()
+        self.name, self.streams = provider.name, provider.streams
+        self._ceiling = ceiling if getattr(provider, "concurrent", False) is True else 1
+        self._on_progress = on_progress
+        self._bodies = Bodies()
+        self._schedule: Schedule | None = None
+        self._stretch = 0
+        self._caller = threading.local()
+        self.unused: list[Usage] = []
+        """What was billed for each answer that was fetched ahead, and that the run never took."""
+
+    def run(
+        self,
+        ir: AgentIr,
+        *,
+        agents: Mapping[str, AgentIr] | None = None,
+        sink: EventSink | None = None,
+        options: RunOptions | None = None,
+    ) -> RunReport:
+        options = msgspec.structs.replace(options or RunOptions(), fan_out=self.fan_out)
+        return run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
+
+    def position(self) -> tuple[int, int]:
+        """Of the call that this thread is making. Sorting by it gives the order of the run."""
+        return self._stretch, self._caller.element if self._schedule else 0
+
+    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        if self._schedule:
+            return self._schedule.complete(request)  # With no live text (§3.2).
+        return self._provider.complete(request, on_delta)
+
+    def provides(self, tool: str) -> bool:
+        return self._tools.provides(tool)
+
+    def call(self, invocation: ToolInvocation) -> Json:
+        return (self._schedule or self._tools).call(invocation)
+
+    @contextmanager
+    def fan_out(
+        self, frame: Frame, node: nodes.Parallel, elements: list[Json]
+    ) -> Iterator[Iterable[Json]]:
+        """For `RunOptions.fan_out`. One inside another adds nothing to the ceiling (§4)."""
+        is_free = self._ceiling > 1 and len(elements) > 1 and self._schedule is None
+        body = self._bodies.to_overlap(frame, node) if is_free else None
+        if body is None:
+            yield elements
+            return
+        schedule = self._schedule = Schedule(
+            frame,
+            body,
+            elements,
+            provider=self._provider,
+            tools=self._tools,
+            ceiling=self._ceiling,
+            caller=self._caller,
+            on_progress=self._on_progress,
+        )
+        self._stretch += 1
+        try:
+            try:
+                yield schedule.elements()
+            except RunError as error:
+                # Elements in flight finish (§3.4), but past a budget they start no other call.
+                if isinstance(error.root_cause, BudgetExceeded | PriceMissing):
+                    schedule.cancel()
+                schedule.drain()
+                raise
+            schedule.drain()
+        except BaseException:
+            schedule.abandon()
+            raise
+        finally:
+            self.unused += schedule.unused()
+            self._schedule = None
+            self._stretch += 1

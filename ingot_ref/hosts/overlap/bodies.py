@@ -1,0 +1,95 @@
+"""Which fan-outs may overlap, from the document alone (Runtime 0.6 §2.2, §4)."""
+
+import math
+from collections.abc import Iterator
+
+import msgspec
+
+from ingot_ref import limits
+from ingot_ref.document import nodes
+from ingot_ref.document.program import Program
+from ingot_ref.errors import RunError
+from ingot_ref.interpreter import policy
+from ingot_ref.interpreter.frame import Frame, World
+
+_ASKS_A_PERSON = {"approval", "consult"}
+_OUTLASTS_ITS_ELEMENT = {"state.write", "artifact.emit", "checkpoint"}
+
+
+class Body(msgspec.Struct, frozen=True):
+    node: nodes.Parallel
+    most_steps: int
+    """That one element can take."""
+    binds: set[str]
+
+
+class Bodies:
+    """What is known of one run's fan-outs."""
+
+    def __init__(self) -> None:
+        self._bodies: dict[tuple[str, str], Body | None] = {}
+        self._agents: dict[str, float] = {}
+
+    def to_overlap(self, frame: Frame, node: nodes.Parallel) -> Body | None:
+        key = frame.program.ir.agent, node.id
+        if key not in self._bodies:
+            self._bodies[key] = self._examine(frame.world, frame.program, node)
+        return self._bodies[key]
+
+    def _examine(self, world: World, program: Program, node: nodes.Parallel) -> Body | None:
+        inside = list(_nodes_in(program, node.body))
+        kinds: set[str] = {inner.kind for inner in inside}
+        if kinds & _OUTLASTS_ITS_ELEMENT:
+            return None
+        callees = {inner.agent for inner in inside if isinstance(inner, nodes.AgentCall)}
+        for name in callees & world.agents.keys():
+            kinds.update(n.kind for ir in policy.reachable_agents(world, name) for n in ir.nodes)
+        if kinds & _ASKS_A_PERSON or "llm.call" not in kinds:  # Tool calls only queue (§2.3).
+            return None
+        most_steps = self._in_region(world, program, node.body, 0)
+        if most_steps == math.inf:  # No second element is sure of its steps.
+            return None
+        return Body(node, int(most_steps), {inner.binding for inner in inside if inner.binding})
+
+    def _in_region(self, world: World, program: Program, first: str | None, depth: int) -> float:
+        if depth > limits.REGION_DEPTH:
+            return math.inf
+        steps = 0.0
+        for node in program.region(first):
+            inner = [self._in_region(world, program, start, depth + 1) for start in _regions(node)]
+            match node:
+                case nodes.AgentCall():
+                    steps += 1 + self._in_agent(world, node.agent, depth + 1)
+                case nodes.Call():
+                    steps += 1
+                case nodes.Branch():
+                    steps += max(inner)
+                case nodes.Loop(max_iterations=int(passes)) if passes > 0:
+                    steps += passes * inner[0]
+                case nodes.Parallel() if inner[0]:  # Only the run knows the length of its list.
+                    steps = math.inf
+        return steps
+
+    def _in_agent(self, world: World, name: str, depth: int) -> float:
+        if name not in self._agents and (ir := world.agents.get(name)):
+            budget = ir.budget.steps
+            # Also the answer for an agent that comes to call itself.
+            most = self._agents[name] = math.inf if budget is None or budget < 0 else budget
+            try:
+                self._agents[name] = min(most, self._in_region(world, Program(ir), ir.entry, depth))
+            except RunError:  # It will be refused, having taken no step.
+                self._agents[name] = 0
+        return self._agents.get(name, 0)
+
+
+def _nodes_in(program: Program, first: str | None) -> Iterator[nodes.Node]:
+    for node in program.region(first):
+        yield node
+        for start in _regions(node):
+            yield from _nodes_in(program, start)
+
+
+def _regions(node: nodes.Node) -> list[str | None]:
+    if isinstance(node, nodes.Branch):
+        return [node.then, node.otherwise]
+    return [node.body] if isinstance(node, nodes.Loop | nodes.Parallel) else []

@@ -1,0 +1,155 @@
+"""Holding a live run to what it is billed, which may be more than its events count.
+
+The interpreter charges nothing for an answer that was no value, nor a caller for a callee that
+failed, and enforces no cost budget on a model with no price (Runtime 0.2 §3.3). Runtime 0.1 §8
+allows a stricter limit, which this is.
+"""
+
+from collections.abc import Callable, Mapping
+
+from ingot_ref.document.ir import AgentIr, Budget, ModelRequirement
+from ingot_ref.errors import BilledPastBudget, PriceMissing, ProviderError
+from ingot_ref.events import (
+    NO_USAGE,
+    Event,
+    FallbackTaken,
+    ModelCall,
+    RunFailed,
+    RunFinished,
+    RunStarted,
+    Usage,
+)
+from ingot_ref.formats.prices import Price, Spend, billable, picos_in
+from ingot_ref.interpreter import RunOptions
+from ingot_ref.interpreter.protocols import Completion, CompletionRequest, EventSink, ModelProvider
+from ingot_ref.io import jsonio
+
+
+def billed_for(result: object) -> dict[str, Usage]:
+    """By model, for what a provider returned or raised."""
+    if not isinstance(result, Completion | ProviderError) or result.usage is None:
+        return {}
+    return {result.model or "": billable(result.usage)}
+
+
+def unenforced(model: str, why: str) -> str:
+    return (
+        f"warning: the cost budget is not enforced for `{model}`: {why}; give it a "
+        "`[[model.price]]` in ingot.toml"
+    )
+
+
+class _Account:
+    """What one agent's run has been billed so far, its callees included."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.tokens = 0
+        self.spend = Spend(0)
+        self.is_past_the_events = False
+
+
+class SpendingGuard(EventSink):
+    """A provider and a sink in one. It ends a run by raising from `emit`, so it is the last sink.
+
+    `name_for` gives the name of the model that is asked for.
+    """
+
+    def __init__(
+        self,
+        provider: ModelProvider,
+        agents: Mapping[str, AgentIr],
+        options: RunOptions,
+        name_for: Callable[[ModelRequirement], str | None],
+        say: Callable[[str], None],
+    ) -> None:
+        self._provider, self._agents, self._options = provider, agents, options
+        self.name, self.streams = provider.name, provider.streams
+        self._name_for, self._say = name_for, say
+        self._accounts: list[_Account] = []
+        self._warned: set[str] = set()
+        self._misnamed: PriceMissing | None = None
+        self._last_bill = NO_USAGE
+        self.uncounted = NO_USAGE
+        """What was billed for answers that were no value."""
+
+    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        if not self._options.prices and any(account.budget.cost for account in self._accounts):
+            self._warn("warning: ingot.toml has no `[[model.price]]`, so no cost budget holds")
+        try:
+            answer = self._provider.complete(request, on_delta)
+        except ProviderError as error:
+            self._charge(request, error)
+            raise
+        self._charge(request, answer)
+        return answer
+
+    def emit(self, event: Event) -> None:
+        match event:
+            case RunStarted():
+                account = _Account(self._agents[event.agent].budget)
+                if (resume := self._options.resume) and not self._accounts:
+                    account.tokens, account.spend = resume.usage.total, resume.spend
+                self._accounts.append(account)
+            case RunFinished():
+                self._accounts.pop()
+            case RunFailed():
+                self._leave_uncounted(self._accounts.pop().tokens)
+            case ModelCall():
+                self._last_bill = NO_USAGE
+                self._enforce()
+            case FallbackTaken():
+                self._leave_uncounted(self._last_bill.total)
+                self._enforce()
+
+    def _charge(self, request: CompletionRequest, result: Completion | ProviderError) -> None:
+        for model, usage in billed_for(result).items():
+            self._last_bill = usage
+            for account in self._accounts:
+                account.tokens += usage.total
+                tokens, cost = account.budget.tokens, account.budget.cost
+                if (tokens is not None or cost) and not usage.total:
+                    self._warn(f"warning: `{model}` reported no tokens, so no budget can hold it")
+                if cost:
+                    prices = self._options.prices
+                    account.spend = account.spend.plus({model: usage}, prices, cost.currency)
+                    if why := account.spend.unpriced.get(model):
+                        self._lacks_a_price(request, model, why)
+
+    def _lacks_a_price(self, request: CompletionRequest, model: str, why: str) -> None:
+        prices = {price.model: price for price in reversed(self._options.prices)}
+        asked = None if model in prices else self._name_for(request.model)
+        if asked in prices:
+            self._misnamed = PriceMissing(model, asked, _as_toml(prices[asked], model))
+        else:
+            self._warn(unenforced(model, why))
+
+    def _leave_uncounted(self, tokens: int) -> None:
+        self.uncounted += self._last_bill
+        self._last_bill = NO_USAGE
+        for account in self._accounts if tokens else ():
+            account.is_past_the_events = True
+
+    def _enforce(self) -> None:
+        if self._misnamed:
+            raise self._misnamed
+        for account in reversed(self._accounts):
+            if not account.is_past_the_events:
+                continue  # The interpreter has the same totals, and its own place to stop.
+            tokens, cost, spend = account.budget.tokens, account.budget.cost, account.spend
+            if tokens is not None and 0 <= tokens < account.tokens:
+                raise BilledPastBudget("tokens", tokens, account.tokens)
+            if cost and not spend.unpriced and spend.total_picos > picos_in(cost):
+                raise BilledPastBudget("cost", f"{cost.amount} {cost.currency}", spend.cost)
+
+    def _warn(self, line: str) -> None:
+        if line not in self._warned:
+            self._warned.add(line)
+            self._say(line)
+
+
+def _as_toml(price: Price, model: str) -> list[str]:
+    rates = {"input": price.input, "output": price.output, "cache-read": price.cache_read}
+    fields = {"model": model, **rates, "currency": price.currency}
+    lines = [f"{key} = {jsonio.compact(text).decode()}" for key, text in fields.items() if text]
+    return ["[[model.price]]", *lines]

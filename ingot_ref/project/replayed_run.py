@@ -1,0 +1,95 @@
+"""A run against a cassette, as the command makes it."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import msgspec
+
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.events import NO_USAGE, Event, ModelCall, Usage
+from ingot_ref.formats.cassette import Cassette
+from ingot_ref.formats.prices import Spend
+from ingot_ref.hosts.fallback_warnings import FallbackWarnings
+from ingot_ref.hosts.first_half import replay_first_half
+from ingot_ref.hosts.recording import Recorder
+from ingot_ref.hosts.redaction import Redactor
+from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.sinks import TeeSink
+from ingot_ref.hosts.spending import unenforced
+from ingot_ref.interpreter import RunOptions, RunReport, run
+from ingot_ref.interpreter.protocols import EventSink
+from ingot_ref.project.storage.cassette_file import CassetteFile
+
+
+class ReplayedRun(EventSink):
+    """The counterpart of `LiveRun`. `say` gets warnings and notes."""
+
+    def __init__(
+        self,
+        ir: AgentIr,
+        agents: Mapping[str, AgentIr],
+        cassette: Cassette,
+        *,
+        keys: Redactor,
+        record: Path | None,
+        has_store: bool,
+        say: Callable[[str], None],
+    ) -> None:
+        self._ir, self._agents, self._cassette = ir, agents, cassette
+        self._keys, self._has_store, self._say = keys, has_store, say
+        self.cassette_file = CassetteFile(record, say) if record else None
+        self._usage: dict[str, Usage] | None = None
+        """By model, once the run has started. One that fails has no report to give it."""
+
+    def emit(self, event: Event) -> None:
+        if self._usage is None:
+            self._usage = {}
+        if type(event) is ModelCall:
+            self._usage[event.model] = self._usage.get(event.model, NO_USAGE) + event.usage
+
+    def run(self, options: RunOptions, sink: EventSink) -> RunReport:
+        options = self._after_first_half(options)
+        replay = Replay(self._cassette, options.resume)
+        options = msgspec.structs.replace(options, consultant=replay, allow_unenforced_scopes=True)
+        tools, options = self._keys.guard(replay, options)
+        hosts = FallbackWarnings(replay, tools, self._say)
+        report = None
+        try:
+            report = self._play(hosts, options, TeeSink(sink, hosts, self))
+        finally:
+            if self._usage is not None:
+                unpriced = report.unpriced if report else {}
+                if report is None and (cost := self._ir.budget.cost):
+                    unpriced = Spend(0).plus(self._usage, options.prices, cost.currency).unpriced
+                for model, why in unpriced.items():
+                    self._say(unenforced(model, why))
+                if not (report and report.resumption) and (left_over := replay.left_over()):
+                    self._say(f"warning: {left_over}")
+        return report
+
+    def _after_first_half(self, options: RunOptions) -> RunOptions:
+        """No file holds the memory of a replay that stopped, so its first half is played again."""
+        if options.resume is None:
+            return options
+        played = replay_first_half(self._ir, self._agents, self._cassette, options.resume)
+        if played:
+            memory = options.memory if self._has_store else played[1]
+            return msgspec.structs.replace(options, resume=played[0], memory=memory)
+        if self._ir.persistent and not self._has_store:
+            self._say(
+                "warning: this cassette does not lead to this snapshot from the initial memory, so "
+                "the memory starts anew here; --memory FILE names a store"
+            )
+        return options
+
+    def _play(self, hosts: FallbackWarnings, options: RunOptions, sink: EventSink) -> RunReport:
+        ir, agents = self._ir, self._agents
+        if self.cassette_file is None:
+            return run(ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options)
+        first_half = self._cassette.first(options.resume.counts) if options.resume else None
+        recorder = Recorder(ir, provider=hosts, tools=hosts, options=options, first_half=first_half)
+        try:
+            return recorder.run(agents=agents, sink=sink)
+        finally:
+            if recorder.has_started:
+                self.cassette_file.keep(recorder.cassette(), "replayed")

@@ -1,0 +1,128 @@
+"""Where a recording goes: to the file that was asked for, unless that holds a better one."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.errors import FormatError
+from ingot_ref.formats.cassette import Cassette, load_cassette
+from ingot_ref.formats.resumption import Resumption
+from ingot_ref.hosts.first_half import resumed_onto
+from ingot_ref.hosts.recording import NOT_THE_FIRST_HALF
+from ingot_ref.hosts.replay import NO_ANSWER
+from ingot_ref.io import files, jsonio, locks
+from ingot_ref.project.storage import destinations
+
+Ending: TypeAlias = Literal["finished", "stopped", "failed", "replayed"]
+
+
+class CassetteFile:
+    """The file that `--record` names. Something other than a cassette there is refused."""
+
+    def __init__(self, path: Path, say: Callable[[str], None]) -> None:
+        self.path, self._as_given, self._say = path.absolute(), path, say
+        self._earlier = destinations.about_to_be_replaced(path, "cassette", load_cassette)
+        self._half: Path | None = None
+        self.is_lost = False
+        """Whether the recording could not be written here."""
+
+    def first_half(
+        self, ir: AgentIr, agents: Mapping[str, AgentIr], resume: Resumption
+    ) -> tuple[Cassette, Resumption]:
+        """The recording that a resumed run continues, and `resume` with its rows counted anew."""
+        stopped = self.path.parent.glob(f"{glob.escape(self.path.name)}.stopped*")
+        for path in [self.path, *sorted(stopped)]:
+            if (half := _cassette_at(path)) and (counted := resumed_onto(ir, agents, half, resume)):
+                self._half = path
+                return half, counted
+        empty = Cassette(
+            cassette_version="0.3", agent=resume.agent, inputs=resume.inputs, interactions=[]
+        )
+        if counted := resumed_onto(ir, agents, empty, resume):  # It asked for nothing.
+            return empty, counted
+        raise FormatError(f"{self._as_given}: {NOT_THE_FIRST_HALF}")
+
+    def keep(self, cassette: Cassette, ending: Ending) -> bool:
+        """Write `cassette`, say where, and return whether it is anywhere."""
+        data = jsonio.document(cassette)
+        try:
+            with locks.exclusive(str(self.path.parent)):
+                with files.naming(self._as_given):
+                    path = self._place(cassette, data, ending)
+                destinations.write_to_disk(path, data)
+                self._remove_half(ending, kept=path)
+            shown = self.shown(path)
+        except FormatError as error:
+            self._say(f"error: {error}")
+            self.is_lost = True
+            if (elsewhere := destinations.write_elsewhere(self.path.name, data)) is None:
+                return False
+            shown = elsewhere
+        self._say(f"recorded {cassette.contents} to {shown}")
+        return True
+
+    def keep_beside(self, cassette: Cassette, ending: str) -> Path:
+        data = jsonio.document(cassette)
+        with files.naming(self._as_given), locks.exclusive(str(self.path.parent)):
+            path = destinations.first_free(destinations.names_beside(self.path, ending), data)
+            destinations.write_to_disk(path, data)
+        return self.shown(path)
+
+    def shown(self, path: Path) -> Path:
+        """A file beside this one, as the operator would type it."""
+        return self._as_given.with_name(path.name)
+
+    def _place(self, cassette: Cassette, data: bytes, ending: Ending) -> Path:
+        is_empty = not self.path.exists() or not self.path.stat().st_size
+        if is_empty or destinations.holds(self.path, data):
+            return self.path
+        objection = self._objection(cassette, ending)
+        if objection is None:
+            return self.path
+        self._say(f"warning: {self._as_given} keeps its earlier recording, since {objection}")
+        suffix = ending if ending in ("stopped", "failed") else "new"
+        return destinations.first_free(destinations.names_beside(self.path, suffix), data)
+
+    def _objection(self, cassette: Cassette, ending: Ending) -> str | None:
+        """Why `cassette` must not replace what the file holds now."""
+        earlier = _cassette_at(self.path)
+        if earlier is None or earlier != self._earlier:
+            return "something else wrote it during this run"
+        if ending != "failed" and _begins_with(cassette, earlier):
+            return None
+        if ending == "replayed":
+            return "this one is a replay's"
+        if ending != "finished":
+            return "this run did not finish"
+        if earlier.agent != cassette.agent:
+            return f"that is of another agent, `{earlier.agent}`"
+        if cassette.unfinished or _failed_calls(cassette) - _failed_calls(earlier):
+            return "calls failed in this run that did not in that one"
+        return None
+
+    def _remove_half(self, ending: Ending, kept: Path) -> None:
+        """Remove a half that went beside the file, now that `kept` has all its rows."""
+        if self._half and ending != "failed" and self._half not in (self.path, kept):
+            with suppress(OSError):
+                os.unlink(self._half)
+
+
+def _cassette_at(path: Path) -> Cassette | None:
+    with suppress(FormatError):
+        return load_cassette(path)
+    return None
+
+
+def _begins_with(cassette: Cassette, half: Cassette) -> bool:
+    """Whether it has every row of `half`, which it can then replace with nothing lost."""
+    return jsonio.document(cassette.first(half.counts)) == jsonio.document(half.first(half.counts))
+
+
+def _failed_calls(cassette: Cassette) -> Counter[str]:
+    models = [row.node for row in cassette.interactions if row.model == NO_ANSWER]
+    return Counter([*models, *(row.node for row in cassette.tool_calls if row.error is not None)])

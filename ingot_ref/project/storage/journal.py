@@ -1,0 +1,181 @@
+"""Putting each answer on disk as it arrives."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from ingot_ref.errors import FormatError, NotRecorded, ProviderError, ToolError
+from ingot_ref.formats.cassette import Cassette
+from ingot_ref.formats.journal import SUFFIX, JournalLine, as_cassette
+from ingot_ref.hosts.recording import consultation_row, interaction_row, tool_row
+from ingot_ref.hosts.replay import failed_attempt
+from ingot_ref.interpreter.protocols import (
+    Completion,
+    CompletionRequest,
+    Consultant,
+    ModelProvider,
+    Question,
+    ToolHost,
+    ToolInvocation,
+)
+from ingot_ref.io import files
+from ingot_ref.io.jsonio import Json
+
+if sys.platform != "win32":
+    import fcntl
+
+
+class Journal:
+    """A file beside `target` that any thread adds lines to. It is locked for as long as it is open.
+
+    `notes` is a folder in which it leaves its place, for a later command that is given no `target`.
+    """
+
+    def __init__(self, target: Path, notes: Path | None) -> None:
+        token = os.urandom(4).hex()
+        self.path = target.with_name(f"{target.name}.{token}{SUFFIX}")
+        self._note = notes / token if notes else None
+        self._lines: list[JournalLine] = []
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+        self._is_closed = False
+        self.fault: str | None = None
+
+    def begin(self, start: Cassette) -> None:
+        """`start` is what the recording holds before any call. The file is made at the first."""
+        self._start = start
+
+    def prepare(self) -> None:
+        """Refuse a call whose answer could not be kept."""
+        with self._lock:
+            if self._file is None and self.fault is None and not self._is_closed:
+                self._open()
+        if self.fault:
+            raise NotRecorded(f"it was not made, since it could not be recorded: {self.fault}")
+
+    def add(self, line: JournalLine) -> None:
+        with self._lock:
+            self._lines.append(line)
+            self._write(line)
+
+    def cassette(self) -> Cassette:
+        """Every answer so far, even one that the disk had no room for."""
+        with self._lock:
+            return as_cassette(self._start, self._lines)
+
+    def close(self, *, is_needed: bool) -> None:
+        """Leave the file only if it `is_needed`, because no cassette has its answers."""
+        with self._lock:
+            file, self._file, self._is_closed = self._file, None, True
+        if file is None:
+            return
+        with file:
+            if sys.platform == "win32":  # It deletes no open file.
+                file.close()
+            for path in filter(None, () if is_needed else (self.path, self._note)):
+                with suppress(OSError):
+                    path.unlink()
+
+    def _open(self) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = open(self.path, "xb", buffering=0)  # noqa: SIM115
+        except OSError as error:
+            self.fault = f"{self.path.parent}: {error.strerror}"
+            return
+        if sys.platform != "win32":
+            with suppress(OSError):
+                fcntl.flock(self._file, fcntl.LOCK_EX)
+        self._write(JournalLine(1, self._start))
+        if self._note:
+            with suppress(FormatError):
+                files.write_atomically(self._note, os.fsencode(self.path))
+
+    def _write(self, line: JournalLine) -> None:
+        if self._file is None or self.fault:
+            return
+        try:
+            data = memoryview(line.line())
+            while data:
+                data = data[self._file.write(data) :]
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            self.fault = f"{self.path.parent}: {error.strerror}"
+
+
+@contextmanager
+def if_abandoned(path: Path) -> Iterator[bool]:
+    """Whether the run that wrote the journal at `path` is gone. If so, the block has it alone."""
+    if sys.platform == "win32":
+        try:
+            os.rename(path, path)  # It renames no open file.
+        except OSError:
+            yield False
+        else:
+            yield True
+        return
+    with open(path, "rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            yield False
+        else:
+            # An empty one may be about to be locked, and another command may have been quicker.
+            yield path.exists() and path.stat().st_size > 0
+
+
+class JournalledHosts:
+    """A provider, a tool host and a consultant that put every answer in `journal`."""
+
+    def __init__(
+        self, provider: ModelProvider, tools: ToolHost, consultant: Consultant, journal: Journal
+    ) -> None:
+        self._provider, self._tools, self._consultant = provider, tools, consultant
+        self._journal = journal
+        self.name, self.streams = provider.name, provider.streams
+        self.concurrent = getattr(provider, "concurrent", False)
+        self.abandon = getattr(provider, "abandon", None)
+        self.position: Callable[[], tuple[int, ...]] = tuple
+        """Where the call that this thread is making belongs."""
+
+    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        self._journal.prepare()
+        position, answer = self.position(), None
+        try:
+            answer = self._provider.complete(request, on_delta)
+        except ProviderError:
+            answer = failed_attempt(request)
+            raise
+        finally:
+            if answer:
+                row = interaction_row(0, request, answer)
+                self._journal.add(JournalLine(position=position, interaction=row))
+        return answer
+
+    def provides(self, tool: str) -> bool:
+        return self._tools.provides(tool)
+
+    def call(self, invocation: ToolInvocation) -> Json:
+        self._journal.prepare()
+        try:
+            value = self._tools.call(invocation)
+        except ToolError as error:
+            self._add_tool_call(invocation, error)
+            raise
+        self._add_tool_call(invocation, value)
+        return value
+
+    def answer(self, question: Question) -> str:
+        self._journal.prepare()
+        answer = self._consultant.answer(question)
+        row = consultation_row(0, question, answer)
+        self._journal.add(JournalLine(position=self.position(), consultation=row))
+        return answer
+
+    def _add_tool_call(self, invocation: ToolInvocation, result: Json | ToolError) -> None:
+        row = tool_row(0, invocation, result)
+        self._journal.add(JournalLine(position=self.position(), tool_call=row))

@@ -1,0 +1,63 @@
+"""A live run whose answers go to a journal as they come, and to a cassette however it ends."""
+
+from collections.abc import Callable, Mapping
+
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.errors import FormatError, InvalidInput, RunError
+from ingot_ref.formats.cassette import Cassette
+from ingot_ref.hosts.recording import Recorder
+from ingot_ref.hosts.replay import NO_ANSWER
+from ingot_ref.interpreter import RunReport
+from ingot_ref.interpreter.protocols import EventSink
+from ingot_ref.project.storage.cassette_file import CassetteFile, Ending
+from ingot_ref.project.storage.journal import Journal
+
+
+def run_recorded(
+    recorder: Recorder,
+    agents: Mapping[str, AgentIr],
+    sink: EventSink,
+    file: CassetteFile,
+    journal: Journal,
+    say: Callable[[str], None],
+) -> RunReport:
+    def keep(cassette: Cassette, ending: Ending) -> None:
+        everything = journal.cassette()
+        is_kept = file.keep(cassette, ending)
+        if is_kept and _answers(everything) > _answers(cassette):
+            try:
+                path = file.keep_beside(everything, "ahead")
+                say(f"note: with the answers that the run never took, all are in {path}")
+            except FormatError:
+                is_kept = False
+        journal.close(is_needed=not is_kept)
+        if not is_kept and journal.path.exists():
+            say(f"note: the answers are in {file.shown(journal.path)}, which --cassette replays")
+
+    try:
+        journal.begin(recorder.cassette())
+    except FormatError as error:
+        raise InvalidInput(f"an input is {error}") from None
+    try:
+        report = recorder.run(agents=agents, sink=sink)
+    except RunError:
+        if recorder.has_started:
+            keep(recorder.cassette(), "failed")
+        file.is_lost = file.is_lost or journal.fault is not None
+        raise
+    except BaseException:
+        if recorder.has_started:
+            keep(journal.cassette(), "failed")
+        raise
+    keep(recorder.cassette(), "stopped" if report.resumption else "finished")
+    for node in recorder.provider.lost:
+        say(
+            f"warning: no cassette can hold the failed call at `{node}`, whose type takes any "
+            "answer; a replay will stop there"
+        )
+    return report
+
+
+def _answers(cassette: Cassette) -> int:
+    answered = [row for row in cassette.interactions if row.model != NO_ANSWER]
+    return len(answered) + len(cassette.tool_calls)

@@ -1,0 +1,62 @@
+"""Writing a snapshot without destroying one that was never resumed."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ingot_ref.errors import FormatError, UnusableSnapshot
+from ingot_ref.formats.resumption import Resumption, load_resumption
+from ingot_ref.io import files, jsonio, locks
+from ingot_ref.project.storage import destinations
+
+
+class Snapshots:
+    """Those of one build folder, which remembers the ones that a live run has gone on from."""
+
+    def __init__(self, build: Path, say: Callable[[str], None]) -> None:
+        self._marks, self._say = build.absolute() / "resumed", say
+
+    def mark_resumed(self, path: Path, snapshot: Resumption) -> None:
+        with suppress(FormatError):  # Without the mark, it is only kept for longer.
+            files.write_atomically(self._mark(path, snapshot), b"")
+
+    def save(self, snapshot: Resumption, path: Path, *, is_named: bool) -> Path:
+        """Write `snapshot`, and return where.
+
+        If another still waits at `path`, this one gets a number. But a path that `is_named` by
+        the operator is where they will look for this one, so there the other gets the number.
+        """
+        data = jsonio.document(snapshot)
+        with files.naming(path), locks.exclusive(str(path.parent)):
+            if not destinations.holds(path, data) and self._is_waiting(path):
+                numbered = (path.with_stem(f"{path.stem}.{n}") for n in itertools.count(2))
+                if is_named:
+                    earlier = path.read_bytes()
+                    aside = destinations.first_free(numbered, earlier)
+                    destinations.write_to_disk(aside, earlier)
+                    self._say(f"note: the snapshot that was never resumed is now {aside.name}")
+                else:
+                    self._say(f"note: {path.name} was never resumed, so it stays as it is")
+                    path = next(
+                        name
+                        for name in numbered
+                        if destinations.holds(name, data) or not self._is_waiting(name)
+                    )
+            with suppress(FileNotFoundError, NotADirectoryError):
+                self._mark(path, snapshot).unlink()
+            destinations.write_to_disk(path, data)
+        return path
+
+    def _is_waiting(self, path: Path) -> bool:
+        if not path.exists() or not path.stat().st_size:
+            return False
+        with suppress(UnusableSnapshot):
+            return not self._mark(path, load_resumption(path)).exists()
+        return True
+
+    def _mark(self, path: Path, snapshot: Resumption) -> Path:
+        identity = os.fsencode(os.path.realpath(path)) + jsonio.document(snapshot)
+        return self._marks / hashlib.sha256(identity).hexdigest()
