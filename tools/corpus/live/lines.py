@@ -54,7 +54,7 @@ class Line:
             calls.model_ask(request, *replies) if request else ModelAsk(prompt="", replies=replies)
         )
         is_retried = replies[0].is_fault or self.meaning != "value"
-        return structs.replace(ask, **{"most": None if is_retried else 1, **self.demands})
+        return structs.replace(ask, **{"most": None if is_retried else 1, **self._demanded()})
 
     def tool_ask(self, invocation: ToolInvocation | None, server: ToolServer) -> ToolAsk:
         if invocation is None and "name" not in self.demands:
@@ -62,7 +62,13 @@ class Line:
         replies = tuple(self._tool_reply(invocation, fields) for fields in self.replies)
         ask = ToolAsk(server="", name="", replies=replies)
         ask = calls.tool_ask(invocation, *replies) if invocation else ask
-        return structs.replace(ask, **{"server": server.name, **self.demands})
+        return structs.replace(ask, **{"server": server.name, **self._demanded()})
+
+    def _demanded(self) -> dict[str, Json]:
+        """A runtime may see a fatal fault coming. A failure with no reply must not be asked for."""
+        if self.meaning != "value" and self.replies == ({},):
+            return {"least": 0, "most": 0, **self.demands}
+        return {"least": 0, **self.demands} if self.meaning == "fatal" else self.demands
 
     def _model_reply(self, request: CompletionRequest | None, fields: Json) -> ModelReply:
         if "text" in fields or self.meaning != "value":
@@ -94,5 +100,5 @@ def fault(**reply: Json) -> Line:
 
 
 def fatal(**reply: Json) -> Line:
-    """The call fails, in a way that no fallback absorbs."""
+    """The call fails, in a way that no fallback absorbs. With no `reply`, it is never made."""
     return Line("fatal", None, (reply,))

@@ -1,0 +1,134 @@
+"""Each check that a script can add passes one log, and fails another."""
+
+import threading
+from http.client import HTTPConnection
+
+import pytest
+from support import ROOT
+
+from ingot_conform.backend import keys
+from ingot_conform.live.checks import CHECKS, Evidence
+from ingot_conform.live.log import Exchange
+from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script
+from ingot_conform.live.servers import HOST, Servers, traffic
+
+
+def model(call=0, opened=1, closed=2, **fields):
+    fields = {"server": "openai", "method": "POST", **fields}
+    return Exchange(party="model", call=call, opened=opened, closed=closed, **fields)
+
+
+def tools(method, **fields):
+    return Exchange(party="tools", server="toolbox", method=method, **fields)
+
+
+def log(*exchanges):
+    return {"log": list(exchanges)}
+
+
+def headers(method="tools/call", **values):
+    return tools(method, headers={name.replace("_", "-"): values[name] for name in values})
+
+
+STREAMED = model(body={"stream": True}, reply="200 data")
+OPENED = tools("initialize", session="s")
+LISTED = {keys.LISTED_VARIABLE: keys.VARIABLES[keys.LISTED_VARIABLE]}
+VARIABLES = {"has": [keys.LISTED_VARIABLE], "lacks": ["OTHER"]}
+ROW = b'{"toolCalls":[{"value":7}]}'
+VALUE = ["toolCalls", 0, "value"]
+
+PAIRS = [
+    ("peak", {"most": 1}, log(model(), model(1, 3, 4)), log(model(0, 1, 3), model(1, 2, 4))),
+    ("in-order", {}, log(model(0), model(1)), log(model(1), model(0))),
+    ("drained", {}, log(model()), log(model(was_abandoned=True))),
+    ("stream-not-retried", {}, log(model(), model()), log(STREAMED, model())),
+    ("untouched", {"server": "toolbox"}, log(model()), log(tools("start", process=1))),
+    ("names", {"words": ["A", ["b", "c"]]}, {"reasons": "a", "plain_text": "C"}, {"reasons": "a"}),
+    ("token-unsaid", {}, {}, {"plain_text": keys.TOOL_TOKEN}),
+    ("never-ends-well", {}, {}, {"events": [b'{"event":"runStopped"}']}),
+    (
+        "handshake",
+        {},
+        log(tools("initialize"), tools("notifications/initialized"), tools("tools/list")),
+        log(tools("initialize"), tools("tools/list")),
+    ),
+    (
+        "refuses-requests",
+        {},
+        log(tools("tools/call"), tools("response", body={"error": {"code": -32601}})),
+        log(tools("tools/call"), tools("response", body={"result": {}})),
+    ),
+    ("input-closed", {}, log(tools("end-of-input")), log(tools("killed"))),
+    ("environment", VARIABLES, log(tools("start", body=LISTED)), log(tools("start", body={}))),
+    ("environment", VARIABLES, {}, log(tools("start", body={**LISTED, "OTHER": ""}))),
+    (
+        "accepts-both",
+        {},
+        log(headers(accept="text/event-stream, application/json")),
+        log(headers(accept="application/json")),
+    ),
+    ("session-echoed", {}, log(OPENED, headers(mcp_session_id="s")), log(OPENED, headers())),
+    ("session-ended", {}, log(OPENED, headers("DELETE", mcp_session_id="s")), log(OPENED)),
+    ("bearer", {}, log(headers(authorization=f"Bearer {keys.TOOL_TOKEN}")), log(headers())),
+    (
+        "recorded",
+        {"path": VALUE, "value": 7},
+        {"recording": ROW},
+        {"recording": ROW.replace(b"7", b"7.0")},
+    ),
+    ("recorded", {"path": VALUE, "absent": True}, {"recording": b"{}"}, {"recording": ROW}),
+    ("same-recording", {}, {"recording": ROW, "earlier_recording": ROW}, {"recording": ROW}),
+    (
+        "snapshot-holds",
+        {"text": "ab"},
+        {"has_failed": False, "snapshot": b"abc"},
+        {"has_failed": False},
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "arguments", "right", "wrong"), PAIRS)
+def test_a_check_tells_right_from_wrong(name, arguments, right, wrong):
+    script = Script(models=(ModelAsk(prompt="", replies=(ModelReply(text="So"),)),))
+    blank = {"case": None, "number": 0, "script": script, "log": [], "events": []}
+    blank |= {"has_failed": True, "reasons": "", "plain_text": ""}
+    found = [list(CHECKS[name](Evidence(**blank | run), **arguments)) for run in (right, wrong)]
+    assert [bool(offences) for offences in found] == [False, True]
+
+
+def test_every_check_is_tested_and_documented():
+    assert CHECKS.keys() - {name for name, *_ in PAIRS} == {"reference-resumes"}  # With a backend.
+    page = (ROOT / "docs/live.md").read_text(encoding="utf-8")
+    assert [name for name in CHECKS if f"`{name}`" not in page] == []
+
+
+def post(servers, prompt):
+    connection = HTTPConnection(HOST, servers.port)
+    body = b'{"messages":[{"content":"Answer in 1 word.\\n%b"}]}' % prompt.encode()
+    connection.request("POST", "/v1/chat/completions", iter([body]))  # In chunks, as Node sends.
+    with connection.getresponse() as response:
+        return response.read()
+
+
+def reversed_replies():
+    first = ModelAsk(prompt="Item 1", replies=(ModelReply(text="one", hold=Hold(after=(1,))),))
+    return Servers(
+        Script(models=(first, ModelAsk(prompt="Item 12", replies=(ModelReply(text="two"),))))
+    )
+
+
+def test_a_held_reply_comes_after_the_one_that_it_waits_for(monkeypatch):
+    monkeypatch.setattr(traffic, "FIRST_PATIENCE", 60)
+    with reversed_replies() as servers:
+        first = threading.Thread(target=post, args=(servers, "Item 1"))
+        first.start()
+        assert b'"two"' in post(servers, "Item 12")
+        first.join()
+    assert [e.call for e in sorted(servers.log, key=lambda e: e.closed)] == [1, 0]
+
+
+def test_a_held_reply_does_not_deadlock_a_sequential_runtime(monkeypatch):
+    monkeypatch.setattr(traffic, "FIRST_PATIENCE", 0.01)
+    with reversed_replies() as servers:
+        assert b'"one"' in post(servers, "Item 1")
+        assert b'"two"' in post(servers, "Item 12")
