@@ -23,6 +23,9 @@ T = TypeVar("T")
 Verbatim = orjson.Fragment
 """JSON text that is printed exactly as it is spelt."""
 
+LFS_POINTER = b"version https://git-lfs."
+"""How a file starts that git has not fetched."""
+
 _NEGATIVE_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
 _STRING_OR_NEGATIVE_ZERO = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(?<![eE])' + _NEGATIVE_ZERO.pattern)
 _ORJSON_DEPTH = 254
@@ -128,11 +131,17 @@ def from_python(value: object) -> Json:
         raise FormatError(f"not a JSON value: {error}") from None
 
 
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith(LFS_POINTER):
+        raise FormatError("this is a git-LFS pointer; `git lfs pull` fetches the file", 1)
+
+
 def _parse(data: bytes) -> tuple[Json, bool]:
     """The value, and whether an object in it may have repeated a key."""
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
+        refuse_lfs_pointer(data)
         raise FormatError(f"not valid JSON: {error}", error.lineno) from None
     printed = (
         _print_refusing_depth(value) if len(data) > _TOO_SHORT_TO_NEST else orjson.dumps(value)

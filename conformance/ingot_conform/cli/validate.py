@@ -26,7 +26,7 @@ from ingot_ref.io.text import printable
     "--ir",
     metavar="FILE",
     help="The IR that streams, records, cassettes, snapshots and memory stores must fit. "
-    "Sub-agents come from the *.ir.json files beside it.",
+    "Sub-agents come from the *.ir.json files beside it. By default, each file's own is used.",
 )
 @click.option(
     "--max-errors",
@@ -74,15 +74,20 @@ def command(
 
 def _lines(result: Validation) -> Iterator[str]:
     if result.valid:
-        yield f"{result.file}: " + "; ".join([f"{_state(result)} ({result.kind})", *result.notes])
+        state = f"{_state(result)} ({result.kind})" if result.checked else _state(result)
+        yield f"{result.file}: " + "; ".join([state, *result.notes])
         return
     for error in result.errors:
         yield ": ".join(filter(None, [f"{result.file}:{error.line}", error.field, error.message]))
     if result.omitted:
         yield f"{result.file}: and {result.omitted} more error(s); --max-errors shows more"
+    if result.ir:
+        yield f"{result.file}: its IR was taken from {result.ir}; --ir names another"
 
 
 def _state(result: Validation) -> str:
+    if not result.checked:
+        return "not checked"
     if result.on_purpose:
         return "broken on purpose"
     return "valid but unfinished" if result.unfinished else "valid" if result.valid else "invalid"

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from ingot_conform.oracle import reference
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Case, Run
-from ingot_conform.validate import kinds
+from ingot_conform.validate import kinds, packages
+from ingot_conform.validate.projects import IrFinder
 from ingot_conform.validate.results import Fault, Kind, Validation
 from ingot_conform.validate.single import check_file
 from ingot_conform.validate.stored import Agents
@@ -30,20 +31,22 @@ _KIND_IN_A_CASE: dict[str, Kind] = {
 }
 
 
-def check_folder(
-    folder: str, kind: Kind | None, agents: Agents | None, max_errors: int
-) -> Iterator[Validation]:
+def check_folder(folder: str, kind: Kind | None, finder: IrFinder) -> Iterator[Validation]:
     """With a `kind`, every file that has its extension is taken for one."""
     suffixes = _suffixes(kind)
     for parent, folders, names in os.walk(folder, onerror=_refuse):
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _FOREIGN)
         if kind is None and _is_case(parent, names):
             folders.clear()
-            yield from _check_case(parent, max_errors)
+            yield from _check_case(parent, finder.max_errors)
+            continue
+        if kind in (None, "ir") and packages.is_package(names):
+            folders.clear()
+            yield from packages.check_package(parent, finder.max_errors)
             continue
         for path in _files(parent, names, suffixes):
             if found := kind or kinds.detect(path, path, is_named=False):
-                yield check_file(path, path, found, agents, max_errors)
+                yield finder.check(path, path, found)
 
 
 def excuse(results: list[Validation], cases: list[str]) -> list[Validation]:

@@ -53,6 +53,15 @@ FORMATS: dict[str, Any] = {
     "project-report": ProjectReport,
 }
 
+_JSON_FILES = {
+    member
+    for name in ("ir", "cassette", "snapshot", "memory", "request", "hand-back", "report")
+    for member in get_args(FORMATS[name]) or [FORMATS[name]]
+}
+"""These may have a `$schema`, by which an editor finds the schema. Their readers pass over it."""
+
+_SCHEMA = FieldInfo("schema_for_editors", "$schema", str)
+
 TWINS: dict[str, type] = {}
 """The twins made so far, by the names that they have in a schema's `$defs`."""
 
@@ -174,10 +183,11 @@ def _strict(type_: Any) -> Any:
 
 
 def _fields(lenient: type[msgspec.Struct]) -> list[_Field]:
-    return [
+    fields = [
         (f, _NARROWED.get((lenient, f.name), f.type), f.required or f.name == "entry")
         for f in msgspec.structs.fields(lenient)
     ]
+    return [*fields, (_SCHEMA, str, False)] if lenient in _JSON_FILES else fields
 
 
 @cache

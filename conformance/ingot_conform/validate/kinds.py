@@ -1,13 +1,18 @@
 """Telling what a file is from what is in it, even when it is faulty."""
 
 import codecs
+import os
 import re
+from pathlib import Path
 
 from ingot_conform.validate.places import places
 from ingot_conform.validate.results import Kind
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
 from ingot_ref.io import files, jsonio
+from ingot_ref.project.manifest import MANIFEST
+from ingot_ref.project.source.layout import CASSETTES
+from ingot_ref.project.testing.tester import FAILING
 
 STREAMS: tuple[Kind, ...] = ("events", "record")
 LINE_SUFFIXES = (".jsonl", ".ndjson")
@@ -26,6 +31,8 @@ _JSON_SIGNATURES: _Signatures = {
     "hand-back": ("unpriced", {"unpriced", "memory"}),
 }
 _TOML_SIGNATURES: _Signatures = {"case": ("what", {"outcome", "pins"})}
+_OF_THE_COMPILER = {MANIFEST: "a project's manifest", "ingot.lock": "a project's lockfile"}
+_COMPILERS_KEYS = {"lockVersion": "a project's lockfile", "configVersion": "a package's summary"}
 _HEAD_BYTES = 2**16
 _OPENS_AN_OBJECT = re.compile(rb"\A\s*\{|^\{", re.MULTILINE)  # Even below a stray comment.
 _OF_A_RECORD = {"record", "startedUnix", "schemaVersion", "contained", "finishedUnix", "ok"}
@@ -34,6 +41,44 @@ _OF_A_RUN = re.compile(rb'"event"\s*:\s*"run(Started|Finished|Failed|Stopped)"|"
 
 def detect(path: str, name: str, is_named: bool) -> Kind | None:
     """The kind of the file at `path`. Less is enough if a user named it than if it was found."""
+    return _by_content(path, name, is_named) or _by_place(path, name)
+
+
+def is_project_cassette(path: str) -> bool:
+    """Whether `ingot-ref test` would take the file for a cassette."""
+    folder = Path(os.path.abspath(path)).parent
+    folder = folder.parent if folder.name == FAILING else folder
+    if not path.endswith(".json") or folder.parts[-2:] != CASSETTES.parts:
+        return False
+    root = folder.parent.parent
+    return os.path.isfile(root / MANIFEST) or any(root.glob("*.ing"))
+
+
+def compilers_own(path: str, name: str) -> str | None:
+    """What the file is, if it is one of those that only Ingot's compiler can judge."""
+    if known := _OF_THE_COMPILER.get(os.path.basename(name)):
+        return known
+    with files.naming(name), open(path, "rb") as file:
+        head = _as_utf8(file.read(_HEAD_BYTES))
+    keys = _json_keys(head) if head.startswith(b"{") else set()
+    return next((what for key, what in _COMPILERS_KEYS.items() if {key, "irVersion"} <= keys), None)
+
+
+def _by_place(path: str, name: str) -> Kind | None:
+    """For a file whose content says nothing, as when it is empty or was never fetched."""
+    if name.lower().endswith(".ir.json"):
+        return "ir"
+    if is_project_cassette(name):
+        return "cassette"
+    if name.endswith(".json") and Path(os.path.abspath(name)).parent.name == CASSETTES.name:
+        # Other tools have such a folder too, so only what is nobody's cassette counts here.
+        with files.naming(name), open(path, "rb") as file:
+            head = _as_utf8(file.read(_HEAD_BYTES))
+        return "cassette" if not head.strip() or head.startswith(jsonio.LFS_POINTER) else None
+    return None
+
+
+def _by_content(path: str, name: str, is_named: bool) -> Kind | None:
     with files.naming(name), open(path, "rb") as file:
         head = _as_utf8(file.read(_HEAD_BYTES))
         if kind := _stream(head, is_named):

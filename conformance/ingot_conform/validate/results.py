@@ -48,6 +48,10 @@ class Validation(Structure, frozen=True, kw_only=True):
     kind: Kind | None
     """Null if the file is of no known kind."""
     valid: bool
+    checked: bool = True
+    """False for a file of the compiler's, such as `ingot.lock`. It then counts as valid."""
+    ir: str | None = None
+    """The IR, or the source of the IR, that was found for the file and that it had to fit."""
     unfinished: bool = always_written(False)
     """Whether it is a stream or a record that stops before its run has ended."""
     on_purpose: bool = always_written(False)

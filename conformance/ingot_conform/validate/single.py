@@ -13,7 +13,7 @@ from ingot_conform.validate.stored import Agents
 from ingot_conform.validate.streams.lines import Lines
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
-from ingot_ref.io import files
+from ingot_ref.io import files, jsonio
 
 _UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]\0|\0[^\0]")
 
@@ -32,6 +32,7 @@ def check_file(
         try:
             if _UTF_16.match(file.peek(2)):
                 raise FormatError("this is UTF-16, not UTF-8; save the file as UTF-8")
+            jsonio.refuse_lfs_pointer(file.peek(1))
             if kind is None:
                 kinds = ", ".join(get_args(Kind))
                 what = "of no known kind" if file.peek(1) else "empty"

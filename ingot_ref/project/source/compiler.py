@@ -68,7 +68,7 @@ def current_build(project: Project) -> Build:
         raise FormatError(
             f"{project.build} holds no *{_SUFFIX}, and `ingot` is not on PATH to build them"
         )
-    return _read(project, project.build, is_fresh=False)
+    return read_build(project.build)
 
 
 def compiled(project: Project) -> Build | None:
@@ -89,7 +89,7 @@ def compiled(project: Project) -> Build | None:
             raise FormatError(f"ingot build: {error}") from None
         if done.returncode:
             raise CompileError(project, done.stderr.decode(errors="replace"), done.returncode == 1)
-        return _read(project, Path(folder), is_fresh=True)
+        return read_build(Path(folder), compiled_for=project.build)
 
 
 def same_agent(one: AgentIr, other: AgentIr) -> bool:
@@ -106,10 +106,11 @@ def _position(ir: AgentIr) -> int:
     return next((node.source_span.start for node in ir.nodes if node.source_span), -1)
 
 
-def _read(project: Project, folder: Path, is_fresh: bool) -> Build:
-    build = Build({}, {}, {}, is_fresh)
+def read_build(folder: Path, compiled_for: Path | None = None) -> Build:
+    """Every agent in `folder`. If they have just been compiled, their place is another folder."""
+    build = Build({}, {}, {}, is_fresh=compiled_for is not None)
     for name, file in files_in(folder, _SUFFIX).items():
-        path, document = project.build / (name + _SUFFIX), files.read_text(file)
+        path, document = (compiled_for or folder) / (name + _SUFFIX), files.read_text(file)
         ir = parse_ir(document, path)
         if ir.agent in build.agents and not same_agent(build.agents[ir.agent], ir):
             raise AgentNotAvailable(

@@ -78,6 +78,7 @@ def specimens():
         ("baseline", {"failures": {"flow/empty": "Not yet."}}),
         ("report", {"backend": "b", "cases": [RESULT | DETAILS], "reportVersion": 1}),
         ("clauses", {"flow.empty": clauses["flow.empty"]}),
+        ("project-report", read(ROOT / "tests/stored/0.2.0/project-report.json")),
         ("validation", {"valid": True, "files": [{"file": "f", "kind": "ir", "valid": True}]}),
     ]
 

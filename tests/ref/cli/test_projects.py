@@ -1,0 +1,189 @@
+"""`ingot-ref test`, and `ingot-ref run` on a project."""
+
+import codecs
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import ROOT, SAMPLES, SCRIPTS, command, ingot_ref, make_project, needs
+
+from ingot_ref.cli import test as test_command
+from ingot_ref.io import files
+from ingot_ref.project.testing import pool, results
+
+EXAMPLE = Path("tests/cassettes/example.json")
+PRICE = '[[model.price]]\nmodel = "stub-1"\ninput = "9000"\noutput = "0"\ncurrency = "usd"\n'
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """The command in this process, which gives its exit code and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, **flags):
+        code = test_command.main(test_command.TestFlags(*words, **flags))
+        return code, "".join(capfd.readouterr())
+
+    return run
+
+
+def edit(name, old, new):
+    text = Path(name).read_text()
+    assert old in text
+    Path(name).write_text(text.replace(old, new))
+
+
+def add_row():
+    cassette = json.loads(EXAMPLE.read_text())
+    cassette["interactions"] *= 2
+    EXAMPLE.write_text(json.dumps(cassette))
+
+
+CHANGES = {
+    "none": (0, "ok   example  (3 step(s), 450 token(s))\n", lambda: None),
+    "no cassette": (0, "nothing was tested", EXAMPLE.unlink),
+    "prompt": (1, "at main.ing:23: emit", lambda: edit("main.ing", "a note", "a poem")),
+    "renamed": (1, "recorded from", lambda: edit("main.ing", "agent Logbook", "agent Diary")),
+    "source": (1, "does not compile", lambda: edit("main.ing", "verify", "verfy")),
+    "row": (1, "left over in the cassette", add_row),
+    "cost": (1, "`cost` limit", lambda: make_project(Path(), "logbook", PRICE)),
+    "empty": (2, "example.json: not valid JSON", lambda: EXAMPLE.write_text("")),
+    "manifest": (2, "ingot.toml", lambda: edit("ingot.toml", "[project]", "[project")),
+    "no manifest": (2, "there is no ingot.toml", Path("ingot.toml").unlink),
+}
+
+
+@needs("ingot")
+@pytest.mark.parametrize(("code", "said", "change"), CHANGES.values(), ids=CHANGES)
+def test_it_exits_as_ingot_test_does(run, code, said, change):
+    make_project(Path(), "logbook")
+    change()
+    ours, output = run()
+    assert (ours, command("ingot", "test").returncode) == (code, code)
+    assert said in output
+
+
+@needs("ingot")
+def test_it_builds_and_takes_ingots_arguments(run):
+    make_project(Path("p"), "logbook")
+    shutil.rmtree("p/target")
+    shutil.copytree("p/tests/cassettes", "p/more")
+    shutil.copy("p/more/example.json", "p/more/second.json")
+    arguments = "test", "p/main.ing", "sec", "--cassettes", "more", "--color", "never"
+    assert ingot_ref(*arguments).stdout == command("ingot", *arguments).stdout != ""
+    built = Path("p/target/ingot/Logbook.ir.json").read_bytes()
+    assert built == (SAMPLES / "logbook/Logbook.ir.json").read_bytes()
+
+
+def test_without_ingot_or_click_it_replays_the_build_gates_and_questions_included(run):
+    make_project(Path(), "harbour")
+    EXAMPLE.write_bytes(codecs.BOM_UTF8 + EXAMPLE.read_bytes().replace(b"\n", b"\r\n"))
+    argv = sys.executable, "-Ximporttime", "-m", "ingot_ref", "test"
+    result = command(*argv, env={**os.environ, "PATH": str(SCRIPTS)})
+    assert result.stdout == "ok   example  (7 step(s), 300 token(s))\n1 passed\n"
+    assert result.stderr.count("the build was not checked") == 1
+    assert "click" not in result.stderr
+
+
+def test_a_stale_row_is_data_with_the_lines_of_each_caller_and_no_key(run, monkeypatch):
+    make_project(Path(), "harbour")
+    monkeypatch.setenv("PATH", str(SCRIPTS))
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
+    edit("target/ingot/Headline.ir.json", "a headline", "sk-test-0123456789")
+    output = run(as_json=True)[1]
+    failure = json.JSONDecoder().raw_decode(output)[0]["results"][0]["failure"]
+    assert [place["line"] for place in failure["places"]] == [54, 18]
+    stale = failure["stale"]
+    assert (stale["rows"], stale["index"], stale["recordedNode"]) == ("interactions", 1, "n0")
+    assert ["prompt", "Write [redacted OPENAI_API_KEY]."] in stale["request"]
+    assert "sk-test" not in output
+
+
+def test_a_run_that_is_meant_to_fail_must_start_fit_and_fail(run):
+    failing = make_project(Path(), "logbook") / "tests/cassettes/failing"
+    failing.mkdir()
+    shutil.copy(SAMPLES / "logbook/cassette-failed.json", failing / "check.json")
+    code, output = run(fail_under=100)
+    assert (code, "1/1 failing checks" in output) == (0, True)
+    for name, old, new in (("ends", "", ""), ("stale", "tides", "x"), ("refused", "topic", "x")):
+        (failing / f"{name}.json").write_text(EXAMPLE.read_text().replace(old, new))
+    assert "2 passed, 3 failed" in run()[1]
+
+
+def test_coverage_has_each_kind_of_point_on_its_line_whatever_the_line_endings(run):
+    make_project(Path(), "harbour")
+    if shutil.which("ingot"):
+        source = Path("main.ing").read_bytes().replace(b"Reaches", "Réachés".encode())
+        Path("main.ing").write_bytes(source.replace(b"\n", b"\r\n"))
+    code, output = run(fail_under=92.4, lcov=Path("lcov.info"))
+    assert (code, run(fail_under=92.3)[0]) == (1, 0)
+    assert "main.ing:46: the check never fails  | verify Enough(rows)\n" in output
+    assert "main.ing:56: the condition is never false" in output
+    records = Path("lcov.info").read_text().split()
+    assert {"SF:main.ing", "DA:44,2", "BRDA:44,0,0,1", "BRF:6", "BRH:4"} <= set(records)
+    EXAMPLE.unlink()
+    assert "coverage: 0% (0/20 nodes, 0/2 branch arms, 0/2 loops" in run(coverage=True)[1]
+
+
+@needs("genhtml")
+def test_genhtml_reads_the_tracefile(run):
+    make_project(Path("p"), "harbour")
+    run("p", lcov=Path("lcov.info"))
+    result = command("genhtml", "--branch-coverage", "lcov.info", "-o", "html")
+    assert (result.returncode, result.stderr, "4 of 6 branches" in result.stdout) == (0, "", True)
+
+
+def test_a_span_cannot_show_a_file_outside_the_project(run, monkeypatch):
+    make_project(Path("p"), "logbook")
+    monkeypatch.setenv("PATH", str(SCRIPTS))
+    Path("secret.ing").write_text("secret " * 1000)
+    edit("p/target/ingot/Logbook.ir.json", '"main.ing"', '"../secret.ing"')
+    output = run("p", coverage=True)[1]
+    assert "node `n4` of samples.logbook.Logbook: the check never fails" in output
+    assert "secret" not in output
+
+
+def test_junit_has_each_outcome_and_only_what_jenkins_allows(run):
+    folder = make_project(Path(), "logbook") / "tests/cassettes"
+    (folder / "a<&.json").write_text(EXAMPLE.read_text().replace("tides", "\\u001b]]>"))
+    (folder / "b.json").write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert run(junit=Path("out/junit.xml"), fail_under=100)[0] == 2
+    root = ElementTree.parse("out/junit.xml").getroot()
+    assert root.attrib == {"tests": "4", "failures": "2", "errors": "1"}
+    outcomes = {case.get("name"): [part.tag for part in case] for case in root.iter("testcase")}
+    assert outcomes == {"a<&": ["failure"], "b": ["error"], "example": [], "coverage": ["failure"]}
+    assert "git lfs pull" in root.find(".//error").text
+
+
+def test_many_processes_give_the_same_report_as_one(run):
+    folder = make_project(Path(), "harbour") / "tests/cassettes"
+    for number in range(6):
+        text = EXAMPLE.read_text().replace("06:10", "06:10" if number % 2 else "noon")
+        (folder / f"{number}.json").write_text(text + " " * pool._BYTES_FOR_A_PROCESS)
+    many = ingot_ref("test", "--json", "--coverage")
+    for path in folder.iterdir():
+        path.write_text(path.read_text().strip())
+    assert run(as_json=True, coverage=True)[1].startswith(many.stdout)
+    assert "4 passed, 3 failed" in many.stderr
+
+
+def test_run_takes_a_project_and_an_agent_and_names_the_line_of_a_failure(run):
+    make_project(Path("p"), "harbour")
+    replay = "--cassette", "p" / EXAMPLE, "--events", "quiet"
+    whole = ingot_ref("run", "p", *replay, "--yes")
+    assert whole.stdout == (SAMPLES / "harbour/bulletin.txt").read_text() + "\n"
+    stale = ingot_ref("run", "p", *replay, "--agent", "Headline", "-i", "rows=[]")
+    assert (stale.returncode, "at p/main.ing:18: emit line" in stale.stderr) == (1, True)
+    assert "it has: `samples.harbour.Bulletin`" in ingot_ref("run", "p", "--agent", "X").stderr
+    live = {**os.environ, "OPENAI_API_KEY": "x", "INGOT_OPENAI_BASE_URL": "http://127.0.0.1:9"}
+    assert "`ports` is missing" in ingot_ref("run", cwd="p", env=live).stderr
+
+
+def test_a_stored_report_opens():
+    path = ROOT / "tests/stored/0.2.0/project-report.json"
+    report = files.read_json(path, results.ProjectReport)
+    assert [r.failure and r.failure.cause for r in report.results] == ["run", None, "stale"]
