@@ -1,16 +1,20 @@
 """`ingot-ref test`. Its plain form must start without click, so it imports none."""
 
 from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from ingot_ref.cli import terminal
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
+from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError, IngotError, listing
 from ingot_ref.formats.cassette import load_cassette
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.text import counted
+from ingot_ref.project.source.built import provenance
 from ingot_ref.project.source.compiler import NOT_CHECKED, Build, CompileError, current_build
 from ingot_ref.project.source.layout import CASSETTES, Project, find_project
 from ingot_ref.project.source.lines import near
@@ -69,6 +73,14 @@ def agent_to_run(
     agent = build.choose(load_cassette(cassette).agent if cassette and not name else name)
     build.save()
     return build.paths[agent], project.manifest
+
+
+def say_source_lines(artifact: Path, agents: Mapping[str, AgentIr], error: IngotError) -> None:
+    """For `ingot-ref run`: where in the source a run failed, if that is still the source."""
+    with suppress(IngotError):
+        places = provenance(artifact, agents).lines.of_failure(next(iter(agents)), error)
+        for line in views.source_lines(places):
+            say(f"  {line}")
 
 
 def _built(project: Project) -> Build:

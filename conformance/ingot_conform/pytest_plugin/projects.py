@@ -21,7 +21,7 @@ from ingot_ref.project.manifest import find_manifest
 from ingot_ref.project.source.compiler import NOT_CHECKED, Build, current_build
 from ingot_ref.project.source.layout import Project, find_project
 from ingot_ref.project.testing import views
-from ingot_ref.project.testing.tester import CassetteFile, Tester, find_cassettes
+from ingot_ref.project.testing.tester import FoundCassette, Tester, find_cassettes
 
 
 def parametrize(
@@ -60,7 +60,7 @@ class _ProjectTests:
     def _tester(self) -> Tester:
         return Tester(self._project, self._build)
 
-    def test(self, file: CassetteFile, item: pytest.Item, snapshot: Snapshot) -> None:
+    def test(self, file: FoundCassette, item: pytest.Item, snapshot: Snapshot) -> None:
         """The verdict of `ingot-ref test`, and then the run against its snapshot."""
         __tracebackhide__ = True
         with as_outcome(item.config):
@@ -75,7 +75,7 @@ class _ProjectTests:
         if not run == snapshot:
             raise failure(f"the run of {printable(file.name)} is not as its snapshot has it")
 
-    def _plan(self, file: CassetteFile) -> Plan:
+    def _plan(self, file: FoundCassette) -> Plan:
         cassette = load_cassette(file.path)
         agents = self._build.with_callees(cassette.agent)
         manifest = Manifest(what="", outcome="finished")

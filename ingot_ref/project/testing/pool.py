@@ -11,7 +11,7 @@ from typing import TypeAlias
 from ingot_ref.errors import IngotError
 from ingot_ref.project.testing.coverage import HitCounter, Hits
 from ingot_ref.project.testing.results import CassetteResult
-from ingot_ref.project.testing.tester import CassetteFile, Tester
+from ingot_ref.project.testing.tester import FoundCassette, Tester
 
 Batch: TypeAlias = tuple[list[CassetteResult], Hits]
 
@@ -22,7 +22,7 @@ _job: tuple[Tester, bool]
 
 
 def test_all(
-    tester: Tester, cassettes: Sequence[CassetteFile], count_hits: bool
+    tester: Tester, cassettes: Sequence[FoundCassette], count_hits: bool
 ) -> Iterator[Batch]:
     """The results in order, a batch at a time."""
     processes = min(_cores(), len(cassettes), _size(cassettes) // _BYTES_FOR_A_PROCESS)
@@ -43,7 +43,7 @@ def test_all(
         pool.shutdown(cancel_futures=True)
 
 
-def _test(tester: Tester, cassettes: Sequence[CassetteFile], count_hits: bool) -> Batch:
+def _test(tester: Tester, cassettes: Sequence[FoundCassette], count_hits: bool) -> Batch:
     counter = HitCounter() if count_hits else None
     return [
         tester.test(file, counter) for file in cassettes
@@ -55,7 +55,7 @@ def _cores() -> int:
     return min(usable or 1, _MOST_PROCESSES)
 
 
-def _size(cassettes: Sequence[CassetteFile]) -> int:
+def _size(cassettes: Sequence[FoundCassette]) -> int:
     total = 0
     for file in cassettes:
         with suppress(OSError):  # Its test will say so.
@@ -78,6 +78,6 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _test_in_worker(cassettes: Sequence[CassetteFile]) -> Batch:
+def _test_in_worker(cassettes: Sequence[FoundCassette]) -> Batch:
     tester, count_hits = _job
     return _test(tester, cassettes, count_hits)

@@ -41,18 +41,18 @@ _LISTS: dict[type, RowList] = {
 }
 
 
-class CassetteFile(msgspec.Struct, frozen=True):
+class FoundCassette(msgspec.Struct, frozen=True):
     name: str
     path: str
     must_fail: bool
 
 
-def find_cassettes(folder: Path, part_of_name: str = "") -> list[CassetteFile]:
+def find_cassettes(folder: Path, part_of_name: str = "") -> list[FoundCassette]:
     found = [*_files(folder, must_fail=False), *_files(folder / FAILING, must_fail=True)]
     return [file for file in found if part_of_name in file.name]
 
 
-def _files(folder: Path, must_fail: bool) -> Iterator[CassetteFile]:
+def _files(folder: Path, must_fail: bool) -> Iterator[FoundCassette]:
     if not os.path.isdir(folder):
         return
     with files.naming(folder), os.scandir(folder) as entries:
@@ -60,7 +60,7 @@ def _files(folder: Path, must_fail: bool) -> Iterator[CassetteFile]:
     for name in sorted(paths):
         if not name.startswith(("._", ".#")):  # What macOS and Emacs leave beside a file.
             stem = _text(name.removesuffix(".json"))
-            yield CassetteFile(f"{FAILING}/{stem}" if must_fail else stem, paths[name], must_fail)
+            yield FoundCassette(f"{FAILING}/{stem}" if must_fail else stem, paths[name], must_fail)
 
 
 def _text(path: str) -> str:
@@ -81,7 +81,7 @@ class Tester:
             approvals=ScriptedApprovals(otherwise=True), prices=prices, programs={}
         )
 
-    def test(self, file: CassetteFile, sink: EventSink | None = None) -> CassetteResult:
+    def test(self, file: FoundCassette, sink: EventSink | None = None) -> CassetteResult:
         try:
             cassette = load_cassette(file.path)
         except FormatError as error:

@@ -1,10 +1,11 @@
 """Results as text and JUnit XML, and coverage as text and LCOV."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from ingot_ref.io.text import printable
+from ingot_ref.project.source.lines import SourcePlace
 from ingot_ref.project.testing.results import (
     CassetteResult,
     CoveragePoint,
@@ -46,11 +47,15 @@ def passed_line(result: CassetteResult) -> str:
 def explanation(failure: TestFailure) -> Iterator[str]:
     """The failure, its source lines from the innermost outwards, and any stale request."""
     yield _shown(failure.message)
-    for depth, place in enumerate(reversed(failure.places)):
-        if place.file is not None:
-            yield _shown(f"{'called from' if depth else 'at'} {place}")
+    yield from source_lines(failure.places)
     if failure.stale:
         yield from _request(failure.stale)
+
+
+def source_lines(places: Iterable[SourcePlace]) -> Iterator[str]:
+    for depth, place in enumerate(reversed([*places])):
+        if place.file is not None:
+            yield _shown(f"{'called from' if depth else 'at'} {place}")
 
 
 def _request(stale: StaleRow) -> Iterator[str]:
