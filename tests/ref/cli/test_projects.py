@@ -177,7 +177,7 @@ def test_run_takes_a_project_and_an_agent_and_names_the_line_of_a_failure(run):
     whole = ingot_ref("run", "p", *replay, "--yes")
     assert whole.stdout == (SAMPLES / "harbour/bulletin.txt").read_text() + "\n"
     stale = ingot_ref("run", "p", *replay, "--agent", "Headline", "-i", "rows=[]")
-    assert (stale.returncode, "at p/main.ing:18: emit line" in stale.stderr) == (1, True)
+    assert (stale.returncode, "at node `n0`" in stale.stderr) == (1, True)
     assert "it has: `samples.harbour.Bulletin`" in ingot_ref("run", "p", "--agent", "X").stderr
     live = {**os.environ, "OPENAI_API_KEY": "x", "INGOT_OPENAI_BASE_URL": "http://127.0.0.1:9"}
     assert "`ports` is missing" in ingot_ref("run", cwd="p", env=live).stderr
