@@ -77,7 +77,7 @@ def test_no_command_trips_on_a_name_that_is_not_utf8(tmp_path):
         assert (result.returncode, "Traceback" in result.stderr) == (code, False), result.stderr
         return result
 
-    run(f"ingot-conform add {agent} {cassette} --suite @/s")
+    run(f"ingot-conform add {agent} {cassette} --suite @/s --what @")
     (here / odd / "s/cases/logbook").rename(here / odd / "s/cases" / odd)
     run(f"ingot-conform --suite @/s --backend false --baseline @.toml --update-baseline {views}")
     assert "a JSON request cannot name it" in run("ingot-conform --suite @/s --keep k", 2).stderr

@@ -16,7 +16,7 @@ from ingot_ref import load_cassette
 from ingot_ref.errors import ApprovalDenied, IngotError, ReplayMismatch
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Json
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import escaped_path, printable
 from ingot_ref.project.build_folder import load_agents
 
 
@@ -56,7 +56,8 @@ def command(
             raise CannotJudge(f"{parent} is a case, and cannot hold another; change --name")
 
     given = recording.inputs if inputs is None else files.read_json(inputs, dict[str, Json])
-    manifest = Manifest(what=what or ir.doc or f"{ir.agent} on a recording.", outcome="finished")
+    what = escaped_path(what or ir.doc or f"{ir.agent} on a recording.")
+    manifest = Manifest(what=what, outcome="finished")
     case = Case(name, manifest, [recorded_run(manifest, artifact, cassette, given, callees)])
     case = with_gates_approved(case) if yes else case
     if not failing:

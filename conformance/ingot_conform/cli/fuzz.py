@@ -112,7 +112,9 @@ def _publish(search: Search, save: str | None) -> None:
             rerun = save and rerun_command(
                 backend=target.command,
                 worker=target.worker,
+                unsupported=target.unsupported,
                 compare=target.compare,
+                timeout=target.timeout,
                 suite=save,
                 case=case.name,
             )

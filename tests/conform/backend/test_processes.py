@@ -22,10 +22,10 @@ def spawn_sleeper(pid_file, options=""):
     """
 
 
-def survivors(pid_file):
+def survivors(pid_file, seconds=5):
     pids = [int(pid) for pid in pid_file.read_text().split()]
     assert pids
-    deadline = time.monotonic() + 5  # A killed process takes a moment to go.
+    deadline = time.monotonic() + seconds  # A killed process takes a moment to go.
     while (alive := list(filter(is_running, pids))) and time.monotonic() < deadline:
         time.sleep(0.02)
     return alive
@@ -235,3 +235,36 @@ def test_a_terminal_gets_a_progress_bar(bench):
     os.close(theirs)
     assert b"6/6" in os.read(ours, 65536)
     os.close(ours)
+
+
+@pytest.mark.parametrize("flags", [[], ["--worker"]], ids=["one-request", "worker"])
+def test_a_runner_that_is_killed_outright_leaves_no_backend_and_no_files(bench, flags):
+    pids, scratch = bench.folder / "pids", bench.folder / "scratch"
+    scratch.mkdir()
+    hang = spawn_sleeper(pids, "start_new_session=True, env={}") + "time.sleep(60)"
+    backend = f"env -i {bench.backend(hang)}"
+    argv = SCRIPTS / "ingot-conform", "--suite", bench.suite, "--case", "note", "--backend", backend
+    environment = {**os.environ, "TMPDIR": str(scratch)}
+    with subprocess.Popen([*argv, *flags], env=environment, start_new_session=True) as runner:
+        while runner.poll() is None and not (pids.exists() and pids.read_text()):
+            time.sleep(0.02)
+        with pids.open("a") as file:  # The watchdog too, which ends once its work is done.
+            print(*(child.pid for child in psutil.Process(runner.pid).children()), file=file)
+        os.killpg(runner.pid, signal.SIGKILL)
+    assert survivors(pids, seconds=30) == []
+    assert list(scratch.iterdir()) == []
+
+
+def test_runners_that_share_a_folder_to_keep_runs_in_take_turns(bench):
+    kept = bench.folder / "kept"
+    argv = SCRIPTS / "ingot-conform", "--suite", bench.suite, "--backend", "false", "--keep", kept
+    runners = [subprocess.Popen(argv) for _ in range(3)]
+    assert [runner.wait() for runner in runners] == [1, 1, 1]
+    assert len({tuple(sorted(os.listdir(case))) for case in kept.iterdir()}) == 1
+
+
+def test_keeping_does_not_write_through_a_link_that_the_backend_left(bench):
+    (mine := bench.folder / "mine").write_text("mine")
+    fault = f"os.unlink(path); os.symlink({str(mine)!r}, path)"
+    bench.judge("note", fault, "--keep", bench.folder / "kept")
+    assert mine.read_text() == "mine"

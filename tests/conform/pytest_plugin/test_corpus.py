@@ -109,3 +109,17 @@ def test_a_fault_in_the_setup_is_never_a_pass_or_an_xfail(runtime):
         assert "\n" not in ran.texts[f"test_{number}"]
     assert ran.texts["test_gone[known/fails]"] == "the backend `./gone` was not found"
     assert ran.texts["test_strict[people/gate]"].startswith("UNSUPPORTED people/gate")
+
+
+def test_a_case_that_stops_running_fails_and_a_new_cause_is_a_warning(runtime):
+    runtime.write(
+        "known.toml",
+        '[failures]\n"known/fails" = "why"\n[causes]\n"known/fails" = [{kind = "crash"}]\n'
+        "[unsupported]\n",
+    )
+    arguments = f"{BACKEND!r}, suite='suite', baseline='known.toml', unsupported='approvals'"
+    runtime.write("test_it.py", f"test = corpus({arguments}, cases=['people', 'known/fails'])")
+    ran = runtime.run()
+    assert ran.outcomes == {"test[people/gate]": "failure", "test[known/fails]": "xfailed"}
+    assert "people/gate: no longer runs" in ran.output
+    assert "known/fails is known to fail, but now for a new cause" in ran.output

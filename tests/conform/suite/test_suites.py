@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import sys
 
 import pytest
 from support import SAMPLES, command, conform, needs
@@ -85,6 +86,14 @@ def test_the_rerun_command_runs_that_case_again(bench):
     rerun = bench.judge("note", "files.clear()", "--compare", "fields")["rerun"]
     result = command(*shlex.split(rerun))
     assert (result.returncode, result.stdout.splitlines()[-1]) == (1, "1 case: 1 failed")
+
+
+def test_the_rerun_command_keeps_every_flag_that_bears_on_the_verdict(bench):
+    flags = "--worker --unsupported tools --unsupported approvals --strict --compare fields"
+    flags += " --timeout 12.3456789 --repeat 2"
+    rerun = bench.judge("gate", "", *flags.split())["rerun"]
+    assert flags in rerun
+    assert command(*shlex.split(rerun)).returncode == 1
 
 
 def test_keeping_leaves_the_request_the_output_and_a_script_that_reruns_it(bench):
@@ -212,3 +221,27 @@ def test_blessing_refuses_a_run_that_now_fails(bench):
     result = conform("bless", "--suite", bench.suite)
     assert (result.returncode, "change `outcome`" in result.stderr) == (2, True)
     assert golden.read_bytes() == before
+
+
+def test_an_add_that_runs_out_of_room_leaves_no_case(tmp_path):
+    files = SAMPLES / "logbook/Logbook.ir.json", SAMPLES / "logbook/cassette.json"
+    # Without -B, Python would leave its own cache half written.
+    cramped = "sh", "-c", 'ulimit -f 2; exec "$@"', "sh", sys.executable, "-B", "-m"
+    result = command(*cramped, "ingot_conform", "add", *files, "--suite", tmp_path)
+    assert (result.returncode, list((tmp_path / "cases").iterdir())) == (2, [])
+
+
+def test_blessing_refuses_a_failure_that_is_now_only_a_stale_cassette(tmp_path):
+    files = SAMPLES / "logbook/Logbook.ir.json", SAMPLES / "logbook/cassette-failed.json"
+    conform("add", *files, "--suite", tmp_path)
+    case = tmp_path / "cases/logbook"
+    for path, old, new, when_forced in (
+        (case / "agent.ir.json", "Rate ", "Score ", "change `failure-names`"),
+        (case / "case.toml", "Positive", "cassette", "1 golden(s) rewritten"),
+    ):
+        path.write_text(path.read_text().replace(old, new))
+        refused = conform("bless", "--suite", tmp_path)
+        assert (refused.returncode, "pass --failing" in refused.stderr) == (2, True)
+        forced = conform("bless", "--suite", tmp_path, "--failing")
+        assert when_forced in forced.stdout + forced.stderr
+    assert conform("--suite", tmp_path).returncode == 0
