@@ -152,6 +152,7 @@ class _Session:
                 keys=setup.keys,
                 record=flags.record,
                 has_store=setup.memory is not None,
+                no_tools=flags.no_tools,
                 say=say,
             )
         return LiveRun(

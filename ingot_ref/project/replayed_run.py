@@ -14,6 +14,7 @@ from ingot_ref.hosts.first_half import replay_first_half
 from ingot_ref.hosts.recording import Recorder
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.scripted import DenyAllTools
 from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.hosts.spending import unenforced
 from ingot_ref.interpreter import RunOptions, RunReport, run
@@ -33,10 +34,12 @@ class ReplayedRun(EventSink):
         keys: Redactor,
         record: Path | None,
         has_store: bool,
+        no_tools: bool = False,
         say: Callable[[str], None],
     ) -> None:
         self._ir, self._agents, self._cassette = ir, agents, cassette
         self._keys, self._has_store, self._say = keys, has_store, say
+        self._no_tools = no_tools
         self.cassette_file = CassetteFile(record, say) if record else None
         self._usage: dict[str, Usage] | None = None
         """By model, once the run has started. One that fails has no report to give it."""
@@ -51,7 +54,7 @@ class ReplayedRun(EventSink):
         options = self._after_first_half(options)
         replay = Replay(self._cassette, options.resume)
         options = msgspec.structs.replace(options, consultant=replay, allow_unenforced_scopes=True)
-        tools, options = self._keys.guard(replay, options)
+        tools, options = self._keys.guard(DenyAllTools() if self._no_tools else replay, options)
         hosts = FallbackWarnings(replay, tools, self._say)
         report = None
         try:

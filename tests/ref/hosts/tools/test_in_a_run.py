@@ -46,9 +46,10 @@ def test_a_recording_replays_with_no_server_and_no_tools_starts_none():
 
     Path("s.log").unlink()
     assert events_in(ingot_ref(*run, "--cassette", "c.json").stderr) == events_in(live.stderr)
-    without = ingot_ref(*run, "--no-tools")
-    assert without.returncode == 1
-    assert "at node `n0`: no host provides the tool `t`" in without.stderr
+    for flags in (), ("--cassette", "c.json"):
+        without = ingot_ref(*run, "--no-tools", *flags)
+        assert without.returncode == 1
+        assert "at node `n0`: no host provides the tool `t`" in without.stderr
     assert not Path("s.log").exists()
 
 
