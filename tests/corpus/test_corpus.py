@@ -52,7 +52,7 @@ def test_the_compiled_programs_are_current(tmp_path):
 
 
 def test_the_reference_passes_every_case():
-    result = conform("--worker", "--strict")
+    result = conform("--worker", "--strict", "--live")
     assert result.returncode == 0, result.stdout
 
 
@@ -69,6 +69,11 @@ def test_everything_that_is_set_aside_is_still_in_the_source():
 
 def test_every_clause_has_a_case_or_says_why_none_can_exist():
     assert {id_ for id_, clause in register().items() if not clause.untestable} == PINNED
+
+
+def test_a_clause_is_marked_live_if_only_live_cases_pin_it():
+    replayed = {clause for case in CASES for clause in case.manifest.clauses}
+    assert {id_ for id_, clause in register().items() if clause.live} == PINNED - replayed
 
 
 def test_the_register_draws_on_every_version_of_both_specs():

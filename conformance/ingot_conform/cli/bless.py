@@ -32,7 +32,7 @@ def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool, failing:
 
     A run that would end in another way than its case.toml says is never blessed.
     """
-    entries = select(find_cases(suite), globs)
+    entries = select(find_cases(suite, live=True), globs)
     changes = [change for entry in entries for change in _changes(entry, failing)]
     for folder, _, findings in changes:
         click.secho(printable(os.path.normpath(folder)), bold=True)

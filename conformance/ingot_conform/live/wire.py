@@ -76,6 +76,12 @@ def _script(run: Run, earlier: list[Request], requests: list[Request]) -> Script
     asked = of_kind(CompletionRequest, requests)
     rows = cassette.interactions[len(of_kind(CompletionRequest, earlier)) :]
     models = list(map(_model_ask, asked, rows))
+    is_rejected = (
+        r.types.mismatch(row.value, r.response_type) for r, row in zip(asked, rows, strict=False)
+    )
+    if any(a.budget.tokens is not None or a.budget.cost for a in agents) and any(is_rejected):
+        # Runtime 0.1 §8 allows a stricter limit.
+        raise CannotServe("a rejected answer is billed, and a runtime may stop for that")
     results = cassette.tool_calls[len(of_kind(ToolInvocation, earlier)) :]
     tools = list(map(_tool_ask, of_kind(ToolInvocation, requests), results))
     answers = cassette.consultations[len(of_kind(Question, earlier)) :]
