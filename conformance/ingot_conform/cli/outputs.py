@@ -10,7 +10,7 @@ import click
 
 from ingot_conform.cli import options
 from ingot_conform.errors import CannotJudge
-from ingot_conform.report.model import Report
+from ingot_conform.report.model import Report, with_blame
 from ingot_conform.report.views import terminal
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
@@ -52,6 +52,7 @@ def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
 
 def publish(*reports: Report, **forms: Any) -> None:
     """Print the reports, one for each backend, and write them to the files named in `forms`."""
+    reports = tuple(map(with_blame, reports))
     wanted, stdout_is_taken = _wanted(forms), False
     if len(reports) > 1 and (forms["as_json"] or "report" in wanted):
         names = ", ".join(f"`{report.backend}`" for report in reports)

@@ -60,7 +60,7 @@ def same_artifact(name: str, expected: bytes, actual: bytes, mode: Mode) -> bool
 
 
 def _about_a_file(kind: FindingKind, name: str, cause: str, message: str) -> Finding:
-    return Finding(cause, message, (), kind, Place(artifact=shown(name)), "artifacts.files")
+    return Finding(cause, message, (), kind, Place(artifact=shown(name)))
 
 
 def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
@@ -82,9 +82,14 @@ def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
         tuple(diff),
         "artifact-bytes" if ways else "artifact-value",
         Place(artifact=shown(name)),
-        json_differences.clause_of(ways, "artifacts.files") if ways else None,
+        _clause(name, ways) if ways and same_artifact(name, expected, actual, "spec") else None,
         ways,
     )
+
+
+def _clause(name: str, ways: tuple[str, ...]) -> str:
+    layout = "json.pretty" if name.endswith(".json") else "artifacts.files"
+    return json_differences.clause_of(ways, layout)
 
 
 def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[tuple[str, ...], str, str | None]:
@@ -107,6 +112,12 @@ def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[tuple[str, ...]
     except FormatError:
         return (), "text that is not JSON", None
     if difference := json_differences.value_difference(*values, "$"):
+        if jsonio.equal(*map(stated.value, values)):
+            return (
+                (),
+                "an integer for a float, or the reverse",
+                f"`{difference[0]}` {difference[2]}",
+            )
         return (), "another value", f"`{difference[0]}` {difference[2]}"
     ways = json_differences.byte_difference(expected, actual)
     return ways, f"the same value in different bytes: {', '.join(ways)}", None

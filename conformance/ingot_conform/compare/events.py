@@ -159,7 +159,8 @@ def _in_context(
                 diff.append(f"{mark} … and {len(part) - _MOST_DIFF_LINES} more")
     if len(left) != len(right) and left.stop < len(expected) and right.stop < len(actual):
         diff.append(f"  {shown(actual[right.stop])}")
-    place = replace(found.place, index=left.start + 1)
+    kind = _running(expected, left.start).get("kind")
+    place = replace(found.place, index=left.start + 1, node_kind=kind and shown(str(kind)))
     message = f"event {place.index}: {found.message}"
     return replace(found, message=message, diff=tuple(diff), place=place)
 
@@ -214,11 +215,14 @@ def _wrong_ending(expected: Stream, left: range, actual: Stream, right: range) -
 
 
 def _place(stream: Stream, index: int) -> str:
-    for earlier in range(index - 1, -1, -1):
-        fields = _fields(stream[earlier])
-        if fields.get("event") == "nodeStarted":
-            return shown(f" at node `{fields.get('node')}` ({fields.get('kind')})")
-    return ""
+    node = _running(stream, index)
+    return shown(f" at node `{node.get('node')}` ({node.get('kind')})") if node else ""
+
+
+def _running(stream: Stream, index: int) -> dict[str, Json]:
+    """The last `nodeStarted` before `index`."""
+    earlier = (stream[at] for at in range(index - 1, -1, -1))
+    return next((_fields(line) for line in earlier if _name(line) == "nodeStarted"), {})
 
 
 def _missing_or_surplus(
@@ -249,12 +253,28 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
     if difference := json_differences.value_difference(wanted_fields, got_fields):
         path, fault, detail = difference
         cause = f"`{_name(wanted)}{path}` {fault}"
-        return _about_a_field(wanted, path[1:], cause, f"{_label(wanted)}: `{path[1:]}` {detail}")
+        found = _about_a_field(wanted, path[1:], cause, f"{_label(wanted)}: `{path[1:]}` {detail}")
+        is_of_form = fault != "is wrong" and mode != "spec"
+        return replace(found, clause=_clause_of_form(path[1:], fault)) if is_of_form else found
     ways = json_differences.byte_difference(*(_comparable("bytes", line) for line in (wanted, got)))
     how = ", ".join(ways)
     detail = f"{_label(wanted)} has the same fields in different bytes: {how}"
     found = _about(wanted, "event-bytes", f"same fields, different bytes: {how}", detail)
-    return replace(found, clause=json_differences.clause_of(ways, "json.compact"), ways=ways)
+    clause = json_differences.clause_of(ways, "json.compact")
+    if clause == "json.key-order":  # An event holds no data, so these are its own keys.
+        clause = "events.usage" if list(wanted_fields) == list(got_fields) else "events.fields"
+    elif clause == "json.floats":
+        clause = "events.fields"
+    return replace(found, clause=clause, ways=ways)
+
+
+def _clause_of_form(field: str, fault: str) -> str | None:
+    """For a field that is missing or unexpected. Two are left out when they have no value."""
+    if field == "usage.cacheReadTokens" and fault == "is missing":
+        return None
+    if field == "choices":
+        return "consult.index"
+    return "events.usage" if field.startswith("usage.") else "events.fields"
 
 
 def _about_a_field(line: bytes, field: str, cause: str, detail: str) -> Finding:

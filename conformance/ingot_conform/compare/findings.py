@@ -44,6 +44,8 @@ class Place(Structure, frozen=True):
     event: str | None = None
     """The name of the event."""
     node: str | None = None
+    node_kind: str | None = None
+    """The kind of the node that was running."""
     field: str | None = None
     """A field of the event or the hand-back, such as `usage.inputTokens`, or a part of a digest."""
     artifact: str | None = None
@@ -65,7 +67,7 @@ class Finding(Structure, frozen=True):
     place: Place = Place()
     """Where the difference is."""
     clause: str | None = None
-    """The id of the clause that it offends, if that is known."""
+    """The id of the clause that it offends, if the difference alone shows that."""
     ways: tuple[str, ...] = ()
     """How one value is written differently, such as `key order`."""
 

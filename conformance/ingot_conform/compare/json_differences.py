@@ -1,12 +1,17 @@
 """Putting into words how two JSON texts differ: in value, or only in how they are written."""
 
+import json
 import re
+from contextlib import suppress
 
-from ingot_conform.compare.findings import shown
+from ingot_conform.compare import stated
+from ingot_conform.compare.findings import first_difference, shown
+from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]+|\S')
+_MOST_TRIES = 20
 _CLAUSES = {
     "string escapes": "json.escapes",
     "the text of a number": "json.floats",
@@ -15,7 +20,7 @@ _CLAUSES = {
 
 
 def clause_of(ways: tuple[str, ...], otherwise: str) -> str:
-    return _CLAUSES.get(ways[0], otherwise)
+    return next((_CLAUSES[way] for way in ways if way in _CLAUSES), otherwise)
 
 
 def value_difference(expected: Json, actual: Json, path: str = "") -> tuple[str, str, str] | None:
@@ -43,6 +48,26 @@ def _brief(value: Json) -> str:
     return shown(jsonio.compact(value), width=80)
 
 
+def respelling(expected: bytes, actual: bytes) -> tuple[str, ...]:
+    """How two texts differ if that is only in the spelling of the JSON that they are or hold."""
+    start = first_difference(expected, actual)
+    start = max(expected.rfind(space, 0, start) for space in (b" ", b"\n")) + 1
+    openings = [found.start() for found in re.finditer(rb"[\[{]", expected)]
+    for at in dict.fromkeys([0, start, *openings[:_MOST_TRIES]]):
+        with suppress(ValueError, FormatError, RecursionError):
+            wanted, got = _leading(expected[at:]), _leading(actual[at:])
+            values = stated.value(jsonio.parse(wanted)), stated.value(jsonio.parse(got))
+            if expected[:at] == actual[:at] and wanted != got and jsonio.equal(*values):
+                return byte_difference(wanted, got)
+    return ()
+
+
+def _leading(text: bytes) -> bytes:
+    """The JSON value with which `text` starts."""
+    decoded = text.decode()
+    return decoded[: json.JSONDecoder().raw_decode(decoded)[1]].encode()
+
+
 def byte_difference(expected: bytes, actual: bytes) -> tuple[str, ...]:
     """How two spellings of one value differ."""
     ways = []
@@ -60,6 +85,6 @@ def byte_difference(expected: bytes, actual: bytes) -> tuple[str, ...]:
         ways.append("string escapes")
     if any(not token.startswith(b'"') for token in respelt):
         ways.append("the text of a number")
-    if jsonio.as_given(jsonio.parse(expected)) != jsonio.as_given(jsonio.parse(actual)):
+    if len({jsonio.as_given(stated.value(jsonio.parse(one))) for one in (expected, actual)}) > 1:
         ways.append("key order")
     return tuple(ways) or ("a repeated key",)

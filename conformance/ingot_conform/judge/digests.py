@@ -2,10 +2,15 @@
 
 from itertools import zip_longest
 
+from msgspec.structs import replace
+
 from ingot_conform.backend.transcript import Hashed
+from ingot_conform.compare import json_differences
 from ingot_conform.compare.findings import Finding, Place, first_difference, shown, side_by_side
 from ingot_conform.suite.case import Case
-from ingot_ref.interpreter.protocols import Parts
+from ingot_ref.interpreter.protocols import CompletionRequest, Parts, Question, ToolInvocation
+
+_KINDS = {CompletionRequest: "llm.call", ToolInvocation: "tool.call", Question: "consult"}
 
 
 def compare_hashed(case: Case, run: int, reported: list[Hashed]) -> list[Finding]:
@@ -13,15 +18,18 @@ def compare_hashed(case: Case, run: int, reported: list[Hashed]) -> list[Finding
     from ingot_conform.oracle import reference  # Few runs need it, and it is slow to import.
 
     by_node: dict[str, dict[bytes, Parts]] = {}
+    kinds = {}
     for request in list(reference.play(case))[run].requests:
         parts = request.parts()
+        kinds[request.node] = _KINDS[type(request)]
         by_node.setdefault(request.node, {})[b"\0".join(data for _, data in parts)] = parts
     for hashed in reported:
         got = [part.encode() for part in hashed.parts]
         joined, candidates = b"\0".join(got), by_node.get(hashed.node, {})
         if candidates and joined not in candidates:
             nearest = max(candidates, key=lambda wanted: first_difference(wanted, joined))
-            return [_difference(hashed.node, candidates[nearest], got)]
+            found = _difference(hashed.node, candidates[nearest], got)
+            return [replace(found, place=replace(found.place, node_kind=kinds[hashed.node]))]
     return []
 
 
@@ -43,6 +51,10 @@ def _difference(node: str, wanted: Parts, got: list[bytes]) -> Finding:
         )
     owner = f" of `{shown(got[number - 2], width=40)}`" if label == "argument value" else ""
     message = f"{place}, the {label}{owner}, differs at byte {first_difference(expected, actual)}"
-    return Finding(
-        f"a digest has the wrong {label}", message, side_by_side(expected, actual), "digest", at
-    )
+    diff, ways = side_by_side(expected, actual), json_differences.respelling(expected, actual)
+    if not ways:
+        return Finding(f"a digest has the wrong {label}", message, diff, "digest", at)
+    how = f"the same value in different bytes: {', '.join(ways)}"
+    # In a prompt, the rule of the template may as well be the guilty one.
+    clause = json_differences.clause_of(ways, "json.compact") if owner else None
+    return Finding(f"a digest has {how}", f"{message}: {how}", diff, "digest", at, clause, ways)

@@ -58,9 +58,11 @@ def totals(report: Report) -> dict[str, str]:
         f"{basis} cases": ratio(case for case in report.cases if case.basis == basis)
         for basis in ("spec", "de-facto")
     }
-    standings = Counter(scores.standing(*pair) for pair in scores.by_clause(report.cases).items())
-    judged = standings["held"] + standings["broken"]
+    standings = Counter(report.clauses.values())
+    judged = standings["held"] + standings["broken"] + standings["blocked"]
     found["clauses held"] = f"{standings['held']}/{judged}" if judged else "-"
+    for name in ("broken", "blocked"):
+        found[f"clauses {name}"] = str(standings[name] or "-")
     return {name: score for name, score in found.items() if score != "-"}
 
 
@@ -79,6 +81,10 @@ def summary_table(reports: Sequence[Report]) -> Table:
     scored = [totals(report) for report in reports]
     names = list(dict.fromkeys(name for own in scored for name in own))
     table += [[name, *(own.get(name, "-") for own in scored)] for name in names]
+    table += [
+        [question, *(report.answers[question].answer for report in reports)]
+        for question in reports[0].answers
+    ]
     if any(report.compare != "bytes" for report in reports):
         table.append(["compared as", *(report.compare for report in reports)])
     if any(report.shard for report in reports):

@@ -1,10 +1,13 @@
 """The one report. Every output format is a view of it."""
 
-from collections.abc import Iterable
 from typing import Literal
+
+from msgspec.structs import replace
 
 from ingot_conform.compare.events import Mode
 from ingot_conform.judge.results import CaseResult
+from ingot_conform.report.answers import Answer, same_bytes, specs_kept
+from ingot_conform.report.scores import Standing, standings
 from ingot_ref.io.jsonio import Structure, always_written
 
 
@@ -14,7 +17,14 @@ class Report(Structure, frozen=True, kw_only=True):
     contract: Literal["0.1"] = always_written("0.1")
     backend: str
     cases: list[CaseResult]
-    report_version: Literal[1]
+    report_version: Literal[1, 2]
+    """Version 2 adds the two answers and `clauses`."""
+    specs_kept: Answer | None = None
+    """Whether the backend does what the specs state."""
+    same_bytes: Answer | None = None
+    """Whether its bytes are Ingot's."""
+    clauses: dict[str, Standing] = {}
+    """The standing of each clause. The broken ones come first, by their number of failures."""
     compare: Mode = always_written("bytes")
     strict: bool = False
     """Whether `unsupported` counts as a failure."""
@@ -30,6 +40,12 @@ class Report(Structure, frozen=True, kw_only=True):
     """How many chosen cases `--fail-fast` left out."""
 
     @property
+    def answers(self) -> dict[str, Answer]:
+        """By question."""
+        both = {"specs kept": self.specs_kept, "bytes are Ingot's": self.same_bytes}
+        return {question: answer for question, answer in both.items() if answer}
+
+    @property
     def failures(self) -> list[CaseResult]:
         """The cases that fall short and that no baseline excuses."""
         return [case for case in self.cases if case.falls_short(self.strict) and not case.known]
@@ -39,9 +55,18 @@ class Report(Structure, frozen=True, kw_only=True):
         return not self.failures and not self.stale
 
 
-def by_cause(cases: Iterable[CaseResult]) -> list[list[CaseResult]]:
-    """Cases grouped by the cause of their first finding, the most common first."""
-    groups: dict[str, list[CaseResult]] = {}
-    for case in cases:
-        groups.setdefault(case.cause, []).append(case)
-    return sorted(groups.values(), key=len, reverse=True)
+def with_blame(report: Report) -> Report:
+    """`report` with all that follows from its cases taken together: blame, standings, answers."""
+    cases = report.cases
+    if any(case.falls_short() for case in cases):
+        from ingot_conform.judge.blame import blame  # A green run does not pay for it.
+
+        cases = blame(cases)
+    return replace(
+        report,
+        report_version=2,
+        cases=cases,
+        clauses=standings(cases),
+        specs_kept=specs_kept(cases),
+        same_bytes=same_bytes(cases, report.compare),
+    )

@@ -1,13 +1,14 @@
 """How a backend did in all, by area and by clause."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias, get_args
 
 from ingot_conform.judge.results import CaseResult, Verdict
+from ingot_conform.report.groups import by_blame
 from ingot_conform.suite.clauses import register
 
-Standing: TypeAlias = Literal["held", "broken", "untested", "untestable"]
+Standing: TypeAlias = Literal["held", "broken", "blocked", "untested", "untestable"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
 
 Status: TypeAlias = Verdict | Literal["known"]
@@ -39,20 +40,28 @@ def by_area(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
 
 
 def by_clause(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
-    """Every clause of the register, with the cases that pin it."""
+    """Every clause of the register, with the cases that pin it or are traced to it."""
     clauses: dict[str, list[CaseResult]] = {clause: [] for clause in register()}
     for case in cases:
-        for clause in clauses.keys() & case.clauses:
+        for clause in clauses.keys() & {*case.clauses, *case.guilty}:
             clauses[clause].append(case)
     return clauses
 
 
-def standing(clause: str, cases: list[CaseResult]) -> Standing:
-    """One failing case breaks a clause. An unsupported one says nothing about it."""
-    if any(case.falls_short() for case in cases):
-        return "broken"
-    if any(case.passed for case in cases):
+def standings(cases: Sequence[CaseResult]) -> dict[str, Standing]:
+    """Of every clause. The broken ones come first, in the order of their groups."""
+    groups = by_blame(case for case in cases if case.guilty)
+    found: dict[str, Standing] = {group.clause: "broken" for group in groups if group.clause}
+    for clause, pinning in by_clause(cases).items():
+        found.setdefault(clause, _unbroken(clause, pinning))
+    return found
+
+
+def _unbroken(clause: str, pinning: list[CaseResult]) -> Standing:
+    if any(case.passed for case in pinning):
         return "held"
+    if any(case.falls_short() for case in pinning):
+        return "blocked"
     return "untestable" if register()[clause].untestable else "untested"
 
 

@@ -13,7 +13,11 @@ def test_the_shards_of_a_run_merge_into_the_report_of_the_whole(desk, suite):
         flags = "--suite", suite, "--shard", shard, "--label", "ours", "--report", f"{name}.json"
         assert conform(*flags, cwd=desk.folder).returncode == 0
     merged = desk.report("part-2.json", "part-*.json", "--report", "merged.json")
-    assert (merged.returncode, merged.stdout) == (0, "Checking ours\n\n2 cases: 2 passed\n")
+    assert (merged.returncode, merged.stdout) == (
+        0,
+        "Checking ours\n\nSpecs kept: yes (in 2 cases)\nBytes are Ingot's: yes (in 2 cases)\n"
+        "2 cases: 2 passed\n",
+    )
     assert desk.read("merged.json") == desk.read("whole.json")
 
 
@@ -77,7 +81,7 @@ def test_a_report_may_have_a_byte_order_mark_and_crlf(desk):
     ("old", "new", "cause"),
     [
         ("}]", "", "not valid JSON"),
-        ('"reportVersion": 1', '"reportVersion": 2', "reportVersion"),
+        ('"reportVersion": 1', '"reportVersion": 3', "reportVersion"),
         ('"verdict": "pass"', '"verdict": "great"', "$.cases[0].verdict"),
         ('"passed": true', '"passed": false', "`a` says both that it passed and not"),
     ],

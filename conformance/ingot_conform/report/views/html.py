@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, zip_longest
 from typing import TypeAlias
 from urllib.parse import urlencode
 
@@ -13,8 +13,9 @@ from markupsafe import Markup
 from ingot_conform.compare.findings import first_difference
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report import matrix, scores
-from ingot_conform.report.model import Report, by_cause
-from ingot_conform.suite.clauses import register
+from ingot_conform.report.groups import by_blame
+from ingot_conform.report.model import Report
+from ingot_conform.suite.clauses import cite, register
 from ingot_ref.io.text import printable
 
 OPENING = "<!DOCTYPE html>\n<!-- Written by ingot-conform. -->"
@@ -37,8 +38,12 @@ def render(reports: Sequence[Report]) -> str:
     # A browser hashes a script with its line endings made LF, as the loader gives them.
     style, script = (loader.get_source(environment, f"report.{e}")[0] for e in ("css", "js"))
     causes = [
-        by_cause(c for c in report.cases if c.falls_short(report.strict)) for report in reports
+        by_blame(c for c in report.cases if c.falls_short(report.strict)) for report in reports
     ]
+    titles: dict[str, list[str]] = {}
+    for group in chain.from_iterable(causes):
+        for case in group.cases:
+            titles.setdefault(case.case, []).append(printable(group.title))
     return environment.get_template("report.html").render(
         opening=Markup(OPENING),
         style=Markup(style),
@@ -52,7 +57,8 @@ def render(reports: Sequence[Report]) -> str:
         register=register(),
         matrix=matrix,
         scores=scores,
-        facets=lambda row: _facets(row, reports),
+        facets=lambda row: _facets(row, reports) | {"cause": titles.get(row.case.case, [])},
+        cite=cite,
         link=lambda **filters: "#" + urlencode({k: printable(v) for k, v in filters.items()}),
         side_by_side=_side_by_side,
     )
@@ -81,8 +87,7 @@ def _facets(row: matrix.Row, reports: Sequence[Report]) -> dict[str, list[str]]:
         "show": [name for name in holds if holds[name]] + [f"failing-{n}" for n in short],
         "area": [printable(row.case.area)],
         "basis": [row.case.basis or ""],
-        "clause": list(row.case.clauses),
-        "cause": [printable(case.cause) for case in short.values()],
+        "clause": [*row.case.clauses, *(id_ for case in short.values() for id_ in case.guilty)],
     }
 
 

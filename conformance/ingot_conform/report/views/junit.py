@@ -46,6 +46,8 @@ def _suite(root: Element, name: str, report: Report) -> Element:
     properties = SubElement(suite, "properties")
     for key, value in (("backend", report.backend), ("compare", report.compare)):
         SubElement(properties, "property", name=key, value=printable(value))
+    for question, answer in report.answers.items():
+        SubElement(properties, "property", name=question, value=str(answer))
     if report.shard:
         SubElement(properties, "property", name="shard", value="{}/{}".format(*report.shard))
     return suite

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from click import unstyle
 
-from ingot_conform.judge.results import CaseResult
 from ingot_conform.report import matrix
-from ingot_conform.report.model import Report, by_cause
+from ingot_conform.report.groups import Group, by_blame
+from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
 from ingot_ref.io.text import printable
 
@@ -64,19 +64,19 @@ def _faults(report: Report) -> Iterator[str]:
     yield f"### What to fix in {_code(report.backend)}"
     if report.stale:
         yield "The baseline is stale:\n\n" + _fenced([f"{n}: {w}" for n, w in report.stale.items()])
-    groups = by_cause(report.failures)
+    groups = by_blame(report.failures)
     for number, group in enumerate(groups[:_MOST_CAUSES]):
-        title = f"{len(group)} case(s): {_html_code(group[0].cause)}"
+        title = f"{len(group.cases)} case(s): {_html_code(group.title)}"
         yield _folded(title, _failure(group), is_open=number == 0)
-    if rest := [f"{len(group)} case(s): {group[0].cause}" for group in groups[_MOST_CAUSES:]]:
+    if rest := [f"{len(group.cases)} case(s): {group.title}" for group in groups[_MOST_CAUSES:]]:
         yield _folded(f"{len(rest)} more cause(s)", _fenced(rest))
     if report.mend:
         yield f"To bring the baseline up to date:\n\n{_fenced([report.mend])}"
 
 
-def _failure(group: list[CaseResult]) -> str:
+def _failure(group: Group) -> str:
     # A diff is coloured by the first character of each line.
-    lines = map(unstyle, terminal.failure(group))
+    lines = map(unstyle, terminal.group_of_failures(group))
     return _fenced([re.sub(r"^    ([-+]) ", r"\1     ", line) for line in lines], "diff")
 
 

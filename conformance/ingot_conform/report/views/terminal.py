@@ -9,8 +9,9 @@ from click import style
 from ingot_conform.compare.findings import Finding
 from ingot_conform.judge.results import VERDICTS, CaseResult
 from ingot_conform.report import scores
-from ingot_conform.report.model import Report, by_cause
-from ingot_conform.suite.clauses import register
+from ingot_conform.report.groups import Group, by_blame
+from ingot_conform.report.model import Report
+from ingot_conform.suite.clauses import cite, register
 from ingot_ref.io.text import counted, printable
 
 _MOST_CAUSES = 20
@@ -24,23 +25,43 @@ def render(report: Report, *, verbose: bool = False) -> str:
     blocks: list[Iterable[str]] = [[f"Checking {style(printable(report.backend), bold=True)}"]]
     if verbose:
         blocks.append(_verdict_line(case) for case in report.cases)
-    groups = [[case] for case in report.failures] if verbose else by_cause(report.failures)
-    blocks += map(failure, groups if verbose else groups[:_MOST_CAUSES])
-    if not verbose and len(groups) > _MOST_CAUSES:
+        blocks += (failure([case]) for case in report.failures)
+    groups = [] if verbose else by_blame(report.failures)
+    blocks += map(group_of_failures, groups[:_MOST_CAUSES])
+    if len(groups) > _MOST_CAUSES:
         blocks.append(_other_causes(groups[_MOST_CAUSES:]))
     blocks.append(_hints(report.failures))
-    blocks += [_areas(report), _clauses(report), _stale(report), [_summary(report)]]
+    blocks += [
+        _areas(report),
+        _clauses(report),
+        _stale(report),
+        [*_answers(report), _summary(report)],
+    ]
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
-def failure(group: Sequence[CaseResult]) -> Iterator[str]:
-    """Cases that fail for one cause, with the first of them in full."""
+def failure(cases: Sequence[CaseResult]) -> Iterator[str]:
+    """The first of `cases` with all that is wrong in it, and the names of the others."""
+    return _failure(cases, cases[0].guilty, cases[0].cause, cases[0].details)
+
+
+def group_of_failures(group: Group) -> Iterator[str]:
+    return _failure(
+        group.cases, [group.clause] if group.clause else [], group.cause, group.findings
+    )
+
+
+def _failure(
+    group: Sequence[CaseResult], guilty: Sequence[str], cause: str, found: Sequence[Finding]
+) -> Iterator[str]:
     case, *others = group
     heading = f"{style(case.verdict.upper(), fg='red', bold=True)} {printable(case.case)}"
-    yield heading + (f", and {len(others)} more: {printable(case.cause)}" if others else "")
+    yield heading + (f", and {len(others)} more: {printable(cause)}" if others else "")
     yield f"  {printable(case.what)}"
-    yield from (style(f"  rule: {printable(pin)}", dim=True) for pin in case.pins)
-    yield from (f"  {line}" for line in findings(case.details))
+    yield from (f"  rule: {printable(rule)}" for rule in cite(guilty))
+    if not (guilty and case.clauses):
+        yield from (style(f"  pins: {printable(pin)}", dim=True) for pin in case.pins)
+    yield from (f"  {line}" for line in findings(found))
     if case.backend_said:
         yield "  the backend said:"
         yield from (f"    {printable(line)}" for line in case.backend_said)
@@ -74,10 +95,10 @@ def _verdict_line(case: CaseResult) -> str:
     return f"{label} {printable(case.case)}" + (f" ({printable(why)})" if why else "")
 
 
-def _other_causes(groups: list[list[CaseResult]]) -> Iterator[str]:
+def _other_causes(groups: list[Group]) -> Iterator[str]:
     yield f"{len(groups)} more causes, which --verbose shows in full:"
     for group in groups:
-        yield f"  {_names(case.case for case in group)}: {printable(group[0].cause)}"
+        yield f"  {_names(case.case for case in group.cases)}: {printable(group.title)}"
 
 
 def _names(names: Iterable[str]) -> str:
@@ -108,14 +129,16 @@ def _ratio(cases: list[CaseResult]) -> str:
 
 def _clauses(report: Report) -> Iterator[str]:
     if any(case.clauses for case in report.cases):
-        pinned = scores.by_clause(report.cases)
-        standings = {clause: scores.standing(clause, cases) for clause, cases in pinned.items()}
+        standings = {id_: report.clauses[id_] for id_ in report.clauses if id_ in register()}
         for basis in ("spec", "de-facto"):
             counts = Counter(s for c, s in standings.items() if register()[c].basis == basis)
             shown = (f"{counts[name]} {name}" for name in scores.STANDINGS if counts[name])
             yield f"Clauses, {basis}: {', '.join(shown)}"
         if broken := [clause for clause, standing in standings.items() if standing == "broken"]:
             yield f"Broken: {_names(broken)}"
+        live = [id_ for id_ in standings if register()[id_].live and standings[id_] == "untested"]
+        if live and not any(case.area.startswith("live-") for case in report.cases):
+            yield f"Not tested: {counted(len(live), 'rule')} that only --live can test"
     unsupported = [case for case in report.cases if case.verdict == "unsupported"]
     if unsupported:
         needs = Counter(need for case in unsupported for need in case.lacks)
@@ -132,6 +155,11 @@ def _stale(report: Report) -> Iterator[str]:
         yield from (f"  {printable(n)}: {printable(why)}" for n, why in report.new_causes.items())
     if report.mend:
         yield f"To bring the baseline up to date: {printable(report.mend)}"
+
+
+def _answers(report: Report) -> Iterator[str]:
+    for question, answer in report.answers.items():
+        yield f"{question[0].upper()}{question[1:]}: {answer}"
 
 
 def _summary(report: Report) -> str:

@@ -1,0 +1,96 @@
+"""Which clauses a finding points at by what it shows, before any other case is looked at."""
+
+import re
+
+from ingot_conform.compare.findings import Finding
+from ingot_conform.judge.results import CaseResult
+
+_WAYS = {
+    "key order": ("json.key-order",),
+    "string escapes": ("json.escapes", "templates.rendering"),
+    "the text of a number": ("json.floats", "json.integers"),
+    "spacing": ("json.compact", "templates.json", "templates.rendering"),
+}
+_DIGESTS = {
+    "llm.call": ("digests.request-bytes", "digests.not-context"),
+    "tool.call": ("digests.invocation",),
+    "consult": ("digests.question-bytes",),
+}
+_FIELDS = {
+    "modelCall.model": ("events.defaults", "cassettes.recorded-value"),
+    "checkpoint.label": ("events.defaults",),
+    "approvalRequested.reason": ("events.defaults",),
+    "consultationAsked.index": ("consult.index",),
+    "consultationAsked.choices": ("consult.index",),
+    "consultationAnswered.index": ("consult.index",),
+    "modelCall.usage": ("events.usage", "cassettes.recorded-value"),
+    "runFinished.usage": ("events.usage", "budgets.cache-reads"),
+    "loopIteration.iteration": ("flow.loop-count",),
+    "mapIteration.index": ("flow.map-count",),
+    "mapIteration.total": ("flow.map-count",),
+    "fallbackTaken.because": ("fallback.event",),
+    "fallbackTaken.node": ("fallback.event",),
+    "verified.verifier": ("verify.outcome",),
+    "runStopped.label": ("resumption.event",),
+}
+_CONSEQUENCES = ("arm", "steps", "usage", "allowed", "answer")
+"""Fields whose values follow from what the run did. The others only describe a node."""
+
+_EVENTS = {
+    "fallbackTaken": ("fallback.event",),
+    "checkpoint": ("flow.checkpoint",),
+    "runStopped": ("resumption.event",),
+    "consultationAsked": ("consult.asked",),
+    "consultationAnswered": ("consult.asked",),
+    "loopIteration": ("flow.loop-bound", "flow.loop-guard"),
+    "mapIteration": ("flow.map",),
+}
+_MISMATCH = re.compile(r"cassette|digest|record(ed|ing)|replay|hash|stale", re.I)
+_WORDS = {r"\bsteps?\b": ("budgets.steps",), r"\btokens?\b": ("budgets.tokens",)}
+"""In a backend's own account of why it failed."""
+
+
+def of_finding(finding: Finding, case: CaseResult) -> tuple[str, ...]:
+    if finding.ways:
+        return tuple(clause for way in finding.ways for clause in _WAYS.get(way, ()))
+    if is_at_a_digest(finding, case):
+        return _DIGESTS.get(finding.place.node_kind or "", ())
+    match finding.kind:
+        case "event-field":
+            return _FIELDS.get(_field(finding), ())
+        case "missing-event" | "surplus-event":
+            return _EVENTS.get(finding.place.event or "", ())
+        case "missing-artifact" | "surplus-artifact":
+            return ("artifacts.files",)
+        case "fails-early":
+            return tuple(c for word in _WORDS if re.search(word, _said(case)) for c in _WORDS[word])
+    return ()
+
+
+def last_resort(finding: Finding) -> str | None:
+    """The de-facto clause that covers a difference which no spec speaks of."""
+    if finding.place.artifact:
+        return "artifacts.files"
+    return "events.fields" if finding.place.event else None
+
+
+def is_at_a_digest(finding: Finding, case: CaseResult) -> bool:
+    """Whether the backend refused a row of the cassette, for all that can be seen."""
+    at_a_call = finding.kind == "fails-early" and finding.place.node_kind in _DIGESTS
+    return finding.kind == "digest" or (at_a_call and _MISMATCH.search(_said(case)) is not None)
+
+
+def only_describes(finding: Finding) -> bool:
+    """Whether no mistake in what the run does could lead to this one."""
+    field = _field(finding).partition(".")[2]
+    is_the_way_taken = finding.place.event == "nodeStarted"
+    return finding.kind == "event-field" and field not in _CONSEQUENCES and not is_the_way_taken
+
+
+def _field(finding: Finding) -> str:
+    top = (finding.place.field or "").replace("[", ".").partition(".")[0]
+    return f"{finding.place.event}.{top}"
+
+
+def _said(case: CaseResult) -> str:
+    return "\n".join(case.backend_said).lower()

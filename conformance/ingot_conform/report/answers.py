@@ -1,0 +1,60 @@
+"""The two questions that every run answers, whichever of them sets its exit code."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.suite.clauses import register
+from ingot_ref.io.jsonio import Structure
+from ingot_ref.io.text import counted
+
+
+class Answer(Structure, frozen=True):
+    """What the cases that ran show about one question."""
+
+    answer: Literal["yes", "no", "not shown"]
+    detail: str
+    """On how many cases it rests, in words."""
+
+    def __str__(self) -> str:
+        return f"{self.answer} ({self.detail})"
+
+
+def specs_kept(cases: Sequence[CaseResult]) -> Answer:
+    judged = [c for c in cases if c.verdict != "unsupported" and c.basis != "de-facto"]
+    failing = [c for c in judged if c.against_specs or _breaks_a_spec(c)]
+    if breaking := [c for c in failing if _breaks_a_spec(c) or not c.guilty]:
+        return Answer("no", f"broken in {_some(breaking, judged)}")
+    if failing:
+        return Answer("not shown", f"a de-facto mistake blocks {_some(failing, judged)}")
+    if unknown := [c for c in judged if c.against_specs is None and not c.passed]:
+        return Answer("not shown", f"not compared in {_some(unknown, judged)}")
+    if not judged:
+        return Answer("not shown", "no case of theirs ran")
+    return Answer("yes", _all(judged, [c for c in cases if c.basis != "de-facto"]))
+
+
+def same_bytes(cases: Sequence[CaseResult], compare: str) -> Answer:
+    judged = [case for case in cases if case.verdict != "unsupported"]
+    if differing := [case for case in judged if case.same_bytes is False or not case.passed]:
+        return Answer("no", f"they differ in {_some(differing, judged)}")
+    if not judged:
+        return Answer("not shown", "no case ran")
+    if compare == "spec" and any(case.basis for case in judged):
+        return Answer("not shown", f"the same {_all(judged, cases)}, but no de-facto case ran")
+    if compare != "bytes" and not all(case.same_bytes for case in judged):
+        return Answer("not shown", f"only {compare} were compared")
+    return Answer("yes", _all(judged, cases))
+
+
+def _breaks_a_spec(case: CaseResult) -> bool:
+    return any(register()[id_].basis == "spec" for id_ in register().keys() & case.guilty)
+
+
+def _some(some: Sequence[CaseResult], judged: Sequence[CaseResult]) -> str:
+    return f"{len(some)} of {counted(len(judged), 'case')}"
+
+
+def _all(judged: Sequence[CaseResult], cases: Sequence[CaseResult]) -> str:
+    left_out = len(cases) - len(judged)
+    return f"in {counted(len(judged), 'case')}" + (f"; {left_out} unsupported" if left_out else "")
