@@ -208,6 +208,7 @@ class Recorder(EventSink):
 
     def cassette(self) -> Cassette:
         inputs = (self._options.resume or self._options).inputs
+        lost = (f"no row can hold its failed call at `{node}`" for node in self.provider.lost)
         return Cassette(
             cassette_version="0.3",
             agent=self._ir.agent,
@@ -215,7 +216,7 @@ class Recorder(EventSink):
             interactions=list(self.provider.rows),
             tool_calls=list(self.tools.rows),
             consultations=list(self.consultant.rows),
-            unfinished=self._unfinished,
+            unfinished=self._unfinished or next(lost, None),
         )
 
 

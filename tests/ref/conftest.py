@@ -1,5 +1,5 @@
 import pytest
-from ref.servers import ModelServer
+from ref.servers import KEY, ModelServer
 
 from ingot_ref.hosts import redaction
 from ingot_ref.hosts.models import attempts
@@ -25,3 +25,9 @@ def server(monkeypatch):
         for vendor in redaction.VARIABLES:
             monkeypatch.setenv(f"INGOT_{vendor.upper()}_BASE_URL", f"{server.url}/{vendor}")
         yield server
+
+
+@pytest.fixture
+def live(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    return server

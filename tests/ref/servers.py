@@ -104,7 +104,12 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.received.append(Received(self.path, headers, body))
-        response = self.server.script.pop(0) if self.server.script else refusal(418, "unscripted")
+        if self.server.reply:
+            response = self.server.reply(body["messages"][-1]["content"])
+        else:
+            response = (
+                self.server.script.pop(0) if self.server.script else refusal(418, "unscripted")
+            )
         self.close_connection = True
         if response is STALL:
             self.server.closing.wait()
@@ -142,6 +147,8 @@ class ModelServer(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = []
+        self.reply = None
+        """In place of the script: a function from an OpenAI prompt to its response."""
         self.received = []
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.005], daemon=True).start()

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 
+from ingot_ref.errors import Truncated
 from ingot_ref.events import Usage
 from ingot_ref.hosts.overlap.allowance import Allowance
 from ingot_ref.hosts.overlap.bodies import Body
@@ -17,7 +18,6 @@ from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
     ModelProvider,
-    Request,
     ToolHost,
     ToolInvocation,
 )
@@ -60,15 +60,19 @@ class Schedule:
             yield value
 
     def complete(self, request: CompletionRequest) -> Completion:
-        outcome = self._take(request)
-        answer: Completion = (
-            outcome.value() if outcome else self._provider.complete(request, lambda text: None)
-        )
+        outcome = self._take()
+        if outcome is None:
+            outcome = self._ask(request)
+        elif _is_too_long(outcome, request):
+            outcome = self._ask_again(request, outcome)
+        answer: Completion = outcome.value()
         return answer
 
     def call(self, invocation: ToolInvocation) -> Json:
-        outcome = self._take(invocation)
-        return outcome.value() if outcome else self._tools.call(invocation)
+        if outcome := self._take():
+            return outcome.value()
+        self._take_over()
+        return self._tools.call(invocation)
 
     def drain(self) -> None:
         self._may_start = False
@@ -89,47 +93,47 @@ class Schedule:
         outcomes = [*self._discarded, *(o for element in self._started for o in element.outcomes)]
         return [usage for outcome in outcomes for usage in billed_for(outcome.result).values()]
 
-    def _take(self, request: Request) -> Outcome | None:
-        """What the current element got for `request`, or `None` if the run must ask for itself."""
+    def _take(self) -> Outcome | None:
+        """The current element's next outcome, or `None` if it ended before it got that far."""
         while True:
             self._start_more()
-            if self._current >= len(self._started):
-                if not self._in_flight:
-                    break
-            elif (element := self._started[self._current]).outcomes:
-                if self._stands(element, request):
+            if self._current < len(self._started):
+                element = self._started[self._current]
+                if element.outcomes:
                     return element.outcomes.popleft()
-                self._discard(element)
-            elif element not in self._in_flight:
-                break
+                if element not in self._in_flight:
+                    return None
+            elif not self._in_flight:
+                return None
             self._receive()
+
+    def _take_over(self) -> None:
+        """Get ready for a call of the run's own."""
         self._may_start = False  # What the run spends from here on is not in the allowance.
         while len(self._in_flight) >= self._ceiling:
             self._receive()
         self._caller.element = self._current
-        return None
 
-    def _stands(self, element: Element, request: Request) -> bool:
-        """Whether the element's next outcome is one that `request` could have had.
+    def _ask(self, request: CompletionRequest) -> Outcome:
+        self._take_over()
+        return Outcome.of(request, lambda: self._provider.complete(request, lambda text: None))
 
-        It was asked before the elements ahead of it were charged, so perhaps under a higher
-        output ceiling. A longer answer is asked for again, unless a tool has acted on it.
-        """
-        outcome = element.outcomes[0]
-        asked = outcome.request
-        if isinstance(asked, CompletionRequest) and isinstance(request, CompletionRequest):
-            length = sum(usage.output_tokens for usage in billed_for(outcome.result).values())
-            if request.max_tokens < length <= asked.max_tokens:
-                return any(isinstance(o.request, ToolInvocation) for o in element.outcomes)
-        return True
-
-    def _discard(self, element: Element) -> None:
-        self._may_start = False
+    def _ask_again(self, request: CompletionRequest, first: Outcome) -> Outcome:
+        """Learn whether the run's own output ceiling cuts the answer off, as in sequence."""
+        element = self._started[self._current]
         element.cancel()
         while element in self._in_flight:
             self._receive()
+        has_acted = any(isinstance(o.request, ToolInvocation) for o in element.outcomes)
         self._discarded += element.outcomes
         element.outcomes.clear()
+
+        second = self._ask(request)
+        # The first answer is past the budget, so keeping it ends the run, and no tool acts twice.
+        is_usable = isinstance(second.result, Completion) and not has_acted
+        takes_second = is_usable or isinstance(second.result, Truncated)
+        self._discarded.append(first if takes_second else second)
+        return second if takes_second else first
 
     def _start_more(self) -> None:
         while self._may_start and len(self._started) < len(self._values) and self._has_room():
@@ -169,3 +173,10 @@ class Schedule:
             self._caller.element = element.index
             element.outcomes.append(Outcome.of(message, lambda: self._tools.call(message)))
             element.resume_with(element.outcomes[-1])
+
+
+def _is_too_long(outcome: Outcome, request: CompletionRequest) -> bool:
+    """Whether the answer needed the higher ceiling that it had before earlier ones were charged."""
+    assert isinstance(outcome.request, CompletionRequest)
+    length = sum(usage.output_tokens for usage in billed_for(outcome.result).values())
+    return request.max_tokens < length <= outcome.request.max_tokens

@@ -43,12 +43,6 @@ LIVE_LOGBOOK = ("run", LOGBOOK_IR, "--record", "tape.json")
 TIDES = ("-i", "topic=tides")
 
 
-@pytest.fixture
-def live(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    return server
-
-
 def ingot(source, *flags):
     """Ingot's own runtime, on a copy of the source, since it writes beside it."""
     shutil.copy(source / "main.ing", "main.ing")

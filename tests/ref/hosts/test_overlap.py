@@ -1,0 +1,296 @@
+import json
+import random
+import threading
+import time
+from collections import Counter
+
+import pytest
+from ref.agents import TOOL, document, emit, literal, ref
+
+from ingot_ref import (
+    CollectingSink,
+    Completion,
+    Overlap,
+    Price,
+    Recorder,
+    RunError,
+    RunOptions,
+    ScriptedAnswers,
+    ScriptedApprovals,
+    Usage,
+    errors,
+    parse_ir,
+)
+from ingot_ref.io import jsonio
+
+ECHO = TOOL | {"signature": {"params": [{"name": "of", "type": "json"}], "result": "string"}}
+
+
+class Flow:
+    """Builds the nodes of one agent. A region is a list of nodes, which may hold regions."""
+
+    def __init__(self):
+        self.nodes = []
+
+    def link(self, region):
+        first = None
+        for node in reversed(region):
+            inner = {key: self.link(node[key]) for key in ("body", "then", "else") if key in node}
+            self.nodes.append({**node, **inner, "id": f"n{len(self.nodes)}", "next": first})
+            first = self.nodes[-1]["id"]
+        return first
+
+
+def agent(*region, **fields):
+    flow = Flow()
+    entry = flow.link(region)
+    fields = {"tools": [ECHO], "policy": {"human": {"decision": "allow"}}, **fields}
+    return parse_ir(
+        json.dumps(document(*region, **fields) | {"entry": entry, "nodes": flow.nodes}).encode()
+    )
+
+
+def ask(about="item", binding="answer", type="string", **fields):
+    node = {"kind": "llm.call", "prompt": ref(about), "responseType": type}
+    return {**node, "binding": binding, **fields}
+
+
+def call(about="item", binding="answer", **fields):
+    args = [{"name": "of", "value": ref(about)}]
+    return {"kind": "tool.call", "tool": "mcp:leak", "args": args, "binding": binding, **fields}
+
+
+def delegate(about="item", binding="answer", **fields):
+    args = [{"name": "item", "value": ref(about)}]
+    return {"kind": "agent.call", "agent": "Callee", "args": args, "binding": binding, **fields}
+
+
+def fan_out(size, *body, binder="item", binding="rows"):
+    source = literal([f"{binder} {index}" for index in range(size)])
+    node = {"kind": "parallel", "mode": "map", "source": source, "binder": binder}
+    return {**node, "body": body, "binding": binding}
+
+
+def callee(*region, **fields):
+    return {"Callee": agent(*region, emit(), agent="Callee", inputs={"item": "json"}, **fields)}
+
+
+class Hosts:
+    """A model and a tool that answer by `reply`, and count what is open at once."""
+
+    name, streams, concurrent = "hosts", True, True
+
+    def __init__(self, reply=lambda request: "fine"):
+        self._reply, self._lock = reply, threading.Lock()
+        self._open = 0
+        self.peak, self.asked, self.threads = 0, [], Counter()
+
+    def complete(self, request, on_delta):
+        on_delta("live")
+        value = self._attempt(request, "model")
+        return value if isinstance(value, Completion) else Completion(value, Usage(10, 5), "m")
+
+    def provides(self, tool):
+        return True
+
+    def call(self, invocation):
+        return self._attempt(invocation, "tool")
+
+    def _attempt(self, request, kind):
+        with self._lock:
+            self._open += 1
+            self.peak = max(self.peak, self._open)
+            self.asked.append(request)
+            self.threads[kind, threading.current_thread() is threading.main_thread()] += 1
+        try:
+            return self._reply(request)
+        finally:
+            with self._lock:
+                self._open -= 1
+
+
+def play(ir, hosts, ceiling=4, agents=None, **options):
+    """All that a run leaves: its events, its report or failure, and its cassette."""
+    sink = CollectingSink()
+    recorder = Recorder(
+        ir, provider=hosts, tools=hosts, options=RunOptions(**options), max_concurrency=ceiling
+    )
+    try:
+        ending = recorder.run(agents=agents, sink=sink)
+    except RunError as error:
+        ending = type(error), str(error)
+    return sink.jsonl(), ending, jsonio.document(recorder.cassette())
+
+
+def generated_region(rng, names, depth, may_delegate=True):
+    region, names = [], list(names)
+    for _ in range(rng.randint(1, 3)):
+        name, about = f"v{rng.randrange(10**6)}", rng.choice(names[-2:])
+        if rng.random() < 0.04:
+            name = "outer"  # The next element reads what this one leaves.
+        fallback = {"fallback": literal("none")} if rng.random() < 0.7 else {}
+        inner = generated_region(rng, names, depth - 1, may_delegate) if depth else None
+        kind = rng.choice("aaatd" + "blp" * bool(depth))
+        if kind == "b":
+            region += [ask(about, f"{name}?", "bool", fallback=literal(False))]
+            region += [{"kind": "branch", "condition": ref(f"{name}?"), "then": inner}]
+        elif kind == "l":
+            region += [{"kind": "loop", "maxIterations": 2, "body": inner}]
+        elif kind == "p":
+            region += [fan_out(3, *inner, binder=f"{name}s", binding=f"{name}!")]
+        node = {"t": call, "d": delegate if may_delegate else ask}.get(kind, ask)
+        region.append(node(about, name, **fallback))
+        names.append(name)
+    return region
+
+
+def seeded_reply(seed, delay):
+    """A server whose answers depend on the request alone, and that keeps to the output ceiling."""
+
+    def reply(request):
+        rng = random.Random(f"{seed} {request.digest()}")
+        time.sleep(delay * rng.random() ** 3)
+        luck, length = rng.random(), rng.choice([5, 5, 20, 90])
+        if not hasattr(request, "prompt"):
+            if luck < 0.05:
+                raise errors.ToolError(f"failed at {luck}")
+            return f"result {luck}"
+        if luck < 0.04:
+            raise errors.Unreachable(f"down at {luck}")
+        if length > request.max_tokens:
+            raise errors.Truncated("cut off")
+        value = luck < 0.5 if request.response_type == "bool" or luck > 0.98 else f"answer {luck}"
+        return Completion(value, Usage(10, length), "m")
+
+    return reply
+
+
+def test_generated_programs_give_the_same_bytes_under_any_ceiling():
+    endings, overlapped = Counter(), 0
+    for seed in range(120):
+        rng = random.Random(seed)
+        budget = rng.choice(
+            [
+                {},
+                {"steps": rng.randint(2, 30)},
+                {"tokens": rng.randint(50, 900)},
+                {"cost": {"amount": f"0.00{rng.randint(1, 9)}", "currency": "usd"}},
+            ]
+        )
+        body = generated_region(rng, ["outer", "item"], depth=1)
+        first = ask(binding="outer", prompt=literal("First?"), fallback=literal("none"))
+        ir = agent(first, fan_out(rng.randint(2, 7), *body), emit("rows"), budget=budget)
+        inner = generated_region(rng, ["item"], depth=rng.randint(0, 1), may_delegate=False)
+        agents = callee(*inner, ask(), budget=rng.choice([{}, {"steps": 9}, {"tokens": 150}]))
+        setting = {"agents": agents, "prices": [Price("m", "3", "15", "usd")]}
+
+        alone = Hosts(seeded_reply(seed, 0))
+        expected = play(ir, alone, 1, **setting)
+        ceiling, hosts = rng.randint(2, 6), Hosts(seeded_reply(seed, 0.002))
+        assert play(ir, hosts, ceiling, **setting) == expected, seed
+        assert hosts.peak <= ceiling, seed
+        assert not hosts.threads["tool", False], seed
+        assert len(hosts.asked) <= budget.get("steps", 1000) or b"agentCall" in expected[0], seed
+        if type(expected[1]) is not tuple:
+            tool_calls = [each.threads["tool", True] for each in (hosts, alone)]
+            assert tool_calls[0] == tool_calls[1], seed
+        endings[expected[1][0] if type(expected[1]) is tuple else None] += 1
+        overlapped += bool(hosts.threads["model", False])
+    assert overlapped > 60
+    assert min(endings[end] for end in (None, errors.BudgetExceeded, errors.ProviderFailed)) > 5
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        [ask()],
+        [call(binding="page"), ask("page")],
+        [delegate()],
+        [fan_out(3, ask(), binder="part")],
+    ],
+    ids=["ask", "tool-then-ask", "callee", "nested"],
+)
+def test_the_ceiling_is_reached_and_no_text_is_shown(body):
+    together = threading.Barrier(3, timeout=30)
+
+    def reply(request):
+        if hasattr(request, "prompt"):
+            together.wait()
+        return "fine"
+
+    class Watcher(CollectingSink):
+        def delta(self, node, text):
+            raise AssertionError(text)
+
+    hosts = Hosts(reply)
+    Overlap(hosts, hosts, 3).run(agent(fan_out(6, *body)), agents=callee(ask()), sink=Watcher())
+    assert hosts.peak == 3
+
+
+def test_the_first_failure_by_index_is_reported_and_elements_in_flight_finish():
+    has_failed = threading.Event()
+
+    def reply(request):
+        if request.prompt == "item 2":
+            has_failed.set()
+            raise errors.Unreachable("early")
+        assert has_failed.wait(30)
+        if request.prompt == "item 1":
+            raise errors.Unreachable("late")
+        return f"after {request.prompt}"
+
+    hosts = Hosts(reply)
+    _, ending, _ = play(agent(fan_out(4, ask(binding="first"), ask("first"))), hosts)
+    assert ending[1].endswith("late")
+    assert "after item 3" in [request.prompt for request in hosts.asked]
+
+
+@pytest.mark.parametrize("limit", range(9))
+@pytest.mark.parametrize("body", [[ask()], [call(), ask()], [ask(), call(), call()], [delegate()]])
+def test_no_call_starts_that_the_step_limit_rules_out(body, limit):
+    made = []
+    for ceiling in (1, 4):
+        hosts = Hosts()
+        play(agent(fan_out(9, *body)), hosts, ceiling, callee(call(), ask()), max_steps=limit)
+        made.append(Counter(request.digest() for request in hosts.asked))
+    assert made[0] == made[1]
+
+
+def test_a_slow_first_element_lets_no_others_spend_far_past_the_budget():
+    def reply(request):
+        time.sleep(0.2 if request.prompt == "item 0" else 0)
+        return "fine"
+
+    hosts = Hosts(reply)
+    play(agent(fan_out(200, ask()), budget={"tokens": 150}), hosts)
+    assert len(hosts.asked) == 11
+
+
+GATE = {"kind": "approval", "effects": []}
+QUESTION = {"kind": "consult", "prompt": ref("item"), "binding": "said"}
+WRITE = {"kind": "state.write", "field": "last", "value": ref("item")}
+
+
+@pytest.mark.parametrize(
+    ("body", "inner", "concurrent"),
+    [
+        ([GATE, ask()], [ask()], True),
+        ([QUESTION, ask()], [ask()], True),
+        ([WRITE, ask()], [ask()], True),
+        ([delegate()], [QUESTION, ask()], True),
+        ([delegate()], [GATE, ask()], True),
+        ([ask()], [ask()], False),
+    ],
+    ids=["gate", "question", "write", "callee-asks", "callee-gate", "provider"],
+)
+def test_what_there_is_only_one_of_keeps_every_call_on_the_runs_thread(body, inner, concurrent):
+    hosts = Hosts()
+    hosts.concurrent = concurrent
+    people = {"approvals": ScriptedApprovals(otherwise=True), "consultant": ScriptedAnswers("abcd")}
+    play(agent(fan_out(4, *body)), hosts, agents=callee(*inner), **people)
+    assert hosts.threads == {("model", True): 4}
+
+
+def test_a_providers_own_bug_is_raised_in_the_run():
+    with pytest.raises(ZeroDivisionError):
+        Overlap(Hosts(lambda request: 1 / 0)).run(agent(fan_out(3, ask())))
