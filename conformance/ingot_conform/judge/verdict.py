@@ -63,7 +63,7 @@ def _findings(
     elif not events:
         return [silence(seen)]
     else:
-        findings = min((compare_events(stream, events, mode) for stream in allowed), key=len)
+        findings = min((compare_events(stream, events, mode) for stream in allowed), key=_distance)
         if not run.golden.events and _events_named("runStarted", events[:1]):
             cause = "the run starts where it should be refused"
             findings = [
@@ -79,6 +79,11 @@ def _findings(
     else:
         findings += _artifacts_of_unfinished(run.golden.events, seen, run.golden.outputs, mode)
     return findings + (_failure_text(run, seen) if failed else []) + _hand_back(run, seen, mode)
+
+
+def _distance(findings: list[Finding]) -> tuple[int, int]:
+    """A difference of form, which names its clause, says little of which choice was made."""
+    return sum(finding.clause is None for finding in findings), len(findings)
 
 
 def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
@@ -216,8 +221,10 @@ def _declined(run: Run, seen: Observation, mode: Mode) -> set[str]:
     said = {note.unsupported for note in seen.transcript.notes}
     if declined := {feature for feature in choices.features_used(run) if feature in said}:
         return declined
+    events = seen.transcript.events
     return {
         feature
         for feature, way in choices.rightful_refusals(run)
-        if same_events(way, seen.transcript.events, mode)
+        # Without the lengths, under `spec` a run that failed at its first node would look the same.
+        if len(way) == len(events) and same_events(way, events, mode)
     }

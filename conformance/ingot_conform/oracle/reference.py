@@ -39,6 +39,8 @@ class Played(msgspec.Struct, frozen=True):
     """All that it asked of the cassette, in order."""
     left_over: str | None
     """The rows that it did not play, in words."""
+    unpriced: tuple[str, ...] = ()
+    """The models that kept a cost budget from being enforced."""
 
 
 def play(case: Case) -> Iterator[Played]:
@@ -56,7 +58,8 @@ def play(case: Case) -> Iterator[Played]:
         except errors.IngotError as failure:
             error = failure
         runs.append(_as_golden(run, sink, report))
-        yield Played(runs[-1], error, requests, replay.left_over() if replay else None)
+        unpriced = tuple(report.unpriced) if report else ()
+        yield Played(runs[-1], error, requests, replay.left_over() if replay else None, unpriced)
 
 
 def bless(case: Case) -> Case:
