@@ -88,6 +88,7 @@ def _script(run: Run, earlier: list[Request], requests: list[Request]) -> Script
     script = replace(bare_script(run), models=tuple(models), tools=tuple(tools))
     if "parallel" in kinds(agents):
         _refuse_look_alikes(models, tools)
+        script = replace(script, max_concurrency=4)  # So that a runtime which can overlap does.
     if "consult" in kinds(agents):
         script = replace(script, people=person_asks(run, of_kind(Question, requests), answers))
     return with_open_counts(script) if script.allows_surplus else script

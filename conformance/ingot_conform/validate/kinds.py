@@ -28,6 +28,8 @@ _JSON_SIGNATURES: _Signatures = {
     "memory": ("ingotSnapshot", {"agent", "shape", "fields"}),
     "request": ("conformance", {"artifact", "cassette", "outDir"}),
     "report": ("reportVersion", {"contract", "backend", "cases", "compare"}),
+    "script": ("scriptVersion", {"scriptVersion", "dialect", "models", "servers", "people"}),
+    "traffic": ("trafficVersion", {"trafficVersion", "exchanges"}),
     "hand-back": ("unpriced", {"unpriced", "memory"}),
 }
 _TOML_SIGNATURES: _Signatures = {"case": ("what", {"outcome", "pins"})}

@@ -72,7 +72,10 @@ def specimens():
         ("note", {"hashed": {"node": "n0", "parts": ["n0"]}}),
         ("case", tomllib.loads(CASE)),
         ("case-extra", {"basis": "spec", "clauses": ["flow.empty"]}),
-        ("script", {"models": [{"prompt": "Why?", "replies": [{"text": "So."}]}]}),
+        (
+            "script",
+            {"scriptVersion": 1, "models": [{"prompt": "Why?", "replies": [{"text": "So."}]}]},
+        ),
         ("traffic", {"trafficVersion": 1, "exchanges": [{"party": "model", "method": "POST"}]}),
         ("inputs", {"topic": "tides"}),
         ("baseline", {"failures": {"flow/empty": "Not yet."}}),

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ingot_conform.backend import keys
 from ingot_conform.live.checks import files
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences
@@ -37,7 +39,8 @@ def offences(evidence: Evidence) -> Offences:
 
 
 def _for(exchanges: list[Exchange], call: int | None) -> list[Exchange]:
-    return [exchange for exchange in exchanges if exchange.call == call]
+    """The reply has no bearing on what is wrong with a request, so it is not shown."""
+    return [replace(exchange, reply="") for exchange in exchanges if exchange.call == call]
 
 
 def _of_the_best(evidence: Evidence, by_request: list[Offences]) -> Offences:

@@ -10,8 +10,9 @@ from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Script
 from ingot_conform.suite.case import Case, Run
 from ingot_ref.io import jsonio
+from ingot_ref.io.text import printable
 
-_WIDTH = 600
+_WIDTH, _END = 600, 300
 
 
 class Evidence(msgspec.Struct, frozen=True, kw_only=True):
@@ -81,4 +82,4 @@ def described(exchange: Exchange) -> Iterator[str]:
     request = " ".join(filter(None, (exchange.method, exchange.path, body)))
     yield f"  {exchange.server or exchange.party} received: {shown(request, width=_WIDTH)}"
     if reply := exchange.reply.strip():  # What goes wrong in a stream is at its end.
-        yield f"  and replied: {shown(reply, max(len(reply) - 200, 0), 300)}"
+        yield f"  and replied: {'…' if len(reply) > _END else ''}{printable(reply[-_END:])}"
