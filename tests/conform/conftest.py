@@ -42,7 +42,7 @@ CASES = {
 SCRIPT = """\
 import json, os, signal, subprocess, sys, time
 stderr = sys.stderr.buffer
-HELLO = "probe", [b'{{"event":"runStarted"}}\\n{{"event":"runFinished"}}\\n'], {{}}, 0
+HELLO = "probe", [b'{{"event":"runStarted"}}\\n', b'{{"event":"runFinished"}}\\n'], {{}}, 0
 def serve(path):
     request = json.load(open(path, encoding="utf-8"))
     key = open(request["artifact"], "rb").read() + json.dumps(request["inputs"]).encode()

@@ -214,8 +214,8 @@ def test_a_backend_that_cannot_start_is_reported_once_and_passes_no_refusal(benc
     output = bench.run(
         "import no_such_module",
     ).stdout
-    assert output.splitlines()[-1] == "7 cases: 7 failed"
-    assert output.count("FAIL") == 1
+    assert output.splitlines()[-1] == "7 cases: 7 crashed"
+    assert output.count("CRASH") == 1
     assert "ModuleNotFoundError: No module named 'no_such_module'" in output
 
 
