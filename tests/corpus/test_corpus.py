@@ -12,6 +12,7 @@ from support import ROOT, command, conform, needs
 
 from corpus import generate, semantics
 from corpus.parts import PROGRAMS
+from ingot_conform.oracle.choices import features_used
 from ingot_conform.report.baseline import load_baseline
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
@@ -74,6 +75,25 @@ def test_every_clause_has_a_case_or_says_why_none_can_exist():
 def test_a_clause_is_marked_live_if_only_live_cases_pin_it():
     replayed = {clause for case in CASES for clause in case.manifest.clauses}
     assert {id_ for id_, clause in register().items() if clause.live} == PINNED - replayed
+
+
+def test_every_clause_that_a_replay_can_show_is_what_some_case_is_about():
+    pinned = {clause for case in CASES for clause in case.manifest.clauses}
+    assert {case.manifest.clauses[0] for case in CASES} == pinned
+
+
+def test_each_rule_that_a_self_call_pins_is_also_pinned_without_one():
+    def calls_itself(case):
+        return any("self-calls" in features_used(run) for run in case.runs)
+
+    spec = [case for case in CASES if case.manifest.basis == "spec"]
+    needed = {case.manifest.clauses[0] for case in spec if calls_itself(case)}
+    assert needed <= {case.manifest.clauses[0] for case in spec if case.runs[0].agents}
+
+
+def test_the_reference_passes_the_cases_that_no_spec_settles():
+    result = conform("--worker", "--strict", "--suite", ROOT / generate.UNSPECIFIED)
+    assert result.returncode == 0, result.stdout
 
 
 def test_the_register_draws_on_every_version_of_both_specs():

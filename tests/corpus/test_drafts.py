@@ -54,5 +54,7 @@ def test_a_finished_run_may_leave_no_row_unused():
 def test_the_basis_follows_from_the_clauses_which_must_exist():
     assert built(GOOD.finishes(1)).manifest.basis == "spec"
     assert built(GOOD.finishes(1), "json.pretty").manifest.basis == "de-facto"
+    with pytest.raises(FaultyCase, match="must name one first"):
+        case("model.call", "json.pretty")(lambda: GOOD.finishes(1)).build()
     with pytest.raises(FaultyCase, match="no such clause: model"):
         built(GOOD.finishes(1), "model")

@@ -13,11 +13,11 @@ from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
 from ingot_conform.fuzz import presentation
 from ingot_conform.fuzz.jobs import Target
+from ingot_conform.fuzz.programs.sketch import Avoided
+from ingot_conform.fuzz.saving import SavedFindings
 from ingot_conform.fuzz.search import Search
 from ingot_conform.report.rerun import rerun_command
-from ingot_conform.suite import layout
 from ingot_conform.suite.selection import CASES
-from ingot_ref.io import files
 from ingot_ref.io.text import counted, printable
 
 _SECONDS_TO_START_AND_END = 0.8
@@ -38,6 +38,9 @@ _SECONDS_TO_START_AND_END = 0.8
     "--seed", type=int, metavar="N", help="Gives the same programs. By default, a new one."
 )
 @click.option("--save", metavar="DIR", help="Add each finding to this suite, as a case.")
+@click.option(
+    "--avoid-ingot-faults", is_flag=True, help="Leave out what Ingot 0.9.0 is known to get wrong."
+)
 @options.compare
 @click.pass_context
 def command(
@@ -51,6 +54,7 @@ def command(
     programs: int | None,
     seed: int | None,
     save: str | None,
+    avoid_ingot_faults: bool,
     compare: Mode,
 ) -> None:
     """Try generated programs on a backend, and shrink each fault that they find to a case.
@@ -59,13 +63,12 @@ def command(
 
     Exits 0 if nothing was found, 1 if something was, and 2 if the backend could not be judged.
     """
-    if save is not None:
-        with files.naming(save):
-            os.makedirs(os.path.join(save, CASES), exist_ok=True)
+    saved = None if save is None else SavedFindings(save)
+    avoided = Avoided(ingot_faults=avoid_ingot_faults, de_facto=compare == "spec")
     seed = random.randrange(10**6) if seed is None else seed
     has_timeout = context.get_parameter_source("timeout") is not click.core.ParameterSource.DEFAULT
     search = Search(
-        Target(command_line, worker, timeout, unsupported, compare, seed),
+        Target(command_line, worker, timeout, unsupported, compare, seed, avoided),
         seconds=seconds - min(_SECONDS_TO_START_AND_END, seconds / 4),
         programs=programs,
         adapts_timeout=not has_timeout,
@@ -74,39 +77,43 @@ def command(
     click.echo(f"Fuzzing {name} with seed {seed}, for up to {seconds:g} seconds")
     started = time.monotonic()
     try:
-        _run_with_progress(search, jobs, seconds)
+        _run_with_progress(search, jobs, seconds, saved)
     except KeyboardInterrupt:
         if not search.faults:
             raise
         click.echo("interrupted", err=True)
     finally:
-        _publish(search, save)
+        _publish(search, save, saved)
     if not search.tried:
         raise CannotJudge("the backend ran no program in the time given; raise --seconds")
     click.echo("\n" + "\n".join(_summary(search, time.monotonic() - started, save)))
     sys.exit(1 if search.faults else 0)
 
 
-def _run_with_progress(search: Search, jobs: int, seconds: float) -> None:
+def _run_with_progress(
+    search: Search, jobs: int, seconds: float, saved: SavedFindings | None
+) -> None:
     last = time.monotonic()
     with options.progress(seconds) as advance:
 
         def tick() -> None:
             nonlocal last
             previous, last = last, time.monotonic()
+            if saved:
+                saved.update(search.faults)
             found = counted(len(search.faults), "finding")
             advance(last - previous, f"seconds, {counted(search.tried, 'program')}, {found}")
 
         search.run(jobs, tick)
 
 
-def _publish(search: Search, save: str | None) -> None:
+def _publish(search: Search, save: str | None, saved: SavedFindings | None) -> None:
     target = search.target
     faults = sorted(search.faults, key=lambda fault: fault.leads[0].failure.size)
     cases = list(map(presentation.case_of, faults))
     try:
-        for case in cases if save is not None else ():
-            layout.write_files(os.path.join(save or "", CASES, case.name), layout.case_files(case))
+        if saved:
+            saved.update(faults)
     finally:  # A full disk must not cost the findings.
         for fault, case in zip(faults, cases, strict=True):
             rerun = save and rerun_command(

@@ -7,4 +7,5 @@ search.py        dividing the time between searching and shrinking
 shrinking/       removing and simplifying parts for as long as the failure stays
 faults.py        which failures are the same bug
 presentation.py  a bug as a named case, and as text
+saving.py        those cases on disk, as they are found
 """

@@ -23,7 +23,7 @@ from ingot_conform.fuzz.faults import FailedProgram, Traits
 from ingot_conform.fuzz.programs.assemble import Generated, assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
 from ingot_conform.fuzz.programs.generate import numbered
-from ingot_conform.fuzz.programs.sketch import Sketch
+from ingot_conform.fuzz.programs.sketch import NOTHING, Avoided, Sketch
 from ingot_conform.fuzz.programs.traits import traits_of
 from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.trial import try_case
@@ -44,6 +44,7 @@ class Target(msgspec.Struct, frozen=True):
     unsupported: tuple[str, ...]
     compare: Mode
     seed: int
+    avoided: Avoided = NOTHING
     extensions: frozenset[str] = frozenset()
 
     def backend(self) -> Backend:
@@ -160,7 +161,7 @@ def _perform(target: Target, backend: Backend, task: _Task) -> Outcome:
             is_wanted = is_fair(program)
         case _Numbered(number, unless):
             program, backend.timeout = (
-                numbered(target.seed, number, target.extensions),
+                numbered(target.seed, number, target.extensions, target.avoided),
                 target.timeout,
             )
             is_wanted = not unless or not any(map(traits_of(program).issuperset, unless))

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from ingot_conform.fuzz.programs.generate import program
 from ingot_conform.fuzz.programs.randomness import RandomSource
+from ingot_conform.fuzz.programs.sketch import Avoided
 from ingot_conform.suite.case import Case, Run
 from ingot_ref.formats.contract import Extension
 
@@ -23,23 +24,38 @@ __all__ = ["cases", "runs"]
 
 @st.composite
 def cases(
-    draw: st.DrawFn, extensions: Collection[Extension] = (), *, missing_outputs: bool = False
+    draw: st.DrawFn,
+    extensions: Collection[Extension] = (),
+    *,
+    avoid_ingot_faults: bool = False,
+    specs_only: bool = False,
+    missing_outputs: bool | None = None,
 ) -> Case:
-    """Cases that any correct runtime passes, if it has contract 0.1 and these `extensions`.
+    """Cases that the reference passes, for a runtime with contract 0.1 and these `extensions`.
 
-    The goldens are what the reference does. With `resumption`, a case may have a second run. With
-    `missing_outputs`, a few runs end without a declared output, which Ingot 0.9.0 gets wrong.
+    With `resumption`, a case may have a second run. `avoid_ingot_faults` leaves out what Ingot
+    0.9.0 gets wrong, and `specs_only` what is de facto. `missing_outputs` decides apart whether a
+    few runs end without a declared output, which is one of those faults.
     """
     rng = RandomSource(lambda bound: draw(_below(bound)))
-    return program(rng, extensions, missing_outputs=missing_outputs).case
+    avoided = Avoided(ingot_faults=avoid_ingot_faults, de_facto=specs_only)
+    return program(rng, extensions, avoided=avoided, missing_outputs=missing_outputs).case
 
 
 def runs(
-    extensions: Collection[Extension] = (), *, missing_outputs: bool = False
+    extensions: Collection[Extension] = (),
+    *,
+    avoid_ingot_faults: bool = False,
+    specs_only: bool = False,
+    missing_outputs: bool | None = None,
 ) -> st.SearchStrategy[Run]:
     """As `cases`, but single runs, which never stop at a checkpoint."""
-    unstopped = [name for name in extensions if name != "resumption"]
-    return cases(unstopped, missing_outputs=missing_outputs).map(lambda case: case.runs[0])
+    return cases(
+        [name for name in extensions if name != "resumption"],
+        avoid_ingot_faults=avoid_ingot_faults,
+        specs_only=specs_only,
+        missing_outputs=missing_outputs,
+    ).map(lambda case: case.runs[0])
 
 
 @cache

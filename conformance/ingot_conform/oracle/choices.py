@@ -76,22 +76,25 @@ def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
 def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
     """The choices open to a run whose golden ended with `error`."""
     cause = error and error.root_cause
+    budget = cause.budget if isinstance(cause, errors.BudgetExceeded) else None
     is_open: dict[Choice, object] = {
         "failure-event": not run.golden.events,
-        "refusal": isinstance(cause, _FAULTS_OF_THE_CALLER) or _cannot_fit_its_steps(run, cause),
+        "refusal": isinstance(cause, _FAULTS_OF_THE_CALLER)
+        or (budget == "steps" and cannot_fit_its_steps(run.artifact)),
         "policy-first": isinstance(cause, errors.CapabilityDenied),
         "ill-formed": isinstance(cause, _FAULTS_OF_THE_DOCUMENT),
-        "budget-first": isinstance(cause, errors.BudgetExceeded) and cause.budget != "steps",
+        "budget-first": budget in ("tokens", "cost"),
         "quiet-callees": "agents" in features_used(run),
     }
     return {choice for choice, holds in is_open.items() if holds}
 
 
-def _cannot_fit_its_steps(run: Run, cause: errors.IngotError | None) -> bool:
+def cannot_fit_its_steps(artifact: bytes) -> bool:
     """Whether the shortest path is over the budget, which Language 0.1 §5.3 has refused."""
-    if not (isinstance(cause, errors.BudgetExceeded) and cause.budget == "steps"):
+    try:
+        program = Program(parse_ir(artifact))
+    except errors.IngotError:
         return False
-    program = Program(parse_ir(run.artifact))
 
     @cache
     def fewest(first: str | None) -> int:

@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 import pytest
 from support import SCRIPTS, conform, needs
 
+from contrary import choices
+from contrary.backend import SIDES
+from contrary.backend import command as contrary
 from ingot_conform.fuzz.programs.generate import numbered
 from ingot_conform.fuzz.programs.traits import traits_of
 from ingot_ref.formats.contract import EXTENSIONS
@@ -40,16 +42,19 @@ def test_the_reference_has_no_findings():
     assert re.search(r"^60 programs in .* no findings$", result.stdout, re.MULTILINE)
 
 
-def test_a_runtime_that_takes_the_other_choices_has_no_findings():
-    contrary = shlex.join([sys.executable, str(Path(__file__).with_name("contrary.py"))])
-    result = fuzz("--backend", contrary, "--worker", programs=200)
+@pytest.mark.parametrize(("sides", "compare"), [(choices.SIDES, "bytes"), (SIDES, "spec")])
+def test_a_contrary_runtime_has_no_findings(sides, compare):
+    backend = contrary(*(side for side in sides if side != "self-calls"))
+    result = fuzz("--backend", backend, "--worker", "--compare", compare, programs=150)
     assert result.returncode == 0, result.stdout
 
 
 @needs("ingot")
-def test_ingots_own_adapter_has_no_findings():
-    result = fuzz("--backend", "ingot conform --adapter", programs=100)
+def test_ingots_own_adapter_has_findings_unless_its_faults_are_avoided():
+    own = "--backend", "ingot conform --adapter"
+    result = fuzz(*own, "--avoid-ingot-faults", programs=100)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
+    assert re.search("type: (optional|union)", str(needs_of(fuzz(*own, programs=40))))
 
 
 def test_a_finding_is_small_and_is_saved_as_a_case_that_only_the_faulty_backend_fails(tmp_path):
@@ -136,11 +141,12 @@ def test_an_interrupt_keeps_the_findings_and_ends_every_process(tmp_path):
     argv = [SCRIPTS / "ingot-conform", *argv, "--seconds", "600", "--save", tmp_path]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
         family = wait_until_idle(psutil.Process(run.pid))
+        saved_while_it_ran = list((tmp_path / "cases").glob("*/case.toml"))
         run.send_signal(signal.SIGINT)
         stdout, stderr = run.communicate(timeout=60)
     assert (run.returncode, stderr) == (1, "interrupted\n")
     assert "a newline added at its end" in stdout
-    assert len(list((tmp_path / "cases").iterdir())) == 1
+    assert len(list((tmp_path / "cases").iterdir())) == len(saved_while_it_ran) == 1
     assert not psutil.wait_procs(family, timeout=10)[1]
 
 

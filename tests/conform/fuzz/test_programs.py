@@ -10,7 +10,16 @@ from hypothesis import HealthCheck, given, settings
 from ingot_conform.fuzz.programs.assemble import assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
 from ingot_conform.fuzz.programs.generate import numbered
-from ingot_conform.fuzz.programs.sketch import Expr, ScriptedReply, Step, literal, program_of
+from ingot_conform.fuzz.programs.sketch import (
+    Avoided,
+    Expr,
+    ScriptedReply,
+    Step,
+    literal,
+    program_of,
+    steps_in,
+)
+from ingot_conform.fuzz.programs.traits import traits_of
 from ingot_conform.fuzz.shrinking import removals
 from ingot_conform.fuzz.strategies import cases
 from ingot_conform.oracle import reference
@@ -53,11 +62,33 @@ def test_every_failure_that_a_replay_can_have_is_reached(programs):
         *("MissingInput", "InvalidInput", "UnknownInput", "UnsupportedIrVersion", "NotResumable"),
         *("InvalidMemoryField", "UnknownMemoryField", "CapabilityDenied", "ApprovalDenied"),
         *("BudgetExceeded", "VerificationFailed", "ConsultationFailed", "InvalidResponse"),
-        *("ToolError", "ReplayMismatch", "StateNotSet", "TypeMismatch", "MalformedIr"),
-        *("UnsupportedResponseType", "AgentNotAvailable"),
+        *("ToolError", "NoFittingRow", "StateNotSet", "TypeMismatch", "MalformedIr"),
+        *("UnsupportedResponseType", "AgentNotAvailable", "OutputNotProduced"),
     }
     budgets = {error.budget for error in failures if isinstance(error, errors.BudgetExceeded)}
     assert budgets == {"steps", "tokens", "cost"}
+
+
+def ingot_faults_in(program):
+    steps = list(steps_in(program.sketch.main.body))
+    results = [reply.value for step in steps if step.kind == "tool.call" for reply in step.replies]
+    found = {
+        "null result": None in results,
+        "missing output": isinstance(program.error, errors.OutputNotProduced),
+        "denied question": getattr(program.error, "effect", None) == "human",
+        "no steps to lend": any(step.name == "fuzz.Last" for step in steps),
+        "stop at the end": program.sketch.stops_at_its_end,
+        "stop with a callee": program.sketch.stops and bool(program.case.runs[0].agents),
+    }
+    return {name for name in found if found[name]} | (
+        traits_of(program) & {"type: optional", "type: union"}
+    )
+
+
+def test_what_ingot_gets_wrong_is_generated_unless_it_is_avoided(programs):
+    assert len(set().union(*map(ingot_faults_in, programs))) == 8
+    avoiding = (numbered(1, n, EXTENSIONS, Avoided(ingot_faults=True)) for n in range(100, 250))
+    assert set().union(*map(ingot_faults_in, avoiding)) == set()
 
 
 def test_most_programs_run_deep(programs):
@@ -150,15 +181,11 @@ FLAW = Step("branch", value=literal(1, "json"), flawed=True)
         (within(True, FLAW), within(False, FLAW)),
         (within(True, EMIT), within(False, EMIT)),
         (
-            Step("tool.call", "t", replies=(ScriptedReply(0),)),
-            Step("tool.call", "t", replies=(ScriptedReply(None),)),
-        ),
-        (
             Step("artifact.emit", "a", value=literal(0.3, "float")),
             Step("artifact.emit", "a", value=literal(0.9856906946328695, "float")),
         ),
     ],
-    ids=["drain", "spent", "outputs", "overflow", "flaw", "missing", "null", "float"],
+    ids=["drain", "spent", "outputs", "overflow", "flaw", "missing", "float"],
 )
 def test_a_program_that_strays_into_a_contested_question_is_turned_away(fair, unfair):
     assert is_fair(assemble(program_of(fair)))

@@ -18,6 +18,7 @@ from ingot_conform.suite.builder import (
     gate,
     given,
     items,
+    loop,
     policy,
     read,
     record,
@@ -76,7 +77,9 @@ def callee_does_not_inherit_a_grant() -> Runs:
 def callee_has_its_own_steps() -> Runs:
     """A callee stops at its own step budget, however much its caller has."""
     main = agent(delegate(_HELPER), DONE, budget={"steps": 9})
-    script = _helped(main, *questions(2), DONE, fields={"budget": {"steps": 1}}, answers="ab")
+    script = _helped(
+        main, loop(2, ask("Well?")), DONE, fields={"budget": {"steps": 1}}, answers="ab"
+    )
     return script.fails(BudgetExceeded, "n1")
 
 

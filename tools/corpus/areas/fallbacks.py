@@ -10,6 +10,7 @@ from corpus.parts import (
     TOP,
     calling_itself,
     keeping,
+    kept,
     out,
     self_call,
 )
@@ -215,8 +216,10 @@ def on_a_branch() -> Runs:
 
 @case("fallback.only-calls")
 def on_a_state_read() -> Runs:
-    """A fallback on a read is refused, and is no default for an unset field."""
-    document = agent(read("n") | {"fallback": literal(0)}, DONE, state={"n": "int"})
+    """A fallback on a read is refused, although the field has a value."""
+    document = agent(
+        read("n", scope="memory") | {"fallback": literal(0)}, DONE, persistent={"n": kept("int", 1)}
+    )
     return run(document).is_refused(MalformedIr)
 
 
@@ -229,9 +232,13 @@ def on_a_fan_out() -> Runs:
 
 @case("fallback.only-calls", "fallback.not-people")
 def on_a_gate() -> Runs:
-    """A fallback on a gate is refused."""
-    document = agent(gate("external_write") | {"fallback": literal(True)}, DONE)
-    return run(document).is_refused(MalformedIr)
+    """A fallback on a gate is refused, although the gate would be granted."""
+    document = agent(
+        gate("external_write") | {"fallback": literal(True)},
+        DONE,
+        policy=policy(external_write="requireApproval"),
+    )
+    return run(document, approvals=(True,)).is_refused(MalformedIr)
 
 
 @case("fallback.only-calls", "fallback.not-people")

@@ -57,7 +57,7 @@ def survey_survives_partial_data() -> Runs:
     return script.writes({"survey": "# Tides\n"}, events=events, steps=8, usage=(40, 20))
 
 
-@case("budgets.in-fan-out", "fallback.not-budget")
+@case("budgets.in-fan-out")
 def survey_outruns_its_budget() -> Runs:
     """A model that lists too many angles spends the budget, and no fallback hides that."""
     answers = [list("abcde"), *["Noted."] * 5, "# Tides\n"]

@@ -147,8 +147,9 @@ def numbers_survive_the_snapshot() -> Runs:
 @case("resumption.counters")
 def steps_are_carried() -> Runs:
     """A stop does not refill the step budget."""
-    first = _overspending({"steps": 1})
-    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n2")
+    flow = ask("First?"), _STOP, loop(1, ask("Second?")), DONE
+    first = _stopping(agent(*flow, budget={"steps": 1}), answers="ab")
+    return first.stops("n1") + first.resumed().fails(BudgetExceeded, "n3")
 
 
 @case("resumption.counters")

@@ -189,7 +189,9 @@ def wrong_operand_in_an_argument() -> Runs:
 @case("startup.node-fields", "fallback.not-malformed")
 def undeclared_tool() -> Runs:
     """A call to a tool that the document does not grant is a fault of the document."""
-    return run(agent(_READ, DONE, tools=[SEARCH])).fails(MalformedIr, "n0")
+    return run(
+        agent(_READ, DONE, tools=[SEARCH]), recorded={"document": agent(_READ)}, results="a"
+    ).fails(MalformedIr, "n0")
 
 
 @case("fallback.not-malformed", "model.not-requestable")

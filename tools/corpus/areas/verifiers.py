@@ -75,7 +75,7 @@ def condition_of_zero() -> Runs:
 @case("values.unresolved", "verify.boolean")
 def condition_that_cannot_be_evaluated() -> Runs:
     """A condition with an unbound name has no outcome, not even `notPerformed`."""
-    script = run(agent(verify("Sound", ref("ghost")), DONE))
+    script = run(agent(verify("Sound", binary(ref("ghost"), "!=", 1)), DONE))
     return script.fails(MalformedIr, "n0", never="verified")
 
 

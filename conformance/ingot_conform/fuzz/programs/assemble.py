@@ -53,7 +53,7 @@ def assemble(sketch: Sketch) -> Generated:
         use = _measured(sketch, _events(play_freely(sketch).run))
     run = _run(sketch, use)
     case = _case(run)
-    if case.manifest.outcome == "stopped":
+    if case.manifest.outcome == "stopped" and not sketch.stops_at_its_end:
         decisions = run.terms.approvals and run.terms.approvals[use.gates_before_stop :]
         second = builder.resumed(run, approvals=decisions)
         # A golden with memory is what asks for it to be handed back.
@@ -108,7 +108,7 @@ def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Use:
 
 def _run(sketch: Sketch, use: _Use) -> Run:
     documents = Documents(sketch, use.by_agent)
-    script = _Script(documents.replies)
+    script = _Script(documents.replies, keeps_inputs=not sketch.avoided.de_facto)
     inputs = {name: given.value for name, given in sketch.main.args.items()}
     supplied = inputs | sketch.wrong_inputs
     decisions = (True,) * use.gates
@@ -129,6 +129,7 @@ def _run(sketch: Sketch, use: _Use) -> Run:
         prices=sketch.prices,
         max_steps=documents.limits(sketch.main).get("cap"),
         stop_at=STOP if sketch.stops else None,
+        accepts=("refusal",) if sketch.stops_at_its_end else (),
     )
     files = ("artifact", "cassette", "inputs") if sketch.escaped else ()
     return replace(run, **{name: _escaped(getattr(run, name)) for name in files})
@@ -141,7 +142,10 @@ def _escaped(document: bytes) -> bytes:
 class _Script:
     """Gives each node its replies in turn, and then spoils the rows that are meant to be."""
 
-    def __init__(self, replies: dict[tuple[str, str], tuple[ScriptedReply, ...]]) -> None:
+    def __init__(
+        self, replies: dict[tuple[str, str], tuple[ScriptedReply, ...]], keeps_inputs: bool
+    ) -> None:
+        self._keeps_inputs = keeps_inputs
         self._replies: dict[tuple[str, str], Iterator[ScriptedReply]] = {
             key: cycle(own) for key, own in replies.items()
         }
@@ -163,6 +167,8 @@ class _Script:
         return reply
 
     def spoil(self, cassette: Object) -> None:
+        if not self._keeps_inputs:  # That the request's win over them is de facto.
+            cassette.pop("inputs", None)
         for rows, given in self._given.items():
             for index, reply in reversed(list(enumerate(given))):
                 if reply.fault == "unrecorded":

@@ -5,13 +5,29 @@ from decimal import Decimal
 from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_ref.document import ir, types
 from ingot_ref.formats.prices import Price
+from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+
+DE_FACTO = "de facto"
+"""The feature of resting on more than the specs state."""
 
 RECORDS = {
     "point": {"y": "float", "x": "int"},
     "hit": {"title": "string", "tags": "string[]", "at": "point", "meta": "json"},
     "clash": {"constructor": "string", "__proto__": "int", "length": "bool"},
+    "page": {"title": "string?", "size": "int | string", "at": "point?"},
 }
+MEMBERS: dict[str, tuple[str | None, ...]] = {
+    "string?": ("string", None),
+    "int?": ("int", None),
+    "point?": ("point", None),
+    "string[]?": ("string[]", None),
+    "int | string": ("int", "string"),
+    "point | bool | string": ("point", "bool", "string"),
+    "int? | string": ("int", "string", None),
+    "(int | bool)?": ("int", "bool", None),
+}
+"""Of each optional and union. `None` is null."""
 TYPES = types.Types(
     {name: ir.Record([ir.Field(*f) for f in fields.items()]) for name, fields in RECORDS.items()}
 )
@@ -46,7 +62,8 @@ _KEYS = {
     "astral": ("😀", "\uff5e"),  # UTF-16 puts these two the other way round.
     "built-in names": BUILT_IN_NAMES[:3],
 }
-_INTEGERS = (1, 0, 2, 3, -1, 2, 10, 9, -7, 1000, 2**31 - 1, 2**31, -(2**32))
+_INTEGERS = (1, 0, 2, 3, -1, 2, 10, 9, -7, 1000)
+_PAST_31_BITS = (2**31 - 1, 2**31, -(2**32))
 _WIDE_INTEGERS = (2**53, 2**53 + 1, -(2**53) - 1, 10**18 + 1, 2**62 + 1)
 _WIDEST_INTEGERS = (2**63 - 1, -(2**63), 2**63, 2**64 - 1)
 _FLOATS = {
@@ -65,13 +82,26 @@ _MISFITS: dict[str, tuple[Json, ...]] = {
 
 
 def item_of(type_: str) -> str | None:
-    return type_[:-2] if type_.endswith("[]") else None
+    item = type_[:-2] if type_.endswith("[]") else None
+    return item[1:-1] if item and item[1:-1] in MEMBERS else item
+
+
+def list_of(type_: str) -> str:
+    is_bare_union = type_ in MEMBERS and not type_.endswith("?")
+    return f"({type_})[]" if is_bare_union else f"{type_}[]"
+
+
+def has_alternatives(type_: str) -> bool:
+    """Whether it holds an optional or a union, for which no spec says how a model is asked."""
+    return "|" in type_ or types.NULL in TYPES.reachable_names(type_)
 
 
 def fits(type_: str, wanted: str) -> bool:
     """Whether an expression of `type_` may stand where `wanted` is."""
     if wanted == "json":
         return type_ not in types.BINARY
+    if type_ in MEMBERS.get(wanted, ()):
+        return True
     return type_ == wanted or (type_, wanted) == ("int", "float") or {type_, wanted} <= {*STRINGS}
 
 
@@ -89,7 +119,7 @@ def plain(type_: str) -> Json:
         return [plain(item)]
     if type_ in RECORDS:
         return {name: plain(field) for name, field in sorted(RECORDS[type_].items())}
-    return _PLAIN[type_]
+    return plain(str(MEMBERS[type_][0])) if type_ in MEMBERS else _PLAIN[type_]
 
 
 def is_read_exactly(number: float) -> bool:
@@ -110,6 +140,16 @@ def any_type(rng: RandomSource, *, listed: bool = True) -> str:
     return type_
 
 
+def declared_type(rng: RandomSource) -> str:
+    """Any that an input or a tool's result may have."""
+    if rng.sometimes("binary", 5):
+        return rng.pick(("file", "bytes"))
+    if rng.sometimes("alternatives", 3):
+        type_ = rng.pick((*MEMBERS, "page", "page", "page"))
+        return list_of(type_) if rng.sometimes("lists", 4) else type_
+    return any_type(rng)
+
+
 def value(rng: RandomSource, type_: str, depth: int = 2) -> Json:
     if item := item_of(type_):
         is_long = item in ("int", *STRINGS) and rng.sometimes("long values", 8)
@@ -117,6 +157,9 @@ def value(rng: RandomSource, type_: str, depth: int = 2) -> Json:
         return [value(rng, item, depth - 1) for _ in range(count)]
     if type_ in RECORDS:
         return _object(rng, RECORDS[type_], depth)
+    if type_ in MEMBERS:
+        member = rng.pick(MEMBERS[type_])
+        return member and value(rng, member, depth)
     match type_:
         case "int":
             return _integer(rng)
@@ -143,7 +186,7 @@ def _integer(rng: RandomSource) -> int:
     if rng.sometimes("wide integers", 3):
         # Arithmetic on the widest would overflow, or leave the integers.
         return rng.pick(_WIDE_INTEGERS + (() if rng.has("arithmetic") else _WIDEST_INTEGERS))
-    return rng.pick(_INTEGERS)
+    return rng.pick(_INTEGERS + (_PAST_31_BITS if rng.allows(DE_FACTO) else ()))
 
 
 def _float(rng: RandomSource) -> float:
@@ -169,7 +212,9 @@ def _json(rng: RandomSource, depth: int) -> Json:
 
 def _object(rng: RandomSource, fields: dict[str, str], depth: int) -> Json:
     keys = fields if rng.has("unsorted keys") else sorted(fields)
-    return {key: value(rng, fields[key], depth=depth - 1) for key in keys}
+    made = {key: value(rng, fields[key], depth=depth - 1) for key in keys}
+    absent = [key for key in made if made[key] is None and fields[key] != "json"]
+    return {key: made[key] for key in made if key not in absent or rng.chance(1, 2)}
 
 
 def misfit(rng: RandomSource, type_: str) -> Json:
@@ -181,14 +226,19 @@ def misfit(rng: RandomSource, type_: str) -> Json:
     if type_ in RECORDS:
         record = plain(type_)
         name = rng.pick(list(record))
-        if RECORDS[type_][name] == "json" or rng.chance(1, 2):
+        if RECORDS[type_][name] == "json" or ("?" not in RECORDS[type_][name] and rng.chance(1, 2)):
             return rng.pick(({key: record[key] for key in record if key != name},) * 3 + ([],))
         return record | {name: _misfit_or_null(rng, RECORDS[type_][name])}
-    return rng.pick(_MISFITS[type_])
+    if type_ in MEMBERS:
+        return rng.pick([v for v in (1.5, {}, [1], True, "1", None) if not holds(v, type_)])
+    if type_ == "bytes" and rng.sometimes("not base64"):
+        return rng.pick(("a!b?", "YQ==\n", "aGVsb"))
+    wrong = [v for v in _MISFITS[type_] if rng.allows(DE_FACTO) or not jsonio.equal(v, 1.0)]
+    return rng.pick(wrong)
 
 
 def _misfit_or_null(rng: RandomSource, type_: str) -> Json:
-    return None if rng.chance(1, 5) else misfit(rng, type_)
+    return None if rng.chance(1, 5) and not holds(None, type_) else misfit(rng, type_)
 
 
 def twin(rng: RandomSource, original: Json, type_: str) -> Json:
@@ -212,7 +262,8 @@ def twin(rng: RandomSource, original: Json, type_: str) -> Json:
 
 def prices(rng: RandomSource) -> tuple[Price, ...]:
     """For most models. Whole rates give whole millionths, which Ingot does not round."""
-    rates, currencies = ("3", "15", "1", "0", "100000", "7.00"), ("usd",) * 6 + ("USD", "eur")
+    rates, currencies = ("3", "15", "1", "0", "100000", "7.00"), ["usd"] * 6 + ["eur"]
+    currencies += ["USD"] if rng.allows(DE_FACTO) else []
     return tuple(
         Price(
             model,

@@ -60,10 +60,10 @@ class Expressions:
         match rng.feature(_OPERATORS.get(type_, ())):
             case "templates":
                 return self._template(depth)
-            case "arithmetic":
+            case "arithmetic" if type_ == "int" or rng.allows(data.DE_FACTO):
                 return self._arithmetic(type_, depth)
             case "len":
-                listed = rng.sometimes("lists", 3)
+                listed = rng.sometimes("lists", 3) or not rng.allows(data.DE_FACTO)
                 measured = f"{data.any_type(rng, listed=False)}[]" if listed else "string"
                 return Expr("len", "int", (self.of(measured, depth),))
             case "logic":
@@ -72,6 +72,7 @@ class Expressions:
                 return Expr(op, "bool", tuple(sides))
             case "equality":
                 compared = rng.pick((data.any_type(rng), "float", "json"))
+                compared = compared if rng.allows(data.DE_FACTO) else rng.pick(("int", "bool"))
                 return self._comparison(rng.pick(("==", "!=")), compared, depth)
             # Ingot orders integers as doubles, which is wrong for wide ones.
             case "ordering" if not rng.has("wide integers"):
@@ -84,7 +85,8 @@ class Expressions:
         for _ in range(self._rng.pick((1, 1, 2, 3))):
             if self._rng.chance(1, 2):
                 parts.append(Expr("words", "string", value=data.string(self._rng)))
-            parts.append(self.anything(depth))
+            is_free = self._rng.allows(data.DE_FACTO)
+            parts.append(self.anything(depth) if is_free else self.of("string", depth))
         return Expr("template", "string", tuple(parts))
 
     def _arithmetic(self, type_: str, depth: int) -> Expr:

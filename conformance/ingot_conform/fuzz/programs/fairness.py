@@ -1,4 +1,4 @@
-"""What no program may ask of a runtime: an open choice, a hole in the specs, or a known breach.
+"""What no program may ask of a runtime: an open choice, a hole in the specs, or what it avoids.
 
 The generator steers clear of most of it, but a run can stray there and so can a cut, so every
 program is checked before a backend sees it. docs/fuzzing.md gives the reasons.
@@ -11,6 +11,7 @@ from ingot_conform.fuzz.programs import data
 from ingot_conform.fuzz.programs.assemble import CHARGED, Generated
 from ingot_conform.fuzz.programs.sketch import Sketch, Step, effects_of, steps_in
 from ingot_conform.fuzz.programs.traits import scalars_in, values_in
+from ingot_conform.oracle.choices import cannot_fit_its_steps
 from ingot_ref import errors
 from ingot_ref.io.jsonio import Json
 
@@ -51,12 +52,56 @@ def _rules(program: Generated) -> Iterator[bool]:
         yield sketch.memory is not None or all(step.scope == "state" for step in steps)
     if "cost" in sketch.main.slack:
         yield sketch.prices is not None
+    # A runtime may check the policy and the shortest path on load, and would fail for that.
+    denied = {effect for step in steps if step.defines_agent for effect in _denied_effects(step)}
+    yield len(denied) == isinstance(error, errors.CapabilityDenied)
+    yield not (denied and sketch.stops)
+    first = program.case.runs[0]
+    is_out_of_steps = isinstance(error, errors.BudgetExceeded) and error.budget == "steps"
+    yield not cannot_fit_its_steps(first.artifact) or (is_out_of_steps and not sketch.stops)
+    yield is_out_of_steps or not any(map(cannot_fit_its_steps, first.agents.values()))
+    if sketch.main.slack and any(step.kind == "agent.call" for step in steps[1:]):
+        # Whether a callee's steps count once it has returned is left to the runtime.
+        yield sketch.main.slack.keys() == {"steps"} and not sketch.avoided.ingot_faults
+        yield is_out_of_steps and all(event["event"] != "runFinished" for event in events)
+    if sketch.avoided.ingot_faults:
+        results = (reply for step in steps if step.kind == "tool.call" for reply in step.replies)
+        yield all(reply.value is not None for reply in results) and not sketch.stops_at_its_end
+    if sketch.avoided.de_facto:
+        yield all(map(_rests_on_the_specs, steps)) and _emits_each_output_once(events)
+
+
+def _denied_effects(agent: Step) -> set[str]:
+    denied = {e for e in effects_of(agent.body) if agent.policy.get(e, "deny") == "deny"}
+    asks = any(step.kind == "consult" for step in steps_in(agent.body))
+    return denied | ({"human"} if asks and agent.policy.get("human") == "deny" else set())
+
+
+def _rests_on_the_specs(step: Step) -> bool:
+    texts = [reply.value for reply in step.replies if type(reply.value) is str]
+    if step.kind == "consult" and not step.choices:
+        return all(text and text == text.strip() for text in texts)
+    return not (texts and (step.kind, step.type) == ("llm.call", "json"))
+
+
+def _emits_each_output_once(events: list[dict[str, Json]]) -> bool:
+    emitted: list[set[str]] = [set()]
+    for event in events:
+        if event["event"] == "agentCall":
+            emitted.append(set())
+        elif event["event"] in ("runFinished", "runFailed") and emitted[1:]:
+            emitted.pop()
+        elif event["event"] == "emitted":
+            if event["output"] in emitted[-1]:
+                return False
+            emitted[-1].add(event["output"])
+    return True
 
 
 def _is_fair_step(step: Step, sketch: Sketch) -> bool:
     match step.kind:
-        case "tool.call":
-            return all(reply.value is not None for reply in step.replies)
+        case "llm.call":
+            return not data.has_alternatives(step.type)
         case "consult":
             return sketch.gates is not None
         case "parallel":
@@ -65,11 +110,8 @@ def _is_fair_step(step: Step, sketch: Sketch) -> bool:
         case "agent.call" if step.calls_itself:
             return _has_one_output(sketch.main)
         case "agent.call" if step.defines_agent:
-            # Of two denied effects, the failure could name either.
-            denied = [e for e in effects_of(step.body) if step.policy.get(e, "deny") == "deny"]
             delegates = any(inner.kind == "agent.call" for inner in steps_in(step.body))
-            is_fair = len(denied) < 2 and not (delegates and step.slack)
-            return is_fair and (step is sketch.main or _has_one_output(step))
+            return step is sketch.main or (_has_one_output(step) and not (delegates and step.slack))
     return True
 
 

@@ -12,7 +12,9 @@ from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_conform.fuzz.programs.sketch import (
     AGAIN,
     MAIN,
+    NOTHING,
     STOP,
+    Avoided,
     Expr,
     Flow,
     Sketch,
@@ -26,19 +28,33 @@ _SIZES = (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 24, 28)
 """In statements. A large program tries much at once, and a small one gets past known faults."""
 _PROGRAMS_FOR_EACH_SIZE = 10
 _FEATURES_OF_EXTENSION = {
-    "agents": ("agent.call",),
+    "agents": ("agent.call", "agents"),
     "approvals": ("gates", "consult"),
     "prices": ("cost",),
     "step-cap": ("cap",),
     "memory": ("stored memory",),
     "resumption": ("stops",),
 }
+_INGOT_GETS_WRONG = (
+    *("alternatives", "null results", "not base64", "denied questions", "no steps to lend"),
+    *("stops at the end", "stops after a callee"),
+)
+_DE_FACTO = (
+    data.DE_FACTO,
+    "wide integers",
+    "extreme floats",
+    "whole floats",
+    "cache reads",
+    "models",
+)
 
 
-def numbered(seed: int, number: int, extensions: Collection[str]) -> Generated:
+def numbered(
+    seed: int, number: int, extensions: Collection[str], avoided: Avoided = NOTHING
+) -> Generated:
     """Program `number` of a seed. The first are small, because they shrink soonest."""
     sizes = _SIZES[: 1 + number // _PROGRAMS_FOR_EACH_SIZE]
-    return program(RandomSource.seeded(f"{seed}/{number}"), extensions, sizes)
+    return program(RandomSource.seeded(f"{seed}/{number}"), extensions, sizes, avoided=avoided)
 
 
 def program(
@@ -46,16 +62,21 @@ def program(
     extensions: Collection[str],
     sizes: tuple[int, ...] = _SIZES,
     *,
-    missing_outputs: bool = False,
+    avoided: Avoided = NOTHING,
+    missing_outputs: bool | None = None,
 ) -> Generated:
     """A program that any correct runtime with these `extensions` gets right."""
     lacking = [
         f for name, own in _FEATURES_OF_EXTENSION.items() if name not in extensions for f in own
     ]
+    lacking += _INGOT_GETS_WRONG if avoided.ingot_faults else ()
+    lacking += _DE_FACTO if avoided.de_facto else ()
+    may_owe = not avoided.ingot_faults if missing_outputs is None else missing_outputs
     while True:
         rng.new_mix(without=lacking)
         sketch = _sketch(rng, rng.pick(sizes))
-        made = assemble(replace(sketch, owes_an_output=missing_outputs and rng.chance(1, 20)))
+        owes = may_owe and rng.chance(1, 20)
+        made = assemble(replace(sketch, owes_an_output=owes, avoided=avoided))
         if is_fair(made):
             return made
 
@@ -77,7 +98,7 @@ def _sketch(rng: RandomSource, size: int) -> Sketch:
         flow += (_self_call(writer),)
     flow += (_observation(writer, rng.below(size + 2)),)
     if stops:
-        at = rng.below(len(flow))
+        at = len(flow) if rng.sometimes("stops at the end", 6) else rng.below(len(flow))
         stop = Step("checkpoint", STOP)
         nested = Step("loop", body=(stop,))
         flow = (*flow[:at], nested if rng.chance(1, 12) else stop, *flow[at:])
@@ -91,8 +112,9 @@ def _choose_shape(rng: RandomSource) -> tuple[bool, bool]:
     """Whether the run stops, and whether it calls itself. Some features cannot go with others."""
     stops = rng.sometimes("stops", 3)
     if stops:
-        # Ingot's snapshot forgets a callee's calls, and misreads some sums of floats.
-        rng.rule_out("agent.call", "arithmetic")
+        rng.rule_out("arithmetic")  # No spec has a snapshot keep every digit of a sum of floats.
+        if not rng.has("stops after a callee"):
+            rng.rule_out("agent.call")
     recurs = not stops and rng.sometimes("recursion", 6)
     if recurs or rng.sometimes("agent.call"):
         # The specs do not say how a callee's questions are numbered.
@@ -107,7 +129,7 @@ def _fields(writer: Writer, names: list[str]) -> dict[str, Expr]:
 
 
 def _input(rng: RandomSource) -> Expr:
-    type_ = rng.pick(("file", "bytes")) if rng.sometimes("binary", 6) else data.any_type(rng)
+    type_ = data.declared_type(rng)
     return Expr("literal", type_, value=data.value(rng, type_))
 
 

@@ -7,7 +7,6 @@ from ingot_conform.fuzz.programs import data
 from ingot_conform.fuzz.programs.sketch import (
     AGAIN,
     MAIN,
-    STOP,
     Expr,
     Flow,
     ScriptedReply,
@@ -51,9 +50,7 @@ class _Agent:
 
     def document(self) -> Object:
         agent, sketch = self._agent, self._documents.sketch
-        # Ingot does not stop at a checkpoint that is the last node.
-        ends_at_stop = sketch.stops and any(last.name == STOP for last in agent.body[-1:])
-        flow = self._region(agent.body + (Step("checkpoint", "a"),) * ends_at_stop)
+        flow = self._region(agent.body)
         inputs = {name: given.type for name, given in sorted(agent.args.items())}
         own = list(steps_in(agent.body, callees=False))
         decisions = {
@@ -61,7 +58,7 @@ class _Agent:
             for effect in agent.policy
         }
         if any(step.kind == "consult" for step in own):
-            decisions["human"] = "allow"
+            decisions.setdefault("human", "allow")
         mentioned = {*inputs.values(), *(step.type for step in own)}
         mentioned |= {part.type for step in own for part in expressions_of(step)}
         persistent = self._persistent()

@@ -23,13 +23,13 @@ _SPENT: tuple[Limit, ...] = ("tokens", "cost")
 _OF_THE_OPERATOR: tuple[Limit, ...] = ("cost", "cost", "cap")
 
 
-def _checked_type(rng: RandomSource) -> str:
-    type_ = data.any_type(rng)
+def _checked_type(rng: RandomSource, *, declared: bool = False) -> str:
+    type_ = data.declared_type(rng) if declared else data.any_type(rng)
     return "int" if type_ == "json" else type_
 
 
-def _any_call(writer: Writer, type_: str | None = None) -> Step:
-    return writer.call(type_) if writer.rng.chance(1, 2) else writer.ask(type_)
+def _any_call(writer: Writer) -> Step:
+    return writer.call() if writer.rng.chance(1, 2) else writer.ask()
 
 
 def _maybe_with_fallback(writer: Writer, step: Step) -> Step:
@@ -54,7 +54,8 @@ def _gated(writer: Writer) -> Step:
 
 
 def _failed_attempt(writer: Writer) -> Step:
-    step = _any_call(writer, _checked_type(writer.rng))
+    is_tool = writer.rng.chance(1, 2)
+    step = (writer.call if is_tool else writer.ask)(_checked_type(writer.rng, declared=is_tool))
     return replace(step, fallback=None, replies=(writer.reply(step, fails=True),))
 
 
@@ -71,6 +72,13 @@ def _unoffered_answer(writer: Writer) -> Step:
         return _failed_attempt(writer)
     answer = ScriptedReply(writer.rng.pick(("maybe", "Yes", "yes ", "")))
     return replace(writer.consult(), choices=("yes", "no"), replies=(answer,))
+
+
+def _denied_question(writer: Writer) -> Step:
+    if not (writer.rng.allows("consult") and writer.rng.allows("denied questions")):
+        return _denied(writer)
+    writer.decisions["human"] = "deny"
+    return writer.consult()
 
 
 def _failed_check(writer: Writer) -> Step:
@@ -135,12 +143,23 @@ def _past_a_limit(rng: RandomSource, sketch: Sketch) -> Sketch:
     return replace(sketch, main=main, prices=prices)
 
 
+def _no_steps_to_lend(rng: RandomSource, sketch: Sketch) -> Sketch:
+    """The last step of the budget goes on a call to an agent that needs one more."""
+    if not (rng.allows("agents") and rng.allows("no steps to lend")):
+        return sketch
+    words = literal("a", "string")
+    ask = Step("llm.call", type="text", value=words, replies=(ScriptedReply("a"),))
+    call = Step("agent.call", "fuzz.Last", body=(ask, Step("artifact.emit", "a", value=words)))
+    main = replace(sketch.main, body=(*sketch.main.body, call), slack={"steps": 1})
+    return replace(sketch, main=main)
+
+
 def _gate_refused(rng: RandomSource, sketch: Sketch) -> Sketch:
     return replace(sketch, gates="last refused" if rng.allows("gates") else None)
 
 
 def _wrong_input(rng: RandomSource, sketch: Sketch) -> Sketch:
-    type_ = _checked_type(rng)
+    type_ = _checked_type(rng, declared=True)
     name = rng.pick(data.BUILT_IN_NAMES[:3]) if rng.sometimes("built-in names") else "given"
     declared = {**sketch.main.args, name: literal(data.plain(type_), type_)}
     with_input = replace(sketch, main=replace(sketch.main, args=declared))
@@ -178,6 +197,8 @@ PLANNED_FAILURES: "list[tuple[FailingStep | None, _ChangeOfTerms | None]]" = [
     (_ill_typed_output, None),
     (_unset_field, None),
     (_unoffered_answer, None),
+    (_denied_question, None),
+    (None, _no_steps_to_lend),
     *[(None, _wrong_memory)] * 2,
     (None, _later_version),
     *[(_failed_check, None)] * 2,

@@ -83,6 +83,18 @@ class Step(msgspec.Struct, frozen=True):
         return self.kind == "agent.call" and not self.name
 
 
+class Avoided(msgspec.Struct, frozen=True, kw_only=True):
+    """What a program leaves out on request."""
+
+    ingot_faults: bool = False
+    """All that Ingot 0.9.0 is known to get wrong."""
+    de_facto: bool = False
+    """All whose result the specs do not state."""
+
+
+NOTHING = Avoided()
+
+
 class Sketch(msgspec.Struct, frozen=True):
     """The main agent, whose `args` are the inputs, and the terms on which it runs."""
 
@@ -101,6 +113,12 @@ class Sketch(msgspec.Struct, frozen=True):
     wrong_inputs: dict[str, Json] = {}
     withheld_input: str | None = None
     owes_an_output: bool = False
+    avoided: Avoided = NOTHING
+    """It binds every cut of the program too."""
+
+    @property
+    def stops_at_its_end(self) -> bool:
+        return self.stops and any(last.name == STOP for last in self.main.body[-1:])
 
 
 def program_of(*flow: Step) -> Sketch:
@@ -127,7 +145,7 @@ def reference(name: str, type_: str) -> list[Expr]:
 
 def result_type(step: Step) -> str:
     if step.kind == "parallel":
-        return f"{result_type(step.body[-1])}[]" if step.body else "json[]"
+        return data.list_of(result_type(step.body[-1])) if step.body else "json[]"
     if step.defines_agent:
         emits = [own for own in steps_in(step.body, callees=False) if own.kind == "artifact.emit"]
         return emits[-1].type if emits else "json"

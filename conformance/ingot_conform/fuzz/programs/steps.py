@@ -24,6 +24,7 @@ from ingot_conform.fuzz.programs.sketch import (
     result_type,
     steps_in,
 )
+from ingot_ref.io.jsonio import Json
 
 EFFECTS = ("network", "filesystem_read", "filesystem_write", "external_write", "secret_access")
 
@@ -127,8 +128,7 @@ class Writer(msgspec.Struct):
         rng, args = self.rng, self.arguments("arguments")
         if handles := [known for known in self.readable if not data.fits(known.type, "json")]:
             args["handle"] = rng.pick(handles)
-        is_binary = rng.sometimes("binary", 4)
-        type_ = type_ or (rng.pick(("file", "bytes")) if is_binary else data.any_type(rng))
+        type_ = type_ or data.declared_type(rng)
         effects = tuple(sorted(rng.some(EFFECTS, 2))) if rng.has("effects") else ()
         name = self.plan.name("web.get")
         return self._attempt(Step("tool.call", name, type_, args=args, effects=effects))
@@ -153,7 +153,9 @@ class Writer(msgspec.Struct):
         else:
             value = data.value(rng, step.type)
         if is_tool:
-            return ScriptedReply(0 if value is None else value)
+            return ScriptedReply(
+                value if rng.allows("null results") else _not_null(value, step.type)
+            )
         usage: tuple[int, ...] = rng.pick((10, 1, 0, 333)), rng.pick((5, 1, 0, 77))
         usage += (rng.below(usage[0] + 1),) if rng.sometimes("cache reads") else ()
         return ScriptedReply(
@@ -259,6 +261,10 @@ class Writer(msgspec.Struct):
 
     def checkpoint(self) -> Step:
         return Step("checkpoint", data.string(self.rng))
+
+
+def _not_null(value: Json, type_: str) -> Json:
+    return data.plain(type_) if value is None else value
 
 
 _STEP: dict[str, Callable[[Writer], Step]] = {

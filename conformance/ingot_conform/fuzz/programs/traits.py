@@ -38,6 +38,8 @@ _TERMS = ("memory", "gates", "prices", "backwards", "escaped")
 def traits_of(program: Generated) -> frozenset[str]:
     sketch = program.sketch
     found = {f"terms: {name}" for name in _TERMS if getattr(sketch, name) not in (None, False)}
+    declared = (given.type for given in sketch.main.args.values())
+    found |= {f"type: {_family(type_)}" for type_ in declared if data.has_alternatives(type_)}
     found |= {"terms: inputs"} if sketch.main.args else set()
     found |= {f"budget: {limit}" for step in steps_in((sketch.main,)) for limit in step.slack}
     found |= {trait for name in sketch.main.args for trait in _of_name(name)}
@@ -119,6 +121,8 @@ def _of_step(step: Step) -> Iterator[str]:
 
 
 def _family(type_: str) -> str:
+    if data.has_alternatives(type_):
+        return "union" if "|" in type_ else "optional"
     return "list" if data.item_of(type_) else "record" if type_ in data.RECORDS else type_
 
 
