@@ -192,13 +192,14 @@ class _Session:
         setup, flags = self._setup, self._flags
         if flags.resume and setup.resume and not flags.cassette:
             self._snapshots.mark_resumed(setup.start / flags.resume, setup.resume)
-        if report.resumption:
-            path = self._keep_snapshot(report.resumption)
-            if path is None:
-                return  # The run must be made again, from the memory that it started with.
-            say(f"stopped at `{report.resumption.label}`; to go on: {flags.to_resume(path)}")
+        snapshot = report.resumption
+        path = self._keep_snapshot(snapshot) if snapshot else None
+        if snapshot and path is None:
+            return  # The run must be made again, from the memory that it started with.
         if memory:
             self._keep(lambda: memory.save(report.memory))
+        if snapshot and path:
+            say(f"stopped at `{snapshot.label}`; to go on: {flags.to_resume(path)}")
 
     def _keep_snapshot(self, snapshot: Resumption) -> Path | None:
         wanted, is_named = self._setup.snapshot, self._flags.snapshot is not None

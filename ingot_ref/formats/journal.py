@@ -26,13 +26,17 @@ class JournalLine(Structure, frozen=True):
     """The first line has `journalVersion` and `start`. Any other has `position` and one row."""
 
     journal_version: Literal[1] | None = None
+    """The version of this format."""
     start: Cassette | None = None
     """The agent, its inputs and, if the run was resumed, the rows of its first half."""
     position: tuple[Count, ...] = ()
     """Rows are sorted by this, and otherwise keep their order. Their `index` means nothing."""
     interaction: Interaction | None = None
+    """A model's answer."""
     tool_call: ToolExchange | None = None
+    """A tool's result or failure."""
     consultation: Consultation | None = None
+    """A person's answer."""
 
     def line(self) -> bytes:
         return jsonio.compact(msgspec.to_builtins(self)) + b"\n"

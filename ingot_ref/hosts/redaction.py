@@ -32,7 +32,8 @@ _WELL_KNOWN = re.compile(
 _SHORTEST = 4
 # Local servers are given stand-ins such as `ollama`, and an answer may well use that word.
 _ORDINARY_TEXT = re.compile(
-    r"[A-Za-z][a-z]{,10}|[A-Z]{,11}|[0-9]{,5}|lm-studio|not-needed|no-key|api-key"
+    r"[A-Za-z][a-z]{,6}|[A-Z]{,7}|[0-9]{,5}|(?i:anything|something|whatever|placeholder|password"
+    r"|required|localhost|llamafile|llama[.-]?cpp|lm-?studio|not-?needed|no-key|api-key)"
 )
 
 

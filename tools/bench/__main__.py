@@ -13,7 +13,7 @@ import click
 
 import ingot_conform
 import ingot_ref
-from bench import adapter, history, runner, scaling, validate
+from bench import adapter, history, overlap, runner, scaling, validate
 from bench.timing import Row
 
 
@@ -22,7 +22,12 @@ def _readers(scratch: Path) -> Iterator[Row]:
     yield Row("`validate`, beside a `jsonschema` loop", *validate.measure(), target=10)
 
 
-RACES = {"adapter": adapter.rows, "runner": runner.rows, "readers": _readers}
+RACES = {
+    "adapter": adapter.rows,
+    "runner": runner.rows,
+    "overlap": overlap.rows,
+    "readers": _readers,
+}
 
 
 @click.command(help=__doc__)

@@ -14,14 +14,14 @@ CALLS = 32
 SECONDS_EACH = 0.6
 
 _SOURCE = """language 0.4
-agent Wide(items: string[]) -> out<json> {
+agent Wide(items: string[]) -> out<text> {
   model exact "slow/m"
   budget { steps <= 100  tokens <= 100000 }
   flow {
     rows = parallel map items as item {
       ask<text>("Write on ${item}.")
     }
-    emit out = rows
+    emit out = "${rows}"
   }
 }
 """

@@ -25,6 +25,7 @@ from ingot_ref import events
 from ingot_ref.document import ir, nodes
 from ingot_ref.events import Count
 from ingot_ref.formats import cassette, contract, prices, run_record
+from ingot_ref.formats.journal import JournalLine
 from ingot_ref.formats.memory import MemoryStore
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import operators
@@ -36,6 +37,7 @@ FORMATS: dict[str, Any] = {
     "events": events.Event,
     "record": run_record.RecordLine,
     "cassette": cassette.Cassette,
+    "journal": JournalLine,
     "snapshot": Resumption,
     "memory": MemoryStore,
     "request": contract.Request | contract.ExtendedRequest,

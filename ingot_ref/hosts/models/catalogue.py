@@ -88,7 +88,7 @@ class ModelConfig(_Table, frozen=True):
 
     default: str | None = None
     max_concurrency: Count | None = None
-    """Read so that Ingot's manifests load. This runtime makes one call at a time."""
+    """How many elements of a fan-out may be in flight."""
     provider: tuple[ProviderConfig, ...] = ()
     catalogue: tuple[CatalogueEntry, ...] = ()
     price: tuple[Price, ...] = ()

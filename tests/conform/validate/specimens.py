@@ -64,6 +64,8 @@ def specimens():
         *(("record", line) for line in lines if "record" in line and "Bulletin" not in str(line)),
         ("record", lines[0]),
         ("record", lines[1]),
+        ("cassette", read(ROOT / "tests/stored/0.2.0/unfinished-cassette.json")),
+        *(("journal", v) for v in lines_of(ROOT / "tests/stored/0.2.0/tape.json.0123abcd.journal")),
         ("snapshot", read(LOGBOOK / "snapshot.json")),
         ("memory", read(LOGBOOK / "memory.json")),
         ("request", REQUEST),

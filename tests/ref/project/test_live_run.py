@@ -118,7 +118,14 @@ auth-env = "SERVER_TOKEN"
 @pytest.mark.parametrize("variable", ["GROQ_API_KEY", "HF_TOKEN", "LOCAL_KEY", "SERVER_TOKEN"])
 @pytest.mark.parametrize(
     ("key", "is_hidden"),
-    [("made-up-0123456789", True), ("sk-1234", True), ("xKqPz", True), ("ollama", False)],
+    [
+        ("made-up-0123456789", True),
+        ("sk-1234", True),
+        ("xKqPz", True),
+        ("qzxvkwpj", True),
+        ("ollama", False),
+        ("lm-studio", False),
+    ],
 )
 def test_no_key_reaches_a_cassette_and_a_plain_word_does(monkeypatch, variable, key, is_hidden):
     monkeypatch.setenv(variable, key)
