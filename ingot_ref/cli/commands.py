@@ -161,6 +161,9 @@ def run_command(agent: str | None, **flags: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @click.option("--junit", type=_FILE, help="Write the results as JUnit XML.")
 @click.option("--coverage", is_flag=True, help="Show what no cassette reaches, by source line.")
+@click.option(
+    "--faults", is_flag=True, help="Fail each recorded call in turn, and say what follows."
+)
 @click.option("--lcov", type=_FILE, help="Write the coverage as an LCOV tracefile.")
 @click.option(
     "--fail-under",
@@ -187,6 +190,39 @@ def test_command(**flags: Any) -> None:
     if not 0 <= (flags["fail_under"] or 0) <= 100:  # Unlike click's range, this refuses NaN.
         raise click.UsageError("--fail-under takes a number from 0 to 100")
     raise SystemExit(test.main(test.TestFlags(**flags)))
+
+
+@cli.command("mend")
+@click.argument("paths", metavar="[CASSETTE]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--live", is_flag=True, help="Call out for the requests that have no row.")
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
+@click.option(
+    "--project",
+    type=click.Path(path_type=Path),
+    help="A project's folder or a .ing file.  [default: the nearest above the cassette]",
+)
+@click.option("--agent", metavar="NAME", help="The agent's name now, if it was renamed.")
+@click.option("--memory", type=_FILE, help="Start from the values in this store. It is only read.")
+@click.option("--failing", is_flag=True, help="The run is meant to fail, as in a failing/ folder.")
+@click.option("--yes", is_flag=True, help="Approve each new call's gate, and any repeated effect.")
+def mend_command(**flags: Any) -> None:
+    """Bring cassettes up to date with the source, keeping every row that still fits.
+
+    A CASSETTE may be a folder. By default it is the nearest project's tests/cassettes. Only --live
+    reaches a model, a tool or a person. A file is replaced only by one that passes its test.
+
+    Exits 0 if all pass now, 1 if one is left stale, and 2 if a file cannot be read or written.
+    """
+    from ingot_ref.cli import mend
+
+    if flags["live"] and flags["dry_run"]:
+        raise click.UsageError("--live cannot go with --dry-run, which makes no call")
+    raise SystemExit(mend.main(mend.MendFlags(**flags)))
+
+
+_AS_IN_RUN = {"inputs", "provider", "model", "effort", "max_output_tokens", "tools", "max_steps"}
+_AS_IN_RUN.add("allow_unenforced_scopes")
+mend_command.params += [option for option in run_command.params if option.name in _AS_IN_RUN]
 
 
 @cli.group("runs")

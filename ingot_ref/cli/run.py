@@ -77,7 +77,12 @@ def main(flags: Flags) -> int:
 
 
 def _explain(error: RunError, setup: Setup | None) -> None:
-    say(f"error: {error}")
+    if setup:
+        from ingot_ref.cli.test import explain_run  # Only a run that fails pays for it.
+
+        explain_run(setup, error)
+    else:
+        say(f"error: {error}")
     cause = error.root_cause
     if hint := _hint(cause, setup):
         say(f"hint: {hint}")

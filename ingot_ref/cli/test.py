@@ -1,15 +1,14 @@
 """`ingot-ref test`. Its plain form must start without click, so it imports none."""
 
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from ingot_ref.cli import terminal
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
-from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError, IngotError, listing
 from ingot_ref.formats.cassette import load_cassette
 from ingot_ref.io import files, jsonio
@@ -17,11 +16,15 @@ from ingot_ref.io.text import counted
 from ingot_ref.project.source.built import provenance
 from ingot_ref.project.source.compiler import NOT_CHECKED, Build, CompileError, current_build
 from ingot_ref.project.source.layout import CASSETTES, Project, find_project
-from ingot_ref.project.source.lines import near
+from ingot_ref.project.source.lines import SourceLines, near
 from ingot_ref.project.testing import pool, views
 from ingot_ref.project.testing.coverage import Hits, coverage_of
 from ingot_ref.project.testing.results import CassetteResult, ProjectReport
-from ingot_ref.project.testing.tester import Tester, find_cassettes
+from ingot_ref.project.testing.stale import with_advice
+from ingot_ref.project.testing.tester import Tester, failure_of, find_cassettes
+
+if TYPE_CHECKING:
+    from ingot_ref.cli.setup import Setup
 
 
 class TestFlags(msgspec.Struct, frozen=True):
@@ -31,6 +34,7 @@ class TestFlags(msgspec.Struct, frozen=True):
     as_json: bool = False
     junit: Path | None = None
     coverage: bool = False
+    faults: bool = False
     lcov: Path | None = None
     fail_under: float | None = None
 
@@ -47,13 +51,13 @@ def main(flags: TestFlags) -> int:
         say("interrupted")
         return INTERRUPTED
     except IngotError as error:
-        return _refuse(error)
+        return refuse(error)
     if any(result.failure and result.failure.cause == "unreadable" for result in report.results):
         return REFUSED
     return FAILED if report.failed or report.lacks_coverage else FINISHED
 
 
-def _refuse(error: IngotError) -> int:
+def refuse(error: IngotError) -> int:
     """Say why there is no run, and return the exit code that `ingot` has for it."""
     if isinstance(error, CompileError):
         terminal.err(terminal.printable_lines(error.diagnostics).encode())
@@ -67,23 +71,28 @@ def agent_to_run(
     """For `ingot-ref run` on a project: build it, and return the agent's file and the manifest."""
     try:
         project = find_project(path)
-        build = _built(project)
+        build = built(project)
     except IngotError as error:
-        raise SystemExit(_refuse(error)) from None
+        raise SystemExit(refuse(error)) from None
     agent = build.choose(load_cassette(cassette).agent if cassette and not name else name)
     build.save()
     return build.paths[agent], project.manifest
 
 
-def say_source_lines(artifact: Path, agents: Mapping[str, AgentIr], error: IngotError) -> None:
-    """For `ingot-ref run`: where in the source a run failed, if that is still the source."""
+def explain_run(setup: "Setup", error: IngotError) -> None:
+    """For `ingot-ref run`: the failure, its lines in the source, and any stale row."""
+    flags, lines = setup.flags, SourceLines(setup.agents, None)
     with suppress(IngotError):
-        places = provenance(artifact, agents).lines.of_failure(next(iter(agents)), error)
-        for line in views.source_lines(places):
-            say(f"  {line}")
+        lines = provenance(flags.artifact, setup.agents).lines
+    failure = failure_of(setup.ir.agent, error, setup.cassette, lines, setup.keys)
+    if flags.cassette and setup.manifest and not (flags.inputs or flags.memory or flags.resume):
+        failure = with_advice(failure, near(flags.cassette))
+    say(f"error: {failure.message}")
+    for line in list(views.explanation(failure))[1:]:
+        say(f"  {line}")
 
 
-def _built(project: Project) -> Build:
+def built(project: Project) -> Build:
     build = current_build(project)
     if not build.is_fresh:
         say(f"warning: {NOT_CHECKED}")
@@ -92,7 +101,7 @@ def _built(project: Project) -> Build:
 
 def _test(flags: TestFlags) -> ProjectReport:
     project = find_project(flags.path)
-    build = _built(project)
+    build = built(project)
     try:
         build.save()
     except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
@@ -103,7 +112,7 @@ def _test(flags: TestFlags) -> ProjectReport:
         chosen = f" with `{flags.part_of_name}` in its name" if flags.part_of_name else ""
         say(f"warning: nothing was tested: {near(folder)} has no cassette{chosen}")
 
-    tester = Tester(project, build)
+    tester = Tester(project, build, tries_faults=flags.faults)
     results: list[CassetteResult] = []
     hits: Hits = Counter()
     for batch, batch_hits in pool.test_all(tester, cassettes, flags.counts_hits):
@@ -138,6 +147,8 @@ def _deliver(report: ProjectReport, flags: TestFlags) -> None:
     unpriced = Counter(pair for result in report.results for pair in result.unpriced.items())
     for (model, why), runs in unpriced.items():
         say(f"warning: in {counted(runs, 'run')}, the cost of `{model}` was not charged: {why}")
+    if flags.faults:
+        _print(list(views.fault_lines(report.results)), flags)
     if report.coverage:
         _print(list(views.coverage_lines(report.coverage)), flags)
     if report.failed:

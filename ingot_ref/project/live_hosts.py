@@ -58,11 +58,12 @@ def open_tools(
     options: RunOptions,
     keys: Redactor,
     say: Callable[[str], None],
+    needs_all: bool = True,
 ) -> Iterator[ToolHost]:
     """Every tool of the run, for as long as the run lasts.
 
     The host is called from the run's own thread, one call at a time. Keys are taken out of its
-    results and its `ToolError`s afterwards.
+    results and its `ToolError`s afterwards. If it `needs_all`, a tool that no host has is refused.
     """
     try:
         functions = load_tools(choices.tools)
@@ -87,7 +88,8 @@ def open_tools(
                 warn=lambda warning: say(f"warning: {warning}"),
             )
             tools = stack.enter_context(servers)
-        if missing := [name for name in needed_tools(frame, entry) if not tools.provides(name)]:
+        needed = needed_tools(frame, entry) if needs_all else ()
+        if missing := [name for name in needed if not tools.provides(name)]:
             noun = "tool" if len(missing) == 1 else "tools"
             raise ToolNotAvailable(f"no host provides the {noun} {listing(missing)}")
         yield tools

@@ -42,6 +42,7 @@ from ingot_ref.project.source.lines import SourceLines
 from ingot_ref.project.testing import views
 from ingot_ref.project.testing.faults import NamedCalls, with_failures
 from ingot_ref.project.testing.results import TestFailure
+from ingot_ref.project.testing.stale import with_advice
 from ingot_ref.project.testing.tester import failure_of
 
 _FAILS_AS_STALE = "stale"
@@ -59,6 +60,13 @@ class Plan(msgspec.Struct, frozen=True):
     """The features of the case that the test did not ask for."""
     has_faults: bool = False
     is_portable: bool = True
+    recording: str | None = None
+    """The cassette's path, if `ingot-ref mend` would make the same run of it."""
+
+    def failure(self, error: IngotError) -> TestFailure:
+        cassette = jsonio.decode(self.case.runs[0].cassette, Cassette)
+        why = failure_of(self.case.name, error, cassette, self.lines, keys.redactor())
+        return with_advice(why, self.recording) if self.recording else why
 
 
 @contextmanager
@@ -115,6 +123,8 @@ class Replayer:
             case = _case(document, recording, agents, inputs, memory, terms | {"stop-at": stop_at})
             given = {"prices": prices, "memory": memory}
             plan = Plan(case, lines, fails, {name for name in given if given[name] is None})
+            if inputs is None and memory is None and stop_at is None:
+                plan = replace(plan, recording=near(config, recording))
             if fail:
                 plan = _with_faults(plan, agents, fail, approve is True)
             if approve is True:
@@ -130,7 +140,7 @@ class Replayer:
         played = next(reference.play(plan.case))
         agent, error = plan.case.name, played.error
         run = _from_reference(agent, played)
-        why = failure_of(agent, error, plan.lines, keys.redactor()) if error else None
+        why = plan.failure(error) if error else None
         surprise = self._surprise(plan, run, why, error)
         if not surprise and settings.backend not in (None, REFERENCE):
             run = self._on_backend(plan, played, settings, run)
@@ -195,7 +205,8 @@ class Replayer:
                 said[0],
                 *self._departure(run),
                 *said[1:],
-                "record it again with `ingot-ref run --record`; --snapshot-update cannot mend this",
+                *([] if why and why.advice else ["record it again with `ingot-ref run --record`"]),
+                "--snapshot-update cannot mend this",
             ]
         if not fails:
             is_gate = error and isinstance(error.root_cause, ApprovalDenied)
@@ -256,7 +267,7 @@ def _with_faults(
     with files.naming("`fail`"):
         names = [fail] if isinstance(fail, str) else jsonio.convert(fail, list[str])
     plain = next(reference.play(with_gates_approved(plan.case) if approves_all else plan.case))
-    if plain.error and failure_of("", plain.error, plan.lines, keys.redactor()).cause == "stale":
+    if plain.error and plan.failure(plain.error).cause == "stale":
         return plan  # That is the news.
     run, chosen = plan.case.runs[0], NamedCalls(names, plan.lines)
     ir, options = agents[plan.case.name], reference.options_of(run, run.memory)
@@ -269,7 +280,9 @@ def _with_faults(
             f"have the names {listing(chosen.seen)}"
         )
     case = replace(plan.case, runs=[replace(run, cassette=jsonio.document(faulted.cassette))])
-    return replace(plan, case=case, has_faults=True, is_portable=faulted.is_portable)
+    return replace(
+        plan, case=case, has_faults=True, recording=None, is_portable=faulted.is_portable
+    )
 
 
 def _from_reference(agent: str, played: reference.Played) -> Replayed:

@@ -1,8 +1,8 @@
 """A cassette in which chosen calls fail. It is an ordinary one, so any runtime can replay it."""
 
+import itertools
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -24,6 +24,9 @@ from ingot_ref.interpreter.protocols import (
 )
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.source.lines import SourceLines
+from ingot_ref.project.testing.call_stack import CallStack
+from ingot_ref.project.testing.results import FaultOutcome, FaultResult, RowList
+from ingot_ref.project.testing.rows import digest_of, list_for, lists_of
 
 
 class HostCall(msgspec.Struct, frozen=True):
@@ -38,6 +41,10 @@ class Faulted(msgspec.Struct, frozen=True):
     cassette: Cassette
     """The rows that the run plays. If it goes on past what was recorded, they run out there."""
     failed: list[HostCall]
+    fallback: tuple[str, str] | None
+    """The agent and the node of the first fallback that was taken once a call had failed."""
+    error: RunError | None
+    has_run_out: bool
 
     @property
     def is_portable(self) -> bool:
@@ -55,9 +62,38 @@ def with_failures(
 ) -> Faulted:
     """`should_fail` is asked of each call in turn. Any other gets the row with its digest."""
     host = _FailingReplay(cassette, should_fail)
-    with suppress(RunError):  # Replaying the result meets it again.
+    ending = None
+    try:
         host.run(ir, agents=agents, sink=host, options=options)
-    return Faulted(host.played, host.failed)
+    except RunError as error:
+        ending = error
+    return Faulted(host.played, host.failed, host.fallback, ending, host.has_run_out)
+
+
+def each_call_failing(
+    agents: Mapping[str, AgentIr], cassette: Cassette, options: RunOptions, lines: SourceLines
+) -> Iterator[FaultResult]:
+    """One run for each call to a model or a tool that `cassette`, which must replay, holds."""
+    ir, indexes = agents[cassette.agent], Counter[RowList]()
+    for number in range(len(cassette.interactions) + len(cassette.tool_calls)):
+        faulted = with_failures(ir, agents, cassette, options, _only_call(number))
+        (call,), rows = faulted.failed, list_for(faulted.failed[0].request)
+        outcome: FaultOutcome = "ends" if faulted.error else "absorbed"
+        ends = [*lines.of_failure(ir.agent, faulted.error)] if faulted.fallback else []
+        yield FaultResult(
+            rows=rows,
+            index=indexes[rows],
+            places=[lines.place(*site) for site in call.stack],
+            outcome="unrecorded" if faulted.has_run_out else outcome,
+            fallback=lines.place(*faulted.fallback) if faulted.fallback else None,
+            end=ends[-1] if ends else None,
+        )
+        indexes[rows] += 1
+
+
+def _only_call(number: int) -> Callable[[HostCall], bool]:
+    numbers = itertools.count()
+    return lambda call: next(numbers) == number
 
 
 class NamedCalls:
@@ -96,24 +132,18 @@ class _FailingReplay(Replay, EventSink):
         super().__init__(self.played)
         self.failed: list[HostCall] = []
         self._should_fail = should_fail
-        self._stack: list[tuple[str, str]] = []
+        self.fallback: tuple[str, str] | None = None
+        self.has_run_out = False
+        self._where = CallStack()
         # Not by position: a callee that fails early leaves the rest of its rows unplayed.
         self._rows: dict[str, deque[Any]] = defaultdict(deque)
-        for interaction in recorded.interactions:
-            self._rows[interaction.request_digest].append(interaction)
-        for exchange in recorded.tool_calls:
-            self._rows[exchange.invocation_digest].append(exchange)
-        for consultation in recorded.consultations:
-            self._rows[consultation.question_digest].append(consultation)
+        for row in itertools.chain(*lists_of(recorded).values()):
+            self._rows[digest_of(row)].append(row)
 
     def emit(self, event: events.Event) -> None:
-        match event:
-            case events.RunStarted():
-                self._stack.append((event.agent, ""))
-            case events.NodeStarted():
-                self._stack[-1] = self._stack[-1][0], event.node
-            case events.RunFinished() | events.RunFailed():
-                self._stack.pop()
+        self._where.emit(event)
+        if type(event) is events.FallbackTaken and self.failed and self.fallback is None:
+            self.fallback = self._where.stack[-1]
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         row = self._recorded(request)
@@ -121,7 +151,7 @@ class _FailingReplay(Replay, EventSink):
             answer = failed_attempt(request) or Completion(None, model=NO_ANSWER)
             asked = request.node, request.digest(), request.response_type
             row = Interaction(0, *asked, answer.value, answer.usage, answer.model)
-        _append(self.played.interactions, row)
+        self._append(self.played.interactions, row)
         return super().complete(request, on_delta)
 
     def call(self, invocation: ToolInvocation) -> Json:
@@ -129,11 +159,11 @@ class _FailingReplay(Replay, EventSink):
         if self._fails(invocation):
             asked = invocation.node, tool.name, invocation.digest(), tool.signature.result
             row = ToolExchange(0, *asked, error=f"{TOOL_ERROR_PREFIX}the test makes it fail")
-        _append(self.played.tool_calls, row)
+        self._append(self.played.tool_calls, row)
         return super().call(invocation)
 
     def answer(self, question: Question) -> str:
-        _append(self.played.consultations, self._recorded(question))
+        self._append(self.played.consultations, self._recorded(question))
         return super().answer(question)
 
     def _recorded(self, request: Request) -> Any:
@@ -141,12 +171,13 @@ class _FailingReplay(Replay, EventSink):
         return rows.popleft() if rows else None
 
     def _fails(self, request: CompletionRequest | ToolInvocation) -> bool:
-        call = HostCall(request, list(self._stack))
+        call = HostCall(request, list(self._where.stack))
         if fails := self._should_fail(call):
             self.failed.append(call)
         return fails
 
-
-def _append(rows: list[Any], row: Any) -> None:
-    if row is not None:
-        rows.append(replace(row, index=len(rows)))
+    def _append(self, rows: list[Any], row: Any) -> None:
+        if row is None:
+            self.has_run_out = True
+        else:
+            rows.append(replace(row, index=len(rows)))

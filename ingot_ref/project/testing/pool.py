@@ -18,6 +18,7 @@ Batch: TypeAlias = tuple[list[CassetteResult], Hits]
 _BYTES_FOR_A_PROCESS = 2**20
 _BATCHES_FOR_A_PROCESS = 24
 _MOST_PROCESSES = 32
+_RUNS_WITH_FAULTS = 10  # For a cassette, as a rough guess.
 _job: tuple[Tester, bool]
 
 
@@ -25,7 +26,8 @@ def test_all(
     tester: Tester, cassettes: Sequence[FoundCassette], count_hits: bool
 ) -> Iterator[Batch]:
     """The results in order, a batch at a time."""
-    processes = min(_cores(), len(cassettes), _size(cassettes) // _BYTES_FOR_A_PROCESS)
+    work = _size(cassettes) * (_RUNS_WITH_FAULTS if tester.tries_faults else 1)
+    processes = min(_cores(), len(cassettes), work // _BYTES_FOR_A_PROCESS)
     if processes < 2:
         yield _test(tester, cassettes, count_hits)
         return

@@ -8,6 +8,7 @@ from ingot_ref.project.source.lines import SourcePlace
 
 Cause: TypeAlias = Literal["run", "stale", "left-over", "unknown-agent", "finished", "unreadable"]
 RowList: TypeAlias = Literal["interactions", "toolCalls", "consultations"]
+FaultOutcome: TypeAlias = Literal["absorbed", "ends", "unrecorded"]
 PointKind: TypeAlias = Literal["node", "then", "else", "body", "fallback", "failed-check"]
 
 
@@ -24,6 +25,8 @@ class StaleRow(Structure, frozen=True):
     """The parts of the request as it is now, each as a label and a text."""
     recorded_node: str | None = None
     """The node of the row at `index`. Absent if the list has ended."""
+    same_request: Count | None = None
+    """The first row from `index` on that is of this very request, at whatever node."""
 
 
 class TestFailure(Structure, frozen=True):
@@ -38,6 +41,26 @@ class TestFailure(Structure, frozen=True):
     """The node at which the run failed, and then that of each agent called there."""
     stale: StaleRow | None = None
     """Present if a row does not fit."""
+    advice: str | None = None
+    """What mends the cassette, in words."""
+
+
+class FaultResult(Structure, frozen=True):
+    """What a run does when one of its recorded calls fails."""
+
+    rows: RowList
+    """The cassette's list for this kind of call."""
+    index: Count
+    """The call's position in that list."""
+    places: list[SourcePlace]
+    """The node of each call that is under way, from the outermost to this one."""
+    outcome: FaultOutcome
+    """A fallback absorbs it and the run finishes; the run fails; or a fallback absorbs it, and the
+    run then makes a request that was not recorded."""
+    fallback: SourcePlace | None = None
+    """The node whose fallback was taken, if one was."""
+    end: SourcePlace | None = None
+    """Where the run fails or goes past the recording, if that is after a fallback."""
 
 
 class CassetteResult(Structure, frozen=True):
@@ -59,6 +82,8 @@ class CassetteResult(Structure, frozen=True):
     """Such as `0.018 USD`, if the agent has a cost budget and a call had a price."""
     unpriced: dict[str, str] = {}
     """Each model that kept a cost budget from being enforced, and why."""
+    faults: list[FaultResult] = []
+    """One for each recorded call, if they were asked for and the cassette passed."""
 
 
 class CoveragePoint(Structure, frozen=True):

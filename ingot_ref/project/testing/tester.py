@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ingot_ref.errors import FormatError, ReplayMismatch, RunError, listing
 from ingot_ref.formats.cassette import Cassette, load_cassette
@@ -13,32 +14,23 @@ from ingot_ref.hosts.replay import NoFittingRow, Replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.protocols import (
-    CompletionRequest,
     EventSink,
-    Question,
-    ToolInvocation,
 )
 from ingot_ref.io import files
 from ingot_ref.project.manifest import load_keys, load_model_config
 from ingot_ref.project.source.compiler import Build
 from ingot_ref.project.source.layout import Project
-from ingot_ref.project.source.lines import SourceLines
+from ingot_ref.project.source.lines import SourceLines, near
+from ingot_ref.project.testing import stale
+from ingot_ref.project.testing.faults import each_call_failing
 from ingot_ref.project.testing.results import (
     CassetteResult,
     Cause,
-    RowList,
-    StaleRow,
     TestFailure,
 )
 
 FAILING = "failing"
 """The subfolder for runs that are meant to fail. `ingot test` looks in no subfolder."""
-
-_LISTS: dict[type, RowList] = {
-    CompletionRequest: "interactions",
-    ToolInvocation: "toolCalls",
-    Question: "consultations",
-}
 
 
 class FoundCassette(msgspec.Struct, frozen=True):
@@ -71,10 +63,11 @@ def _text(path: str) -> str:
 class Tester:
     """Replays cassettes on a build. Memory starts from its initial values, and is not kept."""
 
-    def __init__(self, project: Project, build: Build) -> None:
-        self.agents = build.agents
+    def __init__(self, project: Project, build: Build, *, tries_faults: bool = False) -> None:
+        self.agents, self.manifest = build.agents, project.manifest
+        self.tries_faults = tries_faults
         self.lines = SourceLines(build.agents, project.entry.parent)
-        self._keys = load_keys(project.manifest)
+        self.keys = load_keys(project.manifest)
         prices = load_model_config(project.manifest).price
         # A cassette holds no decisions. Its run got past each gate, and a replay has no effects.
         self.options = RunOptions(
@@ -86,7 +79,14 @@ class Tester:
             cassette = load_cassette(file.path)
         except FormatError as error:
             return CassetteResult(file.name, failure=TestFailure("unreadable", _text(str(error))))
-        return self.replay(file.name, cassette, file.must_fail, sink)
+        result = self.replay(file.name, cassette, file.must_fail, sink)
+        if result.failure:
+            return replace(result, failure=stale.with_advice(result.failure, near(file.path)))
+        if self.tries_faults:
+            options = replace(self.options, inputs=cassette.inputs)
+            faults = each_call_failing(self.agents, cassette, options, self.lines)
+            return replace(result, faults=list(faults))
+        return result
 
     def replay(
         self, name: str, cassette: Cassette, must_fail: bool = False, sink: EventSink | None = None
@@ -96,11 +96,11 @@ class Tester:
             message = f"it was recorded from `{agent}`, and the project has {listing(self.agents)}"
             return CassetteResult(name, agent, TestFailure("unknown-agent", message))
         replay = Replay(cassette)
-        options = msgspec.structs.replace(self.options, inputs=cassette.inputs)
+        options = replace(self.options, inputs=cassette.inputs)
         try:
             report = replay.run(self.agents[agent], agents=self.agents, sink=sink, options=options)
         except RunError as error:
-            failure = failure_of(agent, error, self.lines, self._keys)
+            failure = failure_of(agent, error, cassette, self.lines, self.keys)
             # A run that is refused, as for its inputs, has tested nothing.
             if not must_fail or failure.cause != "run" or not failure.places:
                 return CassetteResult(name, agent, failure)
@@ -122,18 +122,18 @@ def _left_over(replay: Replay) -> TestFailure | None:
     return TestFailure("left-over", rows) if rows else None
 
 
-def failure_of(agent: str, error: BaseException, lines: SourceLines, keys: Redactor) -> TestFailure:
-    """What `error`, which ended a replay of `agent`, says about the run and its cassette."""
+def failure_of(
+    agent: str, error: BaseException, cassette: Cassette | None, lines: SourceLines, keys: Redactor
+) -> TestFailure:
+    """What `error`, which ended a run of `agent`, says about the run and any cassette."""
     root = error
     while root.__cause__ and not isinstance(root, ReplayMismatch):
         root = root.__cause__
     cause: Cause = "stale" if isinstance(root, ReplayMismatch) else "run"
-    stale = _stale_row(root, keys) if isinstance(root, NoFittingRow) else None
-    return TestFailure(cause, keys.message(str(error)), list(lines.of_failure(agent, error)), stale)
-
-
-def _stale_row(miss: NoFittingRow, keys: Redactor) -> StaleRow:
-    request = miss.request
-    parts = [(label, keys.message(part.decode())) for label, part in request.parts()]
-    recorded_node = miss.row.node if miss.row else None
-    return StaleRow(_LISTS[type(request)], miss.index, request.node, parts, recorded_node)
+    places = list(lines.of_failure(agent, error))
+    if not (cassette and isinstance(root, NoFittingRow)):
+        return TestFailure(cause, keys.message(str(error)), places)
+    row = stale.stale_row(root, cassette, keys)
+    callee = f" of `{places[-1].agent}`" if len(places) > 1 else ""
+    message = f"at node `{row.node}`{callee}: {stale.reason(row, root, cassette)}"
+    return TestFailure(cause, keys.message(message), places, row)

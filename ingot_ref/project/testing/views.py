@@ -1,18 +1,19 @@
 """Results as text and JUnit XML, and coverage as text and LCOV."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 from ingot_ref.project.source.lines import SourcePlace
 from ingot_ref.project.testing.results import (
     CassetteResult,
     CoveragePoint,
+    FaultResult,
     PointKind,
     ProjectCoverage,
     ProjectReport,
-    StaleRow,
     TestFailure,
 )
 
@@ -37,7 +38,7 @@ _MISSED: dict[PointKind, str] = {
 def passed_line(result: CassetteResult) -> str:
     """As `ingot test` prints it."""
     if result.expected_failure is not None:
-        return _shown(f"ok   {result.name}  (fails {result.expected_failure})")
+        return shortened(f"ok   {result.name}  (fails {result.expected_failure})")
     cost = f", {result.cost}" if result.cost else ""
     return printable(
         f"ok   {result.name}  ({result.steps} step(s), {result.tokens} token(s){cost})"
@@ -46,28 +47,67 @@ def passed_line(result: CassetteResult) -> str:
 
 def explanation(failure: TestFailure) -> Iterator[str]:
     """The failure, its source lines from the innermost outwards, and any stale request."""
-    yield _shown(failure.message)
+    yield shortened(failure.message)
     yield from source_lines(failure.places)
     if failure.stale:
-        yield from _request(failure.stale)
+        yield from request_lines(failure.stale.node, failure.stale.request)
+    if failure.advice:
+        yield printable(failure.advice)
 
 
 def source_lines(places: Iterable[SourcePlace]) -> Iterator[str]:
     for depth, place in enumerate(reversed([*places])):
         if place.file is not None:
-            yield _shown(f"{'called from' if depth else 'at'} {place}")
+            yield shortened(f"{'called from' if depth else 'at'} {place}")
 
 
-def _request(stale: StaleRow) -> Iterator[str]:
+def request_lines(node: str, parts: list[tuple[str, str]]) -> Iterator[str]:
     """A cassette keeps only the digest of the old request, so only the new one can be shown."""
-    yield _shown(f"the request at node `{stale.node}` is now:")
-    for label, text in stale.request:
+    yield shortened(f"the request at node `{node}` is now:")
+    for label, text in parts:
         if text and label != "node id":
-            yield _shown(f"  {label}: {text}")
+            yield shortened(f"  {label}: {text}")
 
 
-def _shown(text: str) -> str:
+def shortened(text: str) -> str:
     return printable(text if len(text) <= _WIDTH else text[:_WIDTH] + "…")
+
+
+def fault_lines(results: Iterable[CassetteResult]) -> Iterator[str]:
+    """By line, what comes of a failure there and in which cassettes, and then the totals."""
+    faults = [(result.name, fault) for result in results for fault in result.faults]
+    faults.sort(key=lambda pair: [(p.file or "", p.line or 0) for p in pair[1].places])
+    names: dict[tuple[str, str], list[str]] = {}
+    for name, fault in faults:
+        place = fault.places[-1]
+        source = f"  | {place.text}" if place.text else ""
+        where = " from ".join(map(_where, reversed(fault.places)))
+        names.setdefault((f"{where}: {_consequence(fault)}", source), []).append(name)
+    for (line, source), calls in names.items():
+        first, *others = dict.fromkeys(calls)
+        cassettes = f"{first} and {len(others)} more" if others else first
+        yield shortened(f"{line} ({counted(len(calls), 'call')} in {cassettes}){source}")
+    totals = Counter(fault.outcome for _, fault in faults)
+    yield (
+        f"faults: {counted(len(faults), 'call')} ({totals['absorbed']} absorbed, "
+        f"{totals['ends']} ending the run, {totals['unrecorded']} going past the recording)"
+    )
+
+
+def _consequence(fault: FaultResult) -> str:
+    if fault.fallback is None:
+        return "the run ends"
+    own = fault.fallback == fault.places[-1]
+    whose = "its fallback" if own else f"the fallback at {_where(fault.fallback)}"
+    absorbed = f"{whose} absorbs it"
+    end = f" at {_where(fault.end)}" if fault.end else ""
+    if fault.outcome == "unrecorded":
+        return f"{absorbed}, and the run goes on past what was recorded{end}"
+    return f"{absorbed}, and then the run ends{end}" if fault.outcome == "ends" else absorbed
+
+
+def _where(place: SourcePlace) -> str:
+    return f"{place.file}:{place.line}" if place.file else str(place)
 
 
 def coverage_lines(coverage: ProjectCoverage) -> Iterator[str]:
@@ -82,9 +122,8 @@ def coverage_lines(coverage: ProjectCoverage) -> Iterator[str]:
         ]
         if missed:
             place = on_line[0].place
-            where = f"{place.file}:{place.line}" if place.file else str(place)
             source = f"  | {place.text}" if place.text else ""
-            yield _shown(f"{where}: {', '.join(dict.fromkeys(missed))}{source}")
+            yield shortened(f"{_where(place)}: {', '.join(dict.fromkeys(missed))}{source}")
     totals = []
     for group, kinds in _GROUPS.items():
         if hits := [point.hits for point in coverage.points if point.kind in kinds]:

@@ -1,0 +1,156 @@
+"""`ingot-ref mend`."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from ingot_ref.cli import terminal
+from ingot_ref.cli.inputs import read_inputs
+from ingot_ref.cli.interrupts import Interrupts
+from ingot_ref.cli.mend import views
+from ingot_ref.cli.people import whoever_is_there
+from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, say
+from ingot_ref.cli.test import built, refuse
+from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
+from ingot_ref.formats.memory import Memory
+from ingot_ref.hosts.scripted import ScriptedApprovals
+from ingot_ref.io.text import printable
+from ingot_ref.project.live_hosts import HostChoices
+from ingot_ref.project.manifest import find_manifest
+from ingot_ref.project.mending.live import LiveSettings
+from ingot_ref.project.mending.mender import Mender
+from ingot_ref.project.source.compiler import Build
+from ingot_ref.project.source.layout import CASSETTES, Project, find_project
+from ingot_ref.project.source.lines import near
+from ingot_ref.project.testing.tester import FAILING, Tester, find_cassettes
+
+
+class MendFlags(msgspec.Struct, frozen=True, kw_only=True):
+    paths: tuple[Path, ...]
+    live: bool
+    dry_run: bool
+    project: Path | None
+    agent: str | None
+    inputs: tuple[str, ...]
+    memory: Path | None
+    failing: bool
+    provider: str
+    model: str | None
+    effort: str | None
+    max_output_tokens: int | None
+    tools: tuple[str, ...]
+    yes: bool
+    max_steps: int
+    allow_unenforced_scopes: bool
+
+
+def main(flags: MendFlags) -> int:
+    Interrupts()  # So that a request to terminate also ends the tool servers.
+    builds: dict[Project, Build] = {}
+    codes = [FINISHED]
+    try:
+        # Every project is found and built before anything is spent.
+        cassettes = [(path, _project_of(path, flags)) for path in _cassettes(flags)]
+        for _, project in cassettes:
+            builds[project] = builds.get(project) or built(project)
+        for path, project in cassettes:
+            try:
+                codes.append(_mend(path, project, builds[project], flags))
+            except IngotError as error:
+                codes.append(refuse(error))
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except IngotError as error:
+        return refuse(error)
+    return max(codes)
+
+
+def _cassettes(flags: MendFlags) -> Iterator[Path]:
+    for path in flags.paths or [find_project(flags.project).root / CASSETTES]:
+        if flags.paths and not os.path.isdir(path):
+            yield path.absolute()
+        elif found := find_cassettes(path):
+            yield from (Path(file.path).absolute() for file in found)
+        else:
+            raise FormatError(f"{near(path)} has no cassette")
+
+
+def _project_of(cassette: Path, flags: MendFlags) -> Project:
+    manifest = None if flags.project else find_manifest(cassette)
+    if not (manifest or flags.project):
+        raise FormatError(f"there is no ingot.toml above {near(cassette)}; pass --project PATH")
+    return find_project(manifest.parent if manifest else flags.project and flags.project.absolute())
+
+
+def _mend(path: Path, project: Project, build: Build, flags: MendFlags) -> int:
+    name, must_fail = near(path), flags.failing or path.parent.name == FAILING
+    mender = Mender(path)
+    cassette = mender.cassette
+    if not flags.agent and cassette.agent not in build.agents:
+        raise AgentNotAvailable(
+            f"{name} was recorded from `{cassette.agent}`, and the project has "
+            f"{listing(build.agents)}; if it was renamed, pass --agent NAME"
+        )
+    agent = build.choose(flags.agent) if flags.agent else cassette.agent
+    inputs = read_inputs(flags.inputs, build.agents[agent], cassette.inputs)
+    tester = _tester(project, build, agent, flags)
+    is_unchanged = agent == cassette.agent and not inputs
+    try:
+        with mender:
+            if is_unchanged and not tester.replay(name, cassette, must_fail).failure:
+                _print(f"ok     {name}")
+                return FINISHED
+            with terminal.stdout_held_back():
+                live = _live_settings(flags, tester) if flags.live else None
+                outcome = mender.mend(tester, agent, inputs, must_fail, live)
+            if outcome.is_guessed or outcome.failure:
+                views.say_why_not(name, outcome, tester)
+                return FAILED
+            if not flags.dry_run:
+                mender.save(outcome.played.cassette)
+    finally:
+        for journal in mender.journals:
+            say(
+                f"note: the next mend uses the answers in {shlex.quote(near(journal))}; to have "
+                "them asked for again, delete it"
+            )
+    _print(*views.mended(name, outcome.played, flags.dry_run))
+    return FINISHED
+
+
+def _tester(project: Project, build: Build, agent: str, flags: MendFlags) -> Tester:
+    if flags.memory and not os.path.exists(flags.memory):
+        raise FormatError(f"{flags.memory}: No such file or directory")
+    memory = Memory(flags.memory, build.agents[agent], False).fields if flags.memory else {}
+    tester = Tester(project, build)
+    tester.options = msgspec.structs.replace(
+        tester.options, memory=memory, max_steps=flags.max_steps
+    )
+    return tester
+
+
+def _live_settings(flags: MendFlags, tester: Tester) -> LiveSettings:
+    people = whoever_is_there("auto")
+    return LiveSettings(
+        choices=HostChoices(
+            provider=flags.provider,
+            model=flags.model,
+            effort=flags.effort,
+            max_output_tokens=flags.max_output_tokens,
+            tools=flags.tools,
+            may_ask_early=True,
+        ),
+        approver=ScriptedApprovals(otherwise=True) if flags.yes else people,
+        consultant=people,
+        allow_unenforced_scopes=flags.allow_unenforced_scopes,
+        say=say,
+        on_call=lambda miss: say(f"asking {views.step(miss, tester)}"),
+    )
+
+
+def _print(*lines: str) -> None:
+    terminal.out("".join(f"{printable(line)}\n" for line in lines).encode())

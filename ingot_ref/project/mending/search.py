@@ -1,0 +1,72 @@
+"""The playthrough that lacks the fewest answers, found with no call."""
+
+from collections.abc import Iterator
+
+from ingot_ref.errors import ReplayMismatch
+from ingot_ref.hosts.recording import consultation_row, interaction_row, tool_row
+from ingot_ref.interpreter.protocols import (
+    Completion,
+    CompletionRequest,
+    Question,
+    Request,
+    ToolInvocation,
+)
+from ingot_ref.io.jsonio import Json
+from ingot_ref.project.mending.playthrough import Job, Playthrough
+from ingot_ref.project.mending.stock import Site
+from ingot_ref.project.testing.rows import AnyRow
+
+_MOST_TRIES = 64
+_BLANKS: tuple[Json, ...] = ("", [], 0, 0.0, False, None, {})
+
+
+def rehearse(job: Job) -> tuple[Playthrough, dict[Site, str]]:
+    """The best playthrough, and the pins that give it. Past a miss, it goes on with a guess.
+
+    Where two old steps made one request, either's answer is right for a new step that makes it.
+    But later requests may hold that answer, and then only one choice lets them fit.
+    """
+    pinned: dict[Site, str] = {}
+    best = Playthrough(job, pinned, _guess).play()
+    choices = _other_choices(best)
+    for _ in range(_MOST_TRIES):
+        if not any(_faults(best)) or (choice := next(choices, None)) is None:
+            break
+        other = Playthrough(job, pinned | choice, _guess).play()
+        if _faults(other) < _faults(best):
+            best, pinned, choices = other, pinned | choice, _other_choices(other)
+    return best, pinned
+
+
+def _faults(played: Playthrough) -> tuple[bool, int]:
+    """A run that is cut short has few misses, and is no better for that."""
+    return (played.error is not None) != played.job.must_fail, len(played.misses)
+
+
+def _other_choices(played: Playthrough) -> Iterator[dict[Site, str]]:
+    for site in played.stock.first_requests:
+        for node in played.stock.rivals(site):
+            yield {site: node}
+
+
+def _guess(played: Playthrough, request: Request) -> AnyRow:
+    """The step's old answer or a blank one, to see what else the run would ask."""
+    old = played.stock.displaced_by(request)
+    values = [getattr(old, "value", None), *_BLANKS]
+    match request:
+        case Question():
+            answer = getattr(old, "answer", "")
+            is_offered = answer in request.choices or not request.choices
+            return consultation_row(0, request, answer if is_offered else request.choices[0])
+        case CompletionRequest():
+            value = _first_of_type(played, values, request.response_type)
+            return interaction_row(0, request, Completion(value))
+    assert isinstance(request, ToolInvocation)
+    return tool_row(0, request, _first_of_type(played, values, request.tool.signature.result))
+
+
+def _first_of_type(played: Playthrough, values: list[Json], type_text: str) -> Json:
+    for value in values:
+        if not played.types.mismatch(value, type_text):
+            return value
+    raise ReplayMismatch("no answer of this type is at hand")

@@ -1,0 +1,112 @@
+"""The rows that a run can still take, found by their requests and not by their positions."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+import msgspec
+
+from ingot_ref.formats.cassette import Cassette, Interaction, ToolExchange
+from ingot_ref.interpreter.protocols import CompletionRequest, Request, ToolInvocation
+from ingot_ref.project.testing.results import RowList
+from ingot_ref.project.testing.rows import AnyRow, Digests, digest_of, list_for, lists_of
+
+Site: TypeAlias = tuple[str, str]
+"""An agent and one of its nodes."""
+
+
+class StockRow(msgspec.Struct, eq=False):
+    rows: RowList
+    index: int
+    row: AnyRow
+    is_spare: bool
+    """Whether an unfinished mend fetched it. If not, it is the cassette's own."""
+    is_taken: bool = False
+
+
+class Stock:
+    """The rows of `cassette`, and then those of `spares`.
+
+    Several steps may make equal requests. Each keeps to the rows of one old node, which is the one
+    in `pinned`, or else the earliest that no other step has.
+    """
+
+    def __init__(
+        self,
+        cassette: Cassette,
+        spares: Sequence[Cassette],
+        agents: Iterable[str],
+        pinned: Mapping[Site, str],
+    ) -> None:
+        self.rows = [
+            StockRow(name, index, row, is_spare=source is not cassette)
+            for source in (cassette, *spares)
+            for name, rows in lists_of(source).items()
+            for index, row in enumerate(rows)
+        ]
+        self.old_nodes = dict(pinned)
+        self.first_requests: dict[Site, Request] = {}
+        """Of each step that took a row."""
+        self._agents = list(agents)
+        self._claimed = {(agent, old) for (agent, _), old in pinned.items()}
+        self._nodes: dict[RowList, dict[str, None]] = defaultdict(dict)
+        self._by_key: dict[tuple[str, str], deque[StockRow]] = defaultdict(deque)
+        self._by_shape: dict[tuple[RowList, str], deque[StockRow]] = defaultdict(deque)
+        for held in self.rows:
+            self._nodes[held.rows][held.row.node] = None
+            self._by_key[held.row.node, digest_of(held.row)].append(held)
+            self._by_shape[held.rows, shape_of(held.row)].append(held)
+
+    def take(
+        self, site: Site, request: Request, is_usable: Callable[[StockRow], bool]
+    ) -> StockRow | None:
+        digests = Digests(request, self._agents)
+        for node in self._nodes_to_try(site, list_for(request)):
+            for digest in digests.at(node):
+                queue = self._by_key.get((node, digest), deque())
+                if held := next(filter(is_usable, queue), None):
+                    queue.remove(held)
+                    held.is_taken = True
+                    self.first_requests.setdefault(site, request)
+                    self._claimed.add((site[0], self.old_nodes.setdefault(site, node)))
+                    return held
+        return None
+
+    def rivals(self, site: Site) -> list[str]:
+        """The other old nodes at which the step's first request was made too."""
+        request = self.first_requests[site]
+        digests = Digests(request, self._agents)
+        return [
+            node
+            for node in self._nodes[list_for(request)]
+            if node != self.old_nodes[site]
+            and any((node, digest) in self._by_key for digest in digests.at(node))
+        ]
+
+    def displaced_by(self, request: Request) -> AnyRow | None:
+        """The row that the step most likely had before it was edited. This is only a guess."""
+        queue = self._by_shape[list_for(request), shape_of(request)]
+        while queue:
+            if not (held := queue.popleft()).is_taken:
+                return held.row
+        return None
+
+    def _nodes_to_try(self, site: Site, rows: RowList) -> Iterator[str]:
+        if site in self.old_nodes:
+            yield self.old_nodes[site]
+        for is_claimed in (False, True):
+            for node in self._nodes[rows]:
+                if ((site[0], node) in self._claimed) == is_claimed:
+                    yield node
+
+
+def shape_of(asked: AnyRow | Request) -> str:
+    """What a row and a request have in common, even when the prompt or the arguments changed."""
+    match asked:
+        case Interaction() | CompletionRequest():
+            return asked.response_type
+        case ToolExchange():
+            return asked.tool
+        case ToolInvocation():
+            return asked.tool.name
+    return ""
