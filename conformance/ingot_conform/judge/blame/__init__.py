@@ -77,19 +77,28 @@ def _choose(evidence: Evidence, known: set[str]) -> dict[str, str]:
         totals: dict[str, float] = {}
         for group, weights in left:
             for clause, weight in weights.items():
-                if _fits(clause, weights):
+                if _fits(clause, group, weights):
                     gain = weight * len(group) ** 0.5 * (4 if clause in known else 1)
                     totals[clause] = totals.get(clause, 0) + gain
         guilty = max(totals, key=totals.__getitem__)
-        for group, weights in left:
-            if _fits(guilty, weights):
-                traced |= {failure.case.case: guilty for failure in group}
-        left = [(group, weights) for group, weights in left if not _fits(guilty, weights)]
+        taken = [one for group, weights in left if _fits(guilty, group, weights) for one in group]
+        if core := evidence.core(taken):
+            taken += [one for group, _ in left if _follows(group, taken, core) for one in group]
+        traced |= {failure.case.case: guilty for failure in taken}
+        left = [(group, weights) for group, weights in left if group[0].case.case not in traced]
     return traced
 
 
-def _fits(clause: str, weights: dict[str, float]) -> bool:
-    return weights.get(clause, 0) >= _GOOD_ENOUGH * max(weights.values())
+def _fits(clause: str, group: list[Failure], weights: dict[str, float]) -> bool:
+    is_pinned = all(clause in failure.case.clauses for failure in group)
+    return clause in weights and (
+        is_pinned or weights[clause] >= _GOOD_ENOUGH * max(weights.values())
+    )
+
+
+def _follows(group: list[Failure], taken: list[Failure], core: set[str]) -> bool:
+    """Whether a few more failures lie wholly within the reach of a wide mistake."""
+    return 2 * len(group) < len(taken) and all(core <= failure.traits for failure in group)
 
 
 def _by_symptom(failures: list[Failure]) -> list[list[Failure]]:

@@ -1,8 +1,9 @@
 """The cases of a run as evidence, and which of their failures look like one mistake."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import msgspec
 
@@ -10,28 +11,29 @@ from ingot_conform.compare.findings import Finding
 from ingot_conform.judge.blame import suspects, traits
 from ingot_conform.judge.results import CaseResult
 
-_ALIKE = 0.5
+_ALIKE = 0.3
 """Two failures that look the same are one mistake if so many of the cases like both fail."""
 
 
-class Failure(msgspec.Struct, frozen=True):
+class Failure(msgspec.Struct, frozen=True, dict=True):
     """The first difference in a case that does not name its own clause."""
 
     case: CaseResult
     finding: Finding
     traits: frozenset[str]
 
-    @property
-    def symptom(self) -> tuple[str, str | None]:
-        return self.finding.cause, self.finding.place.node_kind
+    @cached_property
+    def complaint(self) -> str | None:
+        return suspects.complaint(self.finding, self.case)
 
-    @property
+    @cached_property
     def is_at_a_digest(self) -> bool:
         return suspects.is_at_a_digest(self.finding, self.case)
 
 
 def traits_of(case: CaseResult) -> frozenset[str]:
-    return traits.of_case(case.case).union(f"pins {clause}" for clause in case.clauses)
+    pins = [f"pins {clause}" for clause in case.clauses]
+    return traits.of_case(case.case).union(pins, [f"{pin} first" for pin in pins[:1]])
 
 
 class Evidence:
@@ -68,9 +70,18 @@ class Evidence:
         """Above 0 if what the two cases have in common is enough to make a case fail."""
         failing, sound = self.count(one.traits & other.traits)
         share = (failing - 1) / (failing + sound)
-        if one.symptom == other.symptom:
+        has_one_complaint = one.complaint and one.complaint == other.complaint
+        if has_one_complaint and not (one.is_at_a_digest or other.is_at_a_digest):
+            return 1 + share  # But any wrong value ends in a wrong digest.
+        if has_one_complaint or one.finding.cause == other.finding.cause:
             return 1 + share if not sound or share >= _ALIKE else 0
         return 0 if sound else share
+
+    def core(self, failures: Sequence[Failure]) -> set[str] | None:
+        """The traits that nearly all of `failures` have, if most cases that have those fail."""
+        counts = Counter(trait for failure in failures for trait in failure.traits)
+        shared = {trait for trait in counts if counts[trait] >= 0.9 * len(failures)}
+        return shared if self.count(shared)[1] <= len(failures) else None
 
     def groups(self) -> list[list[Failure]]:
         """Each failure joins the smaller one that it is most like, so a large case links none."""

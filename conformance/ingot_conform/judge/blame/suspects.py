@@ -2,7 +2,7 @@
 
 import re
 
-from ingot_conform.compare.findings import Finding
+from ingot_conform.compare.findings import Finding, in_general
 from ingot_conform.judge.results import CaseResult
 
 _WAYS = {
@@ -12,7 +12,7 @@ _WAYS = {
     "spacing": ("json.compact", "templates.json", "templates.rendering"),
 }
 _DIGESTS = {
-    "llm.call": ("digests.request-bytes", "digests.not-context"),
+    "llm.call": ("digests.request-bytes",),
     "tool.call": ("digests.invocation",),
     "consult": ("digests.question-bytes",),
 }
@@ -46,6 +46,8 @@ _EVENTS = {
     "mapIteration": ("flow.map",),
 }
 _MISMATCH = re.compile(r"cassette|digest|record(ed|ing)|replay|hash|stale", re.I)
+_TERMS = re.compile(r"\b(?:branch|parallel|loop|verify|state|steps?|tokens?|cost|memory)\b")
+"""Words that tell two complaints apart, even between quotes."""
 _WORDS = {r"\bsteps?\b": ("budgets.steps",), r"\btokens?\b": ("budgets.tokens",)}
 """In a backend's own account of why it failed."""
 
@@ -54,7 +56,8 @@ def of_finding(finding: Finding, case: CaseResult) -> tuple[str, ...]:
     if finding.ways:
         return tuple(clause for way in finding.ways for clause in _WAYS.get(way, ()))
     if is_at_a_digest(finding, case):
-        return _DIGESTS.get(finding.place.node_kind or "", ())
+        own = [clause for clause in case.clauses if clause.startswith("digests.")]
+        return (*_DIGESTS.get(finding.place.node_kind or "", ()), *own)
     match finding.kind:
         case "event-field":
             return _FIELDS.get(_field(finding), ())
@@ -62,7 +65,9 @@ def of_finding(finding: Finding, case: CaseResult) -> tuple[str, ...]:
             return _EVENTS.get(finding.place.event or "", ())
         case "missing-artifact" | "surplus-artifact":
             return ("artifacts.files",)
-        case "fails-early":
+        case "artifact-value" if case.against_specs == ():  # So only a number's kind is wrong.
+            return ("json.floats", "values.number-kinds")
+        case "fails-early" | "failure-text":
             return tuple(c for word in _WORDS if re.search(word, _said(case)) for c in _WORDS[word])
     return ()
 
@@ -78,6 +83,14 @@ def is_at_a_digest(finding: Finding, case: CaseResult) -> bool:
     """Whether the backend refused a row of the cassette, for all that can be seen."""
     at_a_call = finding.kind == "fails-early" and finding.place.node_kind in _DIGESTS
     return finding.kind == "digest" or (at_a_call and _MISMATCH.search(_said(case)) is not None)
+
+
+def complaint(finding: Finding, case: CaseResult) -> str | None:
+    """Why the backend says that it failed, if it should not have, or not for that reason."""
+    if finding.kind not in ("fails-early", "failure-text", "no-answer") or not case.backend_said:
+        return None
+    reason = case.backend_said[0]
+    return in_general(reason.rpartition(": ")[2]) + " ".join(_TERMS.findall(reason))
 
 
 def only_describes(finding: Finding) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
+from ingot_conform.compare.findings import in_general
 from ingot_conform.oracle import reference
 from ingot_conform.suite.case import FLAT_SEPARATOR, Run
 from ingot_conform.suite.selection import Entry, find_cases
@@ -137,5 +138,6 @@ def _done(played: reference.Played) -> Iterator[str]:
             yield from (f"hashed {trait}" for trait in ([part, *_value(value)] if data else []))
     if error := played.error:
         cause = error.root_cause
+        yield f"ends saying {in_general(' '.join(map(str, cause.args)))}"
         yield from (f"ends with {type(one).__name__}" for one in (error, cause))
         yield from [f"ends with {cause.budget}"] if isinstance(cause, errors.BudgetExceeded) else []

@@ -1,4 +1,8 @@
-"""How well a clause accounts for a group of failures."""
+"""How well a clause accounts for a group of failures.
+
+A weight is a product of signs, none of which is proof alone. The powers and factors that balance
+them were fitted on `tools/seeded_faults`.
+"""
 
 import math
 from collections import Counter
@@ -8,59 +12,82 @@ from ingot_conform.judge.blame import suspects
 from ingot_conform.judge.blame.evidence import Evidence, Failure
 from ingot_conform.suite.clauses import register
 
-_POINTED_AT = 4
-_WRONG_BASIS = 0.05
-
 
 def weigh(group: Sequence[Failure], evidence: Evidence) -> dict[str, float]:
     """Each clause that may be guilty, with a weight that only compares it with the others."""
-    pinned: Counter[str] = Counter()
-    pointed: Counter[str] = Counter()
-    for failure in group:
-        pinned.update(failure.case.clauses)
-        pointed.update(set(suspects.of_finding(failure.finding, failure.case)))
-    stated = [one for one in group if one.case.against_specs and one.case.basis != "de-facto"]
-    past_the_digests = any(not failure.is_at_a_digest for failure in stated)
+    pinned = Counter(clause for failure in group for clause in failure.case.clauses)
+    pointed = Counter(c for one in group for c in set(suspects.of_finding(one.finding, one.case)))
     common = _profile([failure.traits for failure in group], evidence)
     weights = {}
     for clause in sorted((pinned | pointed).keys() & register().keys()):
-        is_spec = register()[clause].basis == "spec"
-        if is_spec and not stated:
-            continue
-        failing, sound = evidence.count([f"pins {clause}"])
-        weight = (failing + 0.1) / (failing + sound + 1)
-        weight *= math.sqrt(pinned[clause] + 0.5)
-        weight *= 1 + _POINTED_AT * pointed[clause] / len(group)
-        weight *= 0.2 + _cosine(common, _profile(evidence.pinning(clause), evidence))
-        weight *= _closeness(clause, group)
-        if past_the_digests and not is_spec:
-            weight *= _WRONG_BASIS
-        elif is_spec and not past_the_digests:
-            weight *= 0.3
-        weights[clause] = weight
+        own = _profile(evidence.pinning(clause), evidence)
+        rate, basis = _failure_rate(clause, evidence), _basis(clause, group)
+        if pointed[clause] == len(group) and _is_about_one_event(group):
+            # That is its event which is wrong, even if its own few cases happen to pass.
+            rate, basis = max(rate, 0.6), max(basis, 1 if group[0].case.against_specs else 0)
+        weight = (
+            basis
+            * rate**0.7
+            * (pinned[clause] + 0.5) ** 0.4
+            * (1 + 8 * (pointed[clause] / len(group)) ** 2)
+            * (0.05 + _cosine(common, own))
+            * _closeness(clause, group) ** 2
+        )
+        if clause.startswith("digests.") and not pinned[clause]:
+            weight *= 0.05  # Any wrong value ends in a wrong digest.
+        if weight:
+            weights[clause] = weight
     return weights
 
 
+def _is_about_one_event(group: Sequence[Failure]) -> bool:
+    """Whether a field is wrong, or an event is missing from more cases than chance explains."""
+    kinds = {failure.finding.kind for failure in group}
+    return kinds == {"event-field"} or (kinds == {"missing-event"} and len(group) >= 10)
+
+
+def _basis(clause: str, group: Sequence[Failure]) -> float:
+    """Only a spec case that fails on what the specs state can break a spec clause.
+
+    A digest is de facto and fails spec cases too, so there a spec clause needs a case of its own.
+    """
+    stated = [one for one in group if one.case.against_specs and one.case.basis != "de-facto"]
+    is_spec = register()[clause].basis == "spec"
+    if any(not failure.is_at_a_digest for failure in stated):
+        return 1 if is_spec else 0.05
+    if not is_spec:
+        return 1
+    return 0.3 if any(clause in failure.case.clauses for failure in stated) else 0
+
+
+def _failure_rate(clause: str, evidence: Evidence) -> float:
+    """Of the cases that pin it. Those that are about it first of all count twice."""
+    counts = evidence.count([f"pins {clause}"]), evidence.count([f"pins {clause} first"])
+    failing, sound = map(sum, zip(*counts, strict=True))
+    return float(failing + 0.2) / (failing + sound + 1) if failing + sound else 0.8
+
+
 def _closeness(clause: str, group: Sequence[Failure]) -> float:
-    """A case that is small, and about this clause first of all, has little else to go wrong."""
-    smallest = len(min((failure.traits for failure in group), key=len))
+    """A case that is simple, and about this clause first of all, has little else to go wrong."""
+    fewest = min(len(failure.traits) for failure in group)
     return max(
         (
-            (smallest + 1) / (len(failure.traits) + 1) * (1 if at == 0 else 0.8)
+            (fewest + 1) / (len(failure.traits) + 1) * (1 if at == 0 else 0.8)
             for failure in group
             for at, pin in enumerate(failure.case.clauses)
             if pin == clause
         ),
-        default=0.5,
+        default=0.7,
     )
 
 
 def _profile(cases: Sequence[frozenset[str]], evidence: Evidence) -> dict[str, float]:
     """The traits that most of these cases have and few others do."""
     counts = Counter(trait for own in cases for trait in own if not trait.startswith("pins "))
-    return {t: (counts[t] / len(cases)) ** 2 * evidence.rarity(t) for t in sorted(counts)}
+    return {t: (counts[t] / len(cases)) ** 4 * evidence.rarity(t) for t in sorted(counts)}
 
 
 def _cosine(one: dict[str, float], other: dict[str, float]) -> float:
+    """If too few cases ran to give a profile, they are taken to be alike."""
     lengths = math.hypot(*one.values()) * math.hypot(*other.values())
-    return sum(one[trait] * other.get(trait, 0) for trait in one) / lengths if lengths else 0
+    return sum(one[trait] * other.get(trait, 0) for trait in one) / lengths if lengths else 0.8
