@@ -19,7 +19,8 @@ def faults(summary):
 def test_the_corpus_is_valid_bar_what_a_case_breaks_on_purpose():
     summary = validate(ROOT / "conformance", ROOT / "cassettes")
     assert faults(summary) == []
-    assert sum(file.kind == "case" for file in summary.files) == len(find_cases(live=True))
+    cases = find_cases(live=True) + find_cases(ROOT / "conformance/unspecified")
+    assert sum(file.kind == "case" for file in summary.files) == len(cases)
     assert 0 < sum(file.on_purpose for file in summary.files) < len(summary.files) / 20
 
 
