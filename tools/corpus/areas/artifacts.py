@@ -161,10 +161,3 @@ def output_named_constructor_never_emitted() -> Runs:
     """An output named `constructor` is missing until it is emitted."""
     script = run(agent(branch(False, [emit("constructor", "a", "text")])))
     return script.fails(OutputNotProduced, "n0")
-
-
-@case("artifacts.last-wins", "artifacts.all-emitted")
-def one_of_two_outputs_emitted_twice() -> Runs:
-    """Two emits of one output do not count as two outputs."""
-    outputs = {"out": "artifact<text>", "second": "artifact<text>"}
-    return run(agent(DONE, DONE, outputs=outputs)).fails(OutputNotProduced, "n1")

@@ -79,6 +79,12 @@ def cache_reads_past_the_limit() -> Runs:
 
 
 @case("cost.cache-read")
+def cache_reads_have_their_own_rate() -> Runs:
+    """A `cache-read` rate above the input rate is the one that is charged."""
+    return _overspends(_spending("0.005", [price("1", cache_read="10")], _CACHED))
+
+
+@case("cost.cache-read")
 def cache_reads_with_no_rate() -> Runs:
     """With no `cache-read` rate, cached tokens are charged as input."""
     return _overspends(_spending("0.002999", [price("3")], _CACHED))

@@ -77,7 +77,7 @@ def request_with_context() -> Runs:
     )
 
 
-@case("digests.request-bytes", "digests.not-context")
+@case("digests.not-context", "digests.request-bytes")
 def request_context_keeps_its_order() -> Runs:
     """Several context arguments are hashed in the order of `args`, and are not sorted."""
     return _asks({"zeta": 1, "context": 2, "alpha": 3}, "zeta", "1", "context", "2", "alpha", "3")

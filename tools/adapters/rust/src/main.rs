@@ -153,6 +153,9 @@ fn answer(path: &Path, lines: &mut Lines) -> Result<()> {
             fs::write(request.out_dir.join(name), artifact.to_bytes())?;
         }
     }
+    for (model, _why) in report.spend.unpriced() {
+        lines.say(&format!("the cost budget was not enforced, because of `{model}`"));
+    }
     if let Some(path) = &request.hand_back {
         let unpriced: Vec<&str> = report.spend.unpriced().map(|(model, _why)| model).collect();
         let hand_back = json!({"memory": report.memory, "unpriced": unpriced});
