@@ -6,6 +6,8 @@ import shutil
 import pytest
 from support import ROOT, SAMPLES, conform, ingot_ref
 
+from ingot_ref import load_resumption
+
 
 @pytest.fixture
 def stored(tmp_path, monkeypatch):
@@ -33,3 +35,9 @@ def test_a_stopped_runs_cassette_record_snapshot_and_memory_open(stored):
     assert resumed.stdout == (SAMPLES / "logbook/entry.md").read_text(encoding="utf-8")
     with open("memory.json", encoding="utf-8") as file:
         assert json.load(file)["fields"]["visits"] == 2
+
+
+def test_a_snapshot_with_a_granted_gate_and_a_suite_that_asks_for_words_open():
+    folder = ROOT / "tests/stored/0.2.0"
+    assert load_resumption(folder / "snapshot-after-a-gate.json").approved == ("external_write",)
+    assert "2 cases: 2 passed" in conform("--suite", folder / "wording-suite").stdout

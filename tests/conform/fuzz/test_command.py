@@ -151,14 +151,14 @@ def test_an_interrupt_keeps_the_findings_and_ends_every_process(tmp_path):
 
 
 def wait_until_idle(parent):
-    """The job and its backend, once the backend has used no time for a while."""
+    """The job and all that it started, once they have used no time for a while."""
     before = None
     while True:
         time.sleep(0.5)
         with suppress(psutil.Error):
             family = parent.children(recursive=True)
-            now = [(p.pid, p.status()) for p in family], family and family[-1].cpu_times()
-            if now == before and [status for _, status in now[0]] == ["sleeping"] * 2:
+            now = [(p.pid, p.status()) for p in family], [p.cpu_times() for p in family]
+            if now == before and family[1:] and {status for _, status in now[0]} == {"sleeping"}:
                 return family
             before = now
         assert parent.status() != psutil.STATUS_ZOMBIE
