@@ -6,7 +6,7 @@ forms of `file` and `bytes`.
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TypeAlias
 
 import msgspec
@@ -38,7 +38,7 @@ NULL = "?"
 """The absent side of an optional."""
 
 PROSE = ("text", "markdown")
-BINARY = ("file", "bytes")
+BINARY = frozenset({"file", "bytes"})
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 _PLAIN: dict[str, frozenset[type]] = {
@@ -132,6 +132,9 @@ class Types:
             if name not in BUILT_IN
         }
         self._reachable: dict[str, list[str]] = {}
+        # A run asks these at every call and every substitution.
+        self.beyond_a_model = cache(self._beyond_a_model)
+        self.holds_binary = cache(self._holds_binary)
 
     def mismatch(self, value: Json, type_text: str) -> str | None:
         """Why `value` is not of the type, or `None` if it is."""
@@ -149,8 +152,13 @@ class Types:
     def declares(self, name: str) -> bool:
         return name in BUILT_IN or name in self.records
 
-    def holds_binary(self, type_text: str) -> bool:
-        return any(name in BINARY for name in self.reachable_names(type_text))
+    def _beyond_a_model(self, type_text: str) -> str | None:
+        """The first name in a type that is binary, or is not declared."""
+        names = self.reachable_names(type_text)
+        return next((name for name in names if name in BINARY or not self.declares(name)), None)
+
+    def _holds_binary(self, type_text: str) -> bool:
+        return not BINARY.isdisjoint(self.reachable_names(type_text))
 
     def reachable_names(self, type_text: str) -> list[str]:
         """Every name that a type is made of, those in its records' fields included."""

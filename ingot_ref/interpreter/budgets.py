@@ -36,7 +36,9 @@ def charge_step(frame: Frame) -> None:
 
 
 def charge_call(frame: Frame, model: str, usage: Usage) -> None:
-    _charge(frame, usage, {model: prices.billable(usage)})
+    # Only a cost budget reads what is billable, and a caller's may cover this agent's calls.
+    is_billed = frame.program.ir.budget.cost or frame.call_depth
+    _charge(frame, usage, {model: prices.billable(usage)} if is_billed else {})
 
 
 def charge_callee(frame: Frame, callee: Frame) -> None:

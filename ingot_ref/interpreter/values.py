@@ -75,14 +75,13 @@ def _template(frame: Frame, template: ir.Template) -> Json:
     pieces, length = [], 0
     for part in template.parts:
         if isinstance(part, ir.Text):
-            piece = part.value
+            pieces.append(part.value)
         elif frame.program.types.holds_binary(part.type):
             raise TypeMismatch(f"a `{part.type}` holds a `file` or `bytes`, so it cannot be text")
         else:
-            piece = render(evaluate(frame, part.value), part.type)
-        pieces.append(piece)
-        length += len(piece)
-        sizes.check(length)
+            pieces.append(render(evaluate(frame, part.value), part.type))
+            length += len(pieces[-1])
+            sizes.check(length)  # Before the next is made. The fixed text is small beside them.
     return sizes.checked_text("".join(pieces))
 
 

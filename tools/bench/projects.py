@@ -1,5 +1,6 @@
 """`ingot-ref test`, beside bare Python starts and beside `ingot test`."""
 
+import json
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -15,8 +16,8 @@ _FLOWS = {
     "in a row": "\n".join(
         f'a{n + 1} = ask<text>("Step {n} on ${{topic}}. So far: ${{a{n}}}")' for n in range(CALLS)
     ),
-    "in a loop": f"""loop max {CALLS} {{ _a = ask<text>("Go on with ${{topic}}.") }}
-    a{CALLS} = a0""",
+    "in a fan-out": f"""parts = {json.dumps([f"part {n}" for n in range(CALLS)])}
+    a{CALLS} = parallel map parts as part {{ ask<text>("Write ${{part}} on ${{topic}}.") }}""",
 }
 
 

@@ -75,10 +75,9 @@ def _validated_answer(
 
 def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
     program = frame.program
-    for name in program.types.reachable_names(node.response_type):
-        if name in types.BINARY or not program.types.declares(name):
-            why = "only a tool can produce" if name in types.BINARY else "is not declared"
-            raise UnsupportedResponseType(f"a model cannot be asked for `{name}`, which {why}")
+    if (name := program.types.beyond_a_model(node.response_type)) is not None:
+        why = "only a tool can produce" if name in types.BINARY else "is not declared"
+        raise UnsupportedResponseType(f"a model cannot be asked for `{name}`, which {why}")
     prompt = render(evaluate(frame, node.prompt))
     arguments = evaluate_arguments(frame, node.args)
     system = dict(arguments).get("system")
