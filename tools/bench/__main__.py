@@ -13,7 +13,7 @@ import click
 
 import ingot_conform
 import ingot_ref
-from bench import adapter, history, overlap, runner, scaling, validate
+from bench import adapter, history, overlap, projects, runner, scaling, validate
 from bench.timing import Row
 
 
@@ -26,6 +26,7 @@ RACES = {
     "adapter": adapter.rows,
     "runner": runner.rows,
     "overlap": overlap.rows,
+    "projects": projects.rows,
     "readers": _readers,
 }
 
