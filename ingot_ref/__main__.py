@@ -12,6 +12,8 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     guard_standard_streams()
+    # httpx loads its own command line, and rich with it, unless that cannot be imported.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     # The adapter starts for each case, and `test` at each save, so neither waits for click.
     match sys.argv[1:]:
         case ["adapter", argument] if argument == "--worker" or not argument.startswith("-"):

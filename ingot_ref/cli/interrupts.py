@@ -2,11 +2,22 @@
 
 import signal
 import time
+from pathlib import Path
 
+from ingot_ref.cli.terminal import say
 from ingot_ref.events import Event, RunFailed, RunFinished, RunStarted, RunStopped
 from ingot_ref.interpreter.protocols import EventSink
+from ingot_ref.project.manifest import journal_notes
 
 _SECONDS_TO_TIDY_UP = 2
+
+
+def recover_noted(build: Path) -> None:
+    """Say what killed runs left. Mostly there is nothing, and then nothing more is loaded."""
+    if any(journal_notes(build).glob("*")):
+        from ingot_ref.project.storage.recovery import recover
+
+        recover(build, say)
 
 
 class Interrupts(EventSink):

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ingot_ref.cli import terminal
+from ingot_ref.cli.interrupts import recover_noted
 from ingot_ref.cli.trace import Trace
 from ingot_ref.io.text import printable
 from ingot_ref.project import manifest
@@ -52,10 +53,7 @@ def delete_run(build: Path | None, run_id: str, as_json: bool) -> None:
 
 def _history(build: Path | None) -> History:
     build = build or manifest.build_folder(manifest.find_manifest())
-    if manifest.journal_notes(build).exists():  # Most commands need not load this.
-        from ingot_ref.project.storage.recovery import recover
-
-        recover(build, terminal.say)
+    recover_noted(build)
     return History(build)
 
 

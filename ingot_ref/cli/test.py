@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ingot_ref.cli import terminal
+from ingot_ref.cli.interrupts import recover_noted
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
 from ingot_ref.errors import FormatError, IngotError, listing
 from ingot_ref.formats.cassette import load_cassette
@@ -106,6 +107,7 @@ def _test(flags: TestFlags) -> ProjectReport:
         build.save()
     except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
         say(f"warning: the build folder was not updated: {error}")
+    recover_noted(project.build)
     folder = project.root / flags.cassettes
     cassettes = find_cassettes(folder, flags.part_of_name)
     if not cassettes:

@@ -12,6 +12,7 @@ from ingot_ref.document.ir import AgentIr, parse_ir
 from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
 from ingot_ref.io import files, jsonio
 from ingot_ref.project.build_folder import callees, files_in
+from ingot_ref.project.manifest import load_keys
 from ingot_ref.project.source.layout import Project
 
 NOT_CHECKED = "`ingot` is not on PATH, so the build was not checked against the source"
@@ -79,9 +80,14 @@ def compiled(project: Project) -> Build | None:
         scratch = tempfile.TemporaryDirectory(prefix="ingot-build-")
     with scratch as folder:
         command = ["ingot", "build", target, "--out-dir", folder, "--color", "never"]
+        keyless = load_keys(project.manifest).environment()
         try:
             done = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIMEOUT,
+                env=keyless,
             )
         except FileNotFoundError:
             return None

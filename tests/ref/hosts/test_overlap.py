@@ -191,7 +191,7 @@ def test_generated_programs_give_the_same_bytes_under_any_ceiling():
         assert hosts.peak <= ceiling, seed
         assert not hosts.threads["tool", False], seed
         assert len(hosts.asked) <= budget.get("steps", 1000) or b"agentCall" in expected[0], seed
-        if type(expected[1]) is not tuple:
+        if b"runFailed" not in expected[0] and "tokens" not in budget:  # No element was dropped.
             tool_calls = [each.threads["tool", True] for each in (hosts, alone)]
             assert tool_calls[0] == tool_calls[1], seed
         endings[expected[1][0] if type(expected[1]) is tuple else None] += 1
