@@ -38,12 +38,22 @@ def test_each_known_failure_is_a_case_and_names_a_clause_that_the_page_reports(n
 
 @each_baseline
 def test_the_page_counts_the_known_failures(name):
-    assert re.search(rf"{name}\.toml\) \| {len(failures(name))} \|", PAGE)
+    known = load_baseline(BASELINES / f"{name}.toml")
+    spec = [e for e in find_cases() if e.name in known.failures and e.manifest.basis == "spec"]
+    counts = f"{len(known.failures)} | {len(spec)} | {len(known.unsupported or ())}"
+    assert f"{name}.toml) | {counts} |" in PAGE
+
+
+def test_a_finding_is_called_a_breach_only_under_a_clause_of_a_spec():
+    tables = re.findall(r"\| Clause \| The spec says .*?\n\n", PAGE, re.DOTALL)
+    breaches = set(re.findall(r"^\| `([\w.-]+)`", "".join(tables), re.MULTILINE))
+    assert {register()[clause].basis for clause in breaches} == {"spec"}
 
 
 def test_every_case_that_the_page_names_is_a_known_failure():
     known = {**failures("ingot-rust"), **failures("ingot-adapter"), **failures("ingot-python")}
     named = set(re.findall(r"`(?:\w+ )?([a-z-]+/[a-z0-9-]+)`", PAGE))
+    named -= {"conformance/unspecified"}
     assert named
     assert named <= known.keys()
 
@@ -51,6 +61,14 @@ def test_every_case_that_the_page_names_is_a_known_failure():
 @pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust has not been built")
 def test_the_rust_runtime_matches_its_baseline_on_every_case():
     check(shlex.quote(RUST_ADAPTER), "ingot-rust", "--worker", "--strict")
+
+
+@pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust has not been built")
+def test_the_rust_runtime_fails_each_unspecified_case_and_the_page_says_why():
+    suite = ROOT / "conformance/unspecified"
+    result = conform("--backend", shlex.quote(RUST_ADAPTER), "--suite", suite, "--json")
+    for case in json.loads(result.stdout)["cases"]:
+        assert (case["verdict"], f"`{case['case']}`" in PAGE) == ("fail", True), case["case"]
 
 
 @needs("ingot")
@@ -64,7 +82,9 @@ def test_ingots_runner_reads_the_export_and_comes_to_the_same_verdicts(tmp_path)
     cases = json.loads(command("ingot", "conform", "--suite", tmp_path, "--json").stdout)["cases"]
     verdicts = {case["case"].replace("--", "/"): case["passed"] for case in cases}
     assert len(verdicts) == len(list((tmp_path / "cases").iterdir()))
-    assert {name for name in verdicts if not verdicts[name]} == failures("ingot-adapter").keys()
+    beyond_its_runner = {entry.name for entry in find_cases() if entry.manifest.says}
+    known = failures("ingot-adapter").keys() - beyond_its_runner
+    assert {name for name in verdicts if not verdicts[name]} == known
 
 
 @needs("ingot")

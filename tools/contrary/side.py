@@ -16,7 +16,7 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 Object: TypeAlias = dict[str, Json]
-Wrapper: TypeAlias = tuple[Any, str, Callable[..., Any]]
+Wrapper: TypeAlias = tuple[Any, Any, Callable[..., Any]]
 """A module, class or table; a name in it; and what to call instead, with the original first."""
 
 

@@ -115,7 +115,7 @@ _ANY_INPUTS = Side(wrapping(inputs, "bind_inputs", _any_inputs))
 _DIGESTS = _without(replay._Tape, "expect")
 _ABSORBS_EVERYTHING = Side(
     [(flow._EXECUTE, kind, _absorbing) for kind in nodes.Call.__subclasses__()]
-)  # type: ignore[misc]
+)
 
 _BY_CAUSE: dict[type[errors.IngotError], list[Side]] = {
     errors.UnsupportedIrVersion: [_without(ir, "check_version")],

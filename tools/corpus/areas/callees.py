@@ -146,7 +146,7 @@ def shares_the_cassette() -> Runs:
 @case("agents.fresh-run")
 def callee_changes_nothing_of_its_caller() -> Runs:
     """Another agent's binding, field and output leave those of the same names alone."""
-    state = {"state": {"n": "int"}}
+    state: Object = {"state": {"n": "int"}}
     flow = ask("Mine?", into="said"), write("n", 1), emit("early", "caller"), delegate(_HELPER)
     main = agent(*flow, read("n", into="n"), out(items(ref("said"), ref("n"))), **state)
     helper = ask("Mine?", into="said"), write("n", 2), emit("early", "callee")
@@ -157,7 +157,7 @@ def callee_changes_nothing_of_its_caller() -> Runs:
 @case("agents.fresh-run", "state.unset")
 def callee_cannot_see_state() -> Runs:
     """Another agent's working memory starts empty."""
-    state = {"state": {"n": "int"}}
+    state: Object = {"state": {"n": "int"}}
     main = agent(write("n", 1), delegate(_HELPER), DONE, **state)
     return _helped(main, read("n"), DONE, fields=state).fails(StateNotSet, "n0")
 
@@ -173,7 +173,7 @@ def argument_of_the_wrong_type() -> Runs:
 @case("agents.fresh-run", "inputs.missing")
 def missing_argument() -> Runs:
     """Another agent does not take a missing input from its caller."""
-    fields = {"inputs": {"quantity": "int"}}
+    fields: Object = {"inputs": {"quantity": "int"}}
     main = agent(delegate(_HELPER), DONE, **fields)
     script = _helped(main, DONE, fields=fields, inputs={"quantity": 2}, accepts=("ill-formed",))
     return script.fails(MissingInput, "n0")

@@ -273,7 +273,7 @@ def union_as_a_result_is_checked() -> Runs:
 def optional_and_union_in_both_stores() -> Runs:
     """A working field and a persistent one may be optional, or of a union."""
     flow = write("a", None), write("b", "one", scope="memory"), read("b", scope="memory", into="b")
-    fields = {"state": {"a": "int?"}, "persistent": {"b": kept("int | string", 1)}}
+    fields: Object = {"state": {"a": "int?"}, "persistent": {"b": kept("int | string", 1)}}
     return run(agent(*flow, out(ref("b")), **fields)).finishes("one")
 
 

@@ -71,6 +71,7 @@ _FLOATS = {
     "whole floats": (1.0, 0.0, 2.0, -0.0, 3.0, -1.0, 100.0, 1e15),
     "extreme floats": (1e-7, 1e-5, 1e-6, 0.0001, -1.5e-7, 1e16, 1e20, 1e21, 1.25e22),
 }
+_OF_EACH_KIND: tuple[Json, ...] = (1.5, {}, [1], True, "1", None)
 _MISFITS: dict[str, tuple[Json, ...]] = {
     **dict.fromkeys(STRINGS, (1, True, ["a"], {"value": "a"})),
     "int": ("1", 1.5, 1.0, True, [1]),
@@ -230,7 +231,7 @@ def misfit(rng: RandomSource, type_: str) -> Json:
             return rng.pick(({key: record[key] for key in record if key != name},) * 3 + ([],))
         return record | {name: _misfit_or_null(rng, RECORDS[type_][name])}
     if type_ in MEMBERS:
-        return rng.pick([v for v in (1.5, {}, [1], True, "1", None) if not holds(v, type_)])
+        return rng.pick([v for v in _OF_EACH_KIND if not holds(v, type_)])
     if type_ == "bytes" and rng.sometimes("not base64"):
         return rng.pick(("a!b?", "YQ==\n", "aGVsb"))
     wrong = [v for v in _MISFITS[type_] if rng.allows(DE_FACTO) or not jsonio.equal(v, 1.0)]
