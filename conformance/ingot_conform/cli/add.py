@@ -5,16 +5,22 @@ import re
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
+from ingot_conform.compare.artifacts import compare_artifacts
+from ingot_conform.compare.events import compare_events
+from ingot_conform.compare.findings import Finding
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle import reference
 from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
+from ingot_conform.report.views import terminal
 from ingot_conform.suite import layout
-from ingot_conform.suite.case import Case, Manifest
+from ingot_conform.suite.case import Case, Golden, Manifest
+from ingot_conform.suite.refresh import replace_case
 from ingot_conform.suite.selection import CASES
-from ingot_ref import load_cassette
+from ingot_ref import Cassette, load_cassette
 from ingot_ref.errors import ApprovalDenied, IngotError, ReplayMismatch
-from ingot_ref.io import files
+from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import escaped_path, printable
 from ingot_ref.project.build_folder import load_agents
@@ -29,6 +35,7 @@ from ingot_ref.project.build_folder import load_agents
 @click.option("--inputs", metavar="FILE", help="A JSON object. By default, the cassette's inputs.")
 @click.option("--yes", is_flag=True, help="Approve the run's gates. By default they are denied.")
 @click.option("--failing", is_flag=True, help="Accept a failure that looks like a mistake.")
+@click.option("--update", is_flag=True, help="Refresh a case that exists, keeping its settings.")
 def command(
     artifact: str,
     cassette: str,
@@ -38,6 +45,7 @@ def command(
     inputs: str | None,
     yes: bool,
     failing: bool,
+    update: bool,
 ) -> None:
     """Make a case of an IR document and a cassette.
 
@@ -49,23 +57,91 @@ def command(
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name):
         raise CannotJudge(f"`{name}` cannot name a case; give a --name of letters, digits and `-`")
     folder = os.path.join(suite, CASES, name)
-    if os.path.lexists(folder):
-        raise CannotJudge(f"{folder} exists; choose another --name, or use `ingot-conform bless`")
+    if os.path.lexists(folder) and not update:
+        raise CannotJudge(f"{folder} exists; choose another --name, or pass --update")
+    old = _existing(name, folder) if update else None
     for parent in Path(folder).parents[: name.count("/")]:
         if (parent / layout.MANIFEST).exists():
             raise CannotJudge(f"{parent} is a case, and cannot hold another; change --name")
 
     given = recording.inputs if inputs is None else files.read_json(inputs, dict[str, Json])
-    what = escaped_path(what or ir.doc or f"{ir.agent} on a recording.")
-    manifest = Manifest(what=what, outcome="finished")
-    case = Case(name, manifest, [recorded_run(manifest, artifact, cassette, given, callees)])
+    manifest = Manifest(what=ir.doc or f"{ir.agent} on a recording.", outcome="finished")
+    if old:
+        # What the reference found is found anew, and so are prices that ingot.toml gives.
+        manifest = replace(old.manifest, failure_names=(), prices=None)
+        own = _own_inputs(old) if inputs is None else None
+        given = given if own is None else own
+        yes = yes or set(old.manifest.approvals or ()) == {True}
+    manifest = replace(manifest, what=escaped_path(what or manifest.what))
+    run = recorded_run(manifest, artifact, cassette, given, callees)
+    if old:
+        terms = replace(run.terms, prices=run.terms.prices or old.manifest.prices)
+        golden = Golden(memory=old.runs[0].golden.memory)
+        run = replace(run, terms=terms, memory=old.runs[0].memory, golden=golden)
+    case = Case(name, manifest, [run])
     case = with_gates_approved(case) if yes else case
+    if old:
+        _update(folder, old, case, failing)
+        return
     if not failing:
         _refuse_mistakes(case)
     case = reference.bless(case)
     files.create_folder(folder, layout.case_files(case))
+    _say("added", folder, case)
+
+
+def _say(verb: str, folder: str, case: Case) -> None:
     events = len(case.runs[0].golden.events)
-    click.echo(printable(f"added {folder}: {case.manifest.outcome}, with {events} event(s)"))
+    click.echo(printable(f"{verb} {folder}: {case.manifest.outcome}, with {events} event(s)"))
+
+
+def _existing(name: str, folder: str) -> Case:
+    if not os.path.isfile(os.path.join(folder, layout.MANIFEST)):
+        raise CannotJudge(f"{folder} is not a case; to make one, leave out --update")
+    case = layout.read_case(name, folder, layout.read_manifest(folder))
+    is_exported = os.path.exists(os.path.join(folder, layout.MANIFEST_EXTRA))
+    if len(case.runs) > 1 or case.is_live or is_exported:
+        raise CannotJudge(
+            f"{folder} is more than `add` makes; copy the files in, and use `ingot-conform bless`"
+        )
+    return case
+
+
+def _own_inputs(case: Case) -> dict[str, Json] | None:
+    """Those of a case that does not have its cassette's."""
+    own: dict[str, Json] = jsonio.parse(case.runs[0].inputs)
+    with files.naming(f"{case.name}: its cassette"):
+        recorded = jsonio.decode(case.runs[0].cassette, Cassette).inputs
+    return None if jsonio.equal(own, recorded) else own
+
+
+def _update(folder: str, old: Case, case: Case, failing: bool) -> None:
+    played, before = next(reference.play(case)), old.runs[0]
+    error, names = played.error, old.manifest.names
+    if error and not failing and before.golden.events[-1:] != played.run.golden.events[-1:]:
+        _refuse_mistakes(case)
+        if before.terms.outcome != "failed":
+            raise CannotJudge(f"the run now fails: {error}. To pin that failure, pass --failing")
+    terms = case.runs[0].terms
+    if error and any(name.lower() in str(error).lower() for name in names):
+        terms = replace(terms, failure_names=before.terms.failure_names)
+    if played.run.terms.outcome != before.terms.outcome:
+        terms = replace(terms, accepts=())
+    case = reference.bless(replace(case, runs=[replace(case.runs[0], terms=terms)]))
+    if layout.case_files(case) == layout.case_files(old):
+        click.echo(printable(f"{folder} is up to date"))
+        return
+    replace_case(folder, old, case)
+    for line in terminal.findings(golden_differences(before.golden, case.runs[0].golden)):
+        click.echo(f"  {line}")
+    _say("updated", folder, case)
+
+
+def golden_differences(old: Golden, new: Golden) -> list[Finding]:
+    def named(golden: Golden) -> dict[str, bytes]:
+        return {**golden.outputs, "(memory).json": jsonio.pretty(golden.memory)}
+
+    return compare_events(old.events, new.events) + compare_artifacts(named(old), named(new))
 
 
 def _refuse_mistakes(case: Case) -> None:

@@ -6,9 +6,7 @@ import sys
 import click
 
 from ingot_conform.cli import options
-from ingot_conform.cli.add import looks_like_a_mistake
-from ingot_conform.compare.artifacts import compare_artifacts
-from ingot_conform.compare.events import compare_events
+from ingot_conform.cli.add import golden_differences, looks_like_a_mistake
 from ingot_conform.compare.findings import Finding, shown
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle import reference
@@ -17,7 +15,6 @@ from ingot_conform.suite import layout
 from ingot_conform.suite.case import Golden
 from ingot_conform.suite.selection import Entry, find_cases, select
 from ingot_ref.errors import IngotError
-from ingot_ref.io import jsonio
 from ingot_ref.io.text import printable
 
 
@@ -61,7 +58,9 @@ def _changes(entry: Entry, failing: bool) -> list[tuple[str, Golden, list[Findin
         folder = os.path.join(entry.folder, layout.run_prefix(number))
         old = Golden()
         try:
-            findings = _differences(old := layout.read_golden(folder, run.terms), played.run.golden)
+            findings = golden_differences(
+                old := layout.read_golden(folder, run.terms), played.run.golden
+            )
         except IngotError as error:
             findings = [Finding("no golden", f"a new golden, in place of: {shown(str(error))}")]
         if played.error:
@@ -83,10 +82,3 @@ def _refuse_unnamed(entry: Entry, names: tuple[str, ...], error: IngotError) -> 
             f"{entry.name}: the run now fails: {error}. Its {layout.MANIFEST} says that the "
             f"failure names `{names[0]}`. If that is no longer meant, change `failure-names`"
         )
-
-
-def _differences(old: Golden, new: Golden) -> list[Finding]:
-    def named(golden: Golden) -> dict[str, bytes]:
-        return {**golden.outputs, "(memory).json": jsonio.pretty(golden.memory)}
-
-    return compare_events(old.events, new.events) + compare_artifacts(named(old), named(new))

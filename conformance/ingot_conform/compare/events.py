@@ -47,15 +47,7 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
     first: dict[str, Finding] = {}
     counts: Counter[str] = Counter()
     stretches = _stretches(expected, actual, mode)
-    moved: set[bytes] = set()
-    for left, right in islice(stretches, _MOST_DIFFERENCES):
-        lines = {*expected[left.start : left.stop], *actual[right.start : right.stop]}
-        if lines <= moved:
-            continue
-        if (finding := _out_of_order(expected, left, actual, right)) is not None:
-            moved |= lines
-        else:
-            finding = _describe(expected, left, actual, right, mode)
+    for finding in _findings(expected, actual, islice(stretches, _MOST_DIFFERENCES), mode):
         first.setdefault(finding.cause, finding)
         counts[finding.cause] += 1
     or_more = " or more" if next(stretches, None) else ""
@@ -65,6 +57,23 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
         else found
         for cause, found in islice(first.items(), _MOST_FINDINGS)
     ]
+
+
+def each_difference(expected: Stream, actual: Stream, mode: Mode = "bytes") -> Iterator[Finding]:
+    return _findings(expected, actual, _stretches(expected, actual, mode), mode)
+
+
+def _findings(
+    expected: Stream, actual: Stream, stretches: Iterator[tuple[range, range]], mode: Mode
+) -> Iterator[Finding]:
+    moved: set[bytes] = set()
+    for left, right in stretches:
+        lines = {*expected[left.start : left.stop], *actual[right.start : right.stop]}
+        if lines <= moved:
+            continue
+        if (finding := _out_of_order(expected, left, actual, right)) is not None:
+            moved |= lines
+        yield finding or _describe(expected, left, actual, right, mode)
 
 
 def _stretches(expected: Stream, actual: Stream, mode: Mode) -> Iterator[tuple[range, range]]:

@@ -1,5 +1,7 @@
 """A user's IR document and cassette as a case, for `add` and for the pytest plugin."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -53,8 +55,19 @@ def run_of(
         artifact=artifact,
         cassette=cassette,
         inputs=jsonio.as_given(inputs),
-        agents={f"{n}.ir.json": jsonio.document(callee) for n, callee in enumerate(agents[1:], 1)},
+        agents=_files_of(agents[1:]),
     )
+
+
+def _files_of(callees: Sequence[AgentIr]) -> dict[str, bytes]:
+    """Named as the compiler names them. Some disks take `A` and `a` for one name."""
+    documents, names = {}, Counter[str]()
+    for callee in callees:
+        name = re.sub(r"[^\w-]", "_", callee.agent.rpartition(".")[2])[:100] or "_"
+        names[name.casefold()] += 1
+        number = f".{names[name.casefold()]}" if names[name.casefold()] > 1 else ""
+        documents[f"{name}{number}.ir.json"] = jsonio.document(callee)
+    return documents
 
 
 def with_gates_approved(case: Case) -> Case:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec import UNSET
+
 from ingot_ref.errors import ReplayMismatch
 from ingot_ref.hosts.recording import consultation_row, interaction_row, tool_row
 from ingot_ref.interpreter.protocols import (
@@ -67,6 +69,6 @@ def _guess(played: Playthrough, request: Request) -> AnyRow:
 
 def _first_of_type(played: Playthrough, values: list[Json], type_text: str) -> Json:
     for value in values:
-        if not played.types.mismatch(value, type_text):
+        if value is not UNSET and not played.types.mismatch(value, type_text):
             return value
     raise ReplayMismatch("no answer of this type is at hand")

@@ -51,7 +51,9 @@ def test_a_record_equals_its_events_as_a_person_saved_them(tmp_path):
     events = RECORD.read_bytes().splitlines()[1:-1]
     saved = b"\xef\xbb\xbf" + b'\r\n\r\n{"delta":{"text":"x"}}\r\nlog\r\n'.join(events)
     result = conform("diff", RECORD, "-", input=saved.replace(b"router", b"tape").decode())
-    assert (result.returncode, result.stdout) == (0, f"the same {len(events)} event(s)\n")
+    same, note = result.stdout.splitlines()
+    assert (result.returncode, same) == (0, f"the same {len(events)} event(s)")
+    assert "equal events do not mean equal values" in note
 
 
 def test_different_runs_exit_1_with_the_first_difference():
