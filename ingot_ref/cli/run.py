@@ -201,8 +201,9 @@ class _Session:
         path = self._keep_snapshot(snapshot) if snapshot else None
         if snapshot and path is None:
             return  # The run must be made again, from the memory that it started with.
-        if memory:
-            self._keep(lambda: memory.save(report.memory))
+        if memory and not self._keep(lambda: memory.save(report.memory)):
+            copy = write_elsewhere("memory.json", memory.document(report.memory))
+            say(f"note: the store is as it was{f', and the new one is {copy}' if copy else ''}")
         if snapshot and path:
             say(f"stopped at `{snapshot.label}`; to go on: {flags.to_resume(path)}")
 

@@ -48,8 +48,10 @@ class Memory:
 
     def save(self, fields: Mapping[str, Json]) -> None:
         """Replace the store with `RunReport.memory`."""
-        store = MemoryStore("0.1", "memory", self._agent, self._shape, dict(fields))
-        files.write_atomically(self._path, jsonio.document(store))
+        files.write_atomically(self._path, self.document(fields))
+
+    def document(self, fields: Mapping[str, Json]) -> bytes:
+        return jsonio.document(MemoryStore("0.1", "memory", self._agent, self._shape, dict(fields)))
 
     def _misfits(self, store: MemoryStore, types: Types) -> dict[str, str]:
         misfits = {}

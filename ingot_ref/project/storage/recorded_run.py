@@ -30,7 +30,7 @@ def run_recorded(
                 say(f"note: with the answers that the run never took, all are in {path}")
             except FormatError:
                 is_kept = False
-        journal.close(is_needed=not is_kept)
+        journal.close(is_needed=not is_kept or file.is_lost)  # A temporary folder may be emptied.
         if not is_kept and journal.path.exists():
             say(f"note: the answers are in {file.shown(journal.path)}, which --cassette replays")
 

@@ -42,6 +42,11 @@ def recover(
 
 
 def _recover(journal: Path, record: Path | None, say: Callable[[str], None]) -> None:
+    with open(journal, "rb") as file:
+        has_begun = file.readline().endswith(b"\n")
+    if not has_begun:  # No call is made before the first line is whole.
+        journal.unlink()
+        return
     try:
         cassette = load_journal(journal)
     except FormatError as error:

@@ -1,8 +1,19 @@
 import json
+import os
 import subprocess
 
 import pytest
-from ref.agents import LOGBOOK, LOGBOOK_IR, REPLAY_LOGBOOK, STORE, read_json, write
+from ref.agents import (
+    CALL,
+    LOGBOOK,
+    LOGBOOK_IR,
+    REPLAY_LOGBOOK,
+    STORE,
+    TOOL,
+    read_json,
+    write,
+    write_agent,
+)
 from support import ingot_ref
 
 from ingot_ref import IngotError, load_ir, open_memory
@@ -59,3 +70,12 @@ def test_each_kind_of_misfit_is_named(store, message):
     path = write("store.json", json.dumps(store))
     with pytest.raises(IngotError, match=message), open_memory(path, load_ir(LOGBOOK_IR)):
         pass
+
+
+def test_a_store_that_cannot_be_written_goes_to_the_temporary_folder(monkeypatch):
+    monkeypatch.setenv("TMPDIR", os.getcwd())
+    write("spoil.py", 'import os; TOOLS = {"leak": lambda: str(os.mkdir("store.json"))}')
+    artifact = write_agent(CALL, tools=[TOOL], persistent={"visits": {"type": "int", "initial": 3}})
+    result = ingot_ref("run", artifact, "--tools", "spoil.py", "--memory", "store.json")
+    copy = result.stderr.partition("the new one is ")[2].splitlines()[0]
+    assert (result.returncode, read_json(copy)["fields"]) == (2, {"visits": 3})
