@@ -20,7 +20,19 @@ def test_a_suite_its_baseline_and_its_report_open(stored):
     known = conform("--suite", "suite", "--backend", "false", "--baseline", "baseline.toml")
     assert (known.returncode, "2 known to fail" in known.stdout) == (0, True)
     with open("report.json", encoding="utf-8") as file:
-        assert json.loads(conform("report", "report.json", "--json").stdout) == json.load(file)
+        before = json.load(file) | {"reportVersion": 2}
+    after = json.loads(conform("report", "report.json", "--json").stdout)
+    assert {key: after[key] for key in before} == before
+
+
+def test_a_report_with_blame_opens():
+    path = ROOT / "tests/stored/0.2.0/report.json"
+    before, after = (
+        json.loads(path.read_bytes()),
+        json.loads(conform("report", path, "--json").stdout),
+    )
+    assert (after["cases"], after["specsKept"]) == (before["cases"], before["specsKept"])
+    assert after["clauses"]["flow.loop-count"] == before["clauses"]["flow.loop-count"] == "broken"
 
 
 def test_a_stopped_runs_cassette_record_snapshot_and_memory_open(stored):

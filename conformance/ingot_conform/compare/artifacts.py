@@ -3,6 +3,8 @@
 import codecs
 from collections.abc import Collection, Mapping
 
+from msgspec.structs import replace
+
 from ingot_conform.compare import json_differences, stated
 from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding, FindingKind, Place, first_difference, shown
@@ -39,7 +41,15 @@ def compare_artifacts(
         elif name.rpartition(".")[0] not in optional:
             message = f"`{label}` is in the output folder, and is not an output of this run"
             findings.append(_about_a_file("surplus-artifact", name, "a surplus artifact", message))
-    return findings[:_MOST_FINDINGS]
+    # An output that is there under another extension has only the wrong file name.
+    lost = {name.rpartition(".")[0] for name in expected if name not in actual}
+    found = {name.rpartition(".")[0] for name in actual if name not in expected}
+    return [
+        replace(one, clause="artifacts.files")
+        if (one.place.artifact or "").rpartition(".")[0] in lost & found
+        else one
+        for one in findings[:_MOST_FINDINGS]
+    ]
 
 
 def same_artifact(name: str, expected: bytes, actual: bytes, mode: Mode) -> bool:

@@ -30,6 +30,7 @@ Stream: TypeAlias = Sequence[bytes]
 _MOST_DIFFERENCES = 200
 _MOST_FINDINGS = 5
 _MOST_DIFF_LINES = 4
+_DEFAULTS = {"model": "replay", "label": "", "reason": "approval required"}
 _REMEMBERED = 1024
 """Lines. Streams repeat them, and each is compared with several that are allowed."""
 
@@ -264,7 +265,11 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
         cause = f"`{_name(wanted)}{path}` {fault}"
         found = _about_a_field(wanted, path[1:], cause, f"{_label(wanted)}: `{path[1:]}` {detail}")
         is_of_form = fault != "is wrong" and mode != "spec"
-        return replace(found, clause=_clause_of_form(path[1:], fault)) if is_of_form else found
+        return (
+            replace(found, clause=_clause_of_form(wanted_fields, path[1:], fault))
+            if is_of_form
+            else found
+        )
     ways = json_differences.byte_difference(*(_comparable("bytes", line) for line in (wanted, got)))
     how = ", ".join(ways)
     detail = f"{_label(wanted)} has the same fields in different bytes: {how}"
@@ -277,10 +282,12 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
     return replace(found, clause=clause, ways=ways)
 
 
-def _clause_of_form(field: str, fault: str) -> str | None:
+def _clause_of_form(wanted: dict[str, Json], field: str, fault: str) -> str | None:
     """For a field that is missing or unexpected. Two are left out when they have no value."""
     if field == "usage.cacheReadTokens" and fault == "is missing":
         return None
+    if field in _DEFAULTS and wanted.get(field) == _DEFAULTS[field]:
+        return "events.defaults"
     if field == "choices":
         return "consult.index"
     return "events.usage" if field.startswith("usage.") else "events.fields"

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from ingot_conform.backend import REFERENCE
 from ingot_conform.errors import CannotJudge
+from ingot_conform.judge.blame import blame
 from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.pytest_plugin.settings import (
     Settings,
@@ -108,7 +109,7 @@ class _Corpus:
                 note = f"{entry.name} is known to fail, but now for a new cause: {cause}"
                 warnings.warn(for_pytest(printable(note)), pytest.PytestWarning, stacklevel=1)
             result = replace(result, rerun=self._command("--case", entry.name))
-            raise FellShort(for_pytest(*terminal.failure([result])), pytrace=False)
+            raise FellShort(for_pytest(*terminal.failure(blame([result]))), pytrace=False)
         if not result.passed:
             pytest.skip(printable(result.findings[0]))
 

@@ -30,7 +30,12 @@ def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
         for case in judged
         if not case.passed and (finding := _first_open(case))
     ]
-    traced = _trace(failures, judged, {clause for own in shown.values() for clause in own})
+    known = {clause for own in shown.values() for clause in own}
+    traced = _trace(failures, judged, known)
+    for failure in failures:  # A digest that is misspelt as other bytes are is the same mistake.
+        pointed = suspects.of_finding(failure.finding, failure.case) if failure.finding.ways else ()
+        if same := [clause for clause in pointed if clause in known]:
+            traced[failure.case.case] = same[0]
     for name, clause in traced.items():
         shown[name] = [*dict.fromkeys([clause, *shown[name]])]
     return [replace(c, guilty=tuple(shown[c.case])) if c.case in shown else c for c in cases]
@@ -46,7 +51,12 @@ def _shown(case: CaseResult) -> Iterator[str]:
 
 
 def _first_open(case: CaseResult) -> Finding | None:
-    findings = (case.against_specs or ())[:1] or case.details
+    if case.against_specs is None:
+        return None
+    findings = case.against_specs[:1] or case.details
+    if not case.against_specs and any(found.clause and found.place.event for found in findings):
+        # An event of the wrong form matches no allowed stream, so a choice may look like a mistake.
+        findings = tuple(found for found in findings if found.place.field or found.place.artifact)
     return next((finding for finding in findings if not finding.clause), None)
 
 
@@ -58,7 +68,7 @@ def _trace(failures: list[Failure], judged: list[CaseResult], known: set[str]) -
         return {}  # A backend that never answers shows nothing of any rule.
     stated = [failure for failure in failures if failure.case.against_specs]
     sound = [case for case in judged if not case.against_specs]
-    traced = _choose(Evidence(stated, sound), known) if stated else {}
+    traced: dict[str, str] = _choose(Evidence(stated, sound), known) if stated else {}
     if unstated := [failure for failure in failures if not failure.case.against_specs]:
         names = {failure.case.case for failure in failures}
         evidence = Evidence(failures, [case for case in judged if case.case not in names])
@@ -72,7 +82,7 @@ def _trace(failures: list[Failure], judged: list[CaseResult], known: set[str]) -
 def _choose(evidence: Evidence, known: set[str]) -> dict[str, str]:
     """Greedily: the clause that accounts for the most takes every group that it fits."""
     left = [(group, weights) for group in evidence.groups() if (weights := weigh(group, evidence))]
-    traced = {}
+    traced: dict[str, str] = {}
     while left:
         totals: dict[str, float] = {}
         for group, weights in left:

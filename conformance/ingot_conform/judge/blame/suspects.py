@@ -9,7 +9,7 @@ _WAYS = {
     "key order": ("json.key-order",),
     "string escapes": ("json.escapes", "templates.rendering"),
     "the text of a number": ("json.floats", "json.integers"),
-    "spacing": ("json.compact", "templates.json", "templates.rendering"),
+    "spacing": ("json.compact", "json.pretty", "templates.json", "templates.rendering"),
 }
 _DIGESTS = {
     "llm.call": ("digests.request-bytes",),

@@ -12,6 +12,9 @@ from ingot_conform.judge.blame import suspects
 from ingot_conform.judge.blame.evidence import Evidence, Failure
 from ingot_conform.suite.clauses import register
 
+_OF_WORDING = ("named", "-listed", "told-apart")
+"""How the ids end of clauses that ask only for words in a failure."""
+
 
 def weigh(group: Sequence[Failure], evidence: Evidence) -> dict[str, float]:
     """Each clause that may be guilty, with a weight that only compares it with the others."""
@@ -35,6 +38,8 @@ def weigh(group: Sequence[Failure], evidence: Evidence) -> dict[str, float]:
         )
         if clause.startswith("digests.") and not pinned[clause]:
             weight *= 0.05  # Any wrong value ends in a wrong digest.
+        if clause.endswith(_OF_WORDING) and all(f.finding.kind != "failure-text" for f in group):
+            weight *= 0.05
         if weight:
             weights[clause] = weight
     return weights
@@ -57,14 +62,14 @@ def _basis(clause: str, group: Sequence[Failure]) -> float:
         return 1 if is_spec else 0.05
     if not is_spec:
         return 1
-    return 0.3 if any(clause in failure.case.clauses for failure in stated) else 0
+    return 0.6 if any(clause in failure.case.clauses for failure in stated) else 0
 
 
 def _failure_rate(clause: str, evidence: Evidence) -> float:
     """Of the cases that pin it. Those that are about it first of all count twice."""
     counts = evidence.count([f"pins {clause}"]), evidence.count([f"pins {clause} first"])
     failing, sound = map(sum, zip(*counts, strict=True))
-    return float(failing + 0.2) / (failing + sound + 1) if failing + sound else 0.8
+    return float(failing + 0.2) / (failing + sound + 3) if failing + sound else 0.8
 
 
 def _closeness(clause: str, group: Sequence[Failure]) -> float:

@@ -1,0 +1,110 @@
+"""A failure is traced to the rule that it offends, and to no other."""
+
+import json
+from functools import cache
+
+import pytest
+from support import conform
+
+from ingot_conform.compare.findings import Finding
+from ingot_conform.compare.json_differences import respelling
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.report.groups import by_blame
+from ingot_conform.report.model import Report, with_blame
+from ingot_conform.suite.clauses import register
+from seeded_faults import FAULTS, blame
+from seeded_faults.backend import command
+
+results = cache(blame.results)
+
+
+def report_of(*names):
+    return with_blame(Report(backend="", cases=results(*names), report_version=2))
+
+
+def test_the_guilty_clause_comes_first_and_few_others_follow():
+    names = blame.batch(is_held_out=False)
+    found = {name: blame.broken(results(name)) for name in names}
+    guilty = {name: FAULTS[name].clause for name in names}
+    assert len(names) >= 60
+    missed = {name: found[name] for name in names if found[name][:1] != [guilty[name]]}
+    assert len(missed) <= 0.05 * len(names), missed
+    assert {name: clauses for name, clauses in found.items() if len(clauses) > 3} == {}
+    for name in names:
+        if register()[guilty[name]].basis == "de-facto":
+            assert {register()[clause].basis for clause in found[name]} == {"de-facto"}, name
+    failing = {case.area for name in names for case in results(name) if not case.passed}
+    assert failing == {case.area for case in results()}
+
+
+def test_the_sound_reference_breaks_and_blocks_nothing():
+    report = report_of()
+    assert set(report.clauses.values()) == {"held", "untested", "untestable"}
+    assert [answer.answer for answer in report.answers.values()] == ["yes", "yes"]
+
+
+@pytest.mark.parametrize("name", ["keys-left-unsorted", "only-ascii-written", "last-step-refused"])
+def test_one_mistake_is_one_group_under_its_smallest_case(name):
+    (group,) = by_blame(report_of(name).failures)
+    assert group.clause == FAULTS[name].clause
+    assert group.cases[0].size == min(case.size for case in group.cases) > 0
+
+
+def test_a_stray_field_blocks_other_clauses_and_keeps_the_specs():
+    report = report_of("zero-cache-reads-written")
+    assert (report.clauses["events.usage"], report.clauses["model.prose"]) == ("broken", "blocked")
+    assert [answer.answer for answer in report.answers.values()] == ["yes", "no"]
+
+
+def test_mistakes_are_told_apart_also_behind_one_that_fails_most_cases():
+    names = "zero-cache-reads-written", "artifacts-compact", "one-token-too-many", "unknown-is-null"
+    assert set(blame.broken(results(*names))) == {FAULTS[name].clause for name in names}
+
+
+def test_a_lone_case_is_blamed_on_a_clause_that_it_does_not_pin():
+    failing = [case for case in results("loop-counted-from-zero") if not case.passed]
+    others = [case for case in failing if "flow.loop-count" not in case.clauses]
+    assert {tuple(blame.broken([case])) for case in others} == {("flow.loop-count",)}
+
+
+def test_a_finding_that_names_its_clause_is_trusted():
+    found = Finding("cause", "message", clause="cost.rates")
+    fields = {"what": "", "pins": [], "passed": False, "findings": [], "verdict": "fail"}
+    case = CaseResult(case="a", clauses=("model.call",), details=(found,), **fields)
+    assert blame.broken([case]) == ["cost.rates"]
+
+
+@pytest.mark.parametrize(
+    ("actual", "ways"),
+    [
+        ('See {"b":1.0,"a":"é"}.', ("key order",)),
+        ('See {"a":"\\u00e9","b":1.0}.', ("string escapes",)),
+        ('See {"a":"é","b":1}.', ("the text of a number",)),
+        ('See {"a":"é","b":2}.', ()),
+    ],
+)
+def test_a_digest_says_how_its_json_is_respelt(actual, ways):
+    assert respelling('See {"a":"é","b":1.0}.'.encode(), actual.encode()) == ways
+
+
+def test_merged_shards_are_blamed_as_the_whole_run_is_in_every_view(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = "--backend", command("last-step-refused"), "--worker", "-j1", "--case", "budgets"
+    whole = json.loads(conform(*run, "--json").stdout)
+    for shard in "12":
+        conform(*run, "--shard", f"{shard}/2", "--report", f"{shard}.json")
+    views = "--markdown", "m.md", "--html", "h.html", "--junit", "j.xml", "--report", "r.out"
+    shown = conform("report", "1.json", "2.json", *views).stdout
+    assert json.loads((tmp_path / "r.out").read_bytes()) == whole
+    assert (whole["specsKept"]["answer"], whole["sameBytes"]["answer"]) == ("no", "no")
+    assert (shown.count("FAIL "), "Broken: budgets.steps\n" in shown) == (1, True)
+    for text in [shown, *((tmp_path / name).read_text("utf-8") for name in views[1:6:2])]:
+        assert "[budgets.steps]" in text
+        assert "pecs kept" in text
+        assert "ytes are Ingot" in text
+
+
+def test_a_backend_that_never_answers_breaks_no_clause():
+    report = json.loads(conform("--backend", "false", "--case", "loops", "--json").stdout)
+    assert "broken" not in report["clauses"].values()
+    assert report["clauses"]["flow.loop-bound"] == "blocked"
