@@ -160,7 +160,7 @@ def _deliver(report: ProjectReport, flags: TestFlags) -> None:
     if shortfall := views.shortfall(report):
         say(f"FAIL {shortfall}")
     if flags.as_json:
-        terminal.out_text(jsonio.document(report).decode())
+        terminal.out(jsonio.document(report))
     if flags.junit:
         files.write_atomically(flags.junit, views.junit(report))
     if flags.lcov and report.coverage:

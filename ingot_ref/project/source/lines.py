@@ -10,6 +10,7 @@ from ingot_ref.document.ir import AgentIr, Node
 from ingot_ref.errors import FormatError, RunError, SubAgentFailed
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
+from ingot_ref.io.text import escaped_path
 
 
 class SourcePlace(Structure, frozen=True):
@@ -92,4 +93,4 @@ def near(path: files.PathLike) -> str:
     """`path` from the working folder if it lies below that, as text that JSON can hold."""
     whole = Path(os.path.abspath(path))
     shown = whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
-    return os.fsencode(shown.as_posix()).decode(errors="backslashreplace")
+    return escaped_path(shown.as_posix())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,7 @@ from ingot_ref.interpreter.protocols import (
     EventSink,
 )
 from ingot_ref.io import files
+from ingot_ref.io.text import escaped_path
 from ingot_ref.project.manifest import load_keys, load_model_config
 from ingot_ref.project.source.compiler import Build
 from ingot_ref.project.source.layout import Project
@@ -51,19 +53,15 @@ def _files(folder: Path, must_fail: bool) -> Iterator[FoundCassette]:
         paths = {e.name: e.path for e in entries if e.name.endswith(".json") and not e.is_dir()}
     for name in sorted(paths):
         if not name.startswith(("._", ".#")):  # What macOS and Emacs leave beside a file.
-            stem = _text(name.removesuffix(".json"))
+            stem = escaped_path(name.removesuffix(".json"))
             yield FoundCassette(f"{FAILING}/{stem}" if must_fail else stem, paths[name], must_fail)
-
-
-def _text(path: str) -> str:
-    """A file's name need not be UTF-8, and a report must be."""
-    return path.encode(errors="backslashreplace").decode()
 
 
 class Tester:
     """Replays cassettes on a build. Memory starts from its initial values, and is not kept."""
 
     def __init__(self, project: Project, build: Build, *, tries_faults: bool = False) -> None:
+        self._arguments = project, build
         self.agents, self.manifest = build.agents, project.manifest
         self.tries_faults = tries_faults
         self.lines = SourceLines(build.agents, project.entry.parent)
@@ -74,11 +72,17 @@ class Tester:
             approvals=ScriptedApprovals(otherwise=True), prices=prices, programs={}
         )
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A process that is not a fork makes its own."""
+        return partial(Tester, tries_faults=self.tries_faults), self._arguments
+
     def test(self, file: FoundCassette, sink: EventSink | None = None) -> CassetteResult:
         try:
             cassette = load_cassette(file.path)
         except FormatError as error:
-            return CassetteResult(file.name, failure=TestFailure("unreadable", _text(str(error))))
+            return CassetteResult(
+                file.name, failure=TestFailure("unreadable", escaped_path(str(error)))
+            )
         result = self.replay(file.name, cassette, file.must_fail, sink)
         if result.failure:
             return replace(result, failure=stale.with_advice(result.failure, near(file.path)))

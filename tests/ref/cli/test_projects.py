@@ -164,7 +164,9 @@ def test_many_processes_give_the_same_report_as_one(run):
     for number in range(6):
         text = EXAMPLE.read_text().replace("06:10", "06:10" if number % 2 else "noon")
         (folder / f"{number}.json").write_text(text + " " * pool._BYTES_FOR_A_PROCESS)
-    many = ingot_ref("test", "--json", "--coverage")
+    # As on Windows and macOS, where all that a process needs must be sent to it.
+    spawning = "import multiprocessing as m, ingot_ref.__main__ as i; m.set_start_method('spawn')"
+    many = command(sys.executable, "-c", f"{spawning}; i.main()", "test", "--json", "--coverage")
     for path in folder.iterdir():
         path.write_text(path.read_text().strip())
     assert run(as_json=True, coverage=True)[1].startswith(many.stdout)
@@ -177,7 +179,7 @@ def test_run_takes_a_project_and_an_agent_and_names_the_line_of_a_failure(run):
     whole = ingot_ref("run", "p", *replay, "--yes")
     assert whole.stdout == (SAMPLES / "harbour/bulletin.txt").read_text() + "\n"
     stale = ingot_ref("run", "p", *replay, "--agent", "Headline", "-i", "rows=[]")
-    assert (stale.returncode, "at node `n0`" in stale.stderr) == (1, True)
+    assert (stale.returncode, "at p/main.ing:18: emit line" in stale.stderr) == (1, True)
     assert "it has: `samples.harbour.Bulletin`" in ingot_ref("run", "p", "--agent", "X").stderr
     live = {**os.environ, "OPENAI_API_KEY": "x", "INGOT_OPENAI_BASE_URL": "http://127.0.0.1:9"}
     assert "`ports` is missing" in ingot_ref("run", cwd="p", env=live).stderr
