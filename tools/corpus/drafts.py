@@ -90,8 +90,8 @@ class Draft:
 
     @property
     def name(self) -> str:
-        package, _, module = self.write.__module__.rpartition(".")
-        area = f"live-{module}" if package == "corpus.live" else module
+        path = self.write.__module__.split(".")
+        area = f"live-{path[2]}" if path[:2] == ["corpus", "live"] else path[-1]
         return f"{area}/{self.write.__name__}".replace("_", "-")
 
     def build(self) -> Case:

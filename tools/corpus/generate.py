@@ -24,8 +24,8 @@ _EMPTY = jsonio.as_given(
 
 def drafts() -> Iterator[Draft]:
     for package in (areas, live):
-        for area in pkgutil.iter_modules(package.__path__):
-            module = importlib.import_module(f"{package.__name__}.{area.name}")
+        for area in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            module = importlib.import_module(area.name)
             yield from (value for value in vars(module).values() if isinstance(value, Draft))
 
 

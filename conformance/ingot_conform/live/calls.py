@@ -86,7 +86,9 @@ def _schema(type_: Type, known: Types, within: tuple[str, ...]) -> Json:
 
 def tool_ask(invocation: ToolInvocation, *replies: ToolReply) -> ToolAsk:
     name, arguments = invocation.tool.name, invocation.arguments
-    return ToolAsk(server=ToolServer().name, name=name, arguments=arguments, replies=replies)
+    clause = "mcp.no-retry" if replies[0].is_fault else None
+    server = ToolServer().name
+    return ToolAsk(server=server, name=name, arguments=arguments, replies=replies, clause=clause)
 
 
 def tool_result(invocation: ToolInvocation, value: Json) -> Json:

@@ -101,15 +101,25 @@ class ToolReply(_Part, frozen=True, kw_only=True):
     error: Json = None
     """The JSON-RPC `error`, in place of a result."""
     before: tuple[Json, ...] = ()
-    """Messages that are sent first. An `id` of `${ID}` stands for the request's own."""
+    """Messages that are sent first. An `id` of `${ID}` stands for the request's own, and one of
+    `${EARLIER_ID}` for that of the request before it."""
     instead: Literal["exit", "silence", "notifications"] | None = None
     """No reply: the process exits or the connection drops; nothing comes; only progress comes."""
     stderr: str = ""
-    """What a stdio server writes to standard error first."""
+    """What a stdio server writes to standard error first. `${ID}` is the request's id."""
+    stderr_padding: Count = 0
+    """How many bytes of log lines come before `stderr`."""
+    padding: Count = 0
+    """How many bytes are added to the result, under `_meta`."""
     status: int = 200
-    """Over HTTP, any other than 200 is sent with no message."""
+    """Over HTTP, any other than 200 is sent with `error` for its body, and with no message."""
     hold: Hold = Hold()
     """What the reply waits for."""
+
+    @property
+    def is_fault(self) -> bool:
+        has_failed = type(self.result) is dict and self.result.get("isError")
+        return bool(has_failed or self.error or self.instead or self.status != 200)
 
 
 class ToolAsk(_Call, frozen=True, kw_only=True):
@@ -146,6 +156,10 @@ class ToolServer(_Part, frozen=True, kw_only=True):
     """Over HTTP, whether it gives out a session id."""
     streams: bool = False
     """Over HTTP, whether a lone reply comes as an event stream too."""
+    framing: Literal["lf", "crlf", "no-space", "fields"] = "lf"
+    """How an event stream is spelt: line ends, no space after `data:`, `id` and `retry` lines."""
+    charset: bool = False
+    """Over HTTP, whether its `content-type` has that parameter."""
     delete_status: int = 200
     """Over HTTP, its status for the DELETE that ends a session."""
     settings: dict[str, Json] = {}

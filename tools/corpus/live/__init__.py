@@ -1,1 +1,1 @@
-"""The scripted live cases. The module `NAME` is the area `live-NAME`; `writing` says how."""
+"""The scripted live cases. The module or folder `NAME` is the area `live-NAME`."""

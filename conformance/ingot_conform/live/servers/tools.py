@@ -8,14 +8,20 @@ from msgspec.structs import replace
 
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Hold, Script, ToolReply, ToolServer
-from ingot_conform.live.servers.connection import MOST_BYTES, Connection, json_or_text
+from ingot_conform.live.servers.connection import (
+    EVENT_STREAM,
+    JSON,
+    MOST_BYTES,
+    Connection,
+    json_or_text,
+)
 from ingot_conform.live.servers.dialects.common import at
 from ingot_conform.live.servers.traffic import Traffic, best_call
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 REVISIONS = ("2025-06-18", "2025-03-26", "2024-11-05")
-OWN_ID = "${ID}"
+OWN_ID, EARLIER_ID = "${ID}", "${EARLIER_ID}"
 
 _PROGRESS = {
     "jsonrpc": "2.0",
@@ -23,6 +29,7 @@ _PROGRESS = {
     "params": {"level": "info", "data": "still working"},
 }
 _PROGRESS_SECONDS = 0.1
+_LOG_LINE = b"debug: nothing to report".ljust(1023, b".")
 _REFUSAL_SECONDS = 1.0
 """How long a reply waits for the client to answer a request that the server sent before it."""
 
@@ -50,8 +57,10 @@ class ToolService:
                 connection.wfile.write(line + b"\n")
 
         def answer(exchange: Exchange, reply: ToolReply) -> None:
-            for text in reply.stderr.splitlines():
-                write(b"e" + text.encode())
+            own_id = jsonio.compact(exchange.body["id"])
+            said = reply.stderr.encode().replace(OWN_ID.encode(), own_id).splitlines()
+            for text in [_LOG_LINE] * (reply.stderr_padding // (len(_LOG_LINE) + 1)) + said:
+                write(b"e" + text)
             for message in self._messages(exchange, reply):
                 write(b"m" + message)
             if reply.instead == "exit":
@@ -77,21 +86,23 @@ class ToolService:
             return connection.respond(202)
         if reply.status != 200:
             self._traffic.close(exchange)
-            exchange.reply = str(reply.status)
-            return connection.respond(reply.status)
+            body = jsonio.compact({"error": reply.error}) if reply.error else b""
+            exchange.reply = f"{reply.status} {body.decode()}"
+            return connection.respond(reply.status, body)
         if exchange.method == "initialize" and server.session:
             exchange.session = f"session-{exchange.opened}"
-        headers = {"mcp-session-id": exchange.session} if exchange.session else {}
+        headers = {"Mcp-Session-Id": exchange.session} if exchange.session else {}
+        streams = server.streams or reply.before or reply.instead == "notifications"
+        if server.charset:
+            headers["content-type"] = f"{EVENT_STREAM if streams else JSON}; charset=utf-8"
         messages = self._messages(exchange, reply)
-        if not (server.streams or reply.before or reply.instead == "notifications"):
+        if not streams:
             for message in messages:
                 connection.respond(200, message, headers=headers)
             return None
         connection.start_stream(headers)
-        for message in messages:
-            # A keep-alive, framing, and one message on two lines: a client must take all three.
-            data = message.replace(b"{", b"{\ndata: ", 1)
-            connection.chunk(b": keep-alive\n\nevent: message\ndata: " + data + b"\n\n")
+        for number, message in enumerate(messages):
+            connection.chunk(_event(message, f"{exchange.opened}-{number}", server.framing))
         return None if reply.instead else connection.chunk(b"")
 
     def _receive(self, exchange: Exchange) -> ToolReply | None:
@@ -146,9 +157,11 @@ class ToolService:
     def _messages(self, exchange: Exchange, reply: ToolReply) -> Iterator[bytes]:
         """All that is sent for one request, each when it is due."""
         for message in self._replies(exchange, reply):
-            data = jsonio.compact({"jsonrpc": "2.0", **message})
-            exchange.reply += "" if message is _PROGRESS else f"{data.decode()}\n"
-            yield data
+            whole = {"jsonrpc": "2.0", **message}
+            exchange.reply += "" if message is _PROGRESS else f"{jsonio.compact(whole).decode()}\n"
+            if reply.padding and "result" in whole:
+                whole["result"] = {"_meta": {"padding": "." * reply.padding}, **whole["result"]}
+            yield jsonio.compact(whole)
 
     def _replies(self, exchange: Exchange, reply: ToolReply) -> Iterator[Json]:
         traffic, own_id = self._traffic, exchange.body["id"]
@@ -158,8 +171,9 @@ class ToolService:
                 e.method == "response" and e.opened > exchange.opened for e in traffic.exchanges
             )
 
+        ids = {OWN_ID: own_id, EARLIER_ID: self._earlier_id(exchange)}
         for message in reply.before:
-            yield message | {"id": own_id} if message.get("id") == OWN_ID else message
+            yield message | ({"id": ids[message["id"]]} if message.get("id") in ids else {})
             if "id" in message and "method" in message:
                 traffic.wait(is_answered, _REFUSAL_SECONDS)
         if reply.hold != Hold():
@@ -173,6 +187,20 @@ class ToolService:
             yield {"id": own_id} | (
                 {"error": reply.error} if reply.error else {"result": reply.result}
             )
+
+    def _earlier_id(self, exchange: Exchange) -> Json:
+        """A client may use an id again once it is answered, and then there is no earlier one."""
+        ids = [at(e.body, "id") for e in self._traffic.exchanges if e.server == exchange.server]
+        others = [id_ for id_ in ids if id_ not in (None, exchange.body["id"])]
+        return others[-1] if others else "stray"
+
+
+def _event(message: bytes, id_: str, framing: str) -> bytes:
+    """A keep-alive, an event's name, and one message on two lines: a client must take all three."""
+    fields = [f"id: {id_}".encode(), b"retry: 60000"] if framing == "fields" else []
+    data = b"data:" if framing == "no-space" else b"data: "
+    lines = [b": keep-alive", b"", b"event: message", *fields, data + b"{", data + message[1:], b""]
+    return b"".join(line + (b"\r\n" if framing == "crlf" else b"\n") for line in lines)
 
 
 def _lines(connection: Connection) -> Iterator[bytes]:
