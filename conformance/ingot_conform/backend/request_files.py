@@ -63,6 +63,10 @@ class Staging:
     ) -> AbstractContextManager[None]:
         return nullcontext()
 
+    def outputs(self, run: Run, number: int) -> dict[str, bytes]:
+        """The artifacts that a right run may write. No other is read."""
+        return run.golden.outputs
+
     def kept_files(self, number: int) -> dict[str, bytes]:
         """What `--keep` leaves besides."""
         return {}

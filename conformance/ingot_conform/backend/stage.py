@@ -61,7 +61,7 @@ def _observe(
     run, folder = runs[number], run_folder(root, number)
     with files.naming(folder):
         os.makedirs(os.path.join(folder, OUT))
-    expected = run.golden.outputs
+    expected = staging.outputs(run, number)
     with ExitStack() as held:
         stdout, stderr = (
             held.enter_context(open(os.path.join(folder, name), "wb")) if logged else None

@@ -85,6 +85,10 @@ class LiveStaging(Staging):
             REQUEST: jsonio.as_given(request),
         }
 
+    def outputs(self, run: Run, number: int) -> dict[str, bytes]:
+        others = (other.outputs.items() for other in self._scripts[number].alternatives)
+        return {name: text.encode() for of in others for name, text in of} | run.golden.outputs
+
     def kept_files(self, number: int) -> dict[str, bytes]:
         script = jsonio.document(self._scripts[number])
         return {layout.SCRIPT: script, TRAFFIC: traffic(self.left[number].log)}
