@@ -88,13 +88,18 @@ def test_ingots_runner_reads_the_export_and_comes_to_the_same_verdicts(tmp_path)
 
 
 @needs("ingot")
-def test_the_python_adapter_passes_declines_and_keeps_memory():
+def test_the_python_adapter_passes_declines_keeps_memory_and_goes_live():
     backend = shlex.join([sys.executable, str(ROOT / "tools/adapters/ingot_python.py")])
     expected = {
         "inputs/strings-are-not-parsed": "pass",
         "memory/supplied-value-wins": "pass",
         "state/write-of-the-wrong-type": "fail",
         "tools/result-is-bound": "unsupported",
+        "approvals/request-has-effects-and-label": "pass",
+        "live-wire/approvals/gate-needs-no-step": "pass",
+        "live-models/prompt-system-and-context-are-sent": "fail",
+        "live-models/refused-key-is-absorbed-or-ends-the-run": "pass",  # By its second reading.
     }
-    result = conform("--backend", backend, "--json", *(f"--case={name}" for name in expected))
+    chosen = (f"--case={name}" for name in expected)
+    result = conform("--backend", backend, "--live", "--json", *chosen)
     assert {c["case"]: c["verdict"] for c in json.loads(result.stdout)["cases"]} == expected
