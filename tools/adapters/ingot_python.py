@@ -50,7 +50,7 @@ def seed(store: Path, request: dict[str, Any]) -> None:
     ir = read(request["artifact"])
     shape = {name: field["type"] for name, field in ir.get("persistent", {}).items()}
     header = {"ingotSnapshot": "0.1", "kind": "memory", "agent": ir["agent"]}
-    store.write_text(json.dumps({**header, "shape": shape, "fields": requestFEATURES}))
+    store.write_text(json.dumps({**header, "shape": shape, "fields": request["memory"]}))
 
 
 def provider(request: dict[str, Any]) -> tuple[list[str], dict[str, str]]:
