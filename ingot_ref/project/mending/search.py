@@ -1,6 +1,5 @@
 """The playthrough that lacks the fewest answers, found with no call."""
 
-from collections.abc import Iterator
 
 from msgspec import UNSET
 
@@ -30,25 +29,20 @@ def rehearse(job: Job) -> tuple[Playthrough, dict[Site, str]]:
     """
     pinned: dict[Site, str] = {}
     best = Playthrough(job, pinned, _guess).play()
-    choices = _other_choices(best)
+    choices = best.stock.other_choices()
     for _ in range(_MOST_TRIES):
         if not any(_faults(best)) or (choice := next(choices, None)) is None:
             break
-        other = Playthrough(job, pinned | choice, _guess).play()
+        pins = pinned | dict([choice])
+        other = Playthrough(job, pins, _guess).play()
         if _faults(other) < _faults(best):
-            best, pinned, choices = other, pinned | choice, _other_choices(other)
+            best, pinned, choices = other, pins, other.stock.other_choices()
     return best, pinned
 
 
 def _faults(played: Playthrough) -> tuple[bool, int]:
     """A run that is cut short has few misses, and is no better for that."""
     return (played.error is not None) != played.job.must_fail, len(played.misses)
-
-
-def _other_choices(played: Playthrough) -> Iterator[dict[Site, str]]:
-    for site in played.stock.first_requests:
-        for node in played.stock.rivals(site):
-            yield {site: node}
 
 
 def _guess(played: Playthrough, request: Request) -> AnyRow:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from ingot_ref.formats.cassette import Cassette, Interaction, ToolExchange
 from ingot_ref.interpreter.protocols import CompletionRequest, Request, ToolInvocation
@@ -44,9 +45,8 @@ class Stock:
             for name, rows in lists_of(source).items()
             for index, row in enumerate(rows)
         ]
-        self.old_nodes = dict(pinned)
-        self.first_requests: dict[Site, Request] = {}
-        """Of each step that took a row."""
+        self._old_nodes = dict(pinned)
+        self._first_requests: dict[Site, Request] = {}
         self._agents = list(agents)
         self._claimed = {(agent, old) for (agent, _), old in pinned.items()}
         self._nodes: dict[RowList, dict[str, None]] = defaultdict(dict)
@@ -67,21 +67,30 @@ class Stock:
                 if held := next(filter(is_usable, queue), None):
                     queue.remove(held)
                     held.is_taken = True
-                    self.first_requests.setdefault(site, request)
-                    self._claimed.add((site[0], self.old_nodes.setdefault(site, node)))
+                    self._first_requests.setdefault(site, request)
+                    self._claimed.add((site[0], self._old_nodes.setdefault(site, node)))
                     return held
         return None
 
-    def rivals(self, site: Site) -> list[str]:
-        """The other old nodes at which the step's first request was made too."""
-        request = self.first_requests[site]
-        digests = Digests(request, self._agents)
-        return [
-            node
-            for node in self._nodes[list_for(request)]
-            if node != self.old_nodes[site]
-            and any((node, digest) in self._by_key for digest in digests.at(node))
-        ]
+    def other_choices(self) -> Iterator[tuple[Site, str]]:
+        """Each step that took a row, with each other old node that made its first request too."""
+        unused = {(held.rows, held.row.node): None for held in self.rows if not held.is_taken}
+        requests = self._first_requests
+        keys = {site: replace(request, node="").digest() for site, request in requests.items()}
+        taken = defaultdict(list)
+        for site, key in keys.items():
+            taken[key].append(self._old_nodes[site])
+        for site, request in requests.items():
+            digests = Digests(request, self._agents)
+            free = (
+                node
+                for rows, node in unused
+                if rows == list_for(request)
+                and any((node, digest) in self._by_key for digest in digests.at(node))
+            )
+            for node in dict.fromkeys([*free, *taken[keys[site]]]):
+                if node != self._old_nodes[site]:
+                    yield site, node
 
     def displaced_by(self, request: Request) -> AnyRow | None:
         """The row that the step most likely had before it was edited. This is only a guess."""
@@ -92,8 +101,8 @@ class Stock:
         return None
 
     def _nodes_to_try(self, site: Site, rows: RowList) -> Iterator[str]:
-        if site in self.old_nodes:
-            yield self.old_nodes[site]
+        if site in self._old_nodes:
+            yield self._old_nodes[site]
         for is_claimed in (False, True):
             for node in self._nodes[rows]:
                 if ((site[0], node) in self._claimed) == is_claimed:

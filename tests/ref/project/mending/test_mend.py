@@ -51,6 +51,7 @@ def test_an_edit_of_the_flow_is_mended_with_no_call(demo, old, calls, new, kept,
     demo.write(new, helper='checkpoint "too"')
     code, said = demo.command("test")
     assert (code, why in said) == (1, True), said
+    assert why in demo.command("run", "--cassette", demo.cassette)[1]
     assert demo.command("mend")[0] == 0
     assert (demo.answers, demo.prompts) == ([*kept], [])
     assert demo.command("test")[0] == 0
