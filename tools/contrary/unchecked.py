@@ -135,7 +135,7 @@ _BY_CAUSE: dict[type[errors.IngotError], list[Side]] = {
     errors.ToolError: [_TYPES, _ignoring(Replay, "call", errors.ToolError)],
     errors.TypeMismatch: [
         _TYPES,
-        _without(types.Types, "holds_binary"),
+        _without(types.Types, "_holds_binary"),
         Side(wrapping(values, "evaluate_condition", lambda *_: True)),
         Side(wrapping(flow, "parallel", _any_source)),
     ],

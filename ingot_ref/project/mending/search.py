@@ -1,6 +1,5 @@
 """The playthrough that lacks the fewest answers, found with no call."""
 
-
 from msgspec import UNSET
 
 from ingot_ref.errors import ReplayMismatch

@@ -125,7 +125,12 @@ sys.exit(done.returncode)
     ("before", "after", "verdict", "finding"),
     [
         ("", "", "pass", None),
-        ("request['conformance'] += '?'", "", "unsupported", "does not have `memory`, `prices`"),
+        (
+            "request['conformance'] = request['conformance'].replace('/1', '/9')",
+            "",
+            "unsupported",
+            "does not have `memory`, `prices`",
+        ),
         ("", "text = text.replace('\"prices\",', '')", "unsupported", "does not have `prices`"),
         ("request.pop('resume', 0)", "", "fail", "run 2 of 2: "),
         ("", "os.unlink(request['handBack'])", "fail", "`memory.seen` is missing"),

@@ -70,6 +70,7 @@ function checkBeforeStart(ir, cassette, inputs, say) {
     if (node.effects?.some((effect) => effect !== "model_access")) lacks("effects");
   }
   if (ir.persistent) lacks("persistent memory");
+  if (ir.budget.cost) lacks("cost budgets");
   if (cassette.toolCalls?.length || cassette.consultations?.length) lacks("such a cassette");
   for (const name of Object.keys({ ...ir.inputs, ...inputs })) {
     const type = own(ir.inputs, name) ?? fail(`the input ${name} is not declared`);

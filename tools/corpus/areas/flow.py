@@ -137,3 +137,10 @@ def checkpoint_changes_nothing() -> Runs:
     flow = ask("Well?", into="answer"), checkpoint("asked"), ANSWER
     script = run(agent(*flow), answers=["Yes."])
     return script.finishes("Yes.", steps=1, events=_marks("asked"), never="runStopped")
+
+
+@case("flow.checkpoint")
+def plain_checkpoint() -> Runs:
+    """A checkpoint that is not resumable has its event too."""
+    script = run(agent(checkpoint("plain", resumable=False), DONE))
+    return script.finishes("done", events=_marks("plain"))

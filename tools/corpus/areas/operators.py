@@ -81,8 +81,8 @@ def equal_scalars() -> Runs:
 @case("values.equality")
 def not_equal() -> Runs:
     """`!=` is the opposite of `==`."""
-    pairs = [(2, 2), (2, 3), (3, 2), ("a", "a"), (True, False)]
-    return _table("!=", pairs).finishes([False, True, True, False, True])
+    pairs = [(2, 2), (2, 3), (3, 2), ("a", "a"), ("a", "A"), ("a", "a "), (True, False)]
+    return _table("!=", pairs).finishes([False, True, True, False, True, True, True])
 
 
 @case("values.deep-equality")
