@@ -3,39 +3,16 @@
 import json
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 from support import ROOT, command, conform
 
-from ingot_conform.backend import Backend, keys
-from ingot_conform.live.cases import live_cases
+from ingot_conform.backend import keys
 from ingot_conform.live.servers import person
-from ingot_conform.trial import try_case
 
 REQUEST = "live-models/prompt-system-and-context-are-sent"
 SCHEMA = "live-models/list-is-asked-for-under-value"
 HELD_BACK = "after = lambda stderr: stderr"
-
-
-def load(name):
-    area, _, rest = name.partition("/")
-    suite = ROOT / "conformance/cases" / (rest if area == "live-wire" else name)
-    (entry,) = (e for e in live_cases(suite) if e.is_live)
-    return entry.load()
-
-
-@pytest.fixture(scope="module")
-def judge(tmp_path_factory):
-    fault = tmp_path_factory.mktemp("live") / "fault.py"
-    argv = [sys.executable, str(Path(__file__).with_name("tampering.py")), str(fault)]
-    with Backend(shlex.join(argv), worker=True, live=True) as backend:
-
-        def judge(name, code, **options):
-            fault.write_text(code)
-            return try_case(backend, load(name), **options)
-
-        yield judge
 
 
 @pytest.mark.parametrize(
