@@ -201,10 +201,17 @@ def test_command(**flags: Any) -> None:
     type=click.Path(path_type=Path),
     help="A project's folder or a .ing file.  [default: the nearest above the cassette]",
 )
-@click.option("--agent", metavar="NAME", help="The agent's name now, if it was renamed.")
+@click.option("--agent", metavar="NAME", help="The agent for cassettes whose own is gone.")
 @click.option("--memory", type=_FILE, help="Start from the values in this store. It is only read.")
 @click.option("--failing", is_flag=True, help="The run is meant to fail, as in a failing/ folder.")
 @click.option("--yes", is_flag=True, help="Approve each new call's gate, and any repeated effect.")
+@click.option(
+    "--answer",
+    "answers",
+    multiple=True,
+    metavar="TEXT",
+    help="The answer to a question that has no row. Repeat for each, in order.",
+)
 def mend_command(**flags: Any) -> None:
     """Bring cassettes up to date with the source, keeping every row that still fits.
 

@@ -11,13 +11,14 @@ from ingot_ref.cli import terminal
 from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.interrupts import Interrupts
 from ingot_ref.cli.mend import views
-from ingot_ref.cli.people import whoever_is_there
+from ingot_ref.cli.people import Person, whoever_is_there
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, say
 from ingot_ref.cli.test import built, refuse
-from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
+from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, NoAnswer, listing
 from ingot_ref.formats.memory import Memory
 from ingot_ref.hosts.scripted import ScriptedApprovals
-from ingot_ref.io.text import printable
+from ingot_ref.interpreter.protocols import Consultant, Question
+from ingot_ref.io.text import escaped_path, printable
 from ingot_ref.project.live_hosts import HostChoices
 from ingot_ref.project.manifest import find_manifest
 from ingot_ref.project.mending.live import LiveSettings
@@ -43,6 +44,7 @@ class MendFlags(msgspec.Struct, frozen=True, kw_only=True):
     max_output_tokens: int | None
     tools: tuple[str, ...]
     yes: bool
+    answers: tuple[str, ...]
     max_steps: int
     allow_unenforced_scopes: bool
 
@@ -90,18 +92,18 @@ def _mend(path: Path, project: Project, build: Build, flags: MendFlags) -> int:
     name, must_fail = near(path), flags.failing or path.parent.name == FAILING
     mender = Mender(path)
     cassette = mender.cassette
-    if not flags.agent and cassette.agent not in build.agents:
+    is_renamed = cassette.agent not in build.agents
+    if is_renamed and not flags.agent:
         raise AgentNotAvailable(
             f"{name} was recorded from `{cassette.agent}`, and the project has "
             f"{listing(build.agents)}; if it was renamed, pass --agent NAME"
         )
-    agent = build.choose(flags.agent) if flags.agent else cassette.agent
+    agent = build.choose(flags.agent) if is_renamed else cassette.agent
     inputs = read_inputs(flags.inputs, build.agents[agent], cassette.inputs)
     tester = _tester(project, build, agent, flags)
-    is_unchanged = agent == cassette.agent and not inputs
     try:
         with mender:
-            if is_unchanged and not tester.replay(name, cassette, must_fail).failure:
+            if not inputs and not tester.replay(name, cassette, must_fail).failure:
                 _print(f"ok     {name}")
                 return FINISHED
             with terminal.stdout_held_back():
@@ -145,11 +147,25 @@ def _live_settings(flags: MendFlags, tester: Tester) -> LiveSettings:
             may_ask_early=True,
         ),
         approver=ScriptedApprovals(otherwise=True) if flags.yes else people,
-        consultant=people,
+        consultant=_Answers(flags.answers, people),
         allow_unenforced_scopes=flags.allow_unenforced_scopes,
         say=say,
         on_call=lambda miss: say(f"asking {views.step(miss, tester)}"),
     )
+
+
+class _Answers:
+    """Those of `--answer` in order, and then a person's."""
+
+    def __init__(self, given: tuple[str, ...], people: Consultant) -> None:
+        self._given, self._people = iter(given), people
+
+    def answer(self, question: Question) -> str:
+        if (answer := next(self._given, None)) is not None:
+            return escaped_path(answer)
+        if not isinstance(self._people, Person):
+            raise NoAnswer("there is no terminal to ask at; pass --answer TEXT")
+        return self._people.answer(question)
 
 
 def _print(*lines: str) -> None:

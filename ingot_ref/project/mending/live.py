@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingot_ref.document.ir import ModelRequirement
-from ingot_ref.errors import HostError, ProviderError, ToolError
+from ingot_ref.errors import HostError, ProviderError, ToolError, listing
 from ingot_ref.events import ApprovalRequested
 from ingot_ref.formats.cassette import ToolExchange
 from ingot_ref.hosts.recording import consultation_row, interaction_row, tool_row
@@ -144,7 +144,9 @@ class _Fetcher:
         """The row, and what is wrong if it is a failure."""
         why = "its answer is not of the declared type"
         if isinstance(request, Question):
-            return consultation_row(0, request, self._hosts.answer(request)), why
+            reply = self._hosts.answer(request)
+            why = f"`{reply}` is not among the choices {listing(request.choices)}"
+            return consultation_row(0, request, reply), why
         if isinstance(request, ToolInvocation):
             try:
                 return tool_row(0, request, self._hosts.call(request)), why

@@ -111,7 +111,7 @@ class Playthrough(Replay, EventSink):
 
     def is_failure(self, row: AnyRow) -> bool:
         if isinstance(row, Consultation):
-            return False
+            return bool(row.choices) and row.answer not in row.choices
         if isinstance(row, ToolExchange):
             return row.value is msgspec.UNSET or bool(
                 self.types.mismatch(row.value, row.result_type)

@@ -146,6 +146,15 @@ def test_the_gate_of_a_new_call_is_put_to_the_operator(demo):
     assert (demo.live(flags=["--yes"])[0], demo.tool_calls) == (0, ["fs.read x"])
 
 
+def test_a_new_question_takes_one_of_its_choices(demo):
+    demo.record(END, "1")
+    demo.write('c = consult("Go?", choices: ["yes", "no"]); ' + END)
+    assert "pass --answer TEXT" in demo.live()[1]
+    assert "not among the choices" in demo.live(flags=["--answer", "maybe"])[1]
+    assert demo.live(flags=["--answer", "no"])[0] == 0
+    assert json.loads(demo.cassette.read_text())["consultations"][0]["answer"] == "no"
+
+
 def test_no_server_starts_and_no_key_is_wanted_until_a_call_needs_it(demo, monkeypatch):
     flow = 'r = call fs.read("x"); ' + END
     demo.record(flow, "1")
