@@ -24,7 +24,7 @@ def specs_kept(cases: Sequence[CaseResult]) -> Answer:
     judged = [c for c in cases if c.verdict != "unsupported" and c.basis != "de-facto"]
     failing = [c for c in judged if c.against_specs or _breaks_a_spec(c)]
     if breaking := [c for c in failing if _breaks_a_spec(c) or not c.guilty]:
-        return Answer("no", f"broken in {_some(breaking, judged)}")
+        return Answer("no", f"they are not kept in {_some(breaking, judged)}")
     if failing:
         return Answer("not shown", f"a de-facto mistake blocks {_some(failing, judged)}")
     if unknown := [c for c in judged if c.against_specs is None and not c.passed]:

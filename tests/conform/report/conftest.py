@@ -27,6 +27,7 @@ def result(name, verdict="pass", **fields):
         "findings": [finding["message"] for finding in details],
         "verdict": verdict,
         "details": details,
+        **({"againstSpecs": details} if verdict == "fail" else {}),
         **fields,
     }
 

@@ -43,7 +43,7 @@ def test_the_page_scores_each_backend_by_area_and_by_clause(page, browser):
     assert choose(browser, "show", "broken") == ["startup.major-version"]
     assert texts(browser, "#clauses .badge") == ["broken", "held"]
     click(browser, "#clauses a:not([hidden])")
-    assert texts(browser, ".name") == ["flow/wrong"]
+    assert texts(browser, ".name") == ["flow/wrong", "flow/wrong-too"]
 
 
 def test_filters_narrow_the_cases_and_survive_a_reload(page, browser):
