@@ -8,10 +8,13 @@ from support import conform
 from contrary import choices, unchecked
 from contrary.backend import DE_FACTO, SIDES, command
 from contrary.in_process import answers, judged
+from contrary.side import Side, wrapping
 from ingot_conform.oracle import reference
 from ingot_conform.suite.case import Choice
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
+from ingot_ref import errors
+from ingot_ref.interpreter import flow
 
 CASES = [entry.load() for entry in find_cases()]
 SPEC = [case for case in CASES if case.manifest.basis == "spec"]
@@ -99,3 +102,29 @@ def test_a_runtime_without_the_check_finishes_each_case_that_must_fail():
         elif all(own[last].failed for own in done):
             lucky.add(case.name)
     assert lucky == set()
+
+
+def test_a_self_call_may_be_refused_at_the_call_and_another_call_may_not(usual):
+    def refuse(callee_frame, caller, agent):
+        raise errors.MalformedIr("no recursion")
+
+    named = ("agents/output-is-bound", "callees/another-document")
+    cases = [case for case in CASES if case.name in named]
+    attempts = verdicts(cases, [Side(wrapping(flow, "_callee_frame", refuse))], "bytes", usual)
+    assert [attempts[name].verdict for name in named] == ["unsupported", "fail"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "policy/denial-and-absence-are-told-apart",
+        "verifiers/failure-names-the-node",
+        "memory/declared-fields-are-listed",
+        "digests/stale-call-is-named",
+        "startup/unknown-node-is-named",
+    ],
+)
+def test_a_failure_that_says_too_little_breaks_the_specs(name, usual):
+    terse = Side(wording={errors.IngotError: "network, Thorough, heirloom"})
+    attempt = verdicts([case for case in CASES if case.name == name], [terse], "spec", usual)[name]
+    assert [finding.kind for finding in attempt.findings] == ["failure-text"]

@@ -142,6 +142,7 @@ function evaluate(state, form) {
 }
 
 function substitute(state, part) {
+  if (part.kind !== "text" && part.kind !== "value") lacks(`${part.kind} parts`);
   return part.kind === "text" ? part.value : render(evaluate(state, part.value), part.type);
 }
 
