@@ -2,26 +2,40 @@
 //! docs/contract.md gives them. It only wires a request to `ingot_runtime::run`, so a verdict on
 //! it is a verdict on that runtime.
 
+mod live;
+mod people;
+mod replay;
+
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufWriter, Stderr, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs, process::ExitCode};
 
-use anyhow::{anyhow, bail, Context, Result};
+use anyhow::{bail, Context, Result};
 use ingot_ir::AgentIr;
-use ingot_runtime::cassette::{Cassette, ReplayInterlocutor, ReplayProvider, ReplayToolHost};
 use ingot_runtime::events::{EventSink, RunEvent};
 use ingot_runtime::price::{ModelPrice, Pricing};
 use ingot_runtime::snapshot::Resumption;
-use ingot_runtime::tools::{
-    ApprovalRequest, ConsultError, ConsultRequest, HumanChannel, Interlocutor, ScriptedApprovals,
-};
-use ingot_runtime::{run, AgentRegistry, RunOptions, RunReport};
+use ingot_runtime::{AgentRegistry, RunOptions, RunReport};
 use serde::Deserialize;
 use serde_json::{json, Value};
 
-const FEATURES: &str =
-    r#"{"features":["agents","approvals","prices","step-cap","memory","resumption"]}"#;
+const FEATURES: [&str; 14] = [
+    "agents",
+    "approvals",
+    "prices",
+    "step-cap",
+    "memory",
+    "resumption",
+    "openai",
+    "anthropic",
+    "google",
+    "mcp-stdio",
+    "mcp-http",
+    "recording",
+    "people",
+    "shared-snapshots",
+];
 const FINISHED: u8 = 0;
 const FAILED: u8 = 2;
 
@@ -30,7 +44,7 @@ const FAILED: u8 = 2;
 struct Request {
     conformance: String,
     artifact: PathBuf,
-    cassette: PathBuf,
+    cassette: Option<PathBuf>,
     inputs: BTreeMap<String, Value>,
     out_dir: PathBuf,
     // The rest is the extension's.
@@ -47,6 +61,9 @@ struct Request {
     stop_at: Option<String>,
     snapshot: Option<PathBuf>,
     resume: Option<PathBuf>,
+    manifest: Option<PathBuf>,
+    record: Option<PathBuf>,
+    people: Option<String>,
 }
 
 /// Standard error, which carries the events and everything else that the runner reads.
@@ -68,19 +85,6 @@ impl EventSink for Lines {
     }
 }
 
-/// Gates are decided by the request, and questions are answered by the cassette.
-struct Person(ScriptedApprovals, ReplayInterlocutor);
-
-impl Interlocutor for Person {
-    fn approve(&mut self, request: &ApprovalRequest) -> bool {
-        self.0.approve(request)
-    }
-
-    fn consult(&mut self, request: &ConsultRequest) -> Result<String, ConsultError> {
-        self.1.consult(request)
-    }
-}
-
 fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).with_context(|| path.display().to_string())
 }
@@ -89,7 +93,7 @@ fn load_ir(path: &Path) -> Result<AgentIr> {
     AgentIr::from_json(&read(path)?).with_context(|| path.display().to_string())
 }
 
-fn replay(request: &Request, lines: &mut Lines) -> Result<RunReport> {
+fn run(request: &Request, lines: &mut Lines) -> Result<RunReport> {
     let ir = load_ir(&request.artifact)?;
     let mut agents = AgentRegistry::new();
     for path in &request.agents {
@@ -98,49 +102,32 @@ fn replay(request: &Request, lines: &mut Lines) -> Result<RunReport> {
     }
     agents.insert(ir.agent.clone(), ir.clone());
 
-    let cassette = Cassette::load(&request.cassette).map_err(|error| anyhow!(error))?;
-    let resume = request
-        .resume
-        .as_deref()
-        .map(Resumption::load)
-        .transpose()?;
-    let played = |count: fn(&Resumption) -> u32| resume.as_ref().map_or(0, count) as usize;
-    let mut tools =
-        ReplayToolHost::new(cassette.tool_calls.clone()).skipping(played(|r| r.tool_calls));
-    let answers = ReplayInterlocutor::new(cassette.consultations.clone())
-        .skipping(played(|r| r.consultations));
-    let mut provider = ReplayProvider::new(cassette).skipping(played(|r| r.model_calls));
-
-    let person = Person(ScriptedApprovals::new(request.approvals.clone()), answers);
     let defaults = RunOptions::default();
+    let resume = request.resume.as_deref().map(Resumption::load);
     let options = RunOptions {
         inputs: request.inputs.clone(),
-        approval: HumanChannel::Ask(Box::new(person)),
         max_steps: request.max_steps.unwrap_or(defaults.max_steps),
         memory: request.memory.clone(),
         stop_at: request.stop_at.clone(),
-        resume,
+        resume: resume.transpose()?,
         pricing: Pricing::new(request.prices.clone()),
         ..defaults
     };
-    Ok(run(
-        &ir,
-        &agents,
-        &mut provider,
-        &mut tools,
-        lines,
-        options,
-    )?)
+    match (&request.cassette, &request.manifest) {
+        (Some(cassette), _) => replay::run(cassette, request, &ir, &agents, options, lines),
+        (None, Some(manifest)) => live::run(manifest, request, &ir, &agents, options, lines),
+        (None, None) => bail!("the request has neither `cassette` nor `manifest`"),
+    }
 }
 
 fn answer(path: &Path, lines: &mut Lines) -> Result<()> {
     let request: Request = serde_json::from_str(&read(path)?).context("the request")?;
     match request.conformance.as_str() {
         "0.1" => {}
-        "ingot-ref/1" => lines.say(FEATURES),
+        "ingot-ref/1" => lines.say(&json!({ "features": FEATURES }).to_string()),
         other => bail!("this backend does not implement the contract `{other}`"),
     }
-    let report = replay(&request, lines)?;
+    let report = run(&request, lines)?;
 
     if let (Some(stopped), Some(path)) = (&report.stopped, &request.snapshot) {
         stopped.save(path)?;
@@ -154,7 +141,9 @@ fn answer(path: &Path, lines: &mut Lines) -> Result<()> {
         }
     }
     for (model, _why) in report.spend.unpriced() {
-        lines.say(&format!("the cost budget was not enforced, because of `{model}`"));
+        lines.say(&format!(
+            "the cost budget was not enforced, because of `{model}`"
+        ));
     }
     if let Some(path) = &request.hand_back {
         let unpriced: Vec<&str> = report.spend.unpriced().map(|(model, _why)| model).collect();
