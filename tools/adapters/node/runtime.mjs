@@ -6,10 +6,10 @@ import { compact, pretty } from "./json.mjs";
 
 export class RunError extends Error {}
 
-const fail = (reason) => {
+export const fail = (reason) => {
   throw new RunError(reason);
 };
-const lacks = (what) => fail(`this runtime does not implement ${what} yet`);
+export const lacks = (what) => fail(`this runtime does not implement ${what} yet`);
 const own = (object, key) => (Object.hasOwn(object ?? {}, key) ? object[key] : undefined);
 
 // Node kinds that the contract lets a backend decline, and the feature that each belongs to.
@@ -19,15 +19,16 @@ const DECLINED = {
   approval: "approvals",
   consult: "consultations",
 };
+const CASSETTE_VERSIONS = ["0.1", "0.2", "0.3"];
 const EXTENSIONS = { markdown: "md", text: "txt" };
 
 /** Runs the agent `ir`, and returns its files as a Map of name to text. */
-export function run(ir, cassette, inputs, say) {
-  checkBeforeStart(ir, cassette, inputs, say);
+export async function run(ir, provider, inputs, say) {
+  checkBeforeStart(ir, provider, inputs, say);
   const state = {
     ir,
     say,
-    answers: cassette.interactions.values(),
+    provider,
     bindings: new Map(Object.entries(inputs)),
     files: new Map(),
     unemitted: new Set(Object.keys(ir.outputs)),
@@ -35,13 +36,13 @@ export function run(ir, cassette, inputs, say) {
     usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0 },
   };
   const nodes = new Map(ir.nodes.map((node) => [node.id, node]));
-  say({ event: "runStarted", agent: ir.agent, provider: "replay" });
+  say({ event: "runStarted", agent: ir.agent, provider: provider.name });
   try {
     for (let id = ir.entry; id != null; ) {
       const node = nodes.get(id) ?? fail(`the flow leads to ${id}, which is missing or done`);
       nodes.delete(id);
       say({ event: "nodeStarted", node: id, kind: node.kind });
-      NODES[node.kind](state, node);
+      await NODES[node.kind](state, node);
       id = node.next;
     }
     for (const name of state.unemitted) fail(`the output ${name} was never emitted`);
@@ -53,12 +54,35 @@ export function run(ir, cassette, inputs, say) {
   return state.files;
 }
 
+/** A provider that answers from a cassette. live.mjs has one that calls a model. */
+export function replaying(cassette, say) {
+  const rows = cassette.interactions.values();
+  return {
+    name: "replay",
+    check() {
+      const version = cassette.cassetteVersion;
+      if (!CASSETTE_VERSIONS.includes(version)) fail(`the cassetteVersion ${version} is unknown`);
+      if (cassette.toolCalls?.length || cassette.consultations?.length) lacks("such a cassette");
+    },
+    complete({ node, system, prompt, type, context }) {
+      const parts = [node, system, prompt, type];
+      for (const [name, value] of context) parts.push(name, compact(value));
+      say({ hashed: { node, parts } }); // Lets the runner say which byte is wrong.
+      const digest = createHash("sha256").update(parts.join("\0")).digest("hex");
+
+      const row = rows.next().value ?? fail("the cassette has run out");
+      if (row.responseType !== type || row.requestDigest !== digest) {
+        fail("the cassette was recorded for a different request");
+      }
+      return { value: row.value, model: row.model ?? "replay", usage: row.usage };
+    },
+  };
+}
+
 // A refusal here comes before any event.
-function checkBeforeStart(ir, cassette, inputs, say) {
+function checkBeforeStart(ir, provider, inputs, say) {
   if (ir.irVersion.split(".")[0] !== "0") fail(`the irVersion ${ir.irVersion} is not 0.x`);
   if (ir.policy.human?.decision === "requireApproval") fail("`human` cannot require approval");
-  const version = cassette.cassetteVersion;
-  if (!["0.1", "0.2", "0.3"].includes(version)) fail(`the cassetteVersion ${version} is unknown`);
   for (const node of ir.nodes) {
     const feature = node.fallback ? "fallbacks" : own(DECLINED, node.kind);
     if (!feature) continue;
@@ -71,7 +95,7 @@ function checkBeforeStart(ir, cassette, inputs, say) {
   }
   if (ir.persistent) lacks("persistent memory");
   if (ir.budget.cost) lacks("cost budgets");
-  if (cassette.toolCalls?.length || cassette.consultations?.length) lacks("such a cassette");
+  provider.check();
   for (const name of Object.keys({ ...ir.inputs, ...inputs })) {
     const type = own(ir.inputs, name) ?? fail(`the input ${name} is not declared`);
     if (!fits(ir, own(inputs, name), type)) fail(`the input ${name} must be a ${type}`);
@@ -79,7 +103,7 @@ function checkBeforeStart(ir, cassette, inputs, say) {
 }
 
 const NODES = {
-  "llm.call"(state, node) {
+  async "llm.call"(state, node) {
     const { ir, say } = state;
     if (exceeds(++state.steps, ir.budget.steps)) fail("the steps budget is spent");
     checkKnown(ir, node.responseType);
@@ -89,23 +113,21 @@ const NODES = {
     for (const { name, value: form } of node.args ?? []) {
       const value = evaluate(state, form);
       if (name === "system") system = typeof value === "string" ? value : "";
-      else if (name !== "temperature" && name !== "max_tokens") context.push(name, compact(value));
+      else if (name !== "temperature" && name !== "max_tokens") context.push([name, value]);
     }
-    const parts = [node.id, system, prompt, node.responseType, ...context];
-    say({ hashed: { node: node.id, parts } }); // Lets the runner say which byte is wrong.
-    const digest = createHash("sha256").update(parts.join("\0")).digest("hex");
+    const spent = () => state.usage.inputTokens + state.usage.outputTokens;
+    const limit = ir.budget.tokens;
+    const tokensLeft = isLimit(limit) ? Number(limit) - spent() : Infinity;
+    const type = node.responseType;
+    const call = { node: node.id, system, prompt, type, context, tokensLeft };
+    const { value, model, usage: reported } = await state.provider.complete(call);
 
-    const row = state.answers.next().value ?? fail("the cassette has run out");
-    if (row.responseType !== node.responseType || row.requestDigest !== digest) {
-      fail("the cassette was recorded for a different request");
-    }
-    if (!fits(ir, row.value, node.responseType)) fail(`the answer is not a ${node.responseType}`);
-    const [model, usage] = [row.model ?? "replay", usageOf(row.usage)];
-    say({ event: "modelCall", node: node.id, model, responseType: node.responseType, usage });
+    if (!fits(ir, value, type)) fail(`the answer is not a ${type}`);
+    const usage = usageOf(reported);
+    say({ event: "modelCall", node: node.id, model, responseType: type, usage });
     for (const key in usage) state.usage[key] += usage[key];
-    const tokens = state.usage.inputTokens + state.usage.outputTokens;
-    if (exceeds(tokens, ir.budget.tokens)) fail("the tokens budget is spent");
-    state.bindings.set(node.binding, row.value);
+    if (exceeds(spent(), limit)) fail("the tokens budget is spent");
+    state.bindings.set(node.binding, value);
   },
 
   "artifact.emit"(state, node) {
@@ -142,8 +164,9 @@ function evaluate(state, form) {
 }
 
 function substitute(state, part) {
-  if (part.kind !== "text" && part.kind !== "value") lacks(`${part.kind} parts`);
-  return part.kind === "text" ? part.value : render(evaluate(state, part.value), part.type);
+  if (part.kind === "text") return part.value;
+  if (part.kind !== "value") fail(`a template has a part of the unknown kind ${part.kind}`);
+  return render(evaluate(state, part.value), part.type);
 }
 
 /** A value as it stands in a prompt. */
@@ -184,7 +207,8 @@ function checkKnown(ir, type) {
 
 const fieldsOf = (ir, type) => (own(ir.types, type) ?? lacks(`the type \`${type}\``)).fields;
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
-const exceeds = (used, limit) => limit != null && limit >= 0 && used > limit;
+const isLimit = (limit) => limit != null && limit >= 0;
+const exceeds = (used, limit) => isLimit(limit) && used > limit;
 
 // An event has the counts in this order, and leaves out a zero for cache reads.
 function usageOf({ inputTokens, outputTokens, cacheReadTokens }) {
