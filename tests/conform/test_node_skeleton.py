@@ -1,4 +1,4 @@
-"""The Node skeleton that the guide starts from, on the whole corpus."""
+"""The Node skeleton that the guide starts from, on the whole corpus, replayed and live."""
 
 import json
 import shlex
@@ -21,11 +21,13 @@ def cases(*flags):
 
 @pytest.fixture(scope="module")
 def results():
-    return cases("--worker")
+    return cases("--worker", "--live")
 
 
 def test_it_passes_what_a_straight_flow_of_model_calls_can(results):
     first = ("models/prose", "templates/", "digests/request-", "artifacts/json-")
+    first += tuple(f"live-wire/{name}" for name in first)
+    first += ("live-models/prompt-", "live-models/cap-is-", "live-models/key-in-an-error-")
     assert {case["verdict"] for name, case in results.items() if name.startswith(first)} == {"pass"}
 
 
@@ -38,7 +40,7 @@ def test_it_declines_or_refuses_by_name_all_that_it_does_not_pass(results):
 
 def test_a_process_for_each_case_gives_the_verdicts_of_a_worker(results):
     one_of_each = {case["verdict"]: name for name, case in results.items()}
-    alone = cases(*(f"--case={name}" for name in one_of_each.values()))
+    alone = cases("--live", *(f"--case={name}" for name in one_of_each.values()))
     assert {case["verdict"]: name for name, case in alone.items()} == one_of_each
 
 
