@@ -83,10 +83,14 @@ class McpTools:
         if invocation.agent not in self._agents:
             raise ToolServerUnusable(f"the servers were not started for `{invocation.agent}`")
         self._grants.demand(self._agents[invocation.agent], server)
-        with self._one_call, self._naming(f"`{name}` on the MCP server `{server.name}`"):
-            result = session.call(name, invocation.arguments)
-            types = self._types[invocation.agent]
-            return self._keys.value(value_of(result, tool.signature.result, types))
+        subject = f"`{name}` on the MCP server `{server.name}`"
+        declared, types = tool.signature.result, self._types[invocation.agent]
+        with self._one_call, self._naming(subject):
+            value = value_of(session.call(name, invocation.arguments), declared, types)
+        if types.mismatch(value, declared):
+            # The value is recorded as it is, and the run that rejects it knows of no server (§8).
+            self._warn(f"{subject} gave a result that is no `{declared}`")
+        return self._keys.value(value)
 
     def _needs(self, ir: AgentIr) -> set[str]:
         return {tool.name for tool in ir.tools if not self._beside.provides(tool.name)}

@@ -4,12 +4,13 @@ import threading
 from http.client import HTTPConnection
 
 import pytest
+from msgspec.structs import replace
 from support import ROOT
 
 from ingot_conform.backend import keys
 from ingot_conform.live.checks import CHECKS, Evidence
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script
+from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script, ToolServer
 from ingot_conform.live.servers import HOST, Servers, traffic
 
 
@@ -30,6 +31,17 @@ def headers(method="tools/call", **values):
     return tools(method, headers={name.replace("_", "-"): values[name] for name in values})
 
 
+def response(id_, **fields):
+    return tools("response", body={"id": id_, **fields})
+
+
+def called(process):
+    return tools("tools/call", process=process)
+
+
+ASKED = tools("tools/call", reply='{"id":7,"method":"roots/list"}\n')
+OFFERED = tools("initialize", body={"params": {"protocolVersion": "2025-06-18"}})
+PING = {"jsonrpc": "2.0", "id": 1}
 STREAMED = model(body={"stream": True}, reply="200 data")
 OPENED = tools("initialize", session="s")
 LISTED = {keys.LISTED_VARIABLE: keys.VARIABLES[keys.LISTED_VARIABLE]}
@@ -49,15 +61,17 @@ PAIRS = [
     (
         "handshake",
         {},
-        log(tools("initialize"), tools("notifications/initialized"), tools("tools/list")),
-        log(tools("initialize"), tools("tools/list")),
+        log(OFFERED, tools("notifications/initialized"), tools("tools/list")),
+        log(OFFERED, tools("tools/list")),
     ),
-    (
-        "refuses-requests",
-        {},
-        log(tools("tools/call"), tools("response", body={"error": {"code": -32601}})),
-        log(tools("tools/call"), tools("response", body={"result": {}})),
-    ),
+    ("refuses-requests", {}, log(ASKED, response(7, error={"code": 1})), log(ASKED)),
+    ("refuses-requests", {}, {}, log(ASKED, response(7, result={}))),
+    ("refuses-requests", {}, {}, log(ASKED, response(8, error={"code": 1}))),
+    ("json-rpc", {}, log(tools("ping", body=PING)), log(tools("response", body="{"))),
+    ("json-rpc", {}, {}, log(tools("notifications/initialized", body=PING))),
+    ("names-offer", {}, log(OFFERED) | {"reasons": "not 2025-06-18"}, log(OFFERED)),
+    ("connected-once", {}, log(called(1), called(1)), log(called(1), called(2))),
+    ("connected-once", {}, {}, log(tools("tools/list"), tools("tools/list"), called(None))),
     ("input-closed", {}, log(tools("end-of-input")), log(tools("killed"))),
     ("environment", VARIABLES, log(tools("start", body=LISTED)), log(tools("start", body={}))),
     ("environment", VARIABLES, {}, log(tools("start", body={**LISTED, "OTHER": ""}))),
@@ -76,20 +90,14 @@ PAIRS = [
         {"recording": ROW},
         {"recording": ROW.replace(b"7", b"7.0")},
     ),
-    ("recorded", {"path": VALUE, "absent": True}, {"recording": b"{}"}, {"recording": ROW}),
     ("same-recording", {}, {"recording": ROW, "earlier_recording": ROW}, {"recording": ROW}),
-    (
-        "snapshot-holds",
-        {"text": "ab"},
-        {"has_failed": False, "snapshot": b"abc"},
-        {"has_failed": False},
-    ),
 ]
 
 
 @pytest.mark.parametrize(("name", "arguments", "right", "wrong"), PAIRS)
 def test_a_check_tells_right_from_wrong(name, arguments, right, wrong):
     script = Script(models=(ModelAsk(prompt="", replies=(ModelReply(text="So"),)),))
+    script = replace(script, servers=(ToolServer(settings={"auth-env": "TOKEN"}),))
     blank = {"case": None, "number": 0, "script": script, "log": [], "events": []}
     blank |= {"has_failed": True, "reasons": "", "plain_text": ""}
     found = [list(CHECKS[name](Evidence(**blank | run), **arguments)) for run in (right, wrong)]

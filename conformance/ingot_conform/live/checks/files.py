@@ -8,6 +8,7 @@ from ingot_conform.live.servers.connection import json_or_text
 from ingot_conform.live.servers.dialects.common import at
 from ingot_conform.oracle import reference
 from ingot_conform.suite.case import Case, Golden, Run
+from ingot_conform.suite.streams import fields_of
 from ingot_ref import (
     Cassette,
     CollectingSink,
@@ -23,6 +24,8 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 _RECORDING = "cassettes.recording"
+_LISTS = ("interactions", "toolCalls", "consultations")
+_LABELS = ("index", "node", "tool", "responseType", "resultType")
 
 
 def replayed_by_the_reference(evidence: Evidence) -> Offences:
@@ -32,13 +35,73 @@ def replayed_by_the_reference(evidence: Evidence) -> Offences:
     if evidence.recording is None:
         yield Offence("no cassette is written to the path `record`", clause=_RECORDING)
         return
+    # A run that went wrong is rightly recorded as it went, and its events show the fault.
+    went_right = not compare_events(evidence.run.golden.events, evidence.events, "spec")
+    if went_right and (offence := next(_contents(evidence), None) or _replayed(evidence)):
+        yield offence
+
+
+def _contents(evidence: Evidence) -> Offences:
+    """What a replay does not look at, and the rows that would make one fail."""
+    wanted, found = jsonio.parse(evidence.run.cassette), json_or_text(evidence.recording or b"")
+    if type(found) is not dict:
+        yield Offence("the recording is not a JSON object", clause=_RECORDING)
+    for key in ("agent", "inputs"):
+        if not jsonio.equal(at(found, key) or {}, wanted.get(key) or {}):
+            cause = f"the recording does not hold the run's `{key}`"
+            yield Offence(cause, _must_be(key, at(found, key), wanted.get(key)), clause=_RECORDING)
+    for name in _LISTS:
+        rows = at(found, name)
+        yield from _rows(evidence, name, wanted.get(name, []), rows if type(rows) is list else [])
+
+
+def _rows(evidence: Evidence, name: str, wanted: list[Json], found: list[Json]) -> Offences:
+    own = evidence.case.manifest.clauses
+    failures = [row for row in wanted if _has_failed(evidence, row)]
+    general = "cassettes.question-rows" if name == "consultations" else _RECORDING
+    if len(found) != len(wanted):
+        lacks_failures = failures and len(wanted) - len(failures) == len(found)
+        detail = f"`{name}` has {len(found)}, and must have {len(wanted)}"
+        clause = "cassettes.recorded-failures" if lacks_failures else general
+        yield Offence("the recording has too few or too many rows", detail, clause=clause)
+        return
+    asked = [[at(row, f"{kind}Digest") for row in rows for kind in ("request", "invocation")]
+             for rows in (wanted, found)]  # fmt: skip
+    if asked[0] != asked[1] and sorted(map(str, asked[0])) == sorted(map(str, asked[1])):
+        clause = "cassettes.element-order" if "cassettes.element-order" in own else general
+        yield Offence("the recording's rows are out of order", f"in `{name}`", clause=clause)
+    for index, (row, written) in enumerate(zip(wanted, found, strict=True)):
+        for key in (key for key in _LABELS if key in row):
+            if not jsonio.equal(at(written, key), row[key]):
+                detail = _must_be(f"{name}.{index}.{key}", at(written, key), row[key])
+                yield Offence(f"a recorded row has the wrong `{key}`", detail, clause=general)
+        has_error = at(written, "error") is not None
+        if name == "toolCalls" and has_error == (at(written, "value") is not None):
+            cause = "a recorded tool call does not have exactly one of `value` and `error`"
+            clause = "cassettes.recorded-failures" if row in failures else general
+            yield Offence(cause, f"`{name}.{index}`", clause=clause)
+
+
+def _has_failed(evidence: Evidence, row: Json) -> bool:
+    """Whether `row` is that of an attempt for which a fallback was taken."""
+    taken = (fields_of(line) for line in evidence.run.golden.events if b"fallbackTaken" in line)
+    return any(event["node"] == row["node"] for event in taken)
+
+
+def _replayed(evidence: Evidence) -> Offence | None:
     runs = evidence.case.runs[: evidence.number + 1]
     runs[-1] = replace(runs[-1], cassette=evidence.recording)
     *_, played = reference.play(Case(evidence.case.name, evidence.case.manifest, runs))
-    if fault := str(played.error or "") or _difference(evidence.run.golden, played.run.golden):
-        yield Offence("the recording does not replay on the reference", fault, clause=_RECORDING)
-    elif played.left_over:
-        yield Offence("the recording has surplus rows", played.left_over, clause=_RECORDING)
+    fault = str(played.error or "") or _difference(evidence.run.golden, played.run.golden)
+    if not fault:
+        return None
+    cause = "the recording does not replay on the reference"
+    return Offence(cause, fault, clause=_RECORDING)
+
+
+def _must_be(place: str, found: Json, wanted: Json) -> str:
+    spelt = "absent" if found is None else jsonio.compact(found).decode()
+    return f"`{place}` is {spelt}, and must be {jsonio.compact(wanted).decode()}"
 
 
 def _difference(expected: Golden, actual: Golden) -> str | None:
@@ -48,20 +111,12 @@ def _difference(expected: Golden, actual: Golden) -> str | None:
 
 
 @check
-def recorded(
-    evidence: Evidence, path: list[str | int], value: Json = None, absent: bool = False
-) -> Offences:
-    """The cassette holds `value` at `path`, such as `["toolCalls", 0, "value"]`. With `absent`,
-    nothing is there; with neither, something is."""
-    if evidence.recording is None:
-        return
-    cassette, place = json_or_text(evidence.recording), ".".join(map(str, path))
-    found, cause = at(cassette, *path), "the recording does not hold what it must"
-    spelt = "absent" if found is None else jsonio.compact(found).decode()
-    if absent != (found is None):
-        yield Offence(cause, f"`{place}` is {spelt}, and must {'not ' if absent else ''}be there")
-    elif value is not None and not jsonio.equal(found, value):
-        yield Offence(cause, f"`{place}` is {spelt}, and must be {jsonio.compact(value).decode()}")
+def recorded(evidence: Evidence, path: list[str | int], value: Json) -> Offences:
+    """The cassette holds `value` at `path`, such as `["toolCalls", 0, "value"]`."""
+    found = at(json_or_text(evidence.recording or b""), *path)
+    if evidence.recording and not jsonio.equal(found, value):
+        detail = _must_be(".".join(map(str, path)), found, value)
+        yield Offence("the recording does not hold what it must", detail)
 
 
 @check
@@ -80,11 +135,13 @@ def reference_resumes(evidence: Evidence) -> Offences:
     following, sink = evidence.case.runs[evidence.number + 1], CollectingSink()
     try:
         snapshot = jsonio.decode(evidence.snapshot or b"", Resumption)
-        report = replay(following, snapshot, sink)
+        written = replay(following, snapshot, sink).outputs.values()
+        outputs = {artifact.file_name: artifact.content for artifact in written}
     except IngotError as error:
-        yield Offence(cause, str(error))
-        return
-    outputs = {artifact.file_name: artifact.content for artifact in report.outputs.values()}
+        if following.terms.outcome != "failed" or not sink.jsonl():
+            yield Offence(cause, str(error))
+            return
+        outputs = following.golden.outputs  # Its events say whether it failed where it must.
     if fault := _difference(following.golden, Golden(sink.jsonl().splitlines(), outputs)):
         yield Offence(cause, fault)
 
@@ -100,10 +157,3 @@ def replay(run: Run, snapshot: Resumption | None, sink: CollectingSink) -> RunRe
     agents = {agent.agent: agent for agent in map(parse_ir, run.agents.values())}
     answers = Replay(jsonio.decode(run.cassette, Cassette), snapshot)
     return answers.run(parse_ir(run.artifact), agents=agents, sink=sink, options=options)
-
-
-@check
-def snapshot_holds(evidence: Evidence, text: str) -> Offences:
-    """The snapshot has `text` somewhere in it."""
-    if not evidence.has_failed and text.encode() not in (evidence.snapshot or b""):
-        yield Offence("the snapshot does not hold what it must", f"`{text}`")

@@ -1,22 +1,30 @@
 """Checks of the MCP binding."""
 
-from collections.abc import Iterator
-
 from ingot_conform.backend import keys
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
+from ingot_conform.live.servers.connection import json_or_text
 from ingot_conform.live.servers.dialects.common import at
 
-_OF_THE_PROCESS = ("start", "end-of-input", "killed")
+_NO_MESSAGE = ("start", "end-of-input", "killed", "DELETE", "GET", "PUT")
 
 
-def _conversations(evidence: Evidence) -> Iterator[list[Exchange]]:
-    """What each process, or each HTTP session, received."""
+def _messages(evidence: Evidence) -> list[Exchange]:
+    return [e for e in evidence.received("tools") if e.method not in _NO_MESSAGE]
+
+
+def _conversations(evidence: Evidence) -> list[list[Exchange]]:
+    """The messages that each process, or each HTTP session, received."""
     found: dict[object, list[Exchange]] = {}
-    for exchange in evidence.received("tools"):
-        session = exchange.session or exchange.headers.get("mcp-session-id")
+    latest: dict[str, str | None] = {}
+    for exchange in _messages(evidence):
+        if exchange.method == "initialize":
+            latest[exchange.server] = exchange.session
+        session = exchange.headers.get("mcp-session-id")
+        if not any(session == e.session for e in evidence.log if e.session):
+            session = latest.get(exchange.server)  # A lost id is the fault of another check.
         found.setdefault((exchange.server, exchange.process, session), []).append(exchange)
-    return iter(found.values())
+    return list(found.values())
 
 
 def _over_http(evidence: Evidence) -> list[Exchange]:
@@ -24,22 +32,63 @@ def _over_http(evidence: Evidence) -> list[Exchange]:
 
 
 @check
+def json_rpc(evidence: Evidence) -> Offences:
+    """Each line or POST is one JSON-RPC 2.0 message, with an id unless it is a notification."""
+    for exchange in _messages(evidence):
+        if at(exchange.body, "jsonrpc") != "2.0":
+            yield Offence("a tool server gets what is not one JSON-RPC 2.0 message", "", exchange)
+        elif exchange.method.startswith("notifications/") == ("id" in exchange.body):
+            yield Offence("a notification has an id, or a request has none", "", exchange)
+
+
+@check
 def handshake(evidence: Evidence) -> Offences:
-    """`initialize` comes first, and `notifications/initialized` before any other request."""
+    """`initialize` comes first and offers a revision, and `notifications/initialized` is next."""
     for conversation in _conversations(evidence):
-        said = [e for e in conversation if e.method not in (*_OF_THE_PROCESS, "response", "DELETE")]
+        said = [e for e in conversation if e.method != "response"]
         for exchange, due in zip(said, ("initialize", "notifications/initialized"), strict=False):
             if exchange.method != due:
                 yield Offence("the handshake is out of order", f"`{due}` is due", exchange)
+            elif due == "initialize" and _offer(exchange) is None:
+                yield Offence("`initialize` offers no revision", "", exchange)
+
+
+def _offer(initialize: Exchange) -> str | None:
+    revision = at(initialize.body, "params", "protocolVersion")
+    return revision if type(revision) is str else None
+
+
+@check
+def names_offer(evidence: Evidence) -> Offences:
+    """A failure's text holds the revision that the runtime offered."""
+    for exchange in evidence.received("tools", "initialize") if evidence.has_failed else ():
+        if (offer := _offer(exchange)) and offer not in evidence.reasons + evidence.plain_text:
+            cause = "the failure does not name the runtime's own revision"
+            yield Offence(cause, f"`{offer}`", exchange)
+
+
+@check
+def connected_once(evidence: Evidence) -> Offences:
+    """All calls go to one process or session, which is greeted and asked for its tools once."""
+    used = [c for c in _conversations(evidence) if any(e.method == "tools/call" for e in c)]
+    if len(used) > 1:
+        yield Offence("a server is started again between calls", f"`{used[1][0].server}`")
+    for conversation in used:
+        for method in ("initialize", "tools/list"):
+            if len(sent := [e for e in conversation if e.method == method]) > 1:
+                yield Offence(f"a server gets `{method}` more than once", "", sent[1])
 
 
 @check
 def refuses_requests(evidence: Evidence) -> Offences:
-    """A request from the server gets a JSON-RPC error."""
+    """A request from the server gets a JSON-RPC error with its id."""
     responses = evidence.received("tools", "response")
-    calls = evidence.received("tools", "tools/call")
-    if calls and not any(at(response.body, "error") for response in responses):
-        yield Offence("a request from the server is not refused", "", (responses or calls)[0])
+    refused = [at(response.body, "id") for response in responses if at(response.body, "error")]
+    for exchange in evidence.received("tools"):
+        for sent in map(json_or_text, exchange.reply.encode().splitlines()):
+            if at(sent, "method") and at(sent, "id") not in (None, *refused):
+                shown = responses[0] if responses else exchange
+                yield Offence("a request from the server is not refused", "", shown)
 
 
 @check
@@ -50,9 +99,11 @@ def input_closed(evidence: Evidence) -> Offences:
 
 
 @check
-def environment(evidence: Evidence, has: list[str], lacks: list[str]) -> Offences:
+def environment(
+    evidence: Evidence, has: list[str], lacks: list[str], server: str | None = None
+) -> Offences:
     """A server's process has the variables `has`, with their values, and none of `lacks`."""
-    for start in evidence.received("tools", "start"):
+    for start in evidence.received("tools", "start", server=server):
         for name in has:
             if start.body.get(name) != keys.VARIABLES[name]:
                 yield Offence("a server lacks a variable that `pass-env` names", name)
@@ -73,25 +124,36 @@ def accepts_both(evidence: Evidence) -> Offences:
 
 @check
 def session_echoed(evidence: Evidence) -> Offences:
-    """Every request after `initialize` has a session id that the server gave out."""
-    given = {exchange.session for exchange in evidence.log if exchange.session}
+    """Every request after `initialize` has the session id that its server gave out, if any."""
     for exchange in _over_http(evidence):
-        if exchange.method != "initialize" and exchange.headers.get("mcp-session-id") not in given:
-            yield Offence("a request lacks the session id", "", exchange)
+        given = {
+            e.session for e in evidence.received("tools", "initialize", server=exchange.server)
+        }
+        sent = exchange.headers.get("mcp-session-id")
+        if exchange.method != "initialize" and sent not in given:
+            cause = (
+                "has a session id that its server never gave" if sent else "lacks the session id"
+            )
+            yield Offence(f"a request {cause}", "", exchange)
 
 
 @check
 def session_ended(evidence: Evidence) -> Offences:
     """Each session is ended by a DELETE with its id."""
-    ended = {e.headers.get("mcp-session-id") for e in evidence.received("tools", "DELETE")}
-    if any(exchange.session and exchange.session not in ended for exchange in evidence.log):
-        yield Offence("a session is not ended with a DELETE")
+    deletes = evidence.received("tools", "DELETE")
+    ended = {(delete.server, delete.headers.get("mcp-session-id")) for delete in deletes}
+    for exchange in evidence.log:
+        if exchange.session and (exchange.server, exchange.session) not in ended:
+            yield Offence("a session is not ended with a DELETE", f"that of `{exchange.server}`")
 
 
 @check
 def bearer(evidence: Evidence) -> Offences:
-    """Every request has the token that `auth-env` names."""
+    """Every request to a server with an `auth-env` has the token, and none to another server."""
+    guarded = {server.name for server in evidence.script.servers if "auth-env" in server.settings}
     for exchange in _over_http(evidence):
         scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
-        if (scheme.lower(), token) != ("bearer", keys.TOOL_TOKEN):
+        if exchange.server in guarded and (scheme.lower(), token) != ("bearer", keys.TOOL_TOKEN):
             yield Offence("a request lacks the bearer token", "", exchange)
+        elif exchange.server not in guarded and keys.TOOL_TOKEN in token:
+            yield Offence("a token is sent to a server that it is not for", "", exchange)

@@ -1,0 +1,1 @@
+"""Calling tools for real: what binds any tool host, and the MCP binding."""
