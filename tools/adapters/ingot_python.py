@@ -63,10 +63,10 @@ def provider(request: dict[str, Any]) -> tuple[list[str], dict[str, str]]:
         empty.write_text(json.dumps({"cassetteVersion": "0.1", "agent": "", "interactions": []}))
         return provider({"cassette": str(empty)})
     (declared,) = manifest["model"]["provider"]
-    vendor = declared["kind"].upper()
-    variables = {f"INGOT_{vendor}_BASE_URL": declared["base-url"]}
-    if key := os.environ.get(declared["api-key-env"]):
-        variables[f"{vendor}_API_KEY"] = key
+    key, vendor = os.environ.get(declared["api-key-env"]), declared["kind"].upper()
+    if key is None:  # Given only an endpoint, the program would take it for one that needs no key.
+        return [], {}
+    variables = {f"INGOT_{vendor}_BASE_URL": declared["base-url"], f"{vendor}_API_KEY": key}
     return ["--provider", declared["kind"]], variables
 
 
@@ -120,7 +120,7 @@ def serve(request: dict[str, Any], folder: Path) -> int:
     for name, value in request["inputs"].items():
         # The program reads a value as JSON if it can, so a string keeps its quotes.
         command += ["--input", f"{name}={json.dumps(value)}"]
-    environment = os.environ | variables
+    environment = {k: v for k, v in os.environ.items() if not k.endswith("_API_KEY")} | variables
     if allows := decider(request):
         code = run_on_a_terminal(command, environment, allows)
     else:
