@@ -135,13 +135,25 @@ def _best_reading(
     """Against the golden or, if that fails, against an alternative that passes."""
     usual = judge_attempt(case, seen, mode, can_run)
     for number, script in enumerate(scripts if usual.verdict != "pass" else ()):
-        for alternative in script.alternatives:
+        readings = [_ending_in(other, case.runs[number]) for other in script.alternatives]
+        if script.allows_later_elements and number < len(seen):
+            readings.append(_with_later_elements(case.runs[number], seen[number]))
+        for reading in readings:
             runs = list(case.runs)
-            runs[number] = _ending_in(alternative, runs[number])
+            runs[number] = reading
             other = judge_attempt(replace(case, runs=runs), seen, mode, can_run)
             if other.verdict == "pass":
                 return replace(case, runs=runs), other
     return case, usual
+
+
+def _with_later_elements(run: Run, seen: Observation) -> Run:
+    """Runtime 0.6 §3.4 leaves open whether the elements after a failed one are run and shown."""
+    *before, failure = run.golden.events
+    later = seen.transcript.events[len(before) : -1]
+    if not later or b'"mapIteration"' not in later[0]:
+        return run
+    return replace(run, golden=replace(run.golden, events=[*before, *later, failure]))
 
 
 def _ending_in(alternative: Alternative, run: Run) -> Run:

@@ -15,7 +15,7 @@ from ingot_ref.io.jsonio import Json, Structure, always_written
 PROVIDER, MODEL = "scripted", "model-1"
 """A live artifact pins `scripted/model-1`, unless its case is about the choice of a model."""
 
-Finish: TypeAlias = Literal["stop", "length", "refusal"]
+Finish: TypeAlias = Literal["stop", "length", "refusal", "filter"]
 
 
 class _Part(Structure, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -50,6 +50,8 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     """Where the connection closes: at once, cleanly after the text, or in the middle of a chunk."""
     finishes_after_error: bool = False
     """Whether a stream goes on to its usual end after `error`."""
+    ends_with_text: bool = False
+    """Whether the last delta shares its chunk with the finish reason, where the dialect allows."""
     piece: Count = 0
     """How many characters each delta has. With 0, the text comes in two halves."""
     packet: Count = 0
@@ -223,6 +225,8 @@ class Script(_Part, frozen=True, kw_only=True):
     """Null means that nobody is there."""
     allows_surplus: bool = False
     """Whether calls that the script lacks may be made, as when a fan-out overlaps and fails."""
+    allows_later_elements: bool = False
+    """Whether a fan-out that fails may first write the events of the elements after that one."""
     records: bool = False
     """Whether a cassette is asked for. The reference must replay it to the same events."""
     replays: Literal["cassette", "recording"] | None = None

@@ -42,6 +42,11 @@ def called(process):
 ASKED = tools("tools/call", reply='{"id":7,"method":"roots/list"}\n')
 OFFERED = tools("initialize", body={"params": {"protocolVersion": "2025-06-18"}})
 PING = {"jsonrpc": "2.0", "id": 1}
+def asking(text):
+    return model(body={"messages": [{"content": text}]})
+
+
+KEYED = {"x-api-key": keys.MODEL_KEY}
 STREAMED = model(body={"stream": True}, reply="200 data")
 OPENED = tools("initialize", session="s")
 LISTED = {keys.LISTED_VARIABLE: keys.VARIABLES[keys.LISTED_VARIABLE]}
@@ -56,6 +61,12 @@ PAIRS = [
     ("stream-not-retried", {}, log(model(), model()), log(STREAMED, model())),
     ("untouched", {"server": "toolbox"}, log(model()), log(tools("start", process=1))),
     ("names", {"words": ["A", ["b", "c"]]}, {"reasons": "a", "plain_text": "C"}, {"reasons": "a"}),
+    ("sent", {"spellings": ["é", "e9"]}, log(asking("u00E9")), log(asking("?"))),
+    ("not-sent", {"words": ["Cork"]}, log(asking("Hull")), log(asking("Hull, Cork"))),
+    ("key-sent", {}, log(model(path=f"/?key={keys.MODEL_KEY}")), log(model())),
+    ("key-sent", {}, log(model(headers=KEYED)), log(model(headers=KEYED, body=KEYED))),
+    ("followed", {"call": 1, "by": 0}, log(model(1), model(0)), log(model(1))),
+    ("reports-first", {"first": "a", "later": "b"}, {"reasons": "a, b"}, {"reasons": "b"}),
     ("token-unsaid", {}, {}, {"plain_text": keys.TOOL_TOKEN}),
     ("never-ends-well", {}, {}, {"events": [b'{"event":"runStopped"}']}),
     (

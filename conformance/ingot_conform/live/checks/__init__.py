@@ -3,12 +3,21 @@
 import inspect
 
 from ingot_conform.compare.findings import Finding
-from ingot_conform.live.checks import always, files, mcp, order
+from ingot_conform.live.checks import always, files, mcp, models, order
 from ingot_conform.live.checks.evidence import CHECKS, Evidence
 from ingot_conform.live.script import Script
 from ingot_ref.errors import FormatError, listing
 
-__all__ = ["CHECKS", "Evidence", "files", "findings", "mcp", "order", "refuse_unknown_checks"]
+__all__ = [
+    "CHECKS",
+    "Evidence",
+    "files",
+    "findings",
+    "mcp",
+    "models",
+    "order",
+    "refuse_unknown_checks",
+]
 
 
 def findings(evidence: Evidence) -> list[Finding]:

@@ -16,7 +16,7 @@ from ingot_ref.io.jsonio import Json
 
 PATH = "/v1/messages"
 
-_REASONS = {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}
+_REASONS = {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal", "filter": "refusal"}
 _ERRORS = {
     400: "invalid_request_error",
     401: "authentication_error",

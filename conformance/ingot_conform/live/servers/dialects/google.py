@@ -18,7 +18,7 @@ from ingot_ref.io.jsonio import Json
 
 PATH = "/v1beta"
 
-_REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}
+_REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY", "filter": "RECITATION"}
 _ERRORS = {
     400: "INVALID_ARGUMENT",
     401: "UNAUTHENTICATED",
@@ -51,8 +51,9 @@ def whole(asked: Asked, reply: ModelReply) -> Json:
 def stream(asked: Asked, reply: ModelReply) -> Stream:
     call = _function_call(asked, reply)
     parts = [call] if call else [{"text": piece} for piece in pieces(reply)]
+    last = parts.pop() if reply.ends_with_text and parts else {"text": ""}
     text: list[Event] = [_response(reply, part, {}) for part in parts]
-    return Stream(text, [_last(reply, {"text": ""})])
+    return Stream(text, [_last(reply, last)])
 
 
 def error(status: int, message: str) -> Json:

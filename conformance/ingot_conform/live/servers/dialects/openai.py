@@ -64,7 +64,7 @@ def stream(asked: Asked, reply: ModelReply) -> Stream:
     else:
         deltas = [{"role": "assistant", "content": ""}, *({"content": p} for p in pieces(reply))]
     ending = [chunk({"refusal": _REFUSAL})] if reply.finish == "refusal" else []
-    ending.append(chunk({}, _reason(reply)))
+    ending.append(chunk(deltas.pop() if reply.ends_with_text else {}, _reason(reply)))
     if asked.wants_usage and reply.usage:
         ending.append(_envelope("chat.completion.chunk", reply, []) | _usage(reply))
     return Stream([chunk(delta) for delta in deltas], [*ending, "[DONE]"])
@@ -92,7 +92,7 @@ def _tool_call(asked: Asked, arguments: str) -> dict[str, Json]:
 
 def _reason(reply: ModelReply) -> str:
     # A refusal is told by its own field, and a forced tool ends as text does.
-    return "length" if reply.finish == "length" else "stop"
+    return {"length": "length", "filter": "content_filter"}.get(reply.finish, "stop")
 
 
 def _usage(reply: ModelReply) -> dict[str, Json]:

@@ -1,0 +1,58 @@
+"""Checks of what model requests hold, and of how a fan-out's calls end."""
+
+from urllib.parse import unquote
+
+from ingot_conform.backend import keys
+from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
+from ingot_conform.live.log import Exchange
+from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_ref.io import jsonio
+
+
+def _texts(evidence: Evidence, call: int) -> list[tuple[Exchange, str]]:
+    requests = (e for e in evidence.received("model") if e.call == call)
+    return [(e, WORDINGS[e.server].read(e.path, e.body).text) for e in requests]
+
+
+@check
+def sent(evidence: Evidence, spellings: list[str], call: int = 0) -> Offences:
+    """Each request for `call` holds one of `spellings`, in any letter case."""
+    for exchange, text in _texts(evidence, call):
+        if not any(spelling.lower() in text.lower() for spelling in spellings):
+            yield Offence("a model request lacks the context", f"`{spellings[0]}`", exchange)
+
+
+@check
+def not_sent(evidence: Evidence, words: list[str], call: int = 0) -> Offences:
+    """No request for `call` holds any of `words`."""
+    for exchange, text in _texts(evidence, call):
+        for word in (word for word in words if word in text):
+            cause = "a model request holds what its call does not give"
+            yield Offence(cause, f"`{word}`", exchange)
+
+
+@check
+def key_sent(evidence: Evidence) -> Offences:
+    """Each model request has the key in a header or in its query, and not in its body."""
+    for exchange in evidence.received("model"):
+        if keys.MODEL_KEY not in " ".join([unquote(exchange.path), *exchange.headers.values()]):
+            detail = f"it is in `{keys.MODEL_KEY_VARIABLE}`"
+            yield Offence("a model request lacks the key", detail, exchange)
+        if keys.MODEL_KEY.encode() in jsonio.compact(exchange.body):
+            yield Offence("the key is in the body of a model request", "", exchange)
+
+
+@check
+def followed(evidence: Evidence, call: int, by: int) -> Offences:
+    """If the model call `call` arrives, so does the call `by`."""
+    if _texts(evidence, call) and not _texts(evidence, by):
+        detail = f"it never asks `{evidence.script.models[by].prompt}`"
+        yield Offence("an iteration is cancelled before its end", detail)
+
+
+@check
+def reports_first(evidence: Evidence, first: str, later: str) -> Offences:
+    """A `runFailed` that quotes the error `later` quotes the error `first` before it."""
+    before, found, _ = evidence.reasons.partition(later)
+    if found and first not in before:
+        yield Offence("a later element's failure is reported", f"`{later}`, and not `{first}`")
