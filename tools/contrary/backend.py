@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from contrary import choices, meaning, wire
+from contrary import choices, live, meaning, wire
 from contrary.runtime import answer
 from contrary.side import Side, taken
 from ingot_conform.suite.case import Run, Terms
-from ingot_ref import Price, load_resumption
+from ingot_ref import Price, adapter, load_resumption
 from ingot_ref.formats import contract
 from ingot_ref.io import jsonio
 
 DE_FACTO = meaning.SIDES | wire.SIDES
-SIDES = choices.SIDES | DE_FACTO
+SIDES = choices.SIDES | DE_FACTO | live.SIDES
 """In the order in which they must be taken."""
 
 
@@ -40,9 +40,13 @@ def main(names: Sequence[str], argument: str) -> int:
 
 def _serve(path: str, sides: Sequence[Side], stderr: IO[bytes]) -> int:
     request = jsonio.parse(Path(path).read_bytes())
+    if "manifest" in request:  # Someone may wait for an event, so none is held back and rewritten.
+        return adapter.serve(path, stderr)
     is_extended = request["conformance"] == contract.EXTENDED
     if is_extended:
-        stderr.write(jsonio.compact({"features": contract.EXTENSIONS}) + b"\n")
+        stderr.write(
+            jsonio.compact({"features": contract.EXTENSIONS + contract.LIVE_FEATURES}) + b"\n"
+        )
     terms = Terms(
         outcome="finished",
         contract=None if is_extended else request["conformance"],
