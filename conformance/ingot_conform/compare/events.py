@@ -11,13 +11,17 @@ from msgspec.structs import replace
 
 from ingot_conform.compare import json_differences, stated
 from ingot_conform.compare.align import align
-from ingot_conform.compare.findings import (
-    Finding,
-    FindingKind,
-    Place,
-    in_general,
-    shown,
-    side_by_side,
+from ingot_conform.compare.findings import Finding, FindingKind, Place, in_general, shown
+from ingot_conform.compare.lines import (
+    REMEMBERED,
+    Stream,
+    diff,
+    fields_in,
+    identity,
+    label_of,
+    name_of,
+    running_node,
+    running_place,
 )
 from ingot_conform.suite.streams import FREE_FIELDS, fields_of, without_position
 from ingot_ref.errors import FormatError
@@ -25,14 +29,10 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 Mode: TypeAlias = Literal["bytes", "fields", "spec"]
-Stream: TypeAlias = Sequence[bytes]
 
 _MOST_DIFFERENCES = 200
 _MOST_FINDINGS = 5
-_MOST_DIFF_LINES = 4
 _DEFAULTS = {"model": "replay", "label": "", "reason": "approval required"}
-_REMEMBERED = 1024
-"""Lines. Streams repeat them, and each is compared with several that are allowed."""
 
 
 def same_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> bool:
@@ -60,6 +60,35 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
     ]
 
 
+def nearest(allowed: Sequence[Stream], actual: Stream, mode: Mode) -> Stream:
+    """The one of `allowed` that the backend was trying to write. A tie goes to the first."""
+
+    def outline(stream: Stream) -> list[object]:
+        if mode == "spec":
+            return [name_of(stream[at]) for at in _stated(stream)]
+        return [*map(identity, stream)]
+
+    def distance(expected: Stream) -> tuple[int, int, int]:
+        """By how long it is followed, then by misplaced stretches, then by wrong fields."""
+        pairs = [*zip(outline(expected), own, strict=False)]
+        followed = next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))
+        misplaced = wrong = 0
+        for left, right in islice(_stretches(expected, actual, mode), _MOST_DIFFERENCES):
+            if len(left) == len(right) and name_of(expected[left[0]]) == name_of(actual[right[0]]):
+                a, b = (
+                    fields_in(_comparable(mode, x)) for x in (expected[left[0]], actual[right[0]])
+                )
+                wrong += sum(a.get(key) != b.get(key) for key in {*a, *b})
+            else:
+                misplaced += 1
+        return -followed, misplaced, wrong
+
+    if len(allowed) == 1:
+        return allowed[0]
+    own = outline(actual)
+    return min(allowed, key=distance)
+
+
 def each_difference(expected: Stream, actual: Stream, mode: Mode = "bytes") -> Iterator[Finding]:
     return _findings(expected, actual, _stretches(expected, actual, mode), mode)
 
@@ -80,14 +109,14 @@ def _findings(
 def _stretches(expected: Stream, actual: Stream, mode: Mode) -> Iterator[tuple[range, range]]:
     same = partial(_same, mode)
     if mode != "spec":
-        return align(expected, actual, same, _identity)
+        return align(expected, actual, same, identity)
     left, right = _stated(expected), _stated(actual)
-    found = align([expected[at] for at in left], [actual[at] for at in right], same, _name)
+    found = align([expected[at] for at in left], [actual[at] for at in right], same, name_of)
     return ((_whole(one, left, expected), _whole(other, right, actual)) for one, other in found)
 
 
 def _stated(stream: Stream) -> list[int]:
-    return stated.positions([_name(line) for line in stream])
+    return stated.positions([name_of(line) for line in stream])
 
 
 def _whole(part: range, positions: list[int], stream: Stream) -> range:
@@ -100,10 +129,10 @@ def _same(mode: Mode, expected: bytes, actual: bytes) -> bool:
     return expected == actual or _comparable(mode, expected) == _comparable(mode, actual)
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(REMEMBERED)
 def _comparable(mode: Mode, line: bytes) -> bytes:
     """`line` with the value of its free field blanked and, by fields, in one spelling."""
-    fields = _fields(line)
+    fields = fields_in(line)
     if fields and mode == "spec":
         return jsonio.compact(stated.value(stated.fields(fields)))
     free = FREE_FIELDS.get(fields.get("event", ""))
@@ -116,28 +145,6 @@ def _comparable(mode: Mode, line: bytes) -> bytes:
     return line
 
 
-def _fields(line: bytes) -> dict[str, Json]:
-    try:
-        return fields_of(line)
-    except FormatError:
-        return {}
-
-
-def _identity(line: bytes) -> tuple[Json, str]:
-    fields = _fields(line)
-    return fields.get("event"), str(fields.get("node"))
-
-
-@lru_cache(_REMEMBERED)
-def _name(line: bytes) -> str:
-    return shown(_fields(line).get("event", "an unreadable line"), width=40)
-
-
-def _label(line: bytes) -> str:
-    node = _fields(line).get("node")
-    return f"`{_name(line)}`" + (f" at node `{shown(node, width=40)}`" if type(node) is str else "")
-
-
 def _describe(expected: Stream, left: range, actual: Stream, right: range, mode: Mode) -> Finding:
     wanted = expected[left.start] if left.start < len(expected) else b""
     got = actual[right.start] if right.start < len(actual) else b""
@@ -147,32 +154,25 @@ def _describe(expected: Stream, left: range, actual: Stream, right: range, mode:
         or _missing_or_surplus(expected, left, actual, right)
         or _wrong_event(wanted, got, mode)
     )
+    if found.kind in ("fails-early", "goes-on") and not (left and right):
+        # Both runs fail, so the two `runFailed` were paired. One of them is the difference.
+        left, right = (range(part.start, part.stop + 1) for part in (left, right))
     return _in_context(found, expected, left, actual, right)
 
 
 def _about(line: bytes, kind: FindingKind, cause: str, detail: str) -> Finding:
-    node = _fields(line).get("node")
-    place = Place(event=_name(line), node=shown(node) if type(node) is str else None)
+    node = fields_in(line).get("node")
+    place = Place(event=name_of(line), node=shown(node) if type(node) is str else None)
     return Finding(cause, detail, (), kind, place)
 
 
 def _in_context(
     found: Finding, expected: Stream, left: range, actual: Stream, right: range
 ) -> Finding:
-    diff = [f"  {shown(line)}" for line in expected[max(0, left.start - 2) : left.start]]
-    if len(left) == len(right) == 1:
-        diff += side_by_side(expected[left.start], actual[right.start])
-    else:
-        for mark, stream, part in (("-", expected, left), ("+", actual, right)):
-            diff += [f"{mark} {shown(stream[index])}" for index in part[:_MOST_DIFF_LINES]]
-            if len(part) > _MOST_DIFF_LINES:
-                diff.append(f"{mark} … and {len(part) - _MOST_DIFF_LINES} more")
-    if len(left) != len(right) and left.stop < len(expected) and right.stop < len(actual):
-        diff.append(f"  {shown(actual[right.stop])}")
-    kind = _running(expected, left.start).get("kind")
+    kind = running_node(expected, left.start).get("kind")
     place = replace(found.place, index=left.start + 1, node_kind=kind and shown(str(kind)))
     message = f"event {place.index}: {found.message}"
-    return replace(found, message=message, diff=tuple(diff), place=place)
+    return replace(found, message=message, diff=diff(expected, left, actual, right), place=place)
 
 
 def _out_of_order(expected: Stream, left: range, actual: Stream, right: range) -> Finding | None:
@@ -181,8 +181,8 @@ def _out_of_order(expected: Stream, left: range, actual: Stream, right: range) -
     pair = list(expected[i : i + 2])
     if len(pair) < 2 or pair != list(reversed(actual[j : j + 2])):
         return None
-    cause = f"`{_name(pair[0])}` must come before `{_name(pair[1])}`"
-    detail = f"{_label(pair[0])} must come before {_label(pair[1])}"
+    cause = f"`{name_of(pair[0])}` must come before `{name_of(pair[1])}`"
+    detail = f"{label_of(pair[0])} must come before {label_of(pair[1])}"
     found = _about(pair[0], "event-order", cause, detail)
     return _in_context(found, expected, range(i, i + 2), actual, range(j, j + 2))
 
@@ -201,12 +201,12 @@ def _unreadable(line: bytes) -> Finding | None:
 
 def _wrong_ending(expected: Stream, left: range, actual: Stream, right: range) -> Finding | None:
     """One run fails where the other goes on. All that differs after that follows from it."""
-    wanted = _fields(expected[left.start]) if left.start < len(expected) else {}
-    got = _fields(actual[right.start]) if right.start < len(actual) else {}
+    wanted = fields_in(expected[left.start]) if left.start < len(expected) else {}
+    got = fields_in(actual[right.start]) if right.start < len(actual) else {}
     if wanted and got and wanted["event"] != got["event"]:
-        place = _place(expected, left.start)
         if got["event"] == "runFailed":
             reason = str(got.get("reason"))
+            place = running_place(actual, right.start) or running_place(expected, left.start)
             return _about(
                 expected[left.start],
                 "fails-early",
@@ -214,7 +214,7 @@ def _wrong_ending(expected: Stream, left: range, actual: Stream, right: range) -
                 f"the run failed{place}, where it should go on: {shown(reason, width=400)}",
             )
         if wanted["event"] == "runFailed":
-            reason = str(wanted.get("reason"))
+            reason, place = str(wanted.get("reason")), running_place(expected, left.start)
             return _about(
                 expected[left.start],
                 "goes-on",
@@ -222,17 +222,6 @@ def _wrong_ending(expected: Stream, left: range, actual: Stream, right: range) -
                 f"the run went on{place}, where it should fail: {shown(reason, width=400)}",
             )
     return None
-
-
-def _place(stream: Stream, index: int) -> str:
-    node = _running(stream, index)
-    return shown(f" at node `{node.get('node')}` ({node.get('kind')})") if node else ""
-
-
-def _running(stream: Stream, index: int) -> dict[str, Json]:
-    """The last `nodeStarted` before `index`."""
-    earlier = (stream[at] for at in range(index - 1, -1, -1))
-    return next((_fields(line) for line in earlier if _name(line) == "nodeStarted"), {})
 
 
 def _missing_or_surplus(
@@ -244,26 +233,30 @@ def _missing_or_surplus(
     others = len(left or right) - 1
     more = f", as are the {others} after it" if others else ""
     kind: FindingKind = "missing-event" if left else "surplus-event"
-    return _about(line, kind, f"`{_name(line)}` is {fault}", f"{_label(line)} is {fault}{more}")
+    return _about(line, kind, f"`{name_of(line)}` is {fault}", f"{label_of(line)} is {fault}{more}")
 
 
 def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
-    wanted_fields, got_fields = _fields(wanted), _fields(got)
-    if _name(wanted) != _name(got):
-        cause = f"`{_name(got)}` stands where `{_name(wanted)}` should"
-        return _about(wanted, "other-event", cause, f"expected {_label(wanted)}, got {_label(got)}")
+    wanted_fields, got_fields = fields_in(wanted), fields_in(got)
+    if name_of(wanted) != name_of(got):
+        cause = f"`{name_of(got)}` stands where `{name_of(wanted)}` should"
+        return _about(
+            wanted, "other-event", cause, f"expected {label_of(wanted)}, got {label_of(got)}"
+        )
     free = FREE_FIELDS.get(wanted_fields.get("event", ""))
     if mode == "spec":
-        wanted_fields, got_fields = (_fields(_comparable(mode, line)) for line in (wanted, got))
+        wanted_fields, got_fields = (fields_in(_comparable(mode, line)) for line in (wanted, got))
     elif free and type(got_fields.get(free)) is str:
         wanted_fields[free] = got_fields[free]
     elif free:
-        cause = f"`{_name(wanted)}.{free}` must be a string"
+        cause = f"`{name_of(wanted)}.{free}` must be a string"
         return _about_a_field(wanted, free, cause, f"{cause}; only its text is free")
     if difference := json_differences.value_difference(wanted_fields, got_fields):
         path, fault, detail = difference
-        cause = f"`{_name(wanted)}{path}` {fault}"
-        found = _about_a_field(wanted, path[1:], cause, f"{_label(wanted)}: `{path[1:]}` {detail}")
+        cause = f"`{name_of(wanted)}{path}` {fault}"
+        found = _about_a_field(
+            wanted, path[1:], cause, f"{label_of(wanted)}: `{path[1:]}` {detail}"
+        )
         is_of_form = fault != "is wrong" and mode != "spec"
         return (
             replace(found, clause=_clause_of_form(wanted_fields, path[1:], fault))
@@ -272,7 +265,7 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
         )
     ways = json_differences.byte_difference(*(_comparable("bytes", line) for line in (wanted, got)))
     how = ", ".join(ways)
-    detail = f"{_label(wanted)} has the same fields in different bytes: {how}"
+    detail = f"{label_of(wanted)} has the same fields in different bytes: {how}"
     found = _about(wanted, "event-bytes", f"same fields, different bytes: {how}", detail)
     clause = json_differences.clause_of(ways, "json.compact")
     if clause == "json.key-order":  # An event holds no data, so these are its own keys.

@@ -6,6 +6,11 @@ from typing import AnyStr, Literal, TypeAlias
 from ingot_ref.io.jsonio import Structure
 from ingot_ref.io.text import printable
 
+EXPECTED_AND_ACTUAL = ("Expected", "Actual")
+_OTHER_SIDES = {
+    "unsteady": ("First attempt", "Later attempt"),
+    "halves": ("Without a stop", "Stopped and resumed"),
+}
 _WIDTH = 160
 _PARTICULARS = re.compile(r"""`[^`]*`|"[^"]*"|\B'[^']*'|\S*[/\\]\S+|\b[0-9a-f]{8,}\b|\d+(\.\d+)*""")
 
@@ -61,7 +66,10 @@ class Finding(Structure, frozen=True):
     """The same in every case that has this fault, so that they can be shown as one."""
     message: str
     diff: tuple[str, ...] = ()
-    """Lines that start with `- ` for expected, `+ ` for actual, or two spaces for both."""
+    """Lines that start with `- ` for expected, `+ ` for actual, or two spaces for both.
+
+    If none has a `-` or a `+`, they are of neither stream, such as a request that a server got.
+    """
     kind: FindingKind | None = None
     """What sort of difference it is. A report of release 0.1.0 does not say."""
     place: Place = Place()
@@ -70,6 +78,11 @@ class Finding(Structure, frozen=True):
     """The id of the clause that it offends, if the difference alone shows that."""
     ways: tuple[str, ...] = ()
     """How one value is written differently, such as `key order`."""
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """Whose lines the `-` and the `+` of its diff are."""
+        return _OTHER_SIDES.get(self.kind or "", EXPECTED_AND_ACTUAL)
 
 
 def shown(data: bytes | str, around: int = 0, width: int = _WIDTH) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ingot_conform.backend.observation import Observation
 from ingot_conform.compare import json_differences, stated
 from ingot_conform.compare.artifacts import compare_artifacts
-from ingot_conform.compare.events import Mode, compare_events, same_events
+from ingot_conform.compare.events import Mode, compare_events, nearest, same_events
 from ingot_conform.compare.findings import Finding, Place, in_general, shown
 from ingot_conform.judge.results import Verdict
 from ingot_conform.oracle import choices
@@ -30,7 +30,7 @@ def judge(
     """`first_half` is the golden of the stopped run that this one resumes."""
     ending, events = seen.ending, seen.transcript.events
     if ending.fault:
-        last = (f"  {shown(events[-1])}",) if events else ()
+        last = (f"+ {shown(events[-1])}",) if events else ()
         advice = "; if it is only slow, raise --timeout" if ending.fault == "timeout" else ""
         message = f"the backend {ending.how}, after {len(events)} event(s){advice}"
         return ending.fault, [Finding(f"the backend {ending.how}", message, last, "no-answer")]
@@ -63,8 +63,11 @@ def _findings(
     elif not events:
         return [silence(seen)]
     else:
-        findings = min((compare_events(stream, events, mode) for stream in allowed), key=_distance)
-        if not run.golden.events and _events_named("runStarted", events[:1]):
+        early = choices.failures_allowed(run, len(events)) if failed else ()
+        allowed += [stream for stream in early if len(stream) == len(events)]
+        expected = nearest(allowed, events, mode)
+        findings = compare_events(expected, events, mode)
+        if not expected and _events_named("runStarted", events[:1]):
             cause = "the run starts where it should be refused"
             findings = [
                 replace(f, cause=cause, message=f"{cause}: {f.message}", kind="goes-on")
@@ -79,11 +82,6 @@ def _findings(
     else:
         findings += _artifacts_of_unfinished(run.golden.events, seen, run.golden.outputs, mode)
     return findings + (_failure_text(run, seen) if failed else []) + _hand_back(run, seen, mode)
-
-
-def _distance(findings: list[Finding]) -> tuple[int, int]:
-    """A difference of form, which names its clause, says little of which choice was made."""
-    return sum(finding.clause is None for finding in findings), len(findings)
 
 
 def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from ingot_ref.io.junit import JunitOutcome, JunitSuite, JunitTest, document
 from ingot_ref.io.text import counted, printable
 from ingot_ref.project.source.lines import SourcePlace
 from ingot_ref.project.testing.results import (
@@ -172,28 +173,17 @@ def _lcov_file(points: list[CoveragePoint]) -> Iterator[str]:
 
 
 def junit(report: ProjectReport) -> bytes:
-    from xml.etree import ElementTree as xml  # Only `--junit` pays for it.
-
-    suite = xml.Element("testsuite", name=printable(report.source))
+    tests = []
     for result in report.results:
-        owner = printable(result.agent or report.source)
-        case = xml.SubElement(suite, "testcase", name=printable(result.name), classname=owner)
+        outcome = None
         if failure := result.failure:
-            tag = "error" if failure.cause == "unreadable" else "failure"
-            lines = list(explanation(failure))
-            xml.SubElement(case, tag, type=failure.cause, message=lines[0]).text = "\n".join(lines)
+            lines, is_error = list(explanation(failure)), failure.cause == "unreadable"
+            outcome = JunitOutcome(
+                "error" if is_error else "failure", lines[0], failure.cause, lines
+            )
+        tests.append(JunitTest(result.name, result.agent or report.source, outcome))
     if report.coverage and report.fail_under is not None:
-        case = xml.SubElement(suite, "testcase", name="coverage", classname=suite.attrib["name"])
-        if message := shortfall(report):
-            text = "\n".join(coverage_lines(report.coverage))
-            xml.SubElement(case, "failure", type="coverage", message=message).text = text
-    counts = {
-        "tests": str(len(suite)),
-        "failures": str(len(suite.findall("*/failure"))),
-        "errors": str(len(suite.findall("*/error"))),
-    }
-    suite.attrib |= counts | {"skipped": "0"}
-    root = xml.Element("testsuites", counts)  # Jenkins' schema has no `skipped` here.
-    root.append(suite)
-    xml.indent(root)
-    return bytes(xml.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+        message, lines = shortfall(report), list(coverage_lines(report.coverage))
+        outcome = JunitOutcome("failure", message, "coverage", lines) if message else None
+        tests.append(JunitTest("coverage", report.source, outcome))
+    return document([JunitSuite(report.source, tests)]).encode()

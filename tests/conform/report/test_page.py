@@ -20,6 +20,50 @@ def click(browser, selector):
     )
 
 
+def press(browser, key, shift=False, leaves=False):
+    if leaves:
+        browser.ask("void (left = new Promise(done => addEventListener('hashchange', done)))")
+    code = {"Tab": 9, "Enter": 13}[key]
+    stroke = {"key": key, "windowsVirtualKeyCode": code, "modifiers": 8 if shift else 0}
+    text = "\r" if key == "Enter" else ""
+    browser.call("Input.dispatchKeyEvent", type="keyDown", text=text, **stroke)
+    browser.call("Input.dispatchKeyEvent", type="keyUp", **stroke)
+    if leaves:
+        browser.ask("left.then(() => {})")
+
+
+def back(browser):
+    browser.ask(
+        "new Promise(done => { addEventListener('hashchange', () => done()); history.back() })"
+    )
+
+
+def focused(browser):
+    """The text of what has the focus, which must be in the window with nothing on top of it."""
+    return browser.ask(
+        "{ const e = document.activeElement, box = e.getClientRects()[0];"
+        "const top = document.elementFromPoint(box.x + box.width / 2, box.y + 4);"
+        "e !== document.body && e.contains(top) && e.textContent.trim() }"
+    )
+
+
+def boxes(browser, selector):
+    found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+    return browser.ask(
+        f"{found}.filter(e => e.checkVisibility()).map(e => e.getBoundingClientRect().toJSON())"
+    )
+
+
+@pytest.fixture
+def window(browser):
+    def resize(width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        browser.call("Emulation.setDeviceMetricsOverride", **size)
+
+    yield resize
+    browser.call("Emulation.clearDeviceMetricsOverride")
+
+
 def choose(browser, name, value):
     browser.ask(
         f"{{ const field = document.querySelector('section:not([hidden]) [name={name}]');"
@@ -36,7 +80,7 @@ def page(desk):
 
 
 def test_the_page_scores_each_backend_by_area_and_by_clause(page, browser):
-    browser.open(page)
+    browser.open(page, "#view=areas")
     assert texts(browser, ".score") == ["1 / 6", "7 / 7"]
     assert texts(browser, ".name, .meter") == ["flow", "1/3", "3/3", "tools", "0/3", "4/4"]
     click(browser, "nav [data-view=clauses]")
@@ -52,17 +96,18 @@ def test_filters_narrow_the_cases_and_survive_a_reload(page, browser):
     assert len(everything) == 7
     assert choose(browser, "show", "passing") == ["flow/fine"]
     assert choose(browser, "show", "unsupported") == ["tools/declined"]
-    assert choose(browser, "show", "differ") == everything[1:]
-    assert choose(browser, "show", "failing-1") == []
-    assert texts(browser, ".empty") == ["No case matches."]
+    assert choose(browser, "show", "differ") == [n for n in everything if n != "flow/fine"]
     assert len(choose(browser, "show", "failing")) == 5
-    assert choose(browser, "area", "tools") == ["tools/crashes", "tools/excused", "tools/hangs"]
+    assert choose(browser, "backend", "good") == []
+    assert texts(browser, ".empty") == ["No case matches."]
+    choose(browser, "backend", "")
+    assert choose(browser, "area", "tools") == ["tools/crashes", "tools/hangs", "tools/excused"]
     assert choose(browser, "show", "new") == ["tools/crashes", "tools/hangs"]
     assert choose(browser, "q", "TIMEOUT has") == ["tools/hangs"]
 
     browser.open(page, browser.ask("location.hash"))
     assert texts(browser, ".name, output") == ["1 of 7", "tools/hangs"]
-    click(browser, "#cases [type=reset]")
+    browser.ask("document.querySelector('#cases [type=reset]').click()")
     assert texts(browser, ".name") == everything
     assert choose(browser, "basis", "de-facto") == ["flow/fine"]
 
@@ -71,8 +116,8 @@ def test_the_most_common_cause_leads_to_its_cases_and_their_diffs(page, browser)
     browser.open(page, "#view=causes")
     click(browser, "a.cause")
     assert texts(browser, ".name") == ["flow/wrong", "flow/wrong-too"]
-    cells = ["same", "same", '{"steps":2}', '{"steps":13}', "", "surplus"]
-    assert texts(browser, ".diff td") == cells * 2
+    cells = ["same", '{"steps":2}', "", "same", '{"steps":13}', "surplus"]
+    assert texts(browser, ".side p") == cells * 2
     assert texts(browser, "mark") == ["2", "13"] * 2
     assert texts(browser, "pre") == ["oh dear", "ingot-conform --case it"]
 
@@ -87,12 +132,21 @@ def test_a_backends_script_stays_text(desk, browser):
         0,
     ]
     script = "</script><script>window.owned=1</script><img src=x onerror="
-    for place in (".card h2 span", ".stale li", ".name", ".what", ".rules", ".said", ".actual"):
+    for place in (
+        ".card h2 span",
+        ".title",
+        ".stale li",
+        ".name",
+        ".what",
+        ".rules",
+        ".said",
+        ".actual",
+    ):
         assert texts(browser, place)[0].startswith(script), place
     assert texts(browser, ".said")[0].endswith(r"\n# \x1b[31m\x00\u202e\uffff")
 
 
-def test_the_page_follows_the_colour_scheme_and_fits_a_phone(page, browser):
+def test_the_page_follows_the_colour_scheme(page, browser):
     def brightness(part):
         colour = browser.ask(f"getComputedStyle(document.body).{part}")
         return sum(map(int, re.findall(r"\d+", colour))) / 765
@@ -101,11 +155,110 @@ def test_the_page_follows_the_colour_scheme_and_fits_a_phone(page, browser):
     assert brightness("color") < 0.2 < 0.9 < brightness("backgroundColor")
     browser.open(page, "#view=cases&q=wrong", scheme="dark")
     assert brightness("backgroundColor") < 0.1 < 0.8 < brightness("color")
-    phone = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": False}
-    browser.call("Emulation.setDeviceMetricsOverride", **phone)
-    width = browser.ask("document.documentElement.scrollWidth")
-    browser.call("Emulation.clearDeviceMetricsOverride")
-    assert width <= 360
+
+
+def failing(desk, name, cause, **fields):
+    diff = ['- {"event":"emitted","node":"n1"}', '+ {"event":"emitted","node":"n2"}']
+    details = [{"cause": cause, "message": f"event 4: {cause}, in `{name}`", "diff": diff}]
+    return desk.result(name, "fail", details=details, **fields)
+
+
+def test_on_a_phone_the_first_screen_has_the_new_failure_and_a_stacked_diff(desk, browser, window):
+    known = [failing(desk, f"a/{n}", "an old cause", known="later") for n in range(3)]
+    new = [failing(desk, "z/same", "an old cause"), failing(desk, "z/too", "an old cause")]
+    desk.view("html", desk.save("r.json", *known, *new, failing(desk, "z/other", "another")))
+    window(390, 700)
+    browser.open(desk.folder / "view.html")
+    assert texts(browser, "h1 .badge, .title") == [
+        "3 new failures",
+        "3 known to fail",
+        "An old cause",
+    ]
+    expected, actual = boxes(browser, ".fix .side")
+    assert expected["bottom"] <= actual["top"] < 700 and actual["width"] > 300
+    assert browser.ask("document.documentElement.scrollWidth") <= 390
+    assert texts(browser, "h2.cause :last-child, .cause b") == [
+        *("mine: 3 new failures, from 2 causes", "2", "1"),
+        *("mine: 3 known failures, from 1 cause", "3"),
+    ]
+    click(browser, ".fix a")
+    assert texts(browser, ".name") == ["z/same", "z/too"]
+
+
+@pytest.fixture
+def five(desk):
+    """The first two fail `a/x` and `a/y`, each for the other's cause. The rest pass."""
+    pinned = {"basis": "spec", "clauses": ["startup.major-version"]}
+    files = []
+    for number, causes in enumerate([("`steps` is wrong", "other"), ("other", "`steps` is wrong")]):
+        cases = map(failing, [desk] * 2, ("a/x", "a/y"), causes)
+        own = failing(desk, "b/z", "own", **pinned) if number else desk.result("b/z", **pinned)
+        files.append(desk.save(f"{number}.json", *cases, own, backend=f"Runtime number {number}"))
+    passes = desk.result("a/x"), desk.result("a/y"), desk.result("b/z", **pinned)
+    files += [desk.save(f"{n}.json", *passes, backend=f"Runtime number {n}") for n in (2, 3, 4)]
+    desk.view("html", *files)
+    return desk.folder / "view.html"
+
+
+def test_a_matrix_is_filtered_by_backend_and_by_pair_and_stays_readable(five, browser, window):
+    browser.open(five)
+    click(browser, "a.cause")
+    assert texts(browser, ".name, .result h3") == ["a/x", "fail Runtime number 0"]
+    choose(browser, "cause", ""), choose(browser, "show", "")
+    assert choose(browser, "versus", "Runtime number 1") == ["b/z"]
+    assert choose(browser, "versus", "Runtime number 2") == ["a/x", "a/y"]
+    click(browser, "nav [data-view=clauses]")
+    assert choose(browser, "show", "broken") == ["startup.major-version"]
+    assert choose(browser, "backend", "Runtime number 0") == []
+    for width in (390, 768, 1280):
+        window(width, 800)
+        for view in ("areas", "cases", "clauses&show=broken"):
+            browser.open(five, f"#view={view}")
+            assert browser.ask("document.documentElement.scrollWidth") <= width
+            assert max(box["height"] for box in boxes(browser, ".name")) < 25
+            assert min(box["width"] for box in boxes(browser, ".cell")) > 100
+
+
+def test_search_finds_what_the_terminal_printed(desk, five, browser):
+    printed = desk.report("0.json").stdout.splitlines()
+    browser.open(five, "#view=cases")
+    message = next(line for line in printed if "in `a/x`" in line)
+    assert choose(browser, "q", message) == ["a/x"]
+    assert choose(browser, "q", "`steps` is wrong (1 case)") == ["a/x", "a/y"]
+    assert choose(browser, "q", "startup.major-version: own") == ["b/z"]
+
+
+def test_back_undoes_a_filter_and_a_link_says_what_the_report_lacks(page, browser):
+    browser.open(page, "#view=cases")
+    tools = choose(browser, "area", "tools")
+    for typed in ("h", "ha", "hangs"):
+        choose(browser, "q", typed)
+    back(browser)
+    assert texts(browser, ".name") == tools
+    back(browser)
+    assert texts(browser, "output, .notice") == ["7 of 7"]
+    browser.open(page, "#view=cases&area=gone")
+    assert texts(browser, ".notice, .name, .empty") == [
+        "This report has no area “gone”.",
+        "No case matches.",
+    ]
+
+
+def test_the_focus_follows_the_keyboard_and_stays_in_sight(desk, browser, window):
+    cases = [failing(desk, f"a/{n:02}", f"cause {n:02}") for n in range(20)]
+    desk.view("html", desk.save("r.json", *cases))
+    window(768, 400)
+    browser.open(desk.folder / "view.html")
+    for _ in range(2 + 3 + 20):  # The links to the first cause, the tabs, and the causes.
+        press(browser, "Tab")
+        assert focused(browser)
+    assert "cause 19" in focused(browser)
+    press(browser, "Enter", leaves=True)
+    assert focused(browser).startswith("a/19")
+    back(browser)
+    for number in range(19, -1, -1):
+        assert f"cause {number:02}" in focused(browser)
+        press(browser, "Tab", shift=True)
 
 
 def test_the_page_needs_no_other_file(page):

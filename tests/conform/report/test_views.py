@@ -48,10 +48,53 @@ def test_junit_has_a_test_for_each_case_and_totals_that_agree(desk):
     }
     root = ElementTree.fromstring(xml.encode())
     totals = [[e.get(n) for n in ("tests", "failures", "errors", "skipped")] for e in (root, *root)]
-    assert totals == [list("7222"), list("3200"), list("4022")]
+    assert totals == [[*"722", None], list("3200"), list("4022")]
     failure = root.find(".//failure")
     assert failure.get("message") == "`steps` is wrong"
     assert '+ {"steps":13}' in failure.text and "oh dear" in failure.text
+
+
+def test_junit_has_only_what_the_schema_of_jenkins_allows(desk):
+    # For each element: the attributes that it needs, those that it may have, and its children.
+    outcome = "", "type message", ""
+    rules = {
+        "testsuites": ("", "name time tests failures errors", "testsuite"),
+        "testsuite": ("name tests failures errors", "skipped time", "properties testcase"),
+        "properties": ("", "", "property"),
+        "property": ("name value", "", ""),
+        "testcase": ("name", "classname time", "failure error skipped"),
+        **dict.fromkeys(("failure", "error", "skipped"), outcome),
+    }
+    root = ElementTree.fromstring(desk.view("junit", *desk.mixed(), desk.poisoned()).encode())
+    assert {element.tag for element in root.iter()} == rules.keys()
+    for element in root.iter():
+        needed, optional, children = (set(names.split()) for names in rules[element.tag])
+        assert needed <= element.attrib.keys() <= needed | optional, element.tag
+        assert {child.tag for child in element} <= children
+
+
+def test_the_terminal_ends_and_markdown_begins_with_what_to_fix_first(desk):
+    failures = [desk.result(f"area-{n}/x", "crash", basis="spec", known="later") for n in range(40)]
+    source = desk.save("r.json", *failures, desk.result("z/new", "fail", rerun="run it again"))
+    screen = desk.report(source).stdout.splitlines()[-24:]
+    assert "FAIL z/new" in screen
+    assert screen[screen.index("Fix first: a fail (1 case)") + 1] == "  run it again"
+    assert "- **Fix first:** `a fail` (1 case)" in desk.view("markdown", source).splitlines()[:8]
+    assert "Fix first in mine: a fail (1 case)" in desk.report(source, desk.mixed()[1]).stdout
+
+
+def test_every_view_of_a_green_run_says_what_was_not_tested(desk):
+    pinned = {"basis": "spec", "clauses": ["startup.major-version"]}
+    declined = desk.result("a/b", "unsupported", lacks=["tools"], **pinned)
+    source = desk.save("r.json", desk.result("a/a", **pinned), declined)
+    flags = "--markdown", "m", "--html", "h", "--junit", "j"
+    finished = desk.report(source, *flags)
+    assert finished.returncode == 0
+    beside = desk.report(source, f"other={source}").stdout
+    for text in (finished.stdout, beside, *map(desk.read, "mhj")):
+        assert "1 case(s), which need tools (1)" in text
+        for why in ("for which no case ran", "that only --live can", "that no black box can show"):
+            assert f" rules {why}" in text
 
 
 def test_junit_is_red_for_whatever_fails_the_run(desk):
@@ -89,7 +132,11 @@ def test_markdown_has_the_scores_and_shows_each_cause_once(desk):
 def test_markdown_keeps_other_peoples_text_in_code(desk):
     page = Rendered(desk.view("markdown", desk.poisoned(), desk.mixed()[1]))
     tables = {"table", "thead", "tbody", "tr", "th", "td"}
-    assert page.tags == {"h2", "h3", "p", "pre", "code", "details", "summary", *tables}
+    assert page.tags == {"h2", "h3", "p", "pre", "code", "details", "summary", *tables} | {
+        "ul",
+        "li",
+        "strong",
+    }
     assert "owned" not in page.prose and "@team" not in page.prose
     assert page.rows[0][0].startswith(desk.hostile.partition("\n")[0])
 

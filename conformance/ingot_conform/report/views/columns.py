@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from ingot_conform.report import matrix
+from ingot_conform.report.gaps import not_tested
+from ingot_conform.report.groups import by_blame
 from ingot_conform.report.model import Report
+from ingot_conform.report.views import terminal
 from ingot_ref.io.text import printable
 
 _MOST_CASES = 20
@@ -26,7 +29,22 @@ def render(reports: Sequence[Report], *, verbose: bool = False) -> str:
         [*_table(["area", *names], matrix.area_table(reports))],
         [*_table(["", *names], [*matrix.summary_table(reports), results])],
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if len(block) > 1)
+    blocks = [block for block in blocks if len(block) > 1]
+    blocks.insert(-1, [line for report in reports for line in _gaps(report)])
+    blocks.insert(-1, [line for report in reports for line in _fix_first(report)])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _gaps(report: Report) -> Iterator[str]:
+    if gaps := not_tested(report):
+        yield printable(f"Not tested in {report.backend}: {'; '.join(gaps)}")
+
+
+def _fix_first(report: Report) -> Iterator[str]:
+    if not report.ok:
+        groups = by_blame(report.failures)
+        what = terminal.headline(groups[0]) if groups else "the baseline is stale"
+        yield f"{style(f'Fix first in {printable(report.backend)}:', fg='red', bold=True)} {what}"
 
 
 def _table(heading: list[str], body: matrix.Table) -> Iterator[str]:

@@ -3,7 +3,8 @@
 import base64
 import hashlib
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, zip_longest
+from functools import cache
+from itertools import groupby, zip_longest
 from typing import TypeAlias
 from urllib.parse import urlencode
 
@@ -13,21 +14,56 @@ from markupsafe import Markup
 from ingot_conform.compare.findings import first_difference
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report import matrix, scores
-from ingot_conform.report.groups import by_blame
+from ingot_conform.report.gaps import not_tested
+from ingot_conform.report.groups import Group, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.suite.clauses import cite, register
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 
 OPENING = "<!DOCTYPE html>\n<!-- Written by ingot-conform. -->"
+_PARTS = jinja2.PackageLoader(__package__, "page")
 
 Marked: TypeAlias = tuple[str, str, str]
 """A line in three parts, of which the middle one is where it differs from its neighbour."""
+Facets: TypeAlias = dict[str, list[str]]
+"""For each filter of the page, the values that keep a row in sight."""
 
 
-def render(reports: Sequence[Report]) -> str:
-    loader = jinja2.PackageLoader(__package__, "page")
-    environment = jinja2.Environment(
-        loader=loader,
+class _Column:
+    """One backend's causes, those of new failures apart from those that a baseline excuses."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.new = by_blame(report.failures)
+        self.known = by_blame(case for case in report.cases if case.known)
+        self.titles: dict[str, list[str]] = {}
+        self.ranks: dict[str, tuple[bool, int]] = {}
+        for group in (*self.new, *self.known):
+            for case in group.cases:
+                self.titles.setdefault(case.case, []).append(printable(group.title))
+                self.ranks.setdefault(case.case, (bool(case.known), len(self.ranks)))
+
+    def facets(self, case: CaseResult | None) -> Facets:
+        if case is None:
+            return {}
+        is_short = case.falls_short(self.report.strict)
+        holds = {
+            "failing": is_short,
+            "new": is_short and not case.known,
+            "known": bool(case.known),
+            "unsupported": case.verdict == "unsupported",
+            "passing": case.passed,
+        }
+        facets = {"show": [name for name in holds if holds[name]]}
+        if is_short:
+            facets |= {"cause": self.titles.get(case.case, []), "clause": [*case.guilty]}
+        return facets
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=_PARTS,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -35,31 +71,38 @@ def render(reports: Sequence[Report]) -> str:
         keep_trailing_newline=True,
         finalize=_visible,
     )
+
+
+def render(reports: Sequence[Report]) -> str:
+    environment = _environment()
     # A browser hashes a script with its line endings made LF, as the loader gives them.
-    style, script = (loader.get_source(environment, f"report.{e}")[0] for e in ("css", "js"))
-    causes = [
-        by_blame(c for c in report.cases if c.falls_short(report.strict)) for report in reports
-    ]
-    titles: dict[str, list[str]] = {}
-    for group in chain.from_iterable(causes):
-        for case in group.cases:
-            titles.setdefault(case.case, []).append(printable(group.title))
+    style, narrow, script = (
+        _PARTS.get_source(environment, name)[0]
+        for name in ("report.css", "narrow.css", "report.js")
+    )
+    columns = [_Column(report) for report in reports]
+    causes: list[Group] = [group for own in columns for group in (*own.new, *own.known)]
     return environment.get_template("report.html").render(
         opening=Markup(OPENING),
         style=Markup(style),
+        narrow=Markup(narrow),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         reports=reports,
-        rows=matrix.rows(reports),
-        areas=matrix.areas(reports),
-        clauses=matrix.clauses(reports),
+        columns=columns,
         causes=causes,
+        rows=sorted(matrix.rows(reports), key=lambda row: _urgency(row, columns)),
+        areas=matrix.areas(reports),
+        clauses=_clauses(reports),
         register=register(),
         matrix=matrix,
         scores=scores,
-        facets=lambda row: _facets(row, reports) | {"cause": titles.get(row.case.case, [])},
+        case_facets=lambda row: _case_facets(row, columns),
+        clause_facets=lambda id_: _clause_facets(id_, reports),
         cite=cite,
-        link=lambda **filters: "#" + urlencode({k: printable(v) for k, v in filters.items()}),
+        counted=counted,
+        not_tested=not_tested,
+        link=_link,
         side_by_side=_side_by_side,
     )
 
@@ -69,26 +112,51 @@ def _visible(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
-def _facets(row: matrix.Row, reports: Sequence[Report]) -> dict[str, list[str]]:
-    """For each filter of the page, the values that keep this row in sight."""
-    short: dict[int, CaseResult] = {
-        column: case
-        for column, (case, report) in enumerate(zip(row.results, reports, strict=True))
-        if case and case.falls_short(report.strict)
+def _link(**filters: str | None) -> str:
+    return "#" + urlencode({name: printable(value) for name, value in filters.items() if value})
+
+
+def _urgency(row: matrix.Row, columns: Sequence[_Column]) -> tuple[int, int]:
+    """New failures in the order of their causes, then known ones, then the rest."""
+    name = row.case.case
+    return min((own.ranks[name] for own in columns if name in own.ranks), default=(2, 0))
+
+
+def _clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
+    """The broken ones first."""
+    clauses = matrix.clauses(reports)
+    broken = [id_ for own in reports for id_ in own.clauses if own.clauses[id_] == "broken"]
+    return {id_: clauses[id_] for id_ in [*broken, *clauses] if id_ in clauses}
+
+
+def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
+    """Those of the row, and then those of each backend. Its `versus` differ from it."""
+    case, verdicts = row.case, [result and result.verdict for result in row.results]
+    shared = {
+        "area": [printable(case.area)],
+        "basis": [case.basis or ""],
+        "clause": [*case.clauses],
     }
-    holds = {
-        "failing": bool(short),
-        "new": any(not case.known for case in short.values()),
-        "differ": row.differs,
-        "unsupported": "unsupported" in row.statuses,
-        "passing": set(row.statuses) == {"pass"},
-    }
-    return {
-        "show": [name for name in holds if holds[name]] + [f"failing-{n}" for n in short],
-        "area": [printable(row.case.area)],
-        "basis": [row.case.basis or ""],
-        "clause": [*row.case.clauses, *(id_ for case in short.values() for id_ in case.guilty)],
-    }
+    if row.differs:
+        shared["show"] = ["differ"]
+    reports = [column.report for column in columns]
+    own = map(_Column.facets, columns, row.results)
+    return [shared, *(a | b for a, b in zip(own, _versus(verdicts, reports), strict=True))]
+
+
+def _clause_facets(id_: str, reports: Sequence[Report]) -> list[Facets]:
+    standings = [report.clauses[id_] for report in reports]
+    shared: Facets = {"basis": [register()[id_].basis]}
+    if len({*standings}) > 1:
+        shared["show"] = ["differ"]
+    versus = _versus(standings, reports)
+    return [shared, *({"show": [a]} | b for a, b in zip(standings, versus, strict=True))]
+
+
+def _versus(results: Sequence[object], reports: Sequence[Report]) -> Iterator[Facets]:
+    for own in results:
+        others = [printable(r.backend) for r, it in zip(reports, results, strict=True) if it != own]
+        yield {"versus": others} if others else {}
 
 
 def _side_by_side(diff: Sequence[str]) -> Iterator[tuple[bool, Marked | None, Marked | None]]:
@@ -100,10 +168,15 @@ def _side_by_side(diff: Sequence[str]) -> Iterator[tuple[bool, Marked | None, Ma
             yield is_change, _marked(expected, actual), _marked(actual, expected)
 
 
+def _event_name(line: str) -> str:
+    """Two events of different names are not versions of each other, so no part is marked."""
+    return line.partition(",")[0] if line.startswith('{"event":') else ""
+
+
 def _marked(line: str | None, neighbour: str | None) -> Marked | None:
     if line is None:
         return None
-    if neighbour is None:
+    if neighbour is None or len({_event_name(line), _event_name(neighbour)} - {""}) > 1:
         return line, "", ""
     start = first_difference(line, neighbour)
     end = len(line) - first_difference(line[start:][::-1], neighbour[start:][::-1])

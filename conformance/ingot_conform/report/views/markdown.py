@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from click import unstyle
 
 from ingot_conform.report import matrix
+from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import Group, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 
 OPENING = "<!-- Written by ingot-conform. -->"
 _MOST_BYTES = 2**20
@@ -42,6 +43,7 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
     is_ok = all(report.ok for report in reports)
     part = " (one shard only)" if any(report.shard for report in reports) else ""
     yield f"{OPENING}\n\n## Ingot conformance: {'✅ as expected' if is_ok else '❌ failed'}{part}"
+    yield from map(_verdict, reports)
     yield _table("", reports, matrix.summary_table(reports), name=str)
     yield _folded("Scores by area", _table("area", reports, matrix.area_table(reports)))
     if differing := matrix.difference_table(reports):
@@ -56,6 +58,24 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
         if known := [f"{case.case}: {case.known}" for case in report.cases if case.known]:
             title = f"{len(known)} known failure(s) of {_html_code(report.backend)}"
             yield _folded(title, _fenced(known))
+
+
+def _verdict(report: Report) -> str:
+    """What to fix first, both answers, and what was not tested."""
+    lines = []
+    if groups := by_blame(report.failures):
+        count = counted(len(groups[0].cases), "case")
+        lines.append(f"**Fix first:** {_code(groups[0].title)} ({count})")
+    elif report.stale:
+        lines.append("**Fix first:** the baseline is stale")
+    lines += terminal.answer_lines(report.answers)
+    lines += (f"Not tested: {_plain(gap)}" for gap in not_tested(report))
+    return "\n".join([f"{_code(report.backend)}\n", *(f"- {line}" for line in lines)])
+
+
+def _plain(text: str) -> str:
+    """A report may name any feature, so only harmless text stands outside code."""
+    return text if re.fullmatch(r"[a-zA-Z0-9 ,/()-]*", text) else _code(text)
 
 
 def _faults(report: Report) -> Iterator[str]:

@@ -1,20 +1,23 @@
-"""The report for a person at a terminal: each cause once, the most common first, then the score."""
+"""The report for a person at a terminal. It ends with what to fix first, and the verdict."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from click import style
 
-from ingot_conform.compare.findings import Finding
+from ingot_conform.compare.findings import EXPECTED_AND_ACTUAL, Finding
 from ingot_conform.judge.results import VERDICTS, CaseResult
 from ingot_conform.report import scores
+from ingot_conform.report.answers import Answer
+from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import Group, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.suite.clauses import cite, register
 from ingot_ref.io.text import counted, printable
 
 _MOST_CAUSES = 20
+_MOST_HEADLINES = 3
 _MOST_NAMES = 6
 _MAY_BE_A_DIGEST = re.compile("should go on: .*(cassette|digest|record(ed|ing)|replay)", re.I)
 _COLOURS = {"pass": "green", "unsupported": "yellow", "known": "yellow", "-": "red", "+": "green"}
@@ -23,20 +26,18 @@ _COLOURS = {"pass": "green", "unsupported": "yellow", "known": "yellow", "-": "r
 def render(report: Report, *, verbose: bool = False) -> str:
     """With `verbose`, every case is listed and every failure is shown in full."""
     blocks: list[Iterable[str]] = [[f"Checking {style(printable(report.backend), bold=True)}"]]
+    blocks.append(_areas(report))  # First, since it is the longest and the least urgent.
+    groups = by_blame(report.failures)
     if verbose:
         blocks.append(_verdict_line(case) for case in report.cases)
         blocks += (failure([case]) for case in report.failures)
-    groups = [] if verbose else by_blame(report.failures)
-    blocks += map(group_of_failures, groups[:_MOST_CAUSES])
-    if len(groups) > _MOST_CAUSES:
+    else:
+        blocks += map(group_of_failures, groups[:_MOST_CAUSES])
+    if len(groups) > _MOST_CAUSES and not verbose:
         blocks.append(_other_causes(groups[_MOST_CAUSES:]))
     blocks.append(_hints(report.failures))
-    blocks += [
-        _areas(report),
-        _clauses(report),
-        _stale(report),
-        [*_answers(report), _summary(report)],
-    ]
+    blocks += [_clauses(report), _stale(report), _fix_first(groups)]
+    blocks.append([*_not_tested(report), *answer_lines(report.answers), _summary(report)])
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
@@ -74,6 +75,8 @@ def _failure(
 def findings(found: Iterable[Finding]) -> Iterator[str]:
     for finding in found:
         yield printable(finding.message)
+        if finding.diff and finding.sides != EXPECTED_AND_ACTUAL:
+            yield style("  (- {}, + {})".format(*finding.sides).lower(), dim=True)
         for line in finding.diff:
             yield "  " + style(printable(line), fg=_COLOURS.get(line[:1]))
 
@@ -136,14 +139,32 @@ def _clauses(report: Report) -> Iterator[str]:
             yield f"Clauses, {basis}: {', '.join(shown)}"
         if broken := [clause for clause, standing in standings.items() if standing == "broken"]:
             yield f"Broken: {_names(broken)}"
-        live = [id_ for id_ in standings if register()[id_].live and standings[id_] == "untested"]
-        if live and not any(case.area.startswith("live-") for case in report.cases):
-            yield f"Not tested: {counted(len(live), 'rule')} that only --live can test"
-    unsupported = [case for case in report.cases if case.verdict == "unsupported"]
-    if unsupported:
-        needs = Counter(need for case in unsupported for need in case.lacks)
-        each = ", ".join(f"{printable(need)} ({count})" for need, count in needs.most_common())
-        yield f"Not tested: {len(unsupported)} case(s), which need {each}"
+
+
+def _not_tested(report: Report) -> Iterator[str]:
+    return (f"Not tested: {printable(gap)}" for gap in not_tested(report))
+
+
+def _fix_first(groups: Sequence[Group]) -> Iterator[str]:
+    if not groups:
+        return
+    first = groups[0]
+    yield f"{style('Fix first:', fg='red', bold=True)} {headline(first)}"
+    yield f"  {printable(first.cases[0].rerun or first.cases[0].case)}"
+    yield from (f"Then: {headline(group)}" for group in groups[1:_MOST_HEADLINES])
+    if len(groups) > _MOST_HEADLINES:
+        yield f"Then {counted(len(groups) - _MOST_HEADLINES, 'more cause')}, shown above"
+
+
+def headline(group: Group) -> str:
+    return f"{printable(group.title)} ({counted(len(group.cases), 'case')})"
+
+
+def conclusion(report: Report) -> Iterator[str]:
+    """The last lines, for a caller that shows the failures and counts the cases itself."""
+    yield from _fix_first(by_blame(report.failures))
+    yield from _not_tested(report)
+    yield from answer_lines(report.answers)
 
 
 def _stale(report: Report) -> Iterator[str]:
@@ -157,9 +178,9 @@ def _stale(report: Report) -> Iterator[str]:
         yield f"To bring the baseline up to date: {printable(report.mend)}"
 
 
-def _answers(report: Report) -> Iterator[str]:
-    for question, answer in report.answers.items():
-        yield f"{question[0].upper()}{question[1:]}: {answer}"
+def answer_lines(answers: Mapping[str, Answer]) -> Iterator[str]:
+    for question, answer in answers.items():
+        yield printable(f"{question[0].upper()}{question[1:]}: {answer}")
 
 
 def _summary(report: Report) -> str:

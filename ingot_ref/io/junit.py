@@ -1,0 +1,60 @@
+"""JUnit XML, with only the elements and attributes that the schema of Jenkins allows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
+
+import msgspec
+
+from ingot_ref.io.text import printable
+
+DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
+
+
+class JunitOutcome(msgspec.Struct, frozen=True):
+    """Why a test did not pass."""
+
+    tag: Literal["failure", "error", "skipped"]
+    message: str
+    type: str | None = None
+    lines: Sequence[str] = ()
+
+
+class JunitTest(msgspec.Struct, frozen=True):
+    name: str
+    classname: str
+    outcome: JunitOutcome | None = None
+
+
+class JunitSuite(msgspec.Struct, frozen=True):
+    name: str
+    tests: Sequence[JunitTest]
+    properties: Mapping[str, str] = {}
+
+
+def document(suites: Iterable[JunitSuite], name: str | None = None) -> str:
+    from xml.etree import ElementTree as xml  # Only `--junit` pays for it.
+
+    def add(parent: xml.Element, tag: str, **attributes: str | None) -> xml.Element:
+        # XML has no way to spell most control characters, so they become visible escapes.
+        given = {key: printable(text) for key, text in attributes.items() if text is not None}
+        return xml.SubElement(parent, tag, given)
+
+    def count(element: xml.Element, **tags: str) -> None:
+        element.attrib |= {key: str(len([*element.iter(tag)])) for key, tag in tags.items()}
+
+    root = xml.Element("testsuites", {"name": printable(name)} if name else {})
+    for suite in suites:
+        element = add(root, "testsuite", name=suite.name)
+        if suite.properties:
+            properties = add(element, "properties")
+            for key, value in suite.properties.items():
+                add(properties, "property", name=key, value=value)
+        for test in suite.tests:
+            case = add(element, "testcase", classname=test.classname, name=test.name)
+            if outcome := test.outcome:
+                why = add(case, outcome.tag, type=outcome.type, message=outcome.message)
+                why.text = "\n".join(map(printable, outcome.lines))
+        count(element, tests="testcase", failures="failure", errors="error", skipped="skipped")
+    count(root, tests="testcase", failures="failure", errors="error")  # It has no `skipped`.
+    xml.indent(root)
+    return f"{DECLARATION}{xml.tostring(root, encoding='unicode')}\n"
