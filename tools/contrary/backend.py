@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from contrary import choices, live, meaning, wire
+from contrary import choices, live, live_tools, meaning, wire
 from contrary.runtime import answer
 from contrary.side import Side, taken
 from ingot_conform.suite.case import Run, Terms
@@ -15,7 +15,7 @@ from ingot_ref.formats import contract
 from ingot_ref.io import jsonio
 
 DE_FACTO = meaning.SIDES | wire.SIDES
-SIDES = choices.SIDES | DE_FACTO | live.SIDES
+SIDES = choices.SIDES | DE_FACTO | live.SIDES | live_tools.SIDES
 """In the order in which they must be taken."""
 
 

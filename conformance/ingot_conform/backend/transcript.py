@@ -47,6 +47,8 @@ class Transcript:
         """Whether a plain line after the last ordinary event holds one of `names`."""
         self.last_words = b""
         """The end of the plain text after the last event."""
+        self.failure_text = b""
+        """The end of the plain text after the last ordinary event, which is not `runFailed`."""
         self.overflow: str | None = None
         self._known = set(golden)
         self._names = [name.lower().encode() for name in names]
@@ -79,6 +81,7 @@ class Transcript:
         """Put `new` for `old` in the events and the text."""
         self.events[:] = [line.replace(old, new) for line in self.events]
         self._head, self._tail = self._head.replace(old, new), self._tail.replace(old, new)
+        self.failure_text = self.failure_text.replace(old, new)
 
     def end_line(self) -> None:
         if self._unfinished:
@@ -95,7 +98,7 @@ class Transcript:
                 self._event_bytes += len(line)
                 last_event, self.last_words = index, b""
                 if b'"runFailed"' not in line:  # The run went on, so what came before was a log.
-                    last_words, self.named = index, False
+                    last_words, self.named, self.failure_text = index, False, b""
             elif not self._take_note(line):
                 pieces[index] += b"\n"
                 continue
@@ -108,6 +111,8 @@ class Transcript:
         if text := b"".join(pieces):
             self._take_text(text)
             self.last_words = b"".join([self.last_words, *pieces[last_event:]])[-_LAST_WORDS_BYTES:]
+            since = b"".join([self.failure_text, *pieces[last_words:]])
+            self.failure_text = since[-_LAST_WORDS_BYTES:]
 
     def _take_note(self, line: bytes) -> bool:
         match = _NOTE.match(line)

@@ -175,7 +175,9 @@ def _traffic_findings(
         log=left[number].log,
         events=seen.transcript.events,
         has_failed=bool(seen.ending.code or seen.ending.fault),
-        reasons="\n".join(failure_reasons(seen)),
+        reasons="\n".join(
+            [*failure_reasons(seen), seen.transcript.failure_text.decode(errors="replace")]
+        ),
         plain_text=seen.transcript.text.decode(errors="replace"),
         recording=left[number].recording,
         earlier_recording=left[number - 1].recording if number else None,

@@ -106,7 +106,8 @@ class ToolReply(_Part, frozen=True, kw_only=True):
     """Messages that are sent first. An `id` of `${ID}` stands for the request's own, and one of
     `${EARLIER_ID}` for that of the request before it."""
     instead: Literal["exit", "silence", "notifications"] | None = None
-    """No reply: the process exits or the connection drops; nothing comes; only progress comes."""
+    """No reply: the process exits or the connection drops; or, until well after the deadline,
+    nothing comes or only progress does."""
     stderr: str = ""
     """What a stdio server writes to standard error first. `${ID}` is the request's id."""
     stderr_padding: Count = 0

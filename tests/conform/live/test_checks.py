@@ -42,6 +42,8 @@ def called(process):
 ASKED = tools("tools/call", reply='{"id":7,"method":"roots/list"}\n')
 OFFERED = tools("initialize", body={"params": {"protocolVersion": "2025-06-18"}})
 PING = {"jsonrpc": "2.0", "id": 1}
+
+
 def asking(text):
     return model(body={"messages": [{"content": text}]})
 
@@ -60,7 +62,12 @@ PAIRS = [
     ("drained", {}, log(model()), log(model(was_abandoned=True))),
     ("stream-not-retried", {}, log(model(), model()), log(STREAMED, model())),
     ("untouched", {"server": "toolbox"}, log(model()), log(tools("start", process=1))),
-    ("names", {"words": ["A", ["b", "c"]]}, {"reasons": "a", "plain_text": "C"}, {"reasons": "a"}),
+    (
+        "names",
+        {"words": ["A", ["b", "c"]]},
+        {"reasons": "a C"},
+        {"reasons": "a", "plain_text": "c"},
+    ),
     ("sent", {"spellings": ["é", "e9"]}, log(asking("u00E9")), log(asking("?"))),
     ("not-sent", {"words": ["Cork"]}, log(asking("Hull")), log(asking("Hull, Cork"))),
     ("key-sent", {}, log(model(path=f"/?key={keys.MODEL_KEY}")), log(model())),

@@ -26,7 +26,7 @@ class Evidence(msgspec.Struct, frozen=True, kw_only=True):
     events: list[bytes]
     has_failed: bool
     reasons: str
-    """Every `runFailed.reason`."""
+    """A failure's text: every `runFailed.reason`, and plain lines after the last other event."""
     plain_text: str
     """What the runtime wrote to stderr besides events."""
     recording: bytes | None = None

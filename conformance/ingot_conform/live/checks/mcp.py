@@ -62,7 +62,7 @@ def _offer(initialize: Exchange) -> str | None:
 def names_offer(evidence: Evidence) -> Offences:
     """A failure's text holds the revision that the runtime offered."""
     for exchange in evidence.received("tools", "initialize") if evidence.has_failed else ():
-        if (offer := _offer(exchange)) and offer not in evidence.reasons + evidence.plain_text:
+        if (offer := _offer(exchange)) and offer not in evidence.reasons:
             cause = "the failure does not name the runtime's own revision"
             yield Offence(cause, f"`{offer}`", exchange)
 

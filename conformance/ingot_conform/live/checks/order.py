@@ -53,7 +53,7 @@ def untouched(evidence: Evidence, server: str | None = None) -> Offences:
 @check
 def names(evidence: Evidence, words: list[str | list[str]]) -> Offences:
     """A failure's text holds each of `words`, in any letter case. Of a list, one is enough."""
-    text = f"{evidence.reasons}\n{evidence.plain_text}".lower()
+    text = evidence.reasons.lower()
     faults = [e for e in evidence.log if e.reply]
     for word in words if evidence.has_failed else ():
         options = [word] if isinstance(word, str) else word

@@ -30,6 +30,8 @@ _PROGRESS = {
 }
 _PROGRESS_SECONDS = 0.1
 _LOG_LINE = b"debug: nothing to report".ljust(1023, b".")
+_DEFAULT_TIMEOUT, _OVERDUE_SECONDS = 30, 4
+"""A withheld reply comes that long after the deadline, so a runtime with none need not hang."""
 _REFUSAL_SECONDS = 1.0
 """How long a reply waits for the client to answer a request that the server sent before it."""
 
@@ -39,6 +41,8 @@ class ToolService:
 
     def __init__(self, server: ToolServer, script: Script, traffic: Traffic) -> None:
         self._server, self._calls, self._traffic = server, script.tools, traffic
+        overdue = (script.tool_timeout or _DEFAULT_TIMEOUT) + _OVERDUE_SECONDS
+        self._overdue_ticks = round(overdue / _PROGRESS_SECONDS)
 
     def serve_stdio(self, connection: Connection) -> None:
         """The other end is `relay.py`."""
@@ -103,7 +107,7 @@ class ToolService:
         connection.start_stream(headers)
         for number, message in enumerate(messages):
             connection.chunk(_event(message, f"{exchange.opened}-{number}", server.framing))
-        return None if reply.instead else connection.chunk(b"")
+        return None if reply.instead == "exit" else connection.chunk(b"")
 
     def _receive(self, exchange: Exchange) -> ToolReply | None:
         """Log a message, and find its reply if it is a request."""
@@ -178,12 +182,14 @@ class ToolService:
                 traffic.wait(is_answered, _REFUSAL_SECONDS)
         if reply.hold != Hold():
             traffic.hold(exchange, reply.hold)
-        while reply.instead in ("silence", "notifications") and not traffic.has_ended:
+        for _ in range(self._overdue_ticks if reply.instead in ("silence", "notifications") else 0):
+            if traffic.has_ended:
+                return
             if reply.instead == "notifications":
                 yield _PROGRESS
             traffic.wait(lambda: False, _PROGRESS_SECONDS)
         traffic.close(exchange)
-        if reply.instead is None:
+        if reply.instead != "exit":
             yield {"id": own_id} | (
                 {"error": reply.error} if reply.error else {"result": reply.result}
             )

@@ -115,9 +115,10 @@ def request_in_a_stream_is_refused() -> Runs:
 
 @case("mcp.deadline")
 def remote_call_has_a_deadline() -> Runs:
-    """A stream that stays open and never answers ends at the deadline, naming the method."""
+    """A stream that stays open with no answer ends at the deadline, naming the method."""
     checks = naming("mcp.deadline", "tools/call")
-    return _fails(fault(instead="notifications"), remote(), *checks, tool_timeout=2)
+    late = fault(instead="notifications", result=text_result("Late."))
+    return _fails(late, remote(), *checks, tool_timeout=2)
 
 
 @case("mcp.server-named")

@@ -101,14 +101,14 @@ def request_with_the_calls_own_id_is_no_reply() -> Runs:
 def notifications_do_not_extend_the_deadline() -> Runs:
     """A call that gets only notifications ends at `timeout-seconds`, naming the method."""
     checks = naming("mcp.deadline", "tools/call")
-    results = [fault(instead="notifications")]
+    results = [fault(instead="notifications", result=text_result("Late."))]
     # The handshake has the same deadline, and must fit into it on a busy machine.
     return live(CALLING, results=results, tool_timeout=2, checks=checks).fails_at("n0")
 
 
 @case("mcp.deadline")
 def handshake_has_a_deadline() -> Runs:
-    """A server that never answers `initialize` fails the run, which names the method."""
+    """A server that does not answer `initialize` fails the run, which names the method."""
     script = live(
         CALLING,
         results=[fatal()],
