@@ -1,6 +1,5 @@
 """Writing a run's record as the run goes."""
 
-import itertools
 import os
 import time
 from contextlib import suppress
@@ -12,8 +11,6 @@ from ingot_ref.formats.run_record import FinishedLine, StartedLine
 from ingot_ref.interpreter import RunReport
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.io import files, jsonio
-
-_collisions = itertools.count(1)
 
 
 class RecordWriter(EventSink):
@@ -50,7 +47,6 @@ class RecordWriter(EventSink):
         self._end(FinishedLine(True, self._started, int(time.time()), *totals))
 
     def _begin(self, event: RunStarted) -> None:
-        self._started = int(time.time())
         try:
             os.makedirs(self._place, exist_ok=True)
             run_id = self._create()
@@ -61,13 +57,16 @@ class RecordWriter(EventSink):
             self._write(opening.line())
 
     def _create(self) -> str:
-        run_id = first_choice = f"{self._started:010}-{os.getpid()}"
+        """The id is the time, at a fixed width, so that ids sort as numbers and as file names."""
+        now = time.time_ns() // 1000
         while True:
+            self._started, microseconds = divmod(now, 10**6)
+            run_id = f"{self._started:010}-{microseconds:06}"
             name = f"{run_id}.jsonl"
             try:
                 self._file = open(os.path.join(self._place, name), "xb")  # noqa: SIM115
             except FileExistsError:
-                run_id = f"{first_choice}{next(_collisions):06}"  # Still digits, and sorts later.
+                now += 1
             else:
                 self.id, self.path = run_id, os.path.join(self._folder, name)
                 return run_id

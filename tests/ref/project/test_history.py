@@ -1,7 +1,9 @@
 import json
+import os
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -123,13 +125,22 @@ def test_what_a_record_holds_cannot_drive_the_terminal():
     assert not re.search("[\x1b\x9b]", shown)
 
 
-def test_runs_in_one_second_get_a_record_each_in_order(history):
+def test_runs_in_one_second_get_a_record_each_in_order(history, monkeypatch):
+    """Process ids gain a digit and wrap around, and a coarse clock gives one time twice."""
     ids = []
-    for _ in range(12):
+    starts = [(9998, 7), (10003, 7), (32760, 7), (305, 10), (4, 999999), (3, 999999)]
+    for pid, microsecond in starts:
+        monkeypatch.setattr(os, "getpid", lambda pid=pid: pid)
+        now = 1_700_000_000 * 10**9 + microsecond * 1000
+        monkeypatch.setattr(time, "time_ns", lambda now=now: now)
         with history.record() as record:
             record.finish(run(agent(), sink=record))
         ids.append(record.id)
-    assert [run.id for run in history.list().runs] == ids[::-1]
+    assert sorted(set(ids)) == ids
+    plant("1699999999-32760")
+    plant("1700000002-305")
+    listed = [run.id for run in history.list().runs]
+    assert listed == ["1700000002-305", *reversed(ids), "1699999999-32760"]
 
 
 def test_a_history_that_cannot_be_written_does_not_fail_the_run():
