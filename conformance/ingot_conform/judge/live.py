@@ -17,7 +17,9 @@ from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.script import Alternative, Script
 from ingot_conform.live.stage import Left, LiveStaging, in_dialect
 from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
+from ingot_conform.suite.streams import fields_of
 from ingot_ref.formats.contract import DIALECTS
+from ingot_ref.io import jsonio
 
 SOME_DIALECT = "model-dialect"
 """What a backend lacks if it has none of the three."""
@@ -46,6 +48,8 @@ def attempt(
 ) -> Attempt:
     """The first dialect in which the case does not pass decides."""
     written = scripts_of(case)
+    if area_of(case.name) != WIRE_AREA:
+        case = replace(case, runs=[_with_reason(run) for run in case.runs])
     for dialect in _dialects(backend, case, written):
         scripts = [in_dialect(script, dialect) for script in written]
         staging = LiveStaging(backend, scripts)
@@ -56,6 +60,13 @@ def attempt(
         if result.verdict != "pass":
             return _in(dialect, _traced(backend, case, result, mode, can_run))
     return result
+
+
+def _with_reason(run: Run) -> Run:
+    """A golden's reason is that of a replay, and would speak of a cassette. It is never compared."""
+    failure = jsonio.compact({"event": "runFailed", "reason": "as the case's script has it"})
+    events = [failure if fields_of(e)["event"] == "runFailed" else e for e in run.golden.events]
+    return replace(run, golden=replace(run.golden, events=events))
 
 
 def _traced(

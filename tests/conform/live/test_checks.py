@@ -48,6 +48,7 @@ def asking(text):
     return model(body={"messages": [{"content": text}]})
 
 
+JSON_MODE = {"type": "json_object"}
 KEYED = {"x-api-key": keys.MODEL_KEY}
 STREAMED = model(body={"stream": True}, reply="200 data")
 OPENED = tools("initialize", session="s")
@@ -69,6 +70,8 @@ PAIRS = [
         {"reasons": "a", "plain_text": "c"},
     ),
     ("sent", {"spellings": ["é", "e9"]}, log(asking("u00E9")), log(asking("?"))),
+    ("sent-in-order", {"words": ["a", "b"]}, log(asking("a b")), log(asking("b a"))),
+    ("unconstrained", {}, log(model()), log(model(body={"response_format": JSON_MODE}))),
     ("not-sent", {"words": ["Cork"]}, log(asking("Hull")), log(asking("Hull, Cork"))),
     ("key-sent", {}, log(model(path=f"/?key={keys.MODEL_KEY}")), log(model())),
     ("key-sent", {}, log(model(headers=KEYED)), log(model(headers=KEYED, body=KEYED))),

@@ -23,6 +23,23 @@ def sent(evidence: Evidence, spellings: list[str], call: int = 0) -> Offences:
 
 
 @check
+def sent_in_order(evidence: Evidence, words: list[str], call: int = 0) -> Offences:
+    """Those of `words` that a request for `call` holds come in their order."""
+    for exchange, text in _texts(evidence, call):
+        places = [text.index(word) for word in words if word in text]
+        if places != sorted(places):
+            yield Offence("a list in the context is sent out of order", "", exchange)
+
+
+@check
+def unconstrained(evidence: Evidence, call: int = 0) -> Offences:
+    """No request for `call` turns on a JSON mode."""
+    for exchange, _ in _texts(evidence, call):
+        if WORDINGS[exchange.server].read(exchange.path, exchange.body).wants_json:
+            yield Offence("a request for prose asks for JSON", "", exchange)
+
+
+@check
 def not_sent(evidence: Evidence, words: list[str], call: int = 0) -> Offences:
     """No request for `call` holds any of `words`."""
     for exchange, text in _texts(evidence, call):

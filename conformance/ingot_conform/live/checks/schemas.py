@@ -28,6 +28,8 @@ def _difference(wanted: Json, sent: Json, root: Json, place: str, may_be_open: b
         sent = at(root, *map(unquote, reference.split("/")[1:]))
     if str(at(sent, "type")).lower() != wanted["type"]:
         return f"{place} must have the type `{wanted['type']}`"
+    if keyword := next((key for key in sent if _narrows(key, sent[key])), None):
+        return f"{place} must not have `{keyword}`, which rules out values of the type"
     inner = {"items": (wanted["items"], at(sent, "items"))} if "items" in wanted else {}
     if "properties" in wanted:
         properties, required = at(sent, "properties") or {}, at(sent, "required") or []
@@ -42,3 +44,12 @@ def _difference(wanted: Json, sent: Json, root: Json, place: str, may_be_open: b
         inner = {name: (wanted["properties"][name], properties[name]) for name in properties}
     faults = (_difference(*pair, root, f"`{name}`", may_be_open) for name, pair in inner.items())
     return next(filter(None, faults), None)
+
+
+def _narrows(keyword: str, value: Json) -> bool:
+    """Bounds as wide as those of a machine's integer only spell the type out."""
+    if keyword in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"):
+        return type(value) in (int, float) and abs(value) < 2**31 - 1
+    if keyword in ("minItems", "minLength", "uniqueItems"):
+        return value not in (0, "0")
+    return keyword in ("enum", "const", "pattern", "maxItems", "maxLength")

@@ -3,7 +3,7 @@
 from corpus.drafts import Runs, case
 from corpus.live.lines import fault, says
 from corpus.live.models import ASKING, BERTH, typed
-from corpus.live.writing import either, live
+from corpus.live.writing import check, either, live
 from corpus.parts import ANSWER, DONE, dollars, out, price
 from ingot_conform.suite.builder import agent, ask, items, ref
 from ingot_ref.events import Usage
@@ -62,7 +62,8 @@ def list_of_lists_keeps_its_depth() -> Runs:
 def prose_after_a_typed_call_has_no_schema() -> Runs:
     """Neither `markdown` nor `text` is constrained, whatever the call before asked for."""
     flow = ask("How many?", "int"), ask("Report.", "markdown"), ask("Sum up.", into="answer")
-    return live(agent(*flow, ANSWER), answers=[2, "# Two", "Two."]).finishes("Two.")
+    checks = [check("unconstrained", "model.schema", call=call) for call in (1, 2)]
+    return live(agent(*flow, ANSWER), answers=[2, "# Two", "Two."], checks=checks).finishes("Two.")
 
 
 @case("model.schema")
@@ -144,6 +145,18 @@ def prose_is_no_answer_to_json() -> Runs:
 def numeral_in_quotes_is_no_int() -> Runs:
     """A live answer is validated, and not coerced, though the service was given a schema."""
     return _rejects("int", '{"value":"7"}')
+
+
+@case("model.validated")
+def fraction_is_not_rounded_to_an_int() -> Runs:
+    """A number that is not whole is no `int`."""
+    return _rejects("int", '{"value":7.5}')
+
+
+@case("model.validated")
+def null_is_no_string() -> Runs:
+    """A null under `value` is not taken for the empty value of the type."""
+    return _rejects("string", '{"value":null}')
 
 
 @case("model.validated")

@@ -74,9 +74,10 @@ def earlier_answer_is_sent_as_context() -> Runs:
 
 @case("model.request")
 def every_item_of_a_context_list_is_sent() -> Runs:
-    """All of a list reaches the model, and not only its first or last items."""
-    document = _given(items(*(f"Buoy {number} is lit" for number in range(101, 131))))
-    return live(document, answers=["Rocks."]).finishes("Rocks.")
+    """All of a list reaches the model, in its order and not only its first or last items."""
+    buoys = [f"Buoy {100 + number * 7 % 30} is lit" for number in range(1, 31)]
+    checks = [check("sent-in-order", "model.request", words=buoys)]
+    return live(_given(items(*buoys)), answers=["Rocks."], checks=checks).finishes("Rocks.")
 
 
 @case("model.request")

@@ -56,6 +56,12 @@ def key_in_an_error_within_a_stream_reaches_no_event() -> Runs:
 
 
 @case("model.secrets")
+def key_in_the_url_reaches_no_event() -> Runs:
+    """Gemini takes the key in the query, and the error of a lost connection often quotes that."""
+    return live(ASKING, answers=[fault(breaks="before-reply")], dialect="google").fails_at("n0")
+
+
+@case("model.secrets")
 def key_in_a_rejected_answer_reaches_no_event() -> Runs:
     """A failure that quotes an answer which is not JSON does not quote the key in it."""
     return live(typed("int"), answers=[fault(text=f"{KEY} is not allowed here.")]).fails_at("n0")

@@ -23,8 +23,11 @@ class Asked(msgspec.Struct, frozen=True, kw_only=True):
     tool: Json
     """The name of the tool whose input is to be the answer, if that is how it asks."""
     cap: Json
+    """On the output tokens of all the answers that it asks for."""
     streams: bool
     wants_usage: bool = True
+    wants_json: bool = False
+    """Whether it turns on the dialect's mode for JSON of any shape."""
 
 
 class Stream(msgspec.Struct, frozen=True):
@@ -47,6 +50,10 @@ def at(value: Json, *path: str | int) -> Json:
 
 def first(*values: Json) -> Json:
     return next((value for value in values if value is not None), None)
+
+
+def in_all(cap: Json, answers: Json) -> Json:
+    return cap * answers if type(cap) is int and type(answers) is int else cap
 
 
 def text_in(*messages: Json) -> str:

@@ -10,6 +10,7 @@ from ingot_conform.live.servers.dialects.common import (
     Stream,
     at,
     first,
+    in_all,
     pieces,
     text_in,
     tool_input,
@@ -39,8 +40,9 @@ def read(path: str, body: Json) -> Asked:
         model=model and unquote(model[1]),
         schema=first(schema, _field(function, "parametersJsonSchema", "parameters")),
         tool=at(function, "name") if schema is None else None,
-        cap=_field(config, "maxOutputTokens"),
+        cap=in_all(_field(config, "maxOutputTokens"), _field(config, "candidateCount")),
         streams=":streamGenerateContent" in path,
+        wants_json=_field(config, "responseMimeType") == "application/json",
     )
 
 

@@ -7,6 +7,7 @@ from ingot_conform.live.servers.dialects.common import (
     Stream,
     at,
     first,
+    in_all,
     pieces,
     text_in,
 )
@@ -32,8 +33,9 @@ def read(path: str, body: Json) -> Asked:
         model=at(body, "model"),
         schema=first(schema, at(function, "parameters")),
         tool=at(function, "name") if schema is None else None,
-        cap=max((cap for cap in caps if type(cap) is int), default=None),
+        cap=in_all(max((cap for cap in caps if type(cap) is int), default=None), at(body, "n")),
         streams=at(body, "stream") is True,
+        wants_json=at(body, "response_format", "type") == "json_object",
         wants_usage=at(body, "stream_options", "include_usage") is True,
     )
 
