@@ -90,6 +90,12 @@ def test_all_sides_at_once_keep_the_specs_as_a_backend():
     assert result.returncode == 0, result.stdout
 
 
+def test_all_sides_at_once_keep_the_specs_with_a_model_client_of_its_own():
+    areas = ("--live", "--case", "live-models/*", "--case", "live-fan-out/*")
+    result = conform("--backend", command(), "--worker", "--compare", "spec", "--strict", *areas)
+    assert result.returncode == 0, result.stdout
+
+
 def test_a_runtime_without_the_check_finishes_each_case_that_must_fail():
     lucky = set()
     for case in (case for case in CASES if case.runs[-1].terms.outcome == "failed"):

@@ -63,7 +63,7 @@ def attempt(
 
 
 def _with_reason(run: Run) -> Run:
-    """A golden's reason is that of a replay, and would speak of a cassette. It is never compared."""
+    """A golden's reason, which is never compared, would speak of its replay's cassette."""
     failure = jsonio.compact({"event": "runFailed", "reason": "as the case's script has it"})
     events = [failure if fields_of(e)["event"] == "runFailed" else e for e in run.golden.events]
     return replace(run, golden=replace(run.golden, events=events))

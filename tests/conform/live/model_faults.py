@@ -36,7 +36,7 @@ FAULTS = {}
 
 def fault(clause, case, owner=HttpProvider, attribute="complete"):
     def register(wrapper):
-        name = case if "/" in case else f"live-models/{case}"
+        name = f"live-{'fan-out' if clause.startswith('flow.') else 'models'}/{case}"
         FAULTS[wrapper.__name__] = LiveFault(clause, name, owner, attribute, wrapper)
 
     return register
@@ -226,19 +226,17 @@ def sends_no_key_in_one_dialect(headers, key):
     return {}
 
 
-@fault(
-    "flow.map-ceiling", "live-fan-out/calls-in-flight-stay-within-the-ceiling", Overlap, "__init__"
-)
+@fault("flow.map-ceiling", "calls-in-flight-stay-within-the-ceiling", Overlap, "__init__")
 def overlaps_one_too_many(start, overlap, provider, tools, ceiling, **others):
     start(overlap, provider, tools, ceiling + 1, **others)
 
 
-@fault("flow.map-overlap", "live-fan-out/failure-waits-for-the-calls-in-flight", Schedule, "drain")
+@fault("flow.map-overlap", "failure-waits-for-the-calls-in-flight", Schedule, "drain")
 def hangs_up_on_a_failure(drain, schedule):
     schedule.abandon()
 
 
-@fault("flow.map-overlap", "live-fan-out/iteration-in-flight-runs-to-its-end", Schedule, "drain")
+@fault("flow.map-overlap", "iteration-in-flight-runs-to-its-end", Schedule, "drain")
 def cancels_iterations_between_their_calls(drain, schedule):
     schedule.cancel()
     drain(schedule)
@@ -246,7 +244,7 @@ def cancels_iterations_between_their_calls(drain, schedule):
 
 @fault(
     "flow.map-one-person",
-    "live-fan-out/gate-within-a-branch-makes-the-body-sequential",
+    "gate-within-a-branch-makes-the-body-sequential",
     bodies,
     "_nodes_in",
 )
@@ -297,9 +295,7 @@ def asks_again_when_cut_off(complete, provider, request, show):
     return complete(provider, request, show)
 
 
-@fault(
-    "flow.map-event-order", "live-fan-out/replies-in-reverse-keep-the-order", Schedule, "elements"
-)
+@fault("flow.map-event-order", "replies-in-reverse-keep-the-order", Schedule, "elements")
 def takes_the_last_two_elements_in_the_wrong_order(elements, schedule):
     schedule._values = [*schedule._values[:-2], *schedule._values[:-3:-1]]
     return elements(schedule)

@@ -3,6 +3,8 @@
 import pytest
 from conform.live.model_faults import FAULTS
 
+from ingot_conform.judge.blame import blame
+
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_in_calling_a_model_is_caught_and_rightly_blamed(judge, name):
@@ -12,4 +14,4 @@ def test_a_fault_in_calling_a_model_is_caught_and_rightly_blamed(judge, name):
     )
     result = judge(FAULTS[name].case, code)
     assert result.verdict == "fail"
-    assert (result.details[0].clause or result.clauses[0]) == FAULTS[name].clause
+    assert blame([result])[0].guilty[0] == FAULTS[name].clause
