@@ -65,6 +65,12 @@ def unknown_node_kind() -> Runs:
     return run(agent({"kind": "sandbox.enter"}, DONE)).is_refused(MalformedIr)
 
 
+@case("startup.future-minor")
+def later_minor_version_excuses_no_skipping() -> Runs:
+    """A runtime that takes a later minor version still does not skip a node that it lacks."""
+    return run(agent({"kind": "sandbox.enter"}, DONE, irVersion="0.99")).is_refused(MalformedIr)
+
+
 @case("json.any-key", "startup.unknown-node")
 def node_kind_named_constructor() -> Runs:
     """`constructor` is not a kind of node, whatever a dispatch table inherits."""

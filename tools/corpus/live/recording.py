@@ -238,8 +238,8 @@ def each_runtime_resumes_the_other() -> Runs:
 def shared_snapshot_carries_inputs_and_state() -> Runs:
     """The inputs and the working memory pass from one runtime to the other."""
     flow = write("depth", 34), _STOP, read("depth", into="depth")
-    fields = {"inputs": {"port": "string"}, "state": {"depth": "int"}}
-    document = agent(*flow, out(items(given("port"), ref("depth"))), **fields)
+    both = out(items(given("port"), ref("depth")))
+    document = agent(*flow, both, inputs={"port": "string"}, state={"depth": "int"})
     first, second = _shared(document, "n1", inputs={"port": "Cork"})
     return first + second.finishes(["Cork", 34])
 
