@@ -16,6 +16,7 @@ from ingot_conform.live import checks
 from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.script import Alternative, Script
 from ingot_conform.live.stage import Left, LiveStaging, in_dialect
+from ingot_conform.live.wire import documents, kinds
 from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
 from ingot_conform.suite.streams import fields_of
 from ingot_ref.formats.contract import DIALECTS
@@ -72,21 +73,33 @@ def _with_reason(run: Run) -> Run:
 def _traced(
     backend: Backend, case: Case, result: Attempt, mode: Mode, can_run: Callable[[], bool]
 ) -> Attempt:
-    """A case over the wire pins the rules of its replay. If that passes, they are innocent."""
-    if area_of(case.name) != WIRE_AREA:
+    """If the case passes as a replay, the rules that a replay shows are innocent."""
+    clause = _live_clause(case, result.findings)
+    if clause is None:
         return result
     replay = replace(case, runs=[replace(run, script=None) for run in case.runs])
     seen = observe(backend, replay.runs, backend.new_folder(), extended=replay.is_extended)
     if judge_attempt(replay, seen, mode, can_run).verdict != "pass":
         return result
-    traffic = (found.clause for found in result.findings if found.kind == "traffic")
-    clause = next(traffic, "cassettes.same-as-live")
 
     def traced(findings: Sequence[Finding]) -> list[Finding]:
         return [f if f.kind == "traffic" else replace(f, clause=clause) for f in findings]
 
     against_specs = tuple(traced(result.against_specs or ()))
     return replace(result, findings=traced(result.findings), against_specs=against_specs)
+
+
+def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
+    """The clause that the differences follow from, if a scripted case's own are not left to say."""
+    first = findings[0]
+    if first.kind == "traffic":
+        return first.clause
+    field = (first.place.field or "").partition(".")[0]
+    is_misread = first.place.event == "modelCall" and field in ("model", "usage")
+    # In a fan-out, it may as well be another element's.
+    if is_misread and "parallel" not in kinds(documents(case.runs[0])):
+        return "model.reported"
+    return "cassettes.same-as-live" if area_of(case.name) == WIRE_AREA else None
 
 
 def _dialects(backend: Backend, case: Case, scripts: list[Script]) -> Sequence[str | None]:

@@ -106,4 +106,6 @@ def _field(finding: Finding) -> str:
 
 
 def _said(case: CaseResult) -> str:
-    return "\n".join(case.backend_said).lower()
+    """A warning beside a failure is not its reason."""
+    lines = map(str.lower, case.backend_said)
+    return "\n".join(line for line in lines if not line.startswith("warning:"))
