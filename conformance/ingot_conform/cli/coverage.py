@@ -2,7 +2,8 @@
 
 import click
 
-from ingot_conform.cli import options
+from ingot_conform.cli import options, outputs
+from ingot_conform.report.views import terminal
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
 from ingot_ref.io import jsonio
@@ -12,26 +13,36 @@ from ingot_ref.io.text import printable
 @click.command("coverage")
 @options.suite
 @click.option("--verbose", "-v", is_flag=True, help="Name the cases that pin each clause.")
+@outputs.earlier_run
 @options.as_json
-def command(suite: str | None, verbose: bool, as_json: bool) -> None:
+def command(suite: str | None, verbose: bool, source: str | None, as_json: bool) -> None:
     """Show each clause, and how many cases pin it."""
+    report = None if source is None else outputs.read(source)
+    standings = report.clauses if report else {}
     pinning: dict[str, list[str]] = {clause: [] for clause in register()}
     for entry in find_cases(suite, live=True):
         for id_ in pinning.keys() & entry.manifest.clauses:
             pinning[id_].append(entry.name)
     if as_json:
-        rows = {id_: {"clause": register()[id_], "cases": names} for id_, names in pinning.items()}
+        rows: dict[str, dict[str, object]] = {
+            id_: {"clause": register()[id_], "cases": names} for id_, names in pinning.items()
+        }
+        for id_, standing in standings.items():
+            rows[id_]["standing"] = standing
         click.echo(jsonio.document(rows), nl=False)
         return
     width = max(map(len, pinning))
     section_width = max(len(clause.section) for clause in register().values())
-    click.secho(f"{'clause':{width}}  cases  {'section':{section_width}}  rule", bold=True)
+    column = f"{'standing':12}" if report else ""
+    click.secho(f"{'clause':{width}}  cases  {column}{'section':{section_width}}  rule", bold=True)
     for id_, clause in register().items():
         count = len(pinning[id_]) or "-"
-        click.echo(f"{id_:{width}}  {count:>5}  {clause.section:{section_width}}  {clause.rule}")
+        start = f"{id_:{width}}  {count:>5}  {standings.get(id_, '').ljust(len(column))}"
+        start += f"{clause.section:{section_width}}  "
+        click.echo(start + clause.rule)
         notes = [f"no case can exist: {clause.untestable}"] if clause.untestable else []
         for note in notes + (pinning[id_] if verbose else []):
-            click.secho(" " * (width + section_width + 11) + printable(note), dim=True)
+            click.secho(" " * len(start) + printable(note), dim=True)
     click.echo()
     for basis in ("spec", "de-facto"):
         ids = [id_ for id_, clause in register().items() if clause.basis == basis]
@@ -41,3 +52,6 @@ def command(suite: str | None, verbose: bool, as_json: bool) -> None:
             f"{basis}: {len(ids)} clauses, {pinned} pinned, {untestable} that no case can test, "
             f"{len(ids) - pinned - untestable} without a case"
         )
+    if report:
+        lines = [*terminal.clause_counts(report), *terminal.conclusion(report)]
+        click.echo("\n".join([f"\nOn {printable(report.backend)}", *lines]))

@@ -2,7 +2,7 @@
 
 import click
 
-from ingot_conform.cli import options
+from ingot_conform.cli import options, outputs
 from ingot_conform.errors import CannotJudge
 from ingot_conform.live.cases import live_cases
 from ingot_conform.report.views.explanation import explain
@@ -12,10 +12,12 @@ from ingot_conform.suite.case import WIRE_AREA
 @click.command("explain")
 @click.argument("name", metavar="CASE")
 @options.suite
-def command(name: str, suite: str | None) -> None:
+@outputs.earlier_run
+def command(name: str, suite: str | None, source: str | None) -> None:
     """Show a case's rule, flow, inputs, script, expected events and hashed bytes."""
     entries = live_cases(suite, [name], wire=name.startswith(WIRE_AREA))
     entries = [entry for entry in entries if entry.name == name] or entries
     if len(entries) > 1:
         raise CannotJudge(f"`{name}` matches {len(entries)} cases, such as `{entries[0].name}`")
-    click.echo("\n".join(explain(entries[0].load(), entries[0].folder)))
+    report = None if source is None else outputs.read(source)
+    click.echo("\n".join(explain(entries[0].load(), entries[0].folder, report)))

@@ -16,7 +16,9 @@ from ingot_conform.fuzz.jobs import Target
 from ingot_conform.fuzz.programs.sketch import Avoided
 from ingot_conform.fuzz.saving import SavedFindings
 from ingot_conform.fuzz.search import Search
+from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, Answer
 from ingot_conform.report.rerun import rerun_command
+from ingot_conform.report.views.terminal import answer_lines
 from ingot_conform.suite.selection import CASES
 from ingot_ref.io.text import counted, printable
 
@@ -139,6 +141,26 @@ def _summary(search: Search, seconds: float, save: str | None) -> Iterator[str]:
     if found:
         where = f"Saved in {printable(os.path.join(save, CASES))}." if save is not None else None
         yield where or f"To keep them as cases, add: --seed {search.target.seed} --save DIR"
+    yield from answer_lines({SPECS_KEPT: _specs_kept(search), SAME_BYTES: _same_bytes(search)})
     line = f"{counted(search.tried, 'program')} in {seconds:.1f} seconds: "
     line += f"{counts['failed']} failed, {counted(found, 'finding')}" if found else "no findings"
     yield click.style(line, fg="red" if found else "green", bold=True)
+
+
+def _specs_kept(search: Search) -> Answer:
+    tried = counted(search.tried, "program")
+    if not (against := search.counts["failed"] - search.failed_within_specs):
+        return Answer("yes", f"in {tried}")
+    if search.target.avoided.de_facto or search.runs_nothing:
+        return Answer("no", f"they are not kept in {against} of {tried}")
+    why = "which may rest on de-facto rules; --compare spec leaves those out"
+    return Answer("not shown", f"more than bytes differ in {against} of {tried}, {why}")
+
+
+def _same_bytes(search: Search) -> Answer:
+    tried = counted(search.tried, "program")
+    if differing := search.tried - search.counts["passed"]:
+        return Answer("no", f"they differ in {differing} of {tried}")
+    if search.target.avoided.de_facto:
+        return Answer("not shown", f"the same in {tried}, but none rests on a de-facto rule")
+    return Answer("yes", f"in {tried}")

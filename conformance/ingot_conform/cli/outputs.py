@@ -32,6 +32,19 @@ flags: Callable[[Any], Any] = options.together(
     ),
 )
 
+earlier_run: Callable[[Any], Any] = click.option(
+    "--from",
+    "source",
+    metavar="REPORT",
+    help="Also show how a backend did, from the JSON report of its run.",
+)
+
+
+def read(path: str) -> Report:
+    from ingot_conform.report.merge import load_report
+
+    return with_blame(load_report(path))
+
 
 def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
     """Refuse any file in `forms` that cannot be written, or only at the cost of another."""

@@ -29,7 +29,8 @@ from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.trial import try_case
 from ingot_ref.errors import IngotError
 
-Outcome: TypeAlias = FailedProgram | Literal["passed", "unsupported", "skipped"]
+Outcome: TypeAlias = FailedProgram | Literal["passed", "other-bytes", "unsupported", "skipped"]
+"""`other-bytes` is a pass, under a comparison that allows bytes other than Ingot's."""
 
 _SERVE = f"from {__name__} import serve; serve()"
 _SECONDS_TO_END = 5
@@ -71,7 +72,7 @@ def outcome_of(backend: Backend, program: Generated, compare: Mode) -> Outcome:
     if result.falls_short():
         return FailedProgram(program.sketch, program.case, traits_of(program), result)
     if result.passed:
-        return "passed"
+        return "passed" if result.same_bytes else "other-bytes"
     # It need not be asked again, unless it may have the feature when the extension is used.
     declined = set(result.lacks).intersection(DECLINABLE)
     backend.unsupported |= declined - (backend.extensions or set())

@@ -47,6 +47,8 @@ class Search:
         self.faults = Bugs()
         self.counts: Counter[str] = Counter()
         """Programs by outcome. Those of the shrinker are not counted."""
+        self.failed_within_specs = 0
+        """How many of the failed programs differ in nothing that the specs state."""
         self.target = target
         self.runs_nothing = False
         """Whether the backend cannot answer even the simplest programs."""
@@ -61,7 +63,7 @@ class Search:
 
     @property
     def tried(self) -> int:
-        return self.counts["passed"] + self.counts["failed"]
+        return self.counts["passed"] + self.counts["other-bytes"] + self.counts["failed"]
 
     def run(self, jobs: int, tick: Callable[[], None]) -> None:
         with ExitStack() as stack:  # It unwinds from the last line to the first.
@@ -167,6 +169,8 @@ class Search:
             self.counts[outcome if isinstance(outcome, str) else "failed"] += 1
             if isinstance(outcome, FailedProgram):
                 self._waiting += (Lead(symptom, outcome) for symptom in outcome.symptoms)
+                if outcome.result.against_specs == ():
+                    self.failed_within_specs += 1
 
     def _next_lead(self, job: Job) -> Lead | None:
         """The smallest that is new. One whose symptom is being shrunk waits for the result."""

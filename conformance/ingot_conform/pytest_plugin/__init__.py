@@ -56,8 +56,8 @@ def corpus(
     """
     given = dict(locals())
 
-    def test(ingot_case: Callable[[], None]) -> None:
-        ingot_case()
+    def test(ingot_case: Callable[..., None], request: pytest.FixtureRequest) -> None:
+        ingot_case(request.node)
 
     test.ingot_corpus = given  # type: ignore[attr-defined]
     return test
@@ -155,11 +155,17 @@ def pytest_runtest_makereport(
         state.passed = state.passed is not False and report.passed
     if call.when == "call" and state.notes:  # A report is what xdist carries to the terminal.
         report.ingot_notes = sorted(state.notes)  # type: ignore[attr-defined]
+    if call.when == "call" and state.verdict:
+        report.ingot_verdict = state.verdict  # type: ignore[attr-defined]
     return report
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
-    reports = (report for reports in terminalreporter.stats.values() for report in reports)
+    reports = [report for reports in terminalreporter.stats.values() for report in reports]
+    if judged := [report for report in reports if hasattr(report, "ingot_verdict")]:
+        from ingot_conform.pytest_plugin import conformance
+
+        conformance.summarise(terminalreporter, judged)
     for note in sorted({note for report in reports for note in getattr(report, "ingot_notes", ())}):
         terminalreporter.write_line(f"ingot: {note}", yellow=True)
 

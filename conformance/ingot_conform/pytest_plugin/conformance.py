@@ -2,18 +2,21 @@
 
 import shlex
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from ingot_conform.backend import REFERENCE
 from ingot_conform.errors import CannotJudge
 from ingot_conform.judge.blame import blame
+from ingot_conform.judge.results import CaseResult
 from ingot_conform.oracle.choices import DECLINABLE
+from ingot_conform.pytest_plugin import run_state
 from ingot_conform.pytest_plugin.settings import (
     Settings,
     backend_for,
@@ -22,6 +25,7 @@ from ingot_conform.pytest_plugin.settings import (
     settings_for,
 )
 from ingot_conform.report.baseline import Baseline, load_baseline, unknown_cases
+from ingot_conform.report.model import Report, with_blame
 from ingot_conform.report.rerun import rerun_command
 from ingot_conform.report.views import terminal
 from ingot_conform.suite import selection as suites
@@ -53,6 +57,18 @@ def parametrize(
     except IngotError as error:
         _cannot_judge(error)
     metafunc.parametrize("ingot_case", tests)
+
+
+def summarise(writer: pytest.TerminalReporter, tests: Iterable[Any]) -> None:
+    """For each `corpus()`, how the runner would end: the first fix, the gaps and both answers."""
+    by_corpus: dict[str, list[Report]] = {}
+    for test in sorted(tests, key=lambda test: test.nodeid):
+        report = msgspec.json.decode(test.ingot_verdict, type=Report)
+        by_corpus.setdefault(test.nodeid.rpartition("[")[0], []).append(report)
+    for name, reports in by_corpus.items():
+        whole = replace(reports[0], cases=[case for own in reports for case in own.cases])
+        writer.section(f"Ingot conformance: {printable(name)}")
+        writer.write_line(for_pytest(*terminal.conclusion(with_blame(whole), "--ingot-live")))
 
 
 def _several(names: str | Sequence[str]) -> tuple[str, ...]:
@@ -92,15 +108,19 @@ class _Corpus:
                 marks = [pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)]
             tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
         for name in sorted(unknown_cases(self._known, suites.case_names(self._suite))):
-            tests.append(pytest.param(partial(self._stale, name, "no such case"), id=name))
+            tests.append(pytest.param(partial(self._gone, name), id=name))
         return tests
 
-    def _try(self, entry: suites.Entry) -> None:
+    def _try(self, entry: suites.Entry, item: pytest.Item) -> None:
         try:
             with backend_for(self._config, self._settings, shared=True) as backend:
                 result = try_case(backend, entry.load(), compare=self._settings.compare)
         except IngotError as error:
             _cannot_judge(error)
+        if result.falls_short(self._settings.strict):
+            rerun, known = self._command("--case", entry.name), self._known.failures.get(entry.name)
+            result = replace(result, rerun=printable(rerun), known=known)
+        run_state.of_test(item).verdict = self._as_report(result)
         if why := self._known.why_stale(result, self._settings.strict):
             is_xpass = result.passed and entry.name in self._known.failures
             self._stale(entry.name, f"{why} [XPASS(strict)]" if is_xpass else why)
@@ -108,10 +128,22 @@ class _Corpus:
             if cause := self._known.new_cause(result):
                 note = f"{entry.name} is known to fail, but now for a new cause: {cause}"
                 warnings.warn(for_pytest(printable(note)), pytest.PytestWarning, stacklevel=1)
-            result = replace(result, rerun=self._command("--case", entry.name))
             raise FellShort(for_pytest(*terminal.failure(blame([result]))), pytrace=False)
         if not result.passed:
             pytest.skip(printable(result.findings[0]))
+
+    def _as_report(self, result: CaseResult) -> str:
+        report = Report(
+            backend=printable(self._settings.backend or ""),
+            cases=[replace(result, backend_said=())],
+            report_version=1,
+            compare=self._settings.compare,
+            strict=self._settings.strict,
+        )
+        return msgspec.json.encode(report).decode()
+
+    def _gone(self, name: str, item: pytest.Item) -> None:
+        self._stale(name, "no such case")
 
     def _stale(self, name: str, why: str) -> None:
         mend = self._command("--baseline", str(self._baseline), "--update-baseline")

@@ -19,6 +19,8 @@ class TestState:
         """Why its latest comparison with a snapshot was false."""
         self.notes: set[str] = set()
         """What it could not check. Each is said once, at the end of the run."""
+        self.verdict: str | None = None
+        """For a test of `corpus()`, a JSON report of its one case."""
 
 
 _TEST = pytest.StashKey[TestState]()

@@ -8,6 +8,8 @@ from ingot_conform.suite.clauses import register
 from ingot_ref.io.jsonio import Structure
 from ingot_ref.io.text import counted
 
+SPECS_KEPT, SAME_BYTES = "specs kept", "bytes are Ingot's"
+
 
 class Answer(Structure, frozen=True):
     """What the cases that ran show about one question."""

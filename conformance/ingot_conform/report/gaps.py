@@ -7,7 +7,7 @@ from ingot_conform.suite.clauses import register
 from ingot_ref.io.text import counted
 
 
-def not_tested(report: Report) -> list[str]:
+def not_tested(report: Report, live_flag: str = "--live") -> list[str]:
     """Each gap as a phrase, those that the next run can close first."""
     gaps = []
     if report.shard:
@@ -20,17 +20,17 @@ def not_tested(report: Report) -> list[str]:
         needs = Counter(need for case in unsupported for need in case.lacks)
         each = ", ".join(f"{need} ({count})" for need, count in needs.most_common())
         gaps.append(f"{len(unsupported)} case(s)" + (f", which need {each}" if each else ""))
-    return gaps + (_rules(report) if any(case.clauses for case in report.cases) else [])
+    return gaps + (_rules(report, live_flag) if any(case.clauses for case in report.cases) else [])
 
 
-def _rules(report: Report) -> list[str]:
+def _rules(report: Report, live_flag: str) -> list[str]:
     was_live = any(case.area.startswith("live-") for case in report.cases)
     standings = {id_: report.clauses.get(id_) for id_ in register()}
     untested = [id_ for id_, standing in standings.items() if standing == "untested"]
     live = 0 if was_live else sum(register()[id_].live for id_ in untested)
     counts = {
         "for which no case ran": len(untested) - live,
-        "that only --live can test": live,
+        f"that only {live_flag} can test": live,
         "that no black box can show": [*standings.values()].count("untestable"),
     }
     return [f"{counted(count, 'rule')} {why}" for why, count in counts.items() if count]

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ingot_conform.compare.events import Mode
 from ingot_conform.judge.results import CaseResult
-from ingot_conform.report.answers import Answer, same_bytes, specs_kept
+from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, Answer, same_bytes, specs_kept
 from ingot_conform.report.scores import Standing, standings
 from ingot_ref.io.jsonio import Structure, always_written
 
@@ -42,7 +42,7 @@ class Report(Structure, frozen=True, kw_only=True):
     @property
     def answers(self) -> dict[str, Answer]:
         """By question."""
-        both = {"specs kept": self.specs_kept, "bytes are Ingot's": self.same_bytes}
+        both = {SPECS_KEPT: self.specs_kept, SAME_BYTES: self.same_bytes}
         return {question: answer for question, answer in both.items() if answer}
 
     @property

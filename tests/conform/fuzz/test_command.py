@@ -40,6 +40,7 @@ def test_the_reference_has_no_findings():
     result = fuzz()
     assert result.returncode == 0
     assert re.search(r"^60 programs in .* no findings$", result.stdout, re.MULTILINE)
+    assert "kept: yes (in 60 programs)\nBytes are Ingot's: yes (in 60 programs)\n" in result.stdout
 
 
 @pytest.mark.parametrize(("sides", "compare"), [(choices.SIDES, "bytes"), (SIDES, "spec")])
@@ -47,6 +48,8 @@ def test_a_contrary_runtime_has_no_findings(sides, compare):
     backend = contrary(*(side for side in sides if side != "self-calls"))
     result = fuzz("--backend", backend, "--worker", "--compare", compare, programs=150)
     assert result.returncode == 0, result.stdout
+    assert "Specs kept: yes" in result.stdout
+    assert ("Bytes are Ingot's: no (" in result.stdout) == (compare == "spec")
 
 
 @needs("ingot")
@@ -108,6 +111,7 @@ def test_a_backend_that_can_run_nothing_is_reported_once(code, said):
     result = conform("fuzz", "--backend", python(code), "--timeout", 1, "--seconds", 600)
     assert result.returncode == 1
     assert said in result.stdout
+    assert "Specs kept: no (" in result.stdout
     assert result.stdout.endswith("2 failed, 1 finding\n")
 
 

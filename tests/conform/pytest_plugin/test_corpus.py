@@ -59,6 +59,14 @@ def test_verdicts_and_a_baseline_become_outcomes_under_xdist(runtime):
     assert "known/passes: passes now" in ran.texts["test[known/passes]"]
     assert "known/gone: no such case" in ran.texts["test[known/gone]"]
 
+    summary = ran.output.partition("Ingot conformance: test_it.py::test")[2].splitlines()
+    assert summary[1].startswith("Fix first: ") and summary[2].endswith("--case flow/wrong")
+    assert summary[3:6] == [
+        "Not tested: 1 case(s), which need approvals (1)",
+        "Specs kept: yes (in 4 cases; 1 unsupported)",
+        "Bytes are Ingot's: no (they differ in 2 of 4 cases)",
+    ]
+
     text = ran.texts["test[flow/wrong]"]
     rerun = command(*shlex.split(text.partition("rerun: ")[2]), cwd=runtime.root)
     assert text.startswith("FAIL flow/wrong\n")

@@ -1,10 +1,15 @@
 """JUnit XML and Markdown, read back by parsers of those formats."""
 
+import json
 import os
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
+from support import conform
+
+from ingot_conform.suite.selection import find_cases
 
 
 def outcomes(xml):
@@ -95,6 +100,19 @@ def test_every_view_of_a_green_run_says_what_was_not_tested(desk):
         assert "1 case(s), which need tools (1)" in text
         for why in ("for which no case ran", "that only --live can", "that no black box can show"):
             assert f" rules {why}" in text
+
+
+def test_explain_and_coverage_show_the_standings_of_a_run(desk):
+    clause = "startup.major-version"
+    case = next(entry.name for entry in find_cases() if clause in entry.manifest.clauses)
+    source = desk.folder / desk.save("r.json", desk.result(case, "fail", clauses=[clause]))
+    explained = conform("explain", case, "--from", source).stdout.partition("\nOn mine\n")[2]
+    assert explained.startswith(f"  FAIL {case}\n") and f"  {clause}: broken\n" in explained
+    covered = conform("coverage", "--from", source).stdout
+    assert re.search(rf"^{clause} +\d+  broken ", covered, re.MULTILINE)
+    assert all("Specs kept: no" in text for text in (explained, covered))
+    rows = json.loads(conform("coverage", "--from", source, "--json").stdout)
+    assert rows[clause]["standing"] == "broken"
 
 
 def test_junit_is_red_for_whatever_fails_the_run(desk):

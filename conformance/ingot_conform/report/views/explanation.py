@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 
 import msgspec
-from click import style
+from click import style, unstyle
 
 from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.explanation import script_lines
 from ingot_conform.oracle import choices, reference
+from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, same_bytes, specs_kept
+from ingot_conform.report.model import Report
+from ingot_conform.report.views import terminal
 from ingot_conform.report.views.flow import outline
 from ingot_conform.suite.case import Case, Run, Terms
 from ingot_ref.errors import listing
@@ -21,14 +24,17 @@ _DIGESTS = {
     ToolInvocation: "invocationDigest",
     Question: "questionDigest",
 }
+_BOTH = "both answers: whether the specs are kept, and whether the bytes are Ingot's"
+_BYTES_ONLY = "whether the bytes are Ingot's. No spec asks for it, so --compare spec leaves it out"
 _SETTINGS = ("contract", "approvals", "prices", "max_steps", "stop_at", "resume")
 
 
-def explain(case: Case, folder: str) -> Iterator[str]:
+def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[str]:
     manifest = case.manifest
     yield style(printable(case.name), bold=True)
     yield printable(manifest.what)
     yield from _section(f"Rules ({manifest.basis})" if manifest.basis else "Rules", manifest.rules)
+    yield from _section("Counts towards", [_BYTES_ONLY if manifest.basis == "de-facto" else _BOTH])
     yield from _section(
         "Needs the extension", [", ".join(sorted(case.needs))] if case.needs else []
     )
@@ -47,6 +53,23 @@ def explain(case: Case, folder: str) -> Iterator[str]:
         hashed = [line for request in played.requests for line in _hashed(request)]
         yield from _section("Hashed: SHA-256 of the parts, as UTF-8, joined by one NUL", hashed)
     yield from _section("Files", [os.path.normpath(folder)])
+    if report:
+        yield from _section(f"On {printable(report.backend)}", _standing(case, report))
+
+
+def _standing(case: Case, report: Report) -> Iterator[str]:
+    result = next((own for own in report.cases if own.case == case.name), None)
+    if result is None:
+        yield "the report does not have this case"
+    elif result.falls_short():
+        yield from map(unstyle, terminal.failure([result]))
+    else:
+        yield "; ".join([result.verdict, *result.findings])
+    if result:
+        answers = {SPECS_KEPT: specs_kept([result]), SAME_BYTES: same_bytes([result], "bytes")}
+        yield from terminal.answer_lines(answers)
+    for id_ in dict.fromkeys([*(result.guilty if result else ()), *case.manifest.clauses]):
+        yield f"{id_}: {report.clauses.get(id_, 'untested')}"
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:

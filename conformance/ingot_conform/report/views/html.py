@@ -132,7 +132,7 @@ def _clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
 def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
     """Those of the row, and then those of each backend. Its `versus` differ from it."""
     case, verdicts = row.case, [result and result.verdict for result in row.results]
-    shared = {
+    shared: Facets = {
         "area": [printable(case.area)],
         "basis": [case.basis or ""],
         "clause": [*case.clauses],
@@ -145,7 +145,7 @@ def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
 
 
 def _clause_facets(id_: str, reports: Sequence[Report]) -> list[Facets]:
-    standings = [report.clauses[id_] for report in reports]
+    standings: list[str] = [report.clauses[id_] for report in reports]
     shared: Facets = {"basis": [register()[id_].basis]}
     if len({*standings}) > 1:
         shared["show"] = ["differ"]

@@ -36,7 +36,7 @@ def render(report: Report, *, verbose: bool = False) -> str:
     if len(groups) > _MOST_CAUSES and not verbose:
         blocks.append(_other_causes(groups[_MOST_CAUSES:]))
     blocks.append(_hints(report.failures))
-    blocks += [_clauses(report), _stale(report), _fix_first(groups)]
+    blocks += [clause_counts(report), _stale(report), _fix_first(groups)]
     blocks.append([*_not_tested(report), *answer_lines(report.answers), _summary(report)])
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
@@ -82,7 +82,8 @@ def findings(found: Iterable[Finding]) -> Iterator[str]:
 
 
 def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
-    if any(finding.diff for case in failures for finding in case.details):
+    lines = (line for case in failures for finding in case.details for line in finding.diff)
+    if any(line.startswith(("-", "+")) for line in lines):
         yield "In a diff, - is what the case expects and + is what the backend did."
     if failures:
         yield "`ingot-conform explain CASE` shows a case's flow and what is hashed in it."
@@ -130,7 +131,7 @@ def _ratio(cases: list[CaseResult]) -> str:
     return style(f"{scores.ratio(cases):>9}", fg="red" if is_short else None)
 
 
-def _clauses(report: Report) -> Iterator[str]:
+def clause_counts(report: Report) -> Iterator[str]:
     if any(case.clauses for case in report.cases):
         standings = {id_: report.clauses[id_] for id_ in report.clauses if id_ in register()}
         for basis in ("spec", "de-facto"):
@@ -141,8 +142,8 @@ def _clauses(report: Report) -> Iterator[str]:
             yield f"Broken: {_names(broken)}"
 
 
-def _not_tested(report: Report) -> Iterator[str]:
-    return (f"Not tested: {printable(gap)}" for gap in not_tested(report))
+def _not_tested(report: Report, live_flag: str = "--live") -> Iterator[str]:
+    return (f"Not tested: {printable(gap)}" for gap in not_tested(report, live_flag))
 
 
 def _fix_first(groups: Sequence[Group]) -> Iterator[str]:
@@ -153,17 +154,17 @@ def _fix_first(groups: Sequence[Group]) -> Iterator[str]:
     yield f"  {printable(first.cases[0].rerun or first.cases[0].case)}"
     yield from (f"Then: {headline(group)}" for group in groups[1:_MOST_HEADLINES])
     if len(groups) > _MOST_HEADLINES:
-        yield f"Then {counted(len(groups) - _MOST_HEADLINES, 'more cause')}, shown above"
+        yield f"Then {counted(len(groups) - _MOST_HEADLINES, 'more cause')}"
 
 
 def headline(group: Group) -> str:
     return f"{printable(group.title)} ({counted(len(group.cases), 'case')})"
 
 
-def conclusion(report: Report) -> Iterator[str]:
+def conclusion(report: Report, live_flag: str = "--live") -> Iterator[str]:
     """The last lines, for a caller that shows the failures and counts the cases itself."""
     yield from _fix_first(by_blame(report.failures))
-    yield from _not_tested(report)
+    yield from _not_tested(report, live_flag)
     yield from answer_lines(report.answers)
 
 
