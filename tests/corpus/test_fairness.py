@@ -90,8 +90,9 @@ def test_all_sides_at_once_keep_the_specs_as_a_backend():
     assert result.returncode == 0, result.stdout
 
 
-def test_all_sides_at_once_keep_the_specs_with_a_model_client_of_its_own():
-    areas = ("--live", "--case", "live-models/*", "--case", "live-fan-out/*")
+def test_all_sides_at_once_keep_the_specs_with_clients_of_its_own():
+    scripted = ("models", "fan-out", "tools", "recording", "people")
+    areas = ("--live", *(f"--case=live-{area}/*" for area in scripted))
     result = conform("--backend", command(), "--worker", "--compare", "spec", "--strict", *areas)
     assert result.returncode == 0, result.stdout
 

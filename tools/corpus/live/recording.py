@@ -153,7 +153,7 @@ def each_list_is_numbered_by_itself() -> Runs:
     return _also_replayed(document, "done", answers=["Cork", "Yes."], results=[34, "noon"])
 
 
-@case("cassettes.recorded-failures")
+@case("cassettes.recorded-failures", "mcp.errors")
 def failing_tool_is_recorded_as_an_error() -> Runs:
     """A tool that fails has a row with `error` and no `value`, so the replay falls back again."""
     results = [fault(result=text_result("fouled", isError=True)), "noon"]

@@ -152,7 +152,7 @@ def server_may_have_no_session() -> Runs:
     return _answers(remote(session=False), _ECHOED)
 
 
-@case("mcp.session")
+@case("mcp.session", "mcp.errors")
 def failed_run_ends_its_session() -> Runs:
     """The DELETE is sent when the run fails too."""
     return _fails(fault(result=text_result("fouled", isError=True)), remote(), _ENDED)
@@ -206,14 +206,14 @@ def token_goes_only_to_its_own_server() -> Runs:
     return _two_servers(remote(settings=WITH_TOKEN), _BEARER)
 
 
-@case("model.secrets", "mcp.token")
+@case("model.secrets", "mcp.token", "mcp.errors")
 def token_in_a_protocol_error_is_not_repeated() -> Runs:
     """A token that a JSON-RPC error repeats reaches no event, message or cassette."""
     line = fault(error={"code": -32000, "message": _REJECTED})
     return _fails(line, remote(settings=WITH_TOKEN), _UNSAID)
 
 
-@case("model.secrets", "mcp.token")
+@case("model.secrets", "mcp.token", "mcp.no-retry")
 def token_in_an_error_page_is_not_repeated() -> Runs:
     """A token that the body of a 401 repeats reaches no event or message."""
     return _fails(fault(status=401, error=_REJECTED), remote(settings=WITH_TOKEN), _UNSAID)
@@ -226,7 +226,7 @@ def token_in_a_refused_handshake_is_not_repeated() -> Runs:
     return is_refused(ONLINE, remote(settings=WITH_TOKEN, initialize=refusal), checks=[_UNSAID])
 
 
-@case("model.secrets", "mcp.token")
+@case("model.secrets", "mcp.token", "mcp.errors")
 def token_in_an_absorbed_failure_is_not_recorded() -> Runs:
     """A token that a failing tool repeats is in neither `fallbackTaken` nor the cassette's row."""
     script = live(

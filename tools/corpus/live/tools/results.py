@@ -248,7 +248,7 @@ def protocol_error_names_the_tool_and_the_code() -> Runs:
     return live(CALLING, results=[fault(error=_MALFORMED)], checks=checks).fails_at("n0")
 
 
-@case("mcp.errors")
+@case("mcp.errors", "tools.validated")
 def result_of_another_type_names_the_type() -> Runs:
     """A result that does not match ends the run, which names the declared type."""
     return _fails("Sounding", text_result("[34]"), checks=naming("mcp.errors", "Sounding"))
@@ -279,31 +279,31 @@ def server_that_dies_in_a_call_is_quoted() -> Runs:
 _NAMED = naming("mcp.server-named", "toolbox")
 
 
-@case("mcp.server-named")
+@case("mcp.server-named", "mcp.errors")
 def tool_that_fails_names_its_server() -> Runs:
     """The failure for `isError` says which server it came from."""
     return live(CALLING, results=[fault(result=_FOULED)], checks=_NAMED).fails_at("n0")
 
 
-@case("mcp.server-named")
+@case("mcp.server-named", "mcp.errors")
 def protocol_error_names_its_server() -> Runs:
     """The failure for a JSON-RPC error says which server it came from."""
     return live(CALLING, results=[fault(error=_MALFORMED)], checks=_NAMED).fails_at("n0")
 
 
-@case("mcp.server-named")
+@case("mcp.server-named", "mcp.typed-results")
 def unreadable_result_names_its_server() -> Runs:
     """The failure for a text that does not parse says which server it came from."""
     return _fails("int", text_result("Deep."), checks=_NAMED)
 
 
-@case("mcp.server-named")
+@case("mcp.server-named", "tools.validated")
 def result_of_another_type_names_its_server() -> Runs:
     """The failure for a value of the wrong type says which server it came from."""
     return _fails("int", text_result("true"), checks=_NAMED)
 
 
-@case("mcp.server-named")
+@case("mcp.server-named", "mcp.errors")
 def server_that_dies_is_named() -> Runs:
     """The failure for a process that exits without a word says which server that was."""
     return live(CALLING, results=[fault(instead="exit")], checks=_NAMED).fails_at("n0")

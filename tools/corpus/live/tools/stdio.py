@@ -132,7 +132,7 @@ def servers_are_stopped_by_closing_their_input() -> Runs:
     return script.finishes(["Low.", "Calm."])
 
 
-@case("mcp.shutdown")
+@case("mcp.shutdown", "mcp.errors")
 def failed_run_closes_the_input_too() -> Runs:
     """A run that fails stops its server in the same way, and does not just kill it."""
     results = [fault(result=text_result("fouled", isError=True))]
