@@ -21,6 +21,8 @@ class Clause(Structure, frozen=True, forbid_unknown_fields=True):
     """Why no black-box case can exist."""
     live: bool = False
     """Whether only a live case can test it."""
+    shows: Literal["wording", "events", "outputs", "hand-back"] | None = None
+    """The only place where a breach shows, if it cannot change what a run does."""
 
 
 @cache

@@ -65,7 +65,7 @@ def gate_needs_no_step() -> Runs:
 @case("approvals.each-time")
 def gate_that_is_never_reached() -> Runs:
     """A gate in an arm that is not taken is not asked."""
-    return _posting(branch(False, _GATED), DONE, posts=0).finishes(
+    return _posting(branch(False, _GATED, [DONE]), posts=0).finishes(
         "done", never="approvalRequested"
     )
 

@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import DONE, out
-from ingot_conform.suite.builder import agent, ask, branch, emit, items, ref
+from ingot_conform.suite.builder import agent, ask, branch, checkpoint, emit, items, ref
 from ingot_ref.errors import MalformedIr, OutputNotProduced, TypeMismatch
 from ingot_ref.io.jsonio import Json
 
@@ -145,7 +145,7 @@ def undeclared_output() -> Runs:
 @case("artifacts.all-emitted")
 def output_never_emitted() -> Runs:
     """A run whose path skips the emit ends in `runFailed`, and not in `runFinished`."""
-    script = run(agent(branch(False, [DONE])))
+    script = run(agent(branch(False, [DONE], [checkpoint("skipped")])))
     return script.fails(OutputNotProduced, "n0", events="runFailed", never="runFinished")
 
 
@@ -159,5 +159,5 @@ def one_of_two_outputs_emitted() -> Runs:
 @case("json.any-key", "artifacts.all-emitted")
 def output_named_constructor_never_emitted() -> Runs:
     """An output named `constructor` is missing until it is emitted."""
-    script = run(agent(branch(False, [emit("constructor", "a", "text")])))
+    script = run(agent(branch(False, [emit("constructor", "a", "text")], [checkpoint("skipped")])))
     return script.fails(OutputNotProduced, "n0")

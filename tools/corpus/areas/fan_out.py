@@ -136,9 +136,12 @@ def inside_a_loop() -> Runs:
 @case("flow.map", "flow.branch")
 def with_a_branch_inside() -> Runs:
     """A branch in the body is decided for each element."""
-    body = branch(binary(ref("n"), ">", 1), [ask("Large?")]), ask("Noted?", into="a")
+    body = (
+        branch(binary(ref("n"), ">", 1), [ask("Large?")], [ask("Small?")]),
+        ask("Noted?", into="a"),
+    )
     document = agent(parallel(items(2, 1), "n", *body, into="answer"), ANSWER)
-    script = run(document, answers=["yes", "two", "one"])
+    script = run(document, answers=["yes", "two", "yes", "one"])
     return script.finishes(["two", "one"], events="branchTaken then, branchTaken else")
 
 

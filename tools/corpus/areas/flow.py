@@ -86,7 +86,7 @@ def absent_then() -> Runs:
 @case("flow.branch", "cassettes.in-order")
 def untaken_arm_spends_nothing() -> Runs:
     """A call in the arm that is not taken costs no step and takes no row."""
-    flow = branch(False, [ask("Never?")]), ask("Now?", into="answer"), ANSWER
+    flow = branch(False, [ask("Never?")], [checkpoint("else")]), ask("Now?", into="answer"), ANSWER
     return run(agent(*flow, budget={"steps": 1}), answers=["Yes."]).finishes("Yes.", steps=1)
 
 

@@ -49,9 +49,9 @@ def triage_points_to_the_guide() -> Runs:
 @case("fallback.in-fan-out", "verify.outcome", "verify.not-performed", "cassettes.independent")
 def survey_survives_partial_data() -> Runs:
     """One search fails and one summary is unusable, and the survey is still written."""
-    papers = [{"title": "On Tides", "year": 1687}]
     answers = [["history", "models", "ports"], "Old.", "None found.", 404, "# Tides\n"]
-    results = [papers, ToolFailure("the index timed out"), []]
+    # A paper would be hashed with its keys in order, which no spec asks for.
+    results: list[Json | ToolFailure] = [[], ToolFailure("the index timed out"), []]
     script = run(compiled("Survey"), inputs={"topic": "tides"}, answers=answers, results=results)
     events = "fallbackTaken tool, fallbackTaken model, verified passed, verified notPerformed"
     return script.writes({"survey": "# Tides\n"}, events=events, steps=8, usage=(40, 20))
