@@ -26,7 +26,7 @@ def main() -> None:
             sys.exit(test.main(test.TestFlags(*words)))  # type: ignore[arg-type]
     from ingot_ref.cli.commands import cli
 
-    cli(prog_name="ingot-ref")
+    cli(prog_name="ingot-ref", windows_expand_args=False)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """The flags of `ingot-ref run`, and the combinations that make no sense."""
 
-import shlex
 from pathlib import Path
 
 import click
 import msgspec
 
 from ingot_ref import limits
+from ingot_ref.io import shell
 from ingot_ref.project.live_hosts import HostChoices
 
 _OF_THE_FIRST_HALF = {"artifact", "inputs", "stop_at", "snapshot", "resume", "migrate_memory"}
@@ -88,4 +88,4 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
             flag = f"--{name.replace('_', '-')}"
             for item in value if isinstance(value, tuple) else [value]:
                 command += [flag] if item is True else [flag, item]
-        return shlex.join(map(str, command))
+        return shell.join(map(str, command))

@@ -8,6 +8,7 @@ from ingot_ref.events import ApprovalRequested
 from ingot_ref.interpreter.protocols import Question
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.io.terminals import is_terminal
 from ingot_ref.io.text import printable
 
 
@@ -87,4 +88,4 @@ def whoever_is_there(approvals: str) -> Nobody | Person | Parent:
         return Nobody()
     if approvals == "stdin":
         return Parent()
-    return Person() if sys.stdin.isatty() else Nobody()
+    return Person() if is_terminal(sys.stdin) else Nobody()

@@ -1,8 +1,10 @@
 """What a run emits, and the files that it becomes."""
 
 import os
+import sys
 from collections.abc import Mapping
 
+from ingot_ref.errors import FormatError
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json, Structure
 
@@ -29,5 +31,12 @@ class Artifact(Structure, frozen=True):
 
 
 def write_artifacts(outputs: Mapping[str, Artifact], folder: files.PathLike) -> None:
+    written: dict[str, str] = {}
     for artifact in outputs.values():
-        files.write_atomically(os.path.join(folder, artifact.file_name), artifact.content)
+        path = os.path.join(folder, name := artifact.file_name)
+        if sys.platform == "win32" and not files.is_name_on_windows(name):
+            raise FormatError(f"{path}: no file can have this name on Windows; rename the output")
+        other = written.setdefault(name.casefold(), path)
+        if other != path and os.path.exists(path) and os.path.samefile(path, other):
+            raise FormatError(f"{path}: on this disk it is the file {other}; rename one output")
+        files.write_atomically(path, artifact.content)

@@ -1,8 +1,11 @@
 """Reading files as people save them, and writing files so that none is ever half replaced."""
 
 import codecs
+import errno
 import os
+import re
 import stat
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import IO, TypeAlias, TypeVar
@@ -15,6 +18,12 @@ PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
 
 _PIECE_BYTES = 2**20
+_IS_WINDOWS = os.name == "nt"
+_PAUSES_FOR_A_READER = (0.01, 0.04, 0.15, 0.3, 0.5, 1, 1)
+_NOT_ON_WINDOWS = (
+    r"(?is)(con|prn|aux|nul|(com|lpt)[1-9¹²³]|conin\$|conout\$) *(\..*)?"  # Devices.
+    r'|.*[<>:"|?*\0-\x1f].*|.*[. ]'
+)
 
 
 @contextmanager
@@ -112,10 +121,11 @@ def write_atomically(path: PathLike, data: bytes) -> None:
             with open(draft, "xb") as file:
                 file.write(data)
                 if mode is not None:  # What it replaces may be private, and the only copy.
-                    os.chmod(draft, stat.S_IMODE(mode))
+                    if not _IS_WINDOWS:  # There a read-only draft could not be removed.
+                        os.chmod(draft, stat.S_IMODE(mode))
                     file.flush()
                     os.fsync(file.fileno())
-            os.replace(draft, target)
+            rename(draft, target)
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
@@ -132,9 +142,26 @@ def create_folder(path: PathLike, contents: Mapping[str, bytes]) -> None:
                 os.makedirs(os.path.dirname(place := os.path.join(draft, name)), exist_ok=True)
                 with open(place, "xb") as file:
                     file.write(data)
-            os.rename(draft, path)
+            rename(draft, path)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def rename(source: PathLike, target: PathLike) -> None:
+    """`os.replace`. Windows refuses while either is open, as to a reader or a virus scanner."""
+    if not _IS_WINDOWS:
+        return os.replace(source, target)
+    for pause in _PAUSES_FOR_A_READER:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(pause)
+    raise PermissionError(errno.EACCES, "it is read-only, or open in another program")
+
+
+def is_name_on_windows(name: str) -> bool:
+    """Whether a file can have this name there. What goes to `nul.md` would be lost."""
+    return not re.fullmatch(_NOT_ON_WINDOWS, name)
 
 
 def draft_beside(path: PathLike) -> str:

@@ -11,6 +11,7 @@ if sys.platform == "win32":
     import errno
     import msvcrt
     import tempfile
+    import time
     import zlib
 
     def _open(folder: str) -> int:
@@ -20,12 +21,13 @@ if sys.platform == "win32":
         return os.open(path, os.O_RDWR | os.O_CREAT)
 
     def _wait(descriptor: int) -> None:
-        while True:
+        while True:  # Its own wait tries once a second, and does not notice Ctrl-C.
             try:
-                return msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
+                return msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
             except OSError as error:
-                if error.errno != errno.EDEADLOCK:  # Which only says that ten seconds have passed.
+                if error.errno != errno.EACCES:
                     raise
+            time.sleep(0.02)
 
 else:
     import fcntl

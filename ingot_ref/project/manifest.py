@@ -104,4 +104,5 @@ def snapshot_path(build: Path, agent: str, label: str) -> Path:
 
 
 def _file_name(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9._-]", "_", name) + ".json"
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", name) + ".json"
+    return f"_{name}" if os.name == "nt" and not files.is_name_on_windows(name) else name

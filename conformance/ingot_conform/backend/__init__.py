@@ -47,6 +47,7 @@ class Backend:
         self.failed_probes: dict[Literal["plain", "extended"], Observation] = {}
         self.asking = threading.Lock()
         self._environment = command_line.environment()
+        self._live = live
         if live:
             self._environment = keys.environment(self._environment)
         self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
@@ -118,7 +119,12 @@ class Backend:
                 argv = [*self.argv, "--worker" if self.worker else request]
                 output = None if self.worker else stdout
                 job.process = Process(
-                    argv, job.environment, job.mark, worker=self.worker, stdout=output
+                    argv,
+                    job.environment,
+                    job.mark,
+                    worker=self.worker,
+                    live=self._live,
+                    stdout=output,
                 )
                 job.note.write(job.process.pid)
             if self.worker:

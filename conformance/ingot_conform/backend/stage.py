@@ -13,9 +13,9 @@ from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Run
-from ingot_ref.io import files, locks
+from ingot_ref.io import files, locks, shell
 
-_RERUN = "rerun.sh"
+_RERUN, _RERUN_ON_WINDOWS = "rerun.sh", "rerun.cmd"
 _HAND_BACK_BYTES = 2**24
 
 
@@ -106,11 +106,13 @@ def _keep(
                 shutil.move(os.path.join(root, name), kept)
         for number in range(len(runs)):
             folder = run_folder(destination, number)
-            command = shlex.join(staging.command([*backend.argv, os.path.join(folder, REQUEST)]))
-            script = f"#!/bin/sh\ncd {shlex.quote(os.getcwd())} && exec {command}\n"
+            argv = staging.command([*backend.argv, os.path.join(folder, REQUEST)])
+            script = f"#!/bin/sh\ncd {shlex.quote(os.getcwd())} && exec {shlex.join(argv)}\n"
             contents = staging.files(runs, number, destination, extended)
             contents |= staging.kept_files(number)
             contents[_RERUN] = os.fsencode(script)
+            if shell.IS_WINDOWS:
+                contents[_RERUN_ON_WINDOWS] = shell.batch_file(os.getcwd(), argv)
             for path in (folder, *(os.path.join(folder, name) for name in contents)):
                 if path != destination and not _is_plain(path):  # The backend's, so not followed.
                     _remove(path)

@@ -56,6 +56,8 @@ def command(
     name = name or ir.agent.rpartition(".")[2].lower()
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name):
         raise CannotJudge(f"`{name}` cannot name a case; give a --name of letters, digits and `-`")
+    if os.name == "nt" and not all(map(files.is_name_on_windows, name.split("/"))):
+        raise CannotJudge(f"no folder can be called `{name}` on Windows; give another --name")
     folder = os.path.join(suite, CASES, name)
     if os.path.lexists(folder) and not update:
         raise CannotJudge(f"{folder} exists; choose another --name, or pass --update")

@@ -15,6 +15,7 @@ from ingot_conform.suite import layout
 from ingot_conform.suite.case import Golden
 from ingot_conform.suite.selection import Entry, find_cases, select
 from ingot_ref.errors import IngotError
+from ingot_ref.io.terminals import is_terminal
 from ingot_ref.io.text import printable
 
 
@@ -37,7 +38,7 @@ def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool, failing:
     if check or not changes:
         click.echo(f"{len(changes)} golden(s) out of date")
         sys.exit(1 if changes else 0)
-    if not yes and sys.stdin.isatty():
+    if not yes and is_terminal(sys.stdin):
         click.confirm(f"Rewrite {len(changes)} golden(s)?", abort=True)
     for folder, golden, _ in changes:
         layout.replace_golden(folder, golden)

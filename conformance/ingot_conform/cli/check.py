@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from typing import Any
 
@@ -24,7 +23,7 @@ from ingot_conform.suite.clauses import Basis
 from ingot_conform.suite.streams import FREE_FIELDS
 from ingot_conform.trial import try_case
 from ingot_ref.formats import contract
-from ingot_ref.io import jsonio
+from ingot_ref.io import jsonio, shell
 from ingot_ref.io.text import escaped_path, printable
 
 
@@ -185,7 +184,7 @@ def _check(
             failures.append(case.name)
         advance(1, f"{len(failures)} failing" if failures else "")
         if result.falls_short(strict):
-            return replace(result, rerun=escaped_path(f"{rerun} --case {shlex.quote(case.name)}"))
+            return replace(result, rerun=escaped_path(f"{rerun} --case {shell.quote(case.name)}"))
         return result
 
     backend = Backend(
@@ -221,7 +220,7 @@ def _against_baseline(
         return apply_baseline(report, load_baseline(path), all_names)
     judged = apply_baseline(report, known, all_names)
     words = [word for word in sys.argv[1:] if word not in ("--fail-fast", "-x")]
-    again = shlex.join(["ingot-conform", *words, "--update-baseline"])
+    again = shell.join(["ingot-conform", *words, "--update-baseline"])
     return judged if judged.ok and not judged.new_causes else replace(judged, mend=printable(again))
 
 

@@ -1,8 +1,7 @@
 """The command that runs a case again."""
 
-import shlex
-
 from ingot_conform.backend import DEFAULT_TIMEOUT
+from ingot_ref.io import shell
 
 
 def rerun_command(**settings: object) -> str:
@@ -14,4 +13,4 @@ def rerun_command(**settings: object) -> str:
             if value and value != defaults.get(name):
                 text = str(value).removesuffix(".0") if type(value) is float else str(value)
                 words += [f"--{name}"] if value is True else [f"--{name}", text]
-    return shlex.join(words)
+    return shell.join(words)

@@ -28,11 +28,11 @@ def replace_case(folder: str, old: Case, new: Case) -> None:
     files.create_folder(draft, contents)
     with files.naming(folder):
         try:
-            os.rename(root, earlier)
-            os.rename(draft, root)
+            files.rename(root, earlier)
+            files.rename(draft, root)
         finally:
             if not root.exists():
-                os.rename(earlier, root)
+                files.rename(earlier, root)
             shutil.rmtree(draft, ignore_errors=True)
             shutil.rmtree(earlier, ignore_errors=True)
 

@@ -1,7 +1,6 @@
 """`ingot-ref mend`."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, NoAnswe
 from ingot_ref.formats.memory import Memory
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter.protocols import Consultant, Question
+from ingot_ref.io import shell
 from ingot_ref.io.text import escaped_path, printable
 from ingot_ref.project.live_hosts import HostChoices
 from ingot_ref.project.manifest import find_manifest
@@ -117,7 +117,7 @@ def _mend(path: Path, project: Project, build: Build, flags: MendFlags) -> int:
     finally:
         for journal in mender.journals:
             say(
-                f"note: the next mend uses the answers in {shlex.quote(near(journal))}; to have "
+                f"note: the next mend uses the answers in {shell.quote(near(journal))}; to have "
                 "them asked for again, delete it"
             )
     _print(*views.mended(name, outcome.played, flags.dry_run))

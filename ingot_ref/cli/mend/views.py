@@ -1,6 +1,5 @@
 """What `ingot-ref mend` did, or why it could not."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,6 +7,7 @@ from itertools import groupby
 from ingot_ref.cli.terminal import say
 from ingot_ref.errors import InputError
 from ingot_ref.interpreter.protocols import Question, ToolInvocation
+from ingot_ref.io import shell
 from ingot_ref.io.text import counted
 from ingot_ref.project.mending.mender import Outcome
 from ingot_ref.project.mending.playthrough import Miss, Playthrough
@@ -51,7 +51,7 @@ def say_why_not(name: str, outcome: Outcome, tester: Tester) -> None:
             lines.append("if the run is meant to fail, pass --failing")
     else:
         first, lines = "a request has no row", [*_lacking(played, tester)]
-        lines.append(f"`ingot-ref mend --live {shlex.quote(name)}` calls out for what is lacking")
+        lines.append(f"`ingot-ref mend --live {shell.quote(name)}` calls out for what is lacking")
     say(f"FAIL   {name} is left as it was: {first}")
     for line in lines:
         say(_INDENT + line)

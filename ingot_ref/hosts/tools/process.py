@@ -13,59 +13,7 @@ GRACE_SECONDS = 2
 """How long a server has to exit by itself once its input is closed."""
 
 if sys.platform == "win32":
-    import ctypes
-    from ctypes import wintypes
-
-    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-    _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
-    _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
-    _CREATE_SUSPENDED, _SET_QUOTA_AND_TERMINATE = 0x4, 0x101
-
-    class _JobLimits(ctypes.Structure):
-        """JOBOBJECT_EXTENDED_LIMIT_INFORMATION."""
-
-        _fields_ = [
-            ("times", ctypes.c_int64 * 2),
-            ("flags", wintypes.DWORD),
-            ("working_set", ctypes.c_size_t * 2),
-            ("processes", wintypes.DWORD),
-            ("affinity", ctypes.c_size_t),
-            ("priorities", wintypes.DWORD * 2),
-            ("io_counters", ctypes.c_uint64 * 6),
-            ("memory", ctypes.c_size_t * 4),
-        ]
-
-    class _Family:
-        """A job object, whose processes Windows kills when its last handle closes."""
-
-        def __init__(self) -> None:
-            self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
-            limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE)
-            if not _kernel.SetInformationJobObject(
-                self._job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
-            ):
-                raise ctypes.WinError(ctypes.get_last_error())
-
-        def adopt(self, start: Callable[..., Popen[bytes]]) -> Popen[bytes]:
-            import psutil
-
-            # Suspended, so that it starts nothing before it is in the job.
-            child = start(creationflags=_CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP)
-            handle = wintypes.HANDLE(_kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, 0, child.pid))
-            try:
-                if not _kernel.AssignProcessToJobObject(self._job, handle):
-                    child.kill()
-                    raise ctypes.WinError(ctypes.get_last_error())
-            finally:
-                _kernel.CloseHandle(handle)
-            psutil.Process(child.pid).resume()
-            return child
-
-        def terminate(self) -> None:
-            _kernel.TerminateJobObject(self._job, 1)
-
-        def kill(self) -> None:
-            _kernel.CloseHandle(self._job)
+    from ingot_ref.io.job_objects import JobObject as _Family
 
 else:
     _WATCHER = "trap '' HUP TERM TTIN TTOU; read -r line; sleep 1; kill -s KILL 0"

@@ -3,7 +3,6 @@
 import codecs
 import os
 import queue
-import shutil
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +18,7 @@ from ingot_ref.hosts.tools.messages import (
     in_background,
 )
 from ingot_ref.hosts.tools.process import ServerProcess
+from ingot_ref.io import shell
 
 _ESSENTIAL = (
     "APPDATA COMSPEC LOCALAPPDATA PATH PATHEXT SYSTEMDRIVE SYSTEMROOT TEMP TMP USERPROFILE WINDIR"
@@ -62,9 +62,9 @@ class StdioTransport:
         command = self._server.command or ""
         if os.path.dirname(command):
             path = os.path.abspath(self._folder / command)
-            return shutil.which(path) or path
-        if found := shutil.which(command):  # Unlike Windows itself, this finds `npx.cmd`.
-            return os.path.abspath(found)
+            return shell.find_program(path) or path
+        if found := shell.find_program(command):  # Unlike Windows itself, this finds `npx.cmd`.
+            return found
         raise ValueError("it is not on PATH")
 
     def send(self, message: Outgoing) -> None:

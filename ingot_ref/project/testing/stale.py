@@ -1,6 +1,5 @@
 """Why a cassette does not answer a request, and what will mend it."""
 
-import shlex
 from functools import cache
 
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from ingot_ref.formats.cassette import (
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import NoFittingRow
 from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
+from ingot_ref.io import shell
 from ingot_ref.io.text import counted
 from ingot_ref.project.testing.results import StaleRow, TestFailure
 from ingot_ref.project.testing.rows import NOUNS, Digests, digest_of, list_for, lists_of
@@ -86,7 +86,7 @@ def _change(miss: NoFittingRow) -> str:
 
 def with_advice(failure: TestFailure, path: str) -> TestFailure:
     """`failure` with the command that mends the cassette at `path`, if one does."""
-    return replace(failure, advice=_advice(failure, shlex.quote(path)))
+    return replace(failure, advice=_advice(failure, shell.quote(path)))
 
 
 def _advice(failure: TestFailure, file: str) -> str | None:

@@ -8,19 +8,25 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import IO, Literal
 
 import msgspec
 
 from ingot_conform.backend import panics
+from ingot_conform.backend.command_line import NO_WINDOWS_PROGRAM
 from ingot_conform.backend.process import strays
 from ingot_conform.backend.process.pipes import read_within
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 
+if sys.platform == "win32":
+    from ingot_ref.io.job_objects import JobObject
+
 _CHECK_SECONDS = 0.05
 """How often a backend is looked at. It is also how long a helper such as `tee` has, after the
 backend has exited, to pass on the last of the output."""
+_SECONDS_FOR_SERVERS = 2
 
 _SIGNAL_NAMES = {member.value: member.name for member in signal.Signals}
 _FATAL_SIGNALS = (
@@ -34,6 +40,11 @@ _FATAL_SIGNALS = (
     "SIGTRAP",
 )
 _WINDOWS_ERROR_STATUS = 0xC0000000
+_NO_PROGRAM = (
+    f"it {NO_WINDOWS_PROGRAM}"
+    if sys.platform == "win32"
+    else "its first line must be `#!` and a program that exists, and end in LF"
+)
 
 
 class Ending(msgspec.Struct, frozen=True):
@@ -58,26 +69,31 @@ class Process:
         mark: strays.Mark,
         *,
         worker: bool,
+        live: bool,
         stdout: IO[bytes] | None,
     ) -> None:
+        start: Callable[..., subprocess.Popen[bytes]] = partial(
+            subprocess.Popen,
+            argv,
+            bufsize=0,
+            stdin=subprocess.PIPE if worker else subprocess.DEVNULL,
+            stdout=stdout or subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env=environment,
+        )
         try:
-            self._child = subprocess.Popen(
-                argv,
-                bufsize=0,
-                stdin=subprocess.PIPE if worker else subprocess.DEVNULL,
-                stdout=stdout or subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                env=environment,
-                start_new_session=True,
-            )
+            if sys.platform == "win32":
+                self._family = JobObject()
+                self._child = self._family.adopt(start)
+            else:
+                self._child = start(start_new_session=True)
         except OSError as error:
-            why = error.strerror
-            if error.errno in (errno.ENOENT, errno.ENOEXEC):  # The file itself was found before.
-                why = "its first line must be `#!` and a program that exists, and end in LF"
+            # The file itself was found before.
+            why = _NO_PROGRAM if error.errno in (errno.ENOENT, errno.ENOEXEC) else error.strerror
             raise CannotJudge(f"the backend `{argv[0]}` cannot start: {why}") from None
         assert self._child.stderr
         self._stderr = self._child.stderr
-        self._mark, self._worker = mark, worker
+        self._mark, self._worker, self._live = mark, worker, live
         self.has_ended = False
 
     @property
@@ -157,12 +173,18 @@ class Process:
     def terminate(self) -> None:
         with suppress(OSError):
             if sys.platform == "win32":
-                self._child.terminate()
+                self._family.terminate()
             else:
                 os.killpg(self.pid, signal.SIGTERM)  # A wrapper script would not pass it on.
 
     def kill(self) -> None:
-        if self.alive:
+        if sys.platform == "win32":
+            if self._live and not self.alive:
+                # A tool server cannot leave the job, and our kill would pass for the backend's.
+                self._family.wait(_SECONDS_FOR_SERVERS)
+            self._family.terminate()
+            self._family.kill()
+        elif self.alive:
             strays.kill_with_descendants(self.pid)
         else:
             strays.kill_group(self.pid)

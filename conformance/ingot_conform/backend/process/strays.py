@@ -5,14 +5,21 @@ Each job gives its backend a mark in the environment, which every descendant inh
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import Any
 
 import psutil
 
 VARIABLE = "INGOT_CONFORM_JOB"
 _INTERVAL_SECONDS = 0.03
+
+APART: dict[str, Any] = {"start_new_session": True}
+"""Options of `Popen` for a child that must not get our terminal's Ctrl-C."""
+if sys.platform == "win32":
+    APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 class Mark:

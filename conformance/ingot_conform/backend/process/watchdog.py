@@ -21,14 +21,15 @@ class Watchdog:
     """Until it is dismissed, it ends the jobs that are noted in `folder`, and removes that."""
 
     def __init__(self, folder: str) -> None:
-        wait = _WAIT_IN_A_SHELL if os.path.exists(_WAIT_IN_A_SHELL[0]) else []
+        has_shell = sys.platform != "win32" and os.path.exists(_WAIT_IN_A_SHELL[0])
+        wait = _WAIT_IN_A_SHELL if has_shell else []
         program = f"import sys; from {__name__} import watch; watch(sys.argv[1])"
         self._child = subprocess.Popen(
             [*wait, sys.executable, "-P", "-c", program, folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            **strays.APART,
         )
 
     def dismiss(self) -> None:

@@ -3,11 +3,14 @@
 import json
 import socket
 import ssl
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain
+from typing import Any
 
 import httpx
 from httpx_sse import EventSource
@@ -26,6 +29,8 @@ from ingot_ref.io.jsonio import Json
 
 _ERROR_BYTES = 2**16
 _REPLY_BYTES = 2**27
+_LONGEST_WAIT = 0.2
+"""On Windows, Ctrl-C ends neither a wait nor a read, and is noticed only between two."""
 _EVENT_STREAM = "text/event-stream"
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
@@ -47,6 +52,8 @@ class Line:
     def trace(self, step: str, details: dict[str, Json]) -> None:
         if step.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._sockets.append(details["return_value"].get_extra_info("socket"))
+            if sys.platform == "win32":
+                self._read_in_short_waits(details["return_value"])
         if self.abandoned.is_set() or self.expired.is_set():
             self._close()
 
@@ -59,8 +66,25 @@ class Line:
         self._close()
 
     def wait(self, seconds: float) -> None:
-        if self.abandoned.wait(seconds):
-            raise Abandoned("the model call was abandoned")
+        until = time.monotonic() + seconds
+        while not self.abandoned.wait(min(until - time.monotonic(), _LONGEST_WAIT)):
+            if time.monotonic() >= until:
+                return
+        raise Abandoned("the model call was abandoned")
+
+    def _read_in_short_waits(self, stream: Any) -> None:
+        """The deadline is then this line's alone, which covers every read."""
+        from httpcore import ReadTimeout
+
+        read_once = stream.read
+
+        def read(max_bytes: int, timeout: float | None = None) -> Any:
+            while not (self.abandoned.is_set() or self.expired.is_set()):
+                with suppress(ReadTimeout):
+                    return read_once(max_bytes, _LONGEST_WAIT)
+            raise ReadTimeout
+
+        stream.read = read
 
     def _close(self) -> None:
         for connection in self._sockets:
