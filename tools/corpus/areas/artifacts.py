@@ -146,7 +146,7 @@ def undeclared_output() -> Runs:
 def output_never_emitted() -> Runs:
     """A run whose path skips the emit ends in `runFailed`, and not in `runFinished`."""
     script = run(agent(branch(False, [DONE], [checkpoint("skipped")])))
-    return script.fails(OutputNotProduced, "n0", events="runFailed", never="runFinished")
+    return script.fails(OutputNotProduced, "n2", events="runFailed", never="runFinished")
 
 
 @case("artifacts.all-emitted")
@@ -160,4 +160,4 @@ def one_of_two_outputs_emitted() -> Runs:
 def output_named_constructor_never_emitted() -> Runs:
     """An output named `constructor` is missing until it is emitted."""
     script = run(agent(branch(False, [emit("constructor", "a", "text")], [checkpoint("skipped")])))
-    return script.fails(OutputNotProduced, "n0")
+    return script.fails(OutputNotProduced, "n2")
