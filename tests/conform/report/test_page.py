@@ -174,6 +174,7 @@ def test_on_a_phone_the_first_screen_has_the_new_failure_and_a_stacked_diff(desk
         "3 known to fail",
         "An old cause",
     ]
+    assert texts(browser, ".brief span") == ["Specs kept: no", "Bytes are Ingot's: no"]
     expected, actual = boxes(browser, ".fix .side")
     assert expected["bottom"] <= actual["top"] < 700 and actual["width"] > 300
     assert browser.ask("document.documentElement.scrollWidth") <= 390
