@@ -137,3 +137,16 @@ def test_the_allowed_stream_is_the_one_that_the_backend_was_trying_to_write():
         (told, [CALLER[0], FAILED]),
     ]:
         assert nearest([told, own_steps, quiet], actual, "bytes") is meant
+
+
+def test_one_wrong_field_in_any_allowed_stream_is_reported_as_that_field():
+    runs = [entry.load().runs[0] for entry in find_cases() if entry.name.startswith("callees/")]
+    checked = 0
+    for run in (run for run in runs if run.terms.outcome == "finished"):
+        allowed = choices.streams_allowed(run, [])
+        for *start, last in allowed:
+            actual = [*start, last.replace(b'"inputTokens":', b'"inputTokens":1')]
+            (finding,) = compare_events(nearest(allowed, actual, "bytes"), actual)
+            assert finding.place.field == "usage.inputTokens"
+            checked += 1
+    assert checked > 40

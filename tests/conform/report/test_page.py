@@ -225,7 +225,7 @@ def test_search_finds_what_the_terminal_printed(desk, five, browser):
     browser.open(five, "#view=cases")
     message = next(line for line in printed if "in `a/x`" in line)
     assert choose(browser, "q", message) == ["a/x"]
-    assert choose(browser, "q", "`steps` is wrong (1 case)") == ["a/x", "a/y"]
+    assert choose(browser, "q", "Fix first: `steps` is wrong (1 case)") == ["a/x", "a/y"]
     assert choose(browser, "q", "startup.major-version: own") == ["b/z"]
 
 

@@ -8,10 +8,10 @@ const OPEN_AT_MOST = 3;
 const leftBy = new Map();
 let isTyping = false;
 
-// The terminal prints backticks and a count of cases, which the page does not.
+// What the terminal prints around a cause, and the page does not.
+const FRAMING = /^(fix first|then):|, and \d+ more:| \(\d+ cases?\)/g;
 const plain = (text) =>
-  text.toLowerCase().replaceAll("`", "").replace(/, and \d+ more:| \(\d+ cases?\)/g, " ")
-    .replace(/\s+/g, " ").trim();
+  text.toLowerCase().replaceAll("`", "").replace(FRAMING, " ").replace(/\s+/g, " ").trim();
 
 // A row's facets are its own and then each backend's. One backend must meet all the filters.
 function passes(row, { backend, ...filters }, backends) {
