@@ -17,6 +17,7 @@ from typing import IO, Literal, TypeAlias
 import msgspec
 
 from ingot_conform.backend import Backend
+from ingot_conform.backend.process import strays
 from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
 from ingot_conform.fuzz.faults import FailedProgram, Traits
@@ -87,7 +88,7 @@ class Job:
             [sys.executable, "-P", "-c", _SERVE],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,
+            **strays.APART,
         )
         assert self._child.stdin and self._child.stdout
         self._tasks, self._outcomes = self._child.stdin, self._child.stdout
@@ -146,7 +147,7 @@ def serve() -> None:
 
 def _work(target: Target, backend: Backend, tasks: SimpleQueue[_Task]) -> None:
     # Whatever ends this thread closes the pipe, so that the fuzzer never waits for it in vain.
-    with suppress(BrokenPipeError), open(os.dup(1), "wb") as outcomes:
+    with suppress(OSError), open(os.dup(1), "wb") as outcomes:
         os.dup2(2, 1)
         while True:
             try:

@@ -1,6 +1,5 @@
 """`corpus()`: a pytest item for each conformance case."""
 
-import shlex
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -31,7 +30,7 @@ from ingot_conform.report.views import terminal
 from ingot_conform.suite import selection as suites
 from ingot_conform.trial import try_case
 from ingot_ref.errors import IngotError, listing
-from ingot_ref.io import files
+from ingot_ref.io import files, shell
 from ingot_ref.io.text import printable
 
 
@@ -163,5 +162,5 @@ class _Corpus:
             timeout=settings.timeout,
         )
         is_here = Path(settings.folder) == self._config.invocation_params.dir
-        start = "" if is_here else f"cd {shlex.quote(settings.folder)} && "
-        return f"{start}{command} {shlex.join(more)}"
+        command += f" {shell.join(more)}"
+        return command if is_here else shell.in_folder(settings.folder, command)
