@@ -93,6 +93,12 @@ def empty_and_false_values_are_unwrapped() -> Runs:
     return live(document, answers=[*answers.values()]).finishes([*answers.values()])
 
 
+@case("json.integers", "model.typed")
+def large_int_is_unwrapped_exactly() -> Runs:
+    """An `int` past 2^53 does not pass through a double on its way out of the reply."""
+    return _gives("int", 2**53 + 1)
+
+
 @case("model.typed")
 def string_that_holds_json_is_parsed_once() -> Runs:
     """A `string` whose text is itself a wrapped answer stays that text."""
@@ -175,6 +181,12 @@ def unclosed_json_is_not_repaired() -> Runs:
 def prose_keeps_its_white_space() -> Runs:
     """The text is the value, with the blanks and line ends at its start, within and at its end."""
     return _gives("text", "\n  Rocks,\r\n\r\n\tand rivers.  \n")
+
+
+@case("model.prose")
+def prose_keeps_its_characters() -> Runs:
+    """Text is not normalised, unescaped or cleaned, and a mark at its start is part of it."""
+    return _gives("text", "\ufeffe\u0301 \ufb01 \u201cq\u201d\u00a0\u200b &amp; \\n \x1b[0m")
 
 
 @case("model.prose")

@@ -4,7 +4,7 @@ from corpus.drafts import Runs, case
 from corpus.live.lines import fatal, fault, says
 from corpus.live.models import ASKING, CALLEE, DELEGATING, FALLING_BACK, absorbed, typed
 from corpus.live.writing import either, live
-from corpus.parts import ANSWER
+from corpus.parts import ANSWER, DONE
 from ingot_conform.suite.builder import agent, ask
 
 _NO_SUCH_MODEL = fatal(status=404, error="The model `model-1` does not exist or was not found.")
@@ -28,6 +28,21 @@ def rate_limit_is_absorbed() -> Runs:
 def outage_is_absorbed() -> Runs:
     """A 503 that lasts is a failure of the attempt."""
     return absorbed(fault(status=503))
+
+
+@case("fallback.provider-faults")
+def other_rejections_and_outages_are_absorbed() -> Runs:
+    """What is absorbed is no short list of statuses."""
+    statuses = 413, 422, 500, 502, 504, 529
+    flow = (ask(f"Question {status}?", fallback="Unknown.") for status in statuses)
+    answers = [fault(status=status) for status in statuses]
+    return live(agent(*flow, DONE), answers=answers).finishes("done", never="modelCall")
+
+
+@case("fallback.provider-faults")
+def filtered_answer_is_absorbed() -> Runs:
+    """A service whose filter stops the answer has declined."""
+    return absorbed(fault(text="Because", finish="filter"))
 
 
 @case("fallback.provider-faults")
