@@ -8,11 +8,11 @@ import pytest
 from ingot_conform.judge.blame import blame
 
 PRELUDE = """
-import json, signal
+import json
 from msgspec.structs import replace
-from ingot_ref import adapter, errors
-from ingot_ref.hosts import recording, remote_person
-from ingot_ref.hosts.tools import config, grants, http, process, results, servers, session, stdio
+from ingot_ref import errors
+from ingot_ref.hosts import remote_person
+from ingot_ref.hosts.tools import config, grants, http, servers, session, stdio
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.interpreter import policy
 Session, Http, Tools = session.McpSession, http.HttpTransport, servers.McpTools
@@ -31,12 +31,11 @@ def rewriting(key, change):
             change(content)
             Path(request[key]).write_text(json.dumps(content))
         return stderr
-    if key in request and "people" not in request:
-        return after
+    if key in request and "people" not in request:  # A person waits for events that it holds back.
+        globals()["after"] = after
 
 def cassette(change):
-    if after := rewriting("record", change):
-        globals()["after"] = after
+    rewriting("record", change)
 
 def rows(name, change):
     cassette(lambda content: [change(row) for row in content.get(name, ())])
@@ -226,6 +225,69 @@ def _(ask, *given):
     granted.append(any(granted) or ask(*given))
     return granted[-1]
 """,
+    ),
+    "caches results": (
+        "tools.call",
+        "live-tools/same-call-is-made-each-time",
+        """
+seen = {}
+@wrap(Session, "call")
+def _(call, self, name, given):
+    key = json.dumps([name, given])
+    if key not in seen:
+        seen[key] = call(self, name, given)
+    return seen[key]
+""",
+    ),
+    "puts the token into the URL": (
+        "mcp.token",
+        "live-tools/token-is-sent-with-every-request",
+        """
+@wrap(Http, "open")
+def _(open_, self, receive):
+    open_(self, receive)
+    if self._server.auth_env:
+        self._url += "?token=" + os.environ[self._server.auth_env]
+""",
+    ),
+    "rounds large results": (
+        "mcp.typed-results",
+        "live-tools/large-integer-result-is-exact",
+        """wrap(servers, "value_of")(
+    lambda read, *given: int(float(got)) if type(got := read(*given)) is int else got)""",
+    ),
+    "records both value and error": (
+        "cassettes.recorded-failures",
+        "live-recording/failing-tool-is-recorded-as-an-error",
+        """rows('toolCalls', lambda row: row.setdefault('value', None))""",
+    ),
+    "records the fallback's value": (
+        "cassettes.recorded-failures",
+        "live-recording/failing-tool-is-recorded-as-an-error",
+        """rows('toolCalls', lambda row: row.pop('error', None) and row.update(value=0))""",
+    ),
+    "records an ill-typed result as an error": (
+        "cassettes.recorded-failures",
+        "live-recording/ill-typed-tool-result-is-recorded",
+        """rows("toolCalls", lambda row: row.get("value") == "deep" and row.update(
+    error=row.pop("value")))""",
+    ),
+    "kills a server at once": (
+        "mcp.shutdown",
+        "live-tools/servers-are-stopped-by-closing-their-input",
+        """
+@wrap(stdio.StdioTransport, "close")
+def _(close, self):
+    if self._process:
+        self._process.child.kill()
+        self._process.child.wait()
+    close(self)
+""",
+    ),
+    "leaves the state out of a snapshot": (
+        "resumption.shared",
+        "live-recording/shared-snapshot-carries-inputs-and-state",
+        """rewriting("snapshot", lambda content: content.pop("state", None))""",
     ),
 }
 

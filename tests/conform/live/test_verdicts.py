@@ -53,7 +53,7 @@ HELD_BACK = "after = lambda stderr: stderr"
             "live-recording/tool-result-is-recorded",
             "def after(stderr):\n"
             "    path = Path(request['record'])\n"
-            "    path.write_text(path.read_text().replace('noon', 'dusk'))\n"
+            "    path.write_text(path.read_text().replace('Digest\": \"', 'Digest\": \"0'))\n"
             "    return stderr",
             "cassettes.recording",
             "does not replay",

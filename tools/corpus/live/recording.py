@@ -162,7 +162,7 @@ def failing_tool_is_recorded_as_an_error() -> Runs:
 
 @case("cassettes.recorded-failures")
 def ill_typed_tool_result_is_recorded() -> Runs:
-    """A result of the wrong type has a row, and the fallback's value is not put in its place."""
+    """A result of the wrong type is recorded as it was, and not as an error or as the fallback."""
     return _recorded(agent(_DEPTH_OR_ZERO, ANSWER), 0, results=["deep"])
 
 

@@ -23,7 +23,7 @@ from ingot_ref.formats.resumption import Resumption
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
-_RECORDING = "cassettes.recording"
+_RECORDING, _FAILURES = "cassettes.recording", "cassettes.recorded-failures"
 _LISTS = ("interactions", "toolCalls", "consultations")
 _LABELS = ("index", "node", "tool", "responseType", "resultType")
 
@@ -62,12 +62,10 @@ def _rows(evidence: Evidence, name: str, wanted: list[Json], found: list[Json]) 
     if len(found) != len(wanted):
         lacks_failures = failures and len(wanted) - len(failures) == len(found)
         detail = f"`{name}` has {len(found)}, and must have {len(wanted)}"
-        clause = "cassettes.recorded-failures" if lacks_failures else general
+        clause = _FAILURES if lacks_failures else general
         yield Offence("the recording has too few or too many rows", detail, clause=clause)
         return
-    asked = [[at(row, f"{kind}Digest") for row in rows for kind in ("request", "invocation")]
-             for rows in (wanted, found)]  # fmt: skip
-    if asked[0] != asked[1] and sorted(map(str, asked[0])) == sorted(map(str, asked[1])):
+    if _digests(wanted) != _digests(found) and sorted(_digests(wanted)) == sorted(_digests(found)):
         clause = "cassettes.element-order" if "cassettes.element-order" in own else general
         yield Offence("the recording's rows are out of order", f"in `{name}`", clause=clause)
     for index, (row, written) in enumerate(zip(wanted, found, strict=True)):
@@ -75,11 +73,24 @@ def _rows(evidence: Evidence, name: str, wanted: list[Json], found: list[Json]) 
             if not jsonio.equal(at(written, key), row[key]):
                 detail = _must_be(f"{name}.{index}.{key}", at(written, key), row[key])
                 yield Offence(f"a recorded row has the wrong `{key}`", detail, clause=general)
-        has_error = at(written, "error") is not None
-        if name == "toolCalls" and has_error == (at(written, "value") is not None):
-            cause = "a recorded tool call does not have exactly one of `value` and `error`"
-            clause = "cassettes.recorded-failures" if row in failures else general
-            yield Offence(cause, f"`{name}.{index}`", clause=clause)
+        if name == "toolCalls" and type(written) is dict:
+            clause = _FAILURES if row in failures else general
+            yield from _outcome(f"{name}.{index}", row, written, clause)
+
+
+def _outcome(place: str, row: Json, written: dict[str, Json], clause: str) -> Offences:
+    """A tool's row has what it returned, of whatever type, or else an error in any words."""
+    due, undue = ("value", "error") if "value" in row else ("error", "value")
+    if due not in written or undue in written:
+        detail = f"`{place}` must have `{due}`, and no `{undue}`"
+        yield Offence("a recorded tool call has the wrong outcome", detail, clause=clause)
+    elif not jsonio.equal(written.get("value"), row.get("value")):
+        detail = _must_be(f"{place}.value", written["value"], row["value"])
+        yield Offence("a recorded tool call has the wrong `value`", detail, clause=clause)
+
+
+def _digests(rows: list[Json]) -> list[str]:
+    return [str(at(row, "requestDigest") or at(row, "invocationDigest")) for row in rows]
 
 
 def _has_failed(evidence: Evidence, row: Json) -> bool:

@@ -149,7 +149,7 @@ def session_ended(evidence: Evidence) -> Offences:
 
 @check
 def bearer(evidence: Evidence) -> Offences:
-    """Every request to a server with an `auth-env` has the token, and none to another server."""
+    """The token is the bearer of every request to a server with `auth-env`, and nowhere else."""
     guarded = {server.name for server in evidence.script.servers if "auth-env" in server.settings}
     for exchange in _over_http(evidence):
         scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
@@ -157,3 +157,5 @@ def bearer(evidence: Evidence) -> Offences:
             yield Offence("a request lacks the bearer token", "", exchange)
         elif exchange.server not in guarded and keys.TOOL_TOKEN in token:
             yield Offence("a token is sent to a server that it is not for", "", exchange)
+        elif keys.TOOL_TOKEN in f"{exchange.path} {exchange.body}":
+            yield Offence("the token is in a request's URL or body", "", exchange)

@@ -153,6 +153,15 @@ def scalars_and_lists_may_come_as_text() -> Runs:
 
 
 @case("mcp.typed-results")
+def large_integer_result_is_exact() -> Runs:
+    """An integer beyond 2^53 keeps every digit, from `structuredContent` and from the text."""
+    large = 2**53 + 1
+    return _each_gives(
+        ("int", large, _both("", {"value": large})), ("int", large, text_result(str(large)))
+    )
+
+
+@case("mcp.typed-results")
 def text_blocks_are_joined_in_order() -> Runs:
     """Every text block is read, in order. Any whitespace may join them."""
     return _gives("int[]", [1, 2, 3], _blocks("[1,", "2,", "3]"))

@@ -150,7 +150,7 @@ def large_integer_is_sent_exactly() -> Runs:
     return _passing(ticket=("int", 2**53 + 1))
 
 
-@case("mcp.calling")
+@case("tools.call")
 def same_call_is_made_each_time() -> Runs:
     """A call that repeats the one before it is sent again, and not answered from a cache."""
     return live(agent(loop(2, READ), DONE), results=["Low.", "Rising."]).finishes("done")
