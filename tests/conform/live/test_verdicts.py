@@ -44,6 +44,12 @@ HELD_BACK = "after = lambda stderr: stderr"
             "wrong arguments",
         ),
         (
+            "live-people/denied-question-reaches-nobody",
+            "artifact['policy']['human']['decision'] = 'allow'",
+            "consult.policy",
+            "once too often",
+        ),
+        (
             "live-recording/tool-result-is-recorded",
             "del request['record']",
             "cassettes.recording",

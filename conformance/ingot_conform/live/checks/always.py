@@ -87,10 +87,7 @@ def _counts(
     exchanges: list[Exchange],
     general: str,
 ) -> Offences:
-    # In a run that must end early, one call too many is the case's own rule that is broken.
-    own = evidence.case.manifest.clauses
-    is_cut_short = evidence.run.terms.outcome != "finished" or evidence.script.replays
-    unscripted = own[0] if own and is_cut_short else general
+    unscripted = _broken_by_one_more(evidence, general)
     went_all_the_way = len(evidence.events) >= len(evidence.run.golden.events)
     for index, call in enumerate(calls):
         made = _for(exchanges, index)
@@ -106,10 +103,18 @@ def _counts(
         yield Offence(f"a {noun} is made that must not be", "", surplus[0], unscripted)
 
 
+def _broken_by_one_more(evidence: Evidence, general: str) -> str:
+    """In a run that must end early, one call too many is the case's own rule that is broken."""
+    own = evidence.case.manifest.clauses
+    is_cut_short = evidence.run.terms.outcome != "finished" or evidence.script.replays
+    return own[0] if own and is_cut_short else general
+
+
 def _people(evidence: Evidence) -> Offences:
     for exchange in evidence.received("person"):
         if exchange.call is None:
-            yield Offence("a person is asked once too often", "", exchange, "consult.asked")
+            clause = _broken_by_one_more(evidence, "consult.asked")
+            yield Offence("a person is asked once too often", "", exchange, clause)
             continue
         ask = (evidence.script.people or ())[exchange.call]
         clause = "approvals.denied" if type(ask.reply) is bool else "consult.asked"
