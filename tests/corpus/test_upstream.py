@@ -11,16 +11,21 @@ from support import ROOT, command, conform, needs
 
 from ingot_conform.report.baseline import load_baseline
 from ingot_conform.suite.clauses import register
-from ingot_conform.suite.selection import find_cases
+from ingot_conform.suite.selection import case_names, find_cases
 
 BASELINES = ROOT / "conformance/baselines"
 RUST_ADAPTER = shutil.which("ingot-rust-adapter", path=ROOT / "tools/adapters/rust/target/release")
+needs_rust_adapter = pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust is not built")
 PAGE = (ROOT / "docs/upstream.md").read_text(encoding="utf-8")
 each_baseline = pytest.mark.parametrize("name", ["ingot-rust", "ingot-adapter", "ingot-python"])
 
 
 def failures(name):
     return load_baseline(BASELINES / f"{name}.toml").failures
+
+
+def replays(names):
+    return {name for name in names if not name.startswith("live-")}
 
 
 def check(backend, name, *flags):
@@ -30,7 +35,7 @@ def check(backend, name, *flags):
 
 @each_baseline
 def test_each_known_failure_is_a_case_and_names_a_clause_that_the_page_reports(name):
-    assert failures(name).keys() <= {entry.name for entry in find_cases()}
+    assert failures(name).keys() <= case_names(None)
     clauses = {reason.partition(":")[0] for reason in failures(name).values()}
     assert clauses <= register().keys()
     assert [clause for clause in clauses if f"`{clause}`" not in PAGE] == []
@@ -40,8 +45,18 @@ def test_each_known_failure_is_a_case_and_names_a_clause_that_the_page_reports(n
 def test_the_page_counts_the_known_failures(name):
     known = load_baseline(BASELINES / f"{name}.toml")
     spec = [e for e in find_cases() if e.name in known.failures and e.manifest.basis == "spec"]
-    counts = f"{len(known.failures)} | {len(spec)} | {len(known.unsupported or ())}"
+    counts = f"{len(replays(known.failures))} | {len(spec)} | {len(replays(known.unsupported))}"
     assert f"{name}.toml) | {counts} |" in PAGE
+
+
+@pytest.mark.parametrize(("name", "row"), [("ingot-rust", "rust"), ("ingot-python", "target")])
+def test_the_page_counts_the_known_live_failures(name, row):
+    known = load_baseline(BASELINES / f"{name}.toml")
+    live = known.failures.keys() - replays(known.failures)
+    wire = {case for case in live if case.startswith("live-wire/")}
+    unsupported = known.unsupported.keys() - replays(known.unsupported)
+    counts = f"| {len(live - wire)} | {len(wire)} | {len(unsupported)} |"
+    assert re.search(rf"^\| `{row}` .* {re.escape(counts)}$", PAGE, re.MULTILINE), counts
 
 
 def test_a_finding_is_called_a_breach_only_under_a_clause_of_a_spec():
@@ -52,15 +67,31 @@ def test_a_finding_is_called_a_breach_only_under_a_clause_of_a_spec():
 
 def test_every_case_that_the_page_names_is_a_known_failure():
     known = {**failures("ingot-rust"), **failures("ingot-adapter"), **failures("ingot-python")}
-    named = set(re.findall(r"`(?:\w+ )?([a-z-]+/[a-z0-9-]+)`", PAGE))
+    named = set(re.findall(r"`(?:\w+ )?([a-z-]+/[a-z0-9-]+)(?: --live)?`", PAGE))
     named -= {"conformance/unspecified"}
     assert named
     assert named <= known.keys()
 
 
-@pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust has not been built")
-def test_the_rust_runtime_matches_its_baseline_on_every_case():
+@needs_rust_adapter
+def test_the_rust_runtime_matches_its_baseline_on_every_replay():
     check(shlex.quote(RUST_ADAPTER), "ingot-rust", "--worker", "--strict")
+
+
+@needs_rust_adapter
+def test_the_rust_runtime_matches_its_baseline_in_each_live_feature():
+    """All of the live cases take too long, so .ci/run has them."""
+    chosen = [
+        "live-models/key-in-an-error-*",
+        "live-tools/token-in-*",
+        "live-tools/reach-*",
+        "live-tools/string-is-the-text-*",
+        "live-people/question-is-announced-*",
+        "live-people/gate-is-announced-*",
+        "live-recording/each-*",
+    ]
+    flags = (f"--case={glob}" for glob in chosen)
+    check(shlex.quote(RUST_ADAPTER), "ingot-rust", "--worker", "--strict", "--live", *flags)
 
 
 @pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust has not been built")
