@@ -156,7 +156,7 @@ def run_command(agent: str | None, **flags: Any) -> None:
     default="tests/cassettes",
     show_default=True,
     metavar="DIR",
-    help="The folder of cassettes, from the project's folder.",
+    help="The folder of cassettes, from the entry file's folder.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @click.option("--junit", type=_FILE, help="Write the results as JUnit XML.")
@@ -215,7 +215,7 @@ def test_command(**flags: Any) -> None:
 def mend_command(**flags: Any) -> None:
     """Bring cassettes up to date with the source, keeping every row that still fits.
 
-    A CASSETTE may be a folder. By default it is the nearest project's tests/cassettes. Only --live
+    A CASSETTE may be a folder or a project. By default it is the nearest project. Only --live
     reaches a model, a tool or a person. A file is replaced only by one that passes its test.
 
     Exits 0 if all pass now, 1 if one is left stale, and 2 if a file cannot be read or written.

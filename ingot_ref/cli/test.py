@@ -108,7 +108,7 @@ def _test(flags: TestFlags) -> ProjectReport:
     except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
         say(f"warning: the build folder was not updated: {error}")
     recover_noted(project.build)
-    folder = project.root / flags.cassettes
+    folder = project.cassettes(flags.cassettes)
     cassettes = find_cassettes(folder, flags.part_of_name)
     if not cassettes:
         chosen = f" with `{flags.part_of_name}` in its name" if flags.part_of_name else ""

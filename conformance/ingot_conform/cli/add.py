@@ -18,12 +18,14 @@ from ingot_conform.suite import layout
 from ingot_conform.suite.case import Case, Golden, Manifest
 from ingot_conform.suite.refresh import replace_case
 from ingot_conform.suite.selection import CASES
-from ingot_ref import Cassette, load_cassette
+from ingot_ref import AgentIr, Cassette, load_cassette
 from ingot_ref.errors import ApprovalDenied, IngotError, ReplayMismatch
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import escaped_path, printable
 from ingot_ref.project.build_folder import load_agents
+from ingot_ref.project.source.built import provenance
+from ingot_ref.project.source.compiler import CompileError
 
 
 @click.command("add")
@@ -51,7 +53,9 @@ def command(
 
     Its goldens are what the reference does. Sub-agents come from the *.ir.json files beside it.
     """
-    ir, *callees = load_agents(artifact).values()
+    agents = load_agents(artifact)
+    _warn_of_a_stale_build(artifact, agents)
+    ir, *callees = agents.values()
     recording = load_cassette(cassette)
     name = name or ir.agent.rpartition(".")[2].lower()
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name):
@@ -90,6 +94,18 @@ def command(
     case = reference.bless(case)
     files.create_folder(folder, layout.case_files(case))
     _say("added", folder, case)
+
+
+def _warn_of_a_stale_build(artifact: str, agents: dict[str, AgentIr]) -> None:
+    """A case holds its own IR, so it is sound. But it is not of the agent that the source has."""
+    try:
+        origin = provenance(artifact, agents)
+        is_stale = origin.is_in_build_folder and bool(origin.outdated)
+    except CompileError:
+        is_stale = True
+    if is_stale:
+        warning = f"warning: {artifact} is not what the source compiles to; run `ingot build`"
+        click.echo(printable(warning), err=True)
 
 
 def _say(verb: str, folder: str, case: Case) -> None:

@@ -83,6 +83,8 @@ def _lines(result: Validation) -> Iterator[str]:
         yield f"{result.file}: and {result.omitted} more error(s); --max-errors shows more"
     if result.ir:
         yield f"{result.file}: its IR was taken from {result.ir}; --ir names another"
+        if result.kind == "cassette" and result.ir.endswith(".ing"):
+            yield f"{result.file}: after an edit of the source, `ingot-ref mend` updates it"
 
 
 def _state(result: Validation) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle.user_case import run_of, with_gates_approved
 from ingot_conform.pytest_plugin import keys, run_state
-from ingot_conform.pytest_plugin.replays import Plan, Replayer, as_outcome
+from ingot_conform.pytest_plugin.replays import AsOutcome, Plan, Replayer
 from ingot_conform.pytest_plugin.settings import failure, for_pytest, locate, near, settings_for
 from ingot_conform.pytest_plugin.snapshots import Snapshot
 from ingot_conform.suite.case import Case, Manifest
@@ -37,7 +37,7 @@ def parametrize(
         elif manifest := find_manifest(definition.path):
             path = manifest.parent
         project = find_project(path)
-        found = find_cassettes(folder := project.root / cassettes)
+        found = find_cassettes(folder := project.cassettes(cassettes))
         if not found:
             raise CannotJudge(f"there is no cassette in {near(metafunc.config, folder)}")
     except IngotError as error:
@@ -63,7 +63,7 @@ class _ProjectTests:
     def test(self, file: FoundCassette, item: pytest.Item, snapshot: Snapshot) -> None:
         """The verdict of `ingot-ref test`, and then the run against its snapshot."""
         __tracebackhide__ = True
-        with as_outcome(item.config):
+        with AsOutcome(item.config):
             keys.learn(self._project.manifest)
             if not self._build.is_fresh:
                 run_state.of_test(item).notes.add(NOT_CHECKED)

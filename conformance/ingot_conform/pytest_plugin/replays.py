@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -69,14 +69,23 @@ class Plan(msgspec.Struct, frozen=True):
         return with_advice(why, self.recording) if self.recording else why
 
 
-@contextmanager
-def as_outcome(config: pytest.Config) -> Iterator[None]:
-    """Turn an error of ours into the test's failure, or its skip."""
-    __tracebackhide__ = True
-    try:
-        yield
-    except IngotError as error:
-        if isinstance(error, Lacking) and not settings_for(config).strict:
+class AsOutcome:
+    """Turns an error of ours into the test's failure, or its skip.
+
+    With `contextmanager`, pytest would report both at a line of contextlib.
+    """
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        __tracebackhide__ = True
+        if not isinstance(error, IngotError):
+            return
+        if isinstance(error, Lacking) and not settings_for(self._config).strict:
             pytest.skip(str(error))
         said = error.diagnostics if isinstance(error, CompileError) else ""
         raise failure(*map(printable, f"{error}\n{said}".strip().split("\n"))) from None
@@ -114,7 +123,7 @@ class Replayer:
         config = self._item.config
         decisions = None if isinstance(approve, bool) else approve or None
         terms = {"approvals": decisions, "prices": prices, "max-steps": max_steps}
-        with as_outcome(config):
+        with AsOutcome(config):
             settings = settings_for(config, backend=backend)
             document, recording = locate(self._item, artifact), locate(self._item, cassette)
             keys.learn(find_manifest(document))

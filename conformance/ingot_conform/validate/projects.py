@@ -21,6 +21,7 @@ from ingot_ref.project.source.layout import find_project
 from ingot_ref.project.source.lines import near
 
 _OF_AN_AGENT: tuple[Kind, ...] = (*STREAMS, "cassette", "snapshot", "memory")
+_PYTEST_SNAPSHOTS = "__ingot_snapshots__"
 _NEARBY = 3
 """How many folders, from the file's own upwards, may hold its IR without being a project."""
 
@@ -47,8 +48,11 @@ class IrFinder:
     def check(self, path: str, name: str, kind: Kind | None) -> Validation:
         """A file that is not called by its path is the copy of a pipe, and lies nowhere."""
         agent = None
-        if self._given is None and path == name and kind in _OF_AN_AGENT:
-            offers = list(self._offers(Path(os.path.abspath(path)).parent))
+        folder = Path(os.path.abspath(path)).parent
+        # Only its test knows which IR a pytest snapshot is of.
+        has_own_ir = kind in _OF_AN_AGENT and _PYTEST_SNAPSHOTS not in folder.parts
+        if self._given is None and path == name and has_own_ir:
+            offers = list(self._offers(folder))
             agent = _agent_of(path, kind) if offers else None
         if agent is None:
             return check_file(path, name, kind, self._given, self.max_errors)

@@ -20,11 +20,11 @@ from ingot_ref.interpreter.protocols import Consultant, Question
 from ingot_ref.io import shell
 from ingot_ref.io.text import escaped_path, printable
 from ingot_ref.project.live_hosts import HostChoices
-from ingot_ref.project.manifest import find_manifest
+from ingot_ref.project.manifest import MANIFEST, find_manifest
 from ingot_ref.project.mending.live import LiveSettings
 from ingot_ref.project.mending.mender import Mender
-from ingot_ref.project.source.compiler import Build
-from ingot_ref.project.source.layout import CASSETTES, Project, find_project
+from ingot_ref.project.source.compiler import Build, names_built
+from ingot_ref.project.source.layout import Project, find_project
 from ingot_ref.project.source.lines import near
 from ingot_ref.project.testing.tester import FAILING, Tester, find_cassettes
 
@@ -72,48 +72,57 @@ def main(flags: MendFlags) -> int:
 
 
 def _cassettes(flags: MendFlags) -> Iterator[Path]:
-    for path in flags.paths or [find_project(flags.project).root / CASSETTES]:
-        if flags.paths and not os.path.isdir(path):
-            yield path.absolute()
-        elif found := find_cassettes(path):
-            yield from (Path(file.path).absolute() for file in found)
+    if not flags.paths:
+        yield from _in_folder(find_project(flags.project).cassettes())
+    for path in flags.paths:
+        if os.path.isfile(path / MANIFEST):
+            yield from _in_folder(find_project(path).cassettes())
+        elif os.path.isdir(path):
+            yield from _in_folder(path)
         else:
-            raise FormatError(f"{near(path)} has no cassette")
+            yield path.absolute()
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    if found := find_cassettes(folder):
+        return [Path(file.path).absolute() for file in found]
+    raise FormatError(f"{near(folder)} has no cassette")
 
 
 def _project_of(cassette: Path, flags: MendFlags) -> Project:
-    manifest = None if flags.project else find_manifest(cassette)
-    if not (manifest or flags.project):
-        raise FormatError(f"there is no ingot.toml above {near(cassette)}; pass --project PATH")
-    return find_project(manifest.parent if manifest else flags.project and flags.project.absolute())
+    if flags.project:
+        return find_project(flags.project.absolute())
+    if manifest := find_manifest(cassette):
+        return find_project(manifest.parent)
+    raise FormatError(f"there is no {MANIFEST} above {near(cassette)}; pass --project PATH")
 
 
 def _mend(path: Path, project: Project, build: Build, flags: MendFlags) -> int:
     name, must_fail = near(path), flags.failing or path.parent.name == FAILING
     mender = Mender(path)
     cassette = mender.cassette
-    is_renamed = cassette.agent not in build.agents
-    if is_renamed and not flags.agent:
+    agent = build.namesake(cassette.agent) or (flags.agent and build.choose(flags.agent))
+    if not agent:
         raise AgentNotAvailable(
             f"{name} was recorded from `{cassette.agent}`, and the project has "
             f"{listing(build.agents)}; if it was renamed, pass --agent NAME"
         )
-    agent = build.choose(flags.agent) if is_renamed else cassette.agent
     inputs = read_inputs(flags.inputs, build.agents[agent], cassette.inputs)
     tester = _tester(project, build, agent, flags)
     try:
         with mender:
-            if not inputs and not tester.replay(name, cassette, must_fail).failure:
-                _print(f"ok     {name}")
-                return FINISHED
             with terminal.stdout_held_back():
                 live = _live_settings(flags, tester) if flags.live else None
-                outcome = mender.mend(tester, agent, inputs, must_fail, live)
-            if outcome.is_guessed or outcome.failure:
+                outcome = mender.mend(tester, agent, inputs, must_fail, names_built(project), live)
+            if outcome.is_unchanged:
+                _print(f"ok     {name}")
+                return FINISHED
+            is_in_doubt = outcome.may_fail_sooner and not flags.failing
+            if outcome.is_guessed or outcome.failure or is_in_doubt:
                 views.say_why_not(name, outcome, tester)
                 return FAILED
             if not flags.dry_run:
-                mender.save(outcome.played.cassette)
+                mender.save(outcome.played)
     finally:
         for journal in mender.journals:
             say(

@@ -26,7 +26,7 @@ def mended(name: str, played: Playthrough, is_dry_run: bool) -> Iterator[str]:
     counts = {
         "kept": len(kept) - played.rekeyed,
         "re-keyed": played.rekeyed,
-        "dropped": len([held for held in rows if not (held.is_taken or held.is_spare)]),
+        "dropped": len(played.stock.unused),
         "from an earlier try": len([held for held in rows if held.is_taken and held.is_spare]),
     }
     calls = {"model call": new["interactions"], "tool call": new["toolCalls"]}
@@ -49,8 +49,14 @@ def say_why_not(name: str, outcome: Outcome, tester: Tester) -> None:
             lines.append("give each new input as --input NAME=VALUE")
         elif failure.cause == "run" and played.error and not played.misses:
             lines.append("if the run is meant to fail, pass --failing")
+    elif not outcome.is_guessed:
+        first = f"the run may fail sooner than it did: {tester.keys.message(str(played.error))}"
+        lines = [f"not asked for: {rows}" for rows in _unused(played)]
+        lines.append("if that is the failure to test, --failing drops those rows")
     else:
         first, lines = "a request has no row", [*_lacking(played, tester)]
+        if played.misses[0].has_failed_row:
+            first = "a request's row is a failure, or of another type, and no fallback absorbs it"
         lines.append(f"`ingot-ref mend --live {shell.quote(name)}` calls out for what is lacking")
     say(f"FAIL   {name} is left as it was: {first}")
     for line in lines:
@@ -85,7 +91,7 @@ def _lacking(played: Playthrough, tester: Tester) -> Iterator[str]:
 
 
 def _unused(played: Playthrough) -> Iterator[str]:
-    unused = (held for held in played.stock.rows if not (held.is_taken or held.is_spare))
+    unused = played.stock.unused
     for (rows, node), group in groupby(unused, lambda held: (held.rows, held.row.node)):
         first, *others = (held.index for held in group)
         more = f" and {len(others)} more" if others else ""

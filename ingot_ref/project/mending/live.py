@@ -31,8 +31,9 @@ from ingot_ref.io.jsonio import Json
 from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
 from ingot_ref.project.manifest import load_keys, load_model_config
 from ingot_ref.project.mending.playthrough import Job, Miss, Playthrough
-from ingot_ref.project.mending.stock import Site, shape_of
+from ingot_ref.project.mending.stock import shape_of
 from ingot_ref.project.storage.journal import Journal, JournalledHosts
+from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.rows import AnyRow, list_for
 
 
@@ -199,7 +200,6 @@ def _failed_before(played: Playthrough, request: Request) -> bool:
     """Whether the cassette had a failure in this place, which a new one may then stand for."""
     return any(
         (held.rows, shape_of(held.row)) == (list_for(request), shape_of(request))
-        and not (held.is_taken or held.is_spare)
         and played.is_failure(held.row)
-        for held in played.stock.rows
+        for held in played.stock.unused
     )

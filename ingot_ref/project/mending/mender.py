@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -31,6 +31,16 @@ class Outcome(msgspec.Struct, frozen=True):
     failure: TestFailure | None = None
     """Why the run does not pass. With a guessed answer in it, it is not judged."""
     is_guessed: bool = False
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.played.job.passes and not self.played.rekeyed
+
+    @property
+    def may_fail_sooner(self) -> bool:
+        """Whether the run fails, and leaves more rows unplayed than it has replaced."""
+        played = self.played
+        return played.error is not None and len(played.stock.unused) > len(played.misses)
 
 
 class Mender:
@@ -70,11 +80,14 @@ class Mender:
         agent: str,
         inputs: Mapping[str, Json],
         must_fail: bool,
+        former_names: Sequence[str],
         live: LiveSettings | None,
     ) -> Outcome:
         """`inputs` join those of the cassette's that the agent still takes."""
         ir = tester.agents[agent]
         kept = {name: value for name, value in self.cassette.inputs.items() if name in ir.inputs}
+        # A cassette that passes may yet name the wrong nodes, since a tool's digest holds none.
+        passes = not inputs and not tester.replay(self.path.name, self.cassette, must_fail).failure
         job = Job(
             cassette=self.cassette,
             spares=list(self._spares.values()),
@@ -82,6 +95,8 @@ class Mender:
             agents=tester.agents,
             options=replace(tester.options, inputs=kept | tester.keys.value(dict(inputs))),
             must_fail=must_fail,
+            former_names=former_names,
+            passes=passes,
         )
         played, pinned = rehearse(job)
         if played.misses and live is None:
@@ -94,8 +109,9 @@ class Mender:
             failure = failure_of(agent, played.error, played.cassette, tester.lines, tester.keys)
         return Outcome(played, failure)
 
-    def save(self, mended: Cassette) -> None:
+    def save(self, played: Playthrough) -> None:
         """Replace the file, with its version if that can hold the rows, and its other keys."""
+        mended = played.cassette
         with suppress(ValueError):
             mended = replace(mended, cassette_version=self.cassette.cassette_version)
         others = {k: v for k, v in jsonio.parse(self._bytes).items() if k not in _FIELDS}
@@ -104,6 +120,8 @@ class Mender:
             if files.read_text(self.path) != self._bytes:
                 raise FormatError(f"{self.path}: something else wrote it meanwhile; mend it again")
             files.write_atomically(self.path, data)
+        if played.job.passes:
+            return  # The journals are of another edit, which may come back.
         if self._journal:
             self._journal.close(is_needed=False)
         for journal in self._spares:

@@ -23,8 +23,9 @@ from ingot_ref.interpreter.protocols import (
     ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
-from ingot_ref.project.mending.stock import Site, Stock, StockRow
-from ingot_ref.project.testing.call_stack import CallStack
+from ingot_ref.project.mending.stock import Stock, StockRow
+from ingot_ref.project.source.compiler import short_name
+from ingot_ref.project.testing.call_stack import CallStack, Site
 from ingot_ref.project.testing.rows import AnyRow, keyed_for
 
 Supplier: TypeAlias = Callable[["Playthrough", Request], AnyRow]
@@ -43,11 +44,16 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     agents: Mapping[str, AgentIr]
     options: RunOptions
     must_fail: bool
+    former_names: Sequence[str]
+    """Short names that the project's agents may have had."""
+    passes: bool
+    """Whether the cassette passes as it is. Then its rows keep their order."""
 
     def stock(self, pinned: Mapping[Site, str]) -> Stock:
         # A tool call may have moved to another agent, and an agent or its package been renamed.
         package = self.cassette.agent.rpartition(".")[0]
-        renamed = (f"{package}.{agent.rpartition('.')[2]}".lstrip(".") for agent in self.agents)
+        names = [*map(short_name, self.agents), *self.former_names]
+        renamed = (f"{package}.{name}".lstrip(".") for name in names)
         agents = dict.fromkeys([self.cassette.agent, *self.agents, *renamed])
         return Stock(self.cassette, self.spares, agents, pinned)
 
@@ -67,6 +73,8 @@ class Miss(msgspec.Struct, frozen=True):
 
     request: Request
     stack: list[Site]
+    has_failed_row: bool
+    """Whether it had one, which is a failure that would now end the run."""
 
 
 class Playthrough(Replay, EventSink):
@@ -81,6 +89,7 @@ class Playthrough(Replay, EventSink):
         self.fitted_before_a_miss = 0
         self.error: IngotError | None = None
         self._where = CallStack()
+        self._has_failed_row = False
         self._gates: dict[int, list[events.ApprovalRequested]] = {}
         self._is_calling: dict[int, bool] = {}
         self._types = {name: Types(ir.types) for name, ir in job.agents.items()}
@@ -144,20 +153,28 @@ class Playthrough(Replay, EventSink):
         return super().answer(question)
 
     def _add(self, rows: list[Any], request: Request) -> None:
-        if held := self.stock.take(self._where.stack[-1], request, self._is_usable):
+        self._has_failed_row = False
+        if held := self._take(request):
             row = keyed_for(request, held.row)
             if row != held.row and not held.is_spare:
                 self.rekeyed += 1
             if not self.misses:
                 self.fitted_before_a_miss += 1
         else:
-            self.misses.append(Miss(request, list(self._where.stack)))
+            self.misses.append(Miss(request, list(self._where.stack), self._has_failed_row))
             row = self._supply(self, request)
         rows.append(replace(row, index=len(rows)))
+
+    def _take(self, request: Request) -> StockRow | None:
+        if self.job.passes:
+            return self.stock.take_next(request)
+        return self.stock.take(self._where.stack[-1], request, self._is_usable)
 
     def _is_usable(self, held: StockRow) -> bool:
         """A failure answers only a run that can bear it. Its fallback, or its type, may be gone."""
         if not self.is_failure(held.row):
             return True
+        if not held.is_spare:
+            self._has_failed_row = True
         can_bear = self.job.must_fail or not self._fallbacks.isdisjoint(self._where.stack)
         return can_bear and not held.is_spare

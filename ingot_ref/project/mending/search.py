@@ -13,7 +13,7 @@ from ingot_ref.interpreter.protocols import (
 )
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.mending.playthrough import Job, Playthrough
-from ingot_ref.project.mending.stock import Site
+from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.rows import AnyRow
 
 _MOST_TRIES = 64
@@ -30,17 +30,17 @@ def rehearse(job: Job) -> tuple[Playthrough, dict[Site, str]]:
     best = Playthrough(job, pinned, _guess).play()
     choices = best.stock.other_choices()
     for _ in range(_MOST_TRIES):
-        if not any(_faults(best)) or (choice := next(choices, None)) is None:
+        if not any(_shortfall(best)) or (choice := next(choices, None)) is None:
             break
         pins = pinned | dict([choice])
         other = Playthrough(job, pins, _guess).play()
-        if _faults(other) < _faults(best):
+        if _shortfall(other) < _shortfall(best):
             best, pinned, choices = other, pins, other.stock.other_choices()
     return best, pinned
 
 
-def _faults(played: Playthrough) -> tuple[bool, int]:
-    """A run that is cut short has few misses, and is no better for that."""
+def _shortfall(played: Playthrough) -> tuple[bool, int]:
+    """Whether it ends the wrong way, and then its misses: a run that is cut short has few."""
     return (played.error is not None) != played.job.must_fail, len(played.misses)
 
 

@@ -2,18 +2,15 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TypeAlias
 
 import msgspec
 from msgspec.structs import replace
 
 from ingot_ref.formats.cassette import Cassette, Interaction, ToolExchange
 from ingot_ref.interpreter.protocols import CompletionRequest, Request, ToolInvocation
+from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.results import RowList
 from ingot_ref.project.testing.rows import AnyRow, Digests, digest_of, list_for, lists_of
-
-Site: TypeAlias = tuple[str, str]
-"""An agent and one of its nodes."""
 
 
 class StockRow(msgspec.Struct, eq=False):
@@ -52,10 +49,23 @@ class Stock:
         self._nodes: dict[RowList, dict[str, None]] = defaultdict(dict)
         self._by_key: dict[tuple[str, str], deque[StockRow]] = defaultdict(deque)
         self._by_shape: dict[tuple[RowList, str], deque[StockRow]] = defaultdict(deque)
+        self._in_order: dict[RowList, deque[StockRow]] = defaultdict(deque)
         for held in self.rows:
+            self._in_order[held.rows].append(held)
             self._nodes[held.rows][held.row.node] = None
             self._by_key[held.row.node, digest_of(held.row)].append(held)
             self._by_shape[held.rows, shape_of(held.row)].append(held)
+
+    @property
+    def unused(self) -> list[StockRow]:
+        """The cassette's own rows that no request has taken."""
+        return [held for held in self.rows if not (held.is_taken or held.is_spare)]
+
+    def take_next(self, request: Request) -> StockRow:
+        """The row that a replay would play. The cassette must be one that passes."""
+        held = self._in_order[list_for(request)].popleft()
+        held.is_taken = True
+        return held
 
     def take(
         self, site: Site, request: Request, is_usable: Callable[[StockRow], bool]

@@ -50,22 +50,37 @@ class Build(msgspec.Struct, frozen=True):
             names += sorted(callees(self.agents[name]).intersection(self.agents).difference(names))
         return [self.agents[name] for name in names]
 
+    def namesake(self, agent: str) -> str | None:
+        """The agent with the same short name, whatever its package is called now."""
+        if agent in self.agents:
+            return agent
+        return next((name for name in self.agents if short_name(name) == short_name(agent)), None)
+
     def choose(self, name: str | None) -> str:
         """The agent with this full or short name. By default the last declared, as in Ingot."""
         if name is None and self.agents:
             return max(self.agents, key=lambda agent: _position(self.agents[agent]))
         for agent in self.agents:
-            if name in (agent, agent.rpartition(".")[2]):
+            if name in (agent, short_name(agent)):
                 return agent
         wanted = "no agent" if name is None else f"no agent `{name}`"
         raise AgentNotAvailable(f"the project has {wanted}; it has: {listing(self.agents)}")
+
+
+def short_name(agent: str) -> str:
+    return agent.rpartition(".")[2]
+
+
+def names_built(project: Project) -> list[str]:
+    """The short names in the build folder, which keeps the file of an agent that was renamed."""
+    return list(files_in(project.build, _SUFFIX)) if os.path.isdir(project.build) else []
 
 
 def current_build(project: Project) -> Build:
     """Nothing in the project is written."""
     if build := compiled(project):
         return build
-    if not os.path.isdir(project.build) or not files_in(project.build, _SUFFIX):
+    if not names_built(project):
         raise FormatError(
             f"{project.build} holds no *{_SUFFIX}, and `ingot` is not on PATH to build them"
         )

@@ -27,6 +27,12 @@ class Project(msgspec.Struct, frozen=True):
     build: Path
     manifest: Path | None
 
+    def cassettes(self, folder: files.PathLike = CASSETTES) -> Path:
+        """Ingot looks beside the entry file. If nothing is there, the project's folder counts."""
+        beside_entry, at_root = self.entry.parent / folder, self.root / folder
+        is_only_at_root = os.path.isdir(at_root) and not os.path.isdir(beside_entry)
+        return at_root if is_only_at_root else beside_entry
+
 
 def find_project(path: files.PathLike | None = None) -> Project:
     """The project of a folder or a `.ing` file. By default, the nearest one."""
@@ -47,18 +53,16 @@ def find_project(path: files.PathLike | None = None) -> Project:
         raise FormatError(f"{path}: No such file or directory")
     if path.suffix != ".ing":
         raise FormatError(f"{path}: neither a project's folder nor a .ing file")
-    if os.path.isfile(path.with_name(MANIFEST)):
-        project = _of_manifest(path.with_name(MANIFEST))
-        if project.entry == path:
-            return project
+    project = _around(path)
+    if project and os.path.realpath(project.entry) == os.path.realpath(path):
+        return project
     return _of_lone_file(path)
 
 
 def project_of(artifact: files.PathLike, ir: AgentIr) -> Project | None:
     """The project that holds the file of `ir`, and whose source may have been compiled to it."""
     folder = Path(os.path.abspath(artifact)).parent
-    manifest = next((m for f in (folder, *folder.parents) if (m := f / MANIFEST).is_file()), None)
-    project = _of_manifest(manifest) if manifest else None
+    project = _around(artifact)
     spans = (node.source_span for node in ir.nodes if node.source_span)
     name = next((os.path.basename(span.source) for span in spans), None)
     is_entry = project and project.entry.name == name and project.build.absolute() == folder
@@ -67,6 +71,12 @@ def project_of(artifact: files.PathLike, ir: AgentIr) -> Project | None:
         if os.path.isfile(source):
             return _of_lone_file(source)
     return project
+
+
+def _around(file: files.PathLike) -> Project | None:
+    """The project of the nearest manifest above `file`."""
+    manifests = (folder / MANIFEST for folder in Path(os.path.abspath(file)).parents)
+    return next((_of_manifest(path) for path in manifests if os.path.isfile(path)), None)
 
 
 def _of_manifest(manifest: Path) -> Project:

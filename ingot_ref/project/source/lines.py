@@ -1,6 +1,7 @@
 """From a node to its line in the source, by the node's `sourceSpan` (Agent IR 0.2 §2)."""
 
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
@@ -11,6 +12,20 @@ from ingot_ref.errors import FormatError, RunError, SubAgentFailed
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 from ingot_ref.io.text import escaped_path
+
+_KEYWORDS = {
+    "llm.call": b"ask",
+    "tool.call": b"call",
+    "agent.call": b"call",
+    "consult": b"consult",
+    "verify": b"verify",
+    "branch": b"if",
+    "loop": b"loop",
+    "parallel": b"parallel",
+    "checkpoint": b"checkpoint",
+    "artifact.emit": b"emit",
+}
+_FIRST_WORD = re.compile(rb"(?:\(\s*)*(\w*)")
 
 
 class SourcePlace(Structure, frozen=True):
@@ -40,12 +55,13 @@ class SourceLines:
         self._agents, self._folder = agents, folder
         self._nodes: dict[str, dict[str, Node]] = {}
         self._files: dict[str, _SourceFile | None] = {}
+        self._fitting: dict[str, bool] = {}
 
     def place(self, agent: str, node: str) -> SourcePlace:
         written = self._node(agent, node)
         span = written.source_span if written else None
         source = self._file(span.source) if span else None
-        if span is None or source is None or not 0 <= span.start <= span.end <= source.starts[-1]:
+        if span is None or source is None or not self._fits_its_source(agent):
             return SourcePlace(agent, node)
         line = min(bisect_right(source.starts, span.start), len(source.lines))
         text = source.lines[line - 1].decode().strip()
@@ -59,6 +75,21 @@ class SourceLines:
             if not (isinstance(error, SubAgentFailed) and call and call.agent):
                 return
             agent, error = call.agent, error.cause
+
+    def _fits_its_source(self, agent: str) -> bool:
+        """An IR that was built before an edit, or from other line ends, would give wrong lines."""
+        if agent not in self._fitting:
+            self._fitting[agent] = all(map(self._is_at_its_span, self._agents[agent].nodes))
+        return self._fitting[agent]
+
+    def _is_at_its_span(self, node: Node) -> bool:
+        span = node.source_span
+        if span is None or (source := self._file(span.source)) is None:
+            return True
+        if not 0 <= span.start <= span.end <= len(source.text):
+            return False
+        word = _FIRST_WORD.match(source.text, span.start)
+        return node.kind not in _KEYWORDS or bool(word and word[1] == _KEYWORDS[node.kind])
 
     def _node(self, agent: str, node: str) -> Node | None:
         if agent not in self._nodes and agent in self._agents:
@@ -74,7 +105,8 @@ class SourceLines:
 class _SourceFile:
     def __init__(self, path: Path) -> None:
         self.name = near(path)
-        self.lines = files.read_text(path).splitlines(keepends=True) or [b""]
+        self.text = files.read_text(path)
+        self.lines = self.text.splitlines(keepends=True) or [b""]
         self.starts = list(accumulate(map(len, self.lines), initial=0))
 
     @classmethod

@@ -23,8 +23,9 @@ from ingot_ref.interpreter.protocols import (
     ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
+from ingot_ref.project.source.compiler import short_name
 from ingot_ref.project.source.lines import SourceLines
-from ingot_ref.project.testing.call_stack import CallStack
+from ingot_ref.project.testing.call_stack import CallStack, Site
 from ingot_ref.project.testing.results import FaultOutcome, FaultResult, RowList
 from ingot_ref.project.testing.rows import digest_of, list_for, lists_of
 
@@ -33,16 +34,16 @@ class HostCall(msgspec.Struct, frozen=True):
     """A call to a model or a tool."""
 
     request: CompletionRequest | ToolInvocation
-    stack: list[tuple[str, str]]
-    """The agent and the node of each call that is under way, from the outermost to this one."""
+    stack: list[Site]
+    """Each call that is under way, from the outermost to this one."""
 
 
 class Faulted(msgspec.Struct, frozen=True):
     cassette: Cassette
     """The rows that the run plays. If it goes on past what was recorded, they run out there."""
     failed: list[HostCall]
-    fallback: tuple[str, str] | None
-    """The agent and the node of the first fallback that was taken once a call had failed."""
+    fallback: Site | None
+    """The first fallback that was taken once a call had failed."""
     error: RunError | None
     has_run_out: bool
 
@@ -100,7 +101,8 @@ class NamedCalls:
     """A `should_fail` for the calls that have one of `names`. docs/pytest.md lists the forms."""
 
     def __init__(self, names: Iterable[str], lines: SourceLines) -> None:
-        self._wanted, self._lines = set(names), lines
+        # Every agent is in the entry file, so the folder that `--faults` shows adds nothing.
+        self._wanted, self._lines = {name.rpartition("/")[2] for name in names}, lines
         self.seen: Counter[str] = Counter()
         self.unmatched = set(self._wanted)
 
@@ -115,8 +117,11 @@ class NamedCalls:
         if isinstance(call.request, ToolInvocation):
             yield call.request.tool.name
         for depth, (agent, node) in enumerate(call.stack):
-            short = agent.rpartition(".")[2]
-            yield from (short, f"{short}:{node}") if depth else (node,)
+            if depth == 0:
+                yield node
+            else:
+                for name in (agent, short_name(agent)):
+                    yield from (name, f"{name}:{node}")
             place = self._lines.place(agent, node)
             if place.file:
                 yield f"{place.file.rpartition('/')[2]}:{place.line}"
@@ -132,7 +137,7 @@ class _FailingReplay(Replay, EventSink):
         super().__init__(self.played)
         self.failed: list[HostCall] = []
         self._should_fail = should_fail
-        self.fallback: tuple[str, str] | None = None
+        self.fallback: Site | None = None
         self.has_run_out = False
         self._where = CallStack()
         # Not by position: a callee that fails early leaves the rest of its rows unplayed.

@@ -14,9 +14,7 @@ from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import NoFittingRow, Replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.interpreter.protocols import (
-    EventSink,
-)
+from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.io import files
 from ingot_ref.io.text import escaped_path
 from ingot_ref.project.manifest import load_keys, load_model_config
@@ -25,11 +23,7 @@ from ingot_ref.project.source.layout import Project
 from ingot_ref.project.source.lines import SourceLines, near
 from ingot_ref.project.testing import stale
 from ingot_ref.project.testing.faults import each_call_failing
-from ingot_ref.project.testing.results import (
-    CassetteResult,
-    Cause,
-    TestFailure,
-)
+from ingot_ref.project.testing.results import CassetteResult, Cause, TestFailure
 
 FAILING = "failing"
 """The subfolder for runs that are meant to fail. `ingot test` looks in no subfolder."""
@@ -108,22 +102,26 @@ class Tester:
             # A run that is refused, as for its inputs, has tested nothing.
             if not must_fail or failure.cause != "run" or not failure.places:
                 return CassetteResult(name, agent, failure)
-            return CassetteResult(name, agent, _left_over(replay), expected_failure=failure.message)
-        finished = TestFailure("finished", f"the run finished, and one in {FAILING}/ must fail")
+            if rows := replay.left_over():
+                message = f"{rows}; the run fails {failure.message}"
+                return CassetteResult(
+                    name, agent, TestFailure("left-over", message, failure.places)
+                )
+            return CassetteResult(name, agent, expected_failure=failure.message)
+        surprise = None
+        if must_fail:
+            surprise = TestFailure("finished", f"the run finished, and one in {FAILING}/ must fail")
+        elif rows := replay.left_over():
+            surprise = TestFailure("left-over", rows)
         return CassetteResult(
             name,
             agent,
-            finished if must_fail else _left_over(replay),
+            surprise,
             steps=report.steps,
             tokens=report.usage.total,
             cost=report.spend.cost,
             unpriced=report.unpriced,
         )
-
-
-def _left_over(replay: Replay) -> TestFailure | None:
-    rows = replay.left_over()
-    return TestFailure("left-over", rows) if rows else None
 
 
 def failure_of(

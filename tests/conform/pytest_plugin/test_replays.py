@@ -70,9 +70,9 @@ def ran(shared_project):
             assert same.outputs == ingot_replay(*HARBOUR, approve=True).outputs
             assert len(fallbacks(ingot_replay(*HARBOUR, fail="tide.read", fails="stale"))) == 2
             for command in (None, backend("right")):
-                for name in ("board.post", "main.ing:57"):
+                for name in ("board.post", "harbour/main.ing:57"):
                     ingot_replay(*HARBOUR, approve=True, fail=name, fails="post", backend=command)
-                for name in ("Headline", "Headline:n0", "n12"):
+                for name in ("samples.harbour.Headline", "Headline:n0", "n12"):
                     ingot_replay(*HARBOUR, fail=[name], fails="Headline", backend=command)
             assert ingot_replay(*LOGBOOK, fail="n6", fails="n6").memory == {{}}
 

@@ -97,3 +97,23 @@ def test_the_hook_takes_only_files_that_validate_knows(repository):
     entry, pattern = re.search(r"entry: (.*)\n(?s:.*?)files: '(.*)'", hooks).groups()
     chosen = [path for path in Path().rglob("*") if re.search(pattern, path.as_posix())]
     assert "5 file(s): 5 valid" in command(*entry.split(), *chosen).stdout
+
+
+def test_a_pytest_snapshot_is_held_to_an_ir_only_when_one_is_named(repository):
+    snapshot = Path("logbook/tests/__ingot_snapshots__/test_a/test_a.jsonl")
+    snapshot.parent.mkdir(parents=True)
+    lines = (SAMPLES / "logbook/run-failed.jsonl").read_text().splitlines(keepends=True)
+    snapshot.write_text("".join(lines[1:-1]).replace('"n0"', '"n99"'))
+    shutil.copy(snapshot, "logbook/tests/stream.jsonl")
+    assert faults(".").keys() == {"stream.jsonl"}
+    assert not validate(snapshot, ir="logbook/target/ingot/Logbook.ir.json").valid
+
+
+@needs("ingot")
+def test_add_warns_of_a_stale_build(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_project(tmp_path, "logbook"))
+    add = SCRIPTS / "ingot-conform", "add", "target/ingot/Logbook.ir.json"
+    add += "tests/cassettes/example.json", "--suite", "suite"
+    assert command(*add).stderr == ""
+    edit("main.ing", "a note", "a poem")
+    assert "run `ingot build`" in command(*add, "--update").stderr

@@ -189,3 +189,24 @@ def test_a_stored_report_opens():
     path = ROOT / "tests/stored/0.2.0/project-report.json"
     report = files.read_json(path, results.ProjectReport)
     assert [r.failure and r.failure.cause for r in report.results] == ["run", None, "stale"]
+
+
+@needs("ingot")
+def test_the_cassettes_of_an_entry_in_a_subfolder_are_beside_it_or_else_at_the_root(run):
+    make_project(Path(), "logbook", f'[build]\nentry = "src/main.ing"\nout-dir = "o"\n{PRICE}')
+    Path("src").mkdir()
+    Path("main.ing").rename("src/main.ing")
+    assert "`cost` limit" in run("src/main.ing")[1]
+    Path("tests").rename("src/tests")
+    EXAMPLE.parent.mkdir(parents=True)
+    assert (run()[0], command("ingot", "test").returncode) == (1, 1)
+
+
+@pytest.mark.parametrize(("old", "new"), [("\n", "\r\n"), ("/// Reaches", "//\n//\n/// Reaches")])
+def test_a_build_of_other_bytes_than_the_source_shows_no_line(run, monkeypatch, old, new):
+    make_project(Path(), "harbour")
+    monkeypatch.setenv("PATH", str(SCRIPTS))
+    Path("main.ing").write_bytes(Path("main.ing").read_text().replace(old, new).encode())
+    output = run(coverage=True)[1]
+    assert "of samples.harbour.Bulletin: the check never fails" in output
+    assert "main.ing:" not in output

@@ -9,6 +9,8 @@ import pytest
 from ref.servers import STALL, openai, refusal
 from support import SCRIPTS, command, ingot_ref, needs
 
+from ingot_conform.validate import validate
+
 pytestmark = needs("ingot")
 
 END = 'emit out = ask<text>("End")'
@@ -95,6 +97,7 @@ def test_a_row_that_the_run_can_no_longer_bear_is_asked_again(demo):
     sized = 's = ask<size>("Size"); '
     demo.record('a = ask<text>("A") else "none"; ' + sized + END, DOWN, '{"wide": 1}', "end")
     demo.write(A + sized + END, fields="tall: int")
+    assert "row is a failure" in demo.command("mend")[1]
     assert demo.live("a", '{"tall": 2}')[0] == 0
     assert demo.answers == ["a", {"tall": 2}, "end"]
 
@@ -255,3 +258,43 @@ def test_a_newcomers_walk_from_ingot_init(live, monkeypatch):
     mended = ingot_ref("mend", "--live", mine, "--model", "m")
     assert (mended.returncode, len(live.received)) == (0, 2)
     assert command("ingot", "test").returncode == 0
+
+
+def test_a_cassette_that_passes_gets_todays_node_ids_and_keeps_its_order(demo):
+    reads = 'loop max 2 {; r = call fs.read("x"); s = call fs.read("x"); }'
+    demo.record(f"{END}; {reads}", "1")
+    cassette = json.loads(demo.cassette.read_text())
+    for row in cassette["toolCalls"]:
+        row["value"] = str(row["index"])
+    demo.cassette.write_text(json.dumps(cassette))
+    demo.write(END + "; " + MOVE + 'loop max 4 {; r = call fs.read("x"); }')
+    assert (demo.command("test")[0], validate(demo.cassette).valid) == (0, False)
+    assert "re-keyed" in demo.command("mend")[1]
+    assert validate(demo.cassette).valid
+    assert [row["value"] for row in json.loads(demo.cassette.read_text())["toolCalls"]] == [*"0123"]
+    assert demo.command("mend") == (0, "ok     tests/cassettes/a.json\n")
+
+
+@pytest.mark.parametrize(("old", "new"), [("Helper", "Aide"), ("package demo", "package other")])
+def test_a_renamed_sub_agent_or_package_keeps_its_tool_rows(demo, old, new):
+    grant = "tools { mcp fs.read } policy { filesystem_read allow } flow {"
+    demo.write(HELPED + END, helper="r = call fs.read(word)")
+    source = Path("main.ing").read_text().replace("flow {", grant, 1)
+    Path("main.ing").write_text(source)
+    record = "run", "-i", "topic=t", "--tools", "tools.py", "--record", demo.cassette
+    assert demo.command(*record, answers="123")[0] == 0
+    Path("main.ing").write_text(source.replace(old, new))
+    assert demo.command("test")[0] == 1
+    assert (demo.command("mend", ".")[0], demo.answers) == (0, [*"123"])
+    assert demo.command("test")[0] == 0
+
+
+def test_a_run_that_fails_sooner_than_it_did_loses_no_row_unasked(demo):
+    broken, failing = 'r = call fs.read("missing"); ', demo.cassette.parent / "failing/a.json"
+    demo.record(A + broken + END, "1", code=1, to=failing)
+    before = failing.read_bytes()
+    demo.write(broken + A + END)
+    assert "the run fails at node `n0`" in demo.command("test")[1]
+    code, said = demo.command("mend")
+    assert (code, "may fail sooner" in said, failing.read_bytes()) == (1, True, before)
+    assert (demo.command("mend", "--failing")[0], demo.command("test")[0]) == (0, 0)
