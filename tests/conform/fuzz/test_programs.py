@@ -5,7 +5,7 @@ import statistics
 import typing
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, find, given, settings
 
 from ingot_conform.fuzz.programs.assemble import assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
@@ -129,7 +129,11 @@ def test_the_strategy_needs_only_the_extensions_that_it_is_given(extensions):
         assert b'"consult"' not in case.runs[0].artifact
 
     check()
-    assert needed == set(extensions)
+    assert needed <= set(extensions)
+    # What 40 examples reach depends on Hypothesis's release, and on the modules that are loaded.
+    search = settings(max_examples=2000, derandomize=True, database=None, phases=[Phase.generate])
+    for name in set(extensions) - needed:
+        find(cases(extensions), lambda case, name=name: name in case.needs, settings=search)
 
 
 def test_every_cut_of_a_program_is_still_well_formed(programs):
