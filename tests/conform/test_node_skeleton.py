@@ -27,7 +27,7 @@ def results():
 def test_it_passes_what_a_straight_flow_of_model_calls_can(results):
     first = ("models/prose", "templates/", "digests/request-", "artifacts/json-")
     first += tuple(f"live-wire/{name}" for name in first)
-    first += ("live-models/prompt-", "live-models/cap-is-", "live-models/key-in-an-error-")
+    first += ("live-models/prompt-", "live-models/cap-is-", "live-models/key-in-a-rejection-")
     assert {case["verdict"] for name, case in results.items() if name.startswith(first)} == {"pass"}
 
 
