@@ -28,11 +28,13 @@ def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
         if text is not None or not structured:
             return text or ""
         sources = wrapped  # With no text at all, `""` would drop what the server did say.
-    elif type_ in _SCALARS or isinstance(type_, ListType):
+    elif type_ in _SCALARS:
         sources = wrapped
+    elif isinstance(type_, ListType):
+        sources = wrapped or _python_result(structured, declared, types)
     elif isinstance(type_, UnionType):
         # The binding has no row for an optional or a union, so each member's source is tried.
-        sources = [*wrapped, *whole]
+        sources = [*wrapped, *whole, *_python_result(structured, declared, types)]
         with suppress(FormatError):
             sources.append(jsonio.parse((text or "").encode()))
         sources += [] if text is None else [text]
@@ -49,6 +51,17 @@ def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
         return jsonio.parse(text.encode())
     except FormatError as error:
         raise ToolError(f"the result is no `{declared}`: {lack}, and its text is {error}") from None
+
+
+def _python_result(structured: Json, declared: str, types: Types) -> list[Json]:
+    """What a server on the official Python package returned, if it is of the declared type.
+
+    The binding does not read this wrapper. But the text beside it has a block for each item of a
+    list and none for `None`, so it spells no value, or another one.
+    """
+    is_wrapper = type(structured) is dict and structured.keys() == {"result"}
+    fits = is_wrapper and types.mismatch(structured["result"], declared) is None
+    return [structured["result"]] if fits else []
 
 
 def _content(result: dict[str, Json]) -> tuple[str | None, set[str]]:

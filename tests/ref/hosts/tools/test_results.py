@@ -41,6 +41,12 @@ def result(*pieces, structured=None, **fields):
         ("R?", result(structured={"value": None}), None),
         ("string?", result("7", structured={"result": "7"}), "7"),
         ("int | string", result("7"), 7),
+        ("int[]", result("1", "2", structured={"result": [1, 2]}), [1, 2]),
+        ("string[]", result("[]", structured={"result": ["[]"]}), ["[]"]),
+        ("string[]", result(structured={"result": []}), []),
+        ("int[]", result("[1]", structured={"result": "[1]"}), [1]),
+        ("string?", result(structured={"result": None}), None),
+        ("string?", result("null", structured={"result": "null"}), "null"),
     ],
 )
 def test_the_declared_type_chooses_the_source(declared, sent, value):
@@ -56,7 +62,7 @@ def test_the_declared_type_chooses_the_source(declared, sent, value):
         ("int", result(), "no `int`.*no text"),
         ("json", result(), "no `json`"),
         ("int?", result(), "no `int\\?`"),
-        ("string[]", result("a", "b", structured={"result": ["a", "b"]}), "has no `value`"),
+        ("string[]", result("a", "b", structured={"items": ["a", "b"]}), "has no `value`"),
         ("text", {"content": "a"}, "not a list"),
         ("text", {"content": [{"type": "text"}]}, "malformed block"),
     ],
