@@ -232,7 +232,7 @@ class BilledPastBudget(BudgetExceeded):
     """A live run was billed more than its budget, though its events count less."""
 
     def __init__(self, budget: str, limit: object, billed: object) -> None:
-        why = "the budget also counts answers that became no value"
+        why = "the budget also counts answers that became no value, or came with no token counts"
         super().__init__(budget, f"{limit}: {billed} billed; {why}")
 
 

@@ -10,6 +10,13 @@ from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json, Structure, always_written
 
 
+class Bill(Structure, frozen=True):
+    """What a live run was billed, including answers that no event counts."""
+
+    tokens: Count
+    spend: Spend
+
+
 class Resumption(Structure, frozen=True, kw_only=True):
     """A snapshot of a run that stopped at a checkpoint."""
 
@@ -34,6 +41,8 @@ class Resumption(Structure, frozen=True, kw_only=True):
     """How many of `consultations` sub-agents asked. They do not advance this agent's index."""
     approved: tuple[str, ...] = ()
     """The effects that a gate has granted, and that no call has used yet."""
+    billed: Bill | None = None
+    """Present if a budget is to be held to more than `usage` and `spend`."""
 
     @property
     def counts(self) -> tuple[int, int, int]:

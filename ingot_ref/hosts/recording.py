@@ -159,9 +159,11 @@ class Recorder(EventSink):
         self._keys = Redactor()
         tools, options = self._keys.guard(tools or DenyAllTools(), options or RunOptions())
         provider = provider or ScriptedProvider()
+        self._overlap = None
         if max_concurrency > 1:
             provider = tools = overlap = Overlap(provider, tools, max_concurrency)
             options = msgspec.structs.replace(options, fan_out=overlap.fan_out)
+            self._overlap = overlap
         self._ir = ir
         self.provider = RecordingProvider(provider)
         self.tools = RecordingTools(tools)
@@ -204,7 +206,17 @@ class Recorder(EventSink):
             raise
         except KeyboardInterrupt:
             self._unfinished = INTERRUPTED
+            self._add_answers_ahead()
             raise
+
+    def _add_answers_ahead(self) -> None:
+        answers, results = self.provider.rows, self.tools.rows
+        for outcome in self._overlap.unused if self._overlap else ():
+            request, result = outcome.request, outcome.result
+            if isinstance(request, CompletionRequest) and isinstance(result, Completion):
+                answers.append(interaction_row(len(answers), request, result))
+            elif isinstance(request, ToolInvocation) and not isinstance(result, Exception):
+                results.append(tool_row(len(results), request, result))
 
     def cassette(self) -> Cassette:
         inputs = (self._options.resume or self._options).inputs

@@ -1,11 +1,13 @@
 """Holding a live run to what it is billed, which may be more than its events count.
 
 The interpreter charges nothing for an answer that was no value, nor a caller for a callee that
-failed, and enforces no cost budget on a model with no price (Runtime 0.2 §3.3). Runtime 0.1 §8
-allows a stricter limit, which this is.
+failed, counts a reply with no token counts as 0, and enforces no cost budget on a model with no
+price (Runtime 0.2 §3.3). Runtime 0.1 §8 allows a stricter limit, which this is.
 """
 
 from collections.abc import Callable, Mapping
+
+import msgspec
 
 from ingot_ref.document.ir import AgentIr, Budget, ModelRequirement
 from ingot_ref.errors import BilledPastBudget, PriceMissing, ProviderError
@@ -20,16 +22,38 @@ from ingot_ref.events import (
     Usage,
 )
 from ingot_ref.formats.prices import Price, Spend, billable, picos_in
+from ingot_ref.formats.resumption import Bill, Resumption
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.interpreter.protocols import Completion, CompletionRequest, EventSink, ModelProvider
+from ingot_ref.interpreter.protocols import (
+    Completion,
+    CompletionRequest,
+    EventSink,
+    ModelProvider,
+    Request,
+)
 from ingot_ref.io import jsonio
 
+_CHARACTERS_FOR_A_TOKEN = 4
 
-def billed_for(result: object) -> dict[str, Usage]:
+
+def estimated_usage(asked: int, answered: int) -> Usage:
+    """For a reply with no token counts, from the characters sent and received."""
+    return Usage(asked // _CHARACTERS_FOR_A_TOKEN, answered // _CHARACTERS_FOR_A_TOKEN)
+
+
+def billed_for(request: Request, result: object) -> dict[str, Usage]:
     """By model, for what a provider returned or raised."""
     if not isinstance(result, Completion | ProviderError) or result.usage is None:
         return {}
-    return {result.model or "": billable(result.usage)}
+    usage = billable(result.usage)
+    if (
+        isinstance(request, CompletionRequest)
+        and isinstance(result, Completion)
+        and not usage.total
+    ):
+        asked = request.system or "", request.prompt, *(value for _, value in request.context)
+        usage = estimated_usage(sum(len(str(part)) for part in asked), len(str(result.value)))
+    return {result.model or "": usage}
 
 
 def unenforced(model: str, why: str) -> str:
@@ -47,6 +71,15 @@ class _Account:
         self.tokens = 0
         self.spend = Spend(0)
         self.is_past_the_events = False
+
+    @property
+    def has_a_limit(self) -> bool:
+        return self.budget.tokens is not None or self.budget.cost is not None
+
+    def restore(self, snapshot: Resumption) -> None:
+        bill = snapshot.billed or Bill(snapshot.usage.total, snapshot.spend)
+        self.tokens, self.spend = bill.tokens, bill.spend
+        self.is_past_the_events = snapshot.billed is not None
 
 
 class SpendingGuard(EventSink):
@@ -89,7 +122,7 @@ class SpendingGuard(EventSink):
             case RunStarted():
                 account = _Account(self._agents[event.agent].budget)
                 if (resume := self._options.resume) and not self._accounts:
-                    account.tokens, account.spend = resume.usage.total, resume.spend
+                    account.restore(resume)
                 self._accounts.append(account)
             case RunFinished():
                 self._accounts.pop()
@@ -102,15 +135,23 @@ class SpendingGuard(EventSink):
                 self._leave_uncounted(self._last_bill.total)
                 self._enforce()
 
+    def with_bill(self, snapshot: Resumption) -> Resumption:
+        """The snapshot of the run that has just stopped, with what its events leave out."""
+        [account] = self._accounts
+        if not (account.has_a_limit and account.is_past_the_events):
+            return snapshot
+        return msgspec.structs.replace(snapshot, billed=Bill(account.tokens, account.spend))
+
     def _charge(self, request: CompletionRequest, result: Completion | ProviderError) -> None:
-        for model, usage in billed_for(result).items():
+        is_estimate = isinstance(result, Completion) and not result.usage.total
+        for model, usage in billed_for(request, result).items():
             self._last_bill = usage
             for account in self._accounts:
                 account.tokens += usage.total
-                tokens, cost = account.budget.tokens, account.budget.cost
-                if (tokens is not None or cost) and not usage.total:
-                    self._warn(f"warning: `{model}` reported no tokens, so no budget can hold it")
-                if cost:
+                if is_estimate and account.has_a_limit:
+                    account.is_past_the_events = True
+                    self._warn(f"warning: `{model}` reported no tokens, so budgets use an estimate")
+                if cost := account.budget.cost:
                     prices = self._options.prices
                     account.spend = account.spend.plus({model: usage}, prices, cost.currency)
                     if why := account.spend.unpriced.get(model):

@@ -96,20 +96,24 @@ class LiveRun:
         hosts = FallbackWarnings(guard, overlap, say)
         sink = TeeSink(sink, hosts, guard)
         try:
-            if not file:
-                return run(
+            if file:
+                kept.position = overlap.position
+                recorder = Recorder(
+                    ir, provider=hosts, tools=hosts, options=options, first_half=first_half
+                )
+                report = run_recorded(recorder, agents, sink, file, journal, say)
+            else:
+                report = run(
                     ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options
                 )
-            kept.position = overlap.position
-            recorder = Recorder(
-                ir, provider=hosts, tools=hosts, options=options, first_half=first_half
-            )
-            return run_recorded(recorder, agents, sink, file, journal, say)
         finally:
-            unused = sum(overlap.unused, NO_USAGE)
+            bills = (usage for outcome in overlap.unused for usage in outcome.billed.values())
+            unused = sum(bills, NO_USAGE)
             for usage, what in (guard.uncounted, "became no value"), (unused, "were never taken"):
                 if usage.total:
                     say(
                         f"warning: answers that {what} were billed too: "
                         f"{usage.input_tokens} tokens in, {usage.output_tokens} out"
                     )
+        snapshot = report.resumption and guard.with_bill(report.resumption)
+        return msgspec.structs.replace(report, resumption=snapshot)

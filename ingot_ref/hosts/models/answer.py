@@ -42,8 +42,8 @@ class IncomingAnswer:
         self.is_streamed = True
         self.parts = self.length = 0
         self._reason = self._explanation = self._half_character = self._may_be_key = ""
-        self._asked = f"{call.system}{call.message}"
-        self._reasoning = _LeadingReasoning(self._asked)
+        self.asked = f"{call.system or ''}{call.message}"
+        self._reasoning = _LeadingReasoning(self.asked)
         self._pieces: list[str] = []
 
     @property
@@ -108,7 +108,7 @@ class IncomingAnswer:
         opening, closing = THINK
         may_quote_it = self.call.shape.is_prose or text.lstrip().startswith(tuple('{["`'))
         before, found, after = text.partition(f"{closing}\n" if may_quote_it else closing)
-        is_reasoning = found and opening not in before and closing not in self._asked
+        is_reasoning = found and opening not in before and closing not in self.asked
         return after.lstrip("\r\n") if is_reasoning and not self._reasoning.was_found else text
 
 

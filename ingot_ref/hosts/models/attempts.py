@@ -25,6 +25,7 @@ from ingot_ref.hosts.models.http.refusals import Refusal
 from ingot_ref.hosts.models.http.transport import Line, Passing, Transport
 from ingot_ref.hosts.models.lessons import Lessons, lacking, lower_ceiling, other_ways
 from ingot_ref.hosts.redaction import Redactor
+from ingot_ref.hosts.spending import estimated_usage
 from ingot_ref.interpreter.protocols import Completion
 from ingot_ref.io.jsonio import Json
 
@@ -134,8 +135,8 @@ class Attempts:
         if self._changes > _MOST_CHANGES or refusal.meaning(table.MEANINGS):
             return False
         if lowered := lower_ceiling(refusal, call):
-            self._lessons |= lowered[0]
-            self._room = lowered[1] or self._room
+            lesson, self._room = lowered
+            self._lessons |= lesson
             return True
         for lesson in other_ways(refusal, call):
             lessons = self._lessons | lesson
@@ -174,6 +175,9 @@ class Attempts:
 
 
 def _billed(error: ProviderError, answer: IncomingAnswer) -> ProviderError:
-    if answer.usage != NO_USAGE or answer.ending != "none":
+    if answer.usage != NO_USAGE:
         error.usage, error.model = answer.usage, answer.model
+    elif answer.length or answer.ending != "none":  # No event shows this, so it may be an estimate.
+        error.usage = estimated_usage(len(answer.asked), answer.length)
+        error.model = answer.model
     return error

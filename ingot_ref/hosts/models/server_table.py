@@ -86,6 +86,7 @@ HIGHEST_CEILING = [
     r"\[\d+, ?(\d+)\]",  # DeepSeek, Alibaba
     r"(?:at most|up to a maximum of|or equal to|<=|between \d+ and) `?(\d+)",  # OpenAI, Groq
     r"> (\d+), which is the maximum",  # Anthropic
+    r"max_tokens > (\d+) must",  # Fireworks
 ]
 
 # Refusals of a part of the request.
@@ -111,7 +112,8 @@ NAMED: list[tuple[str, Feature]] = [
     (r"\bstream(ing|GenerateContent)?\b", "stream"),
     (rf"{_FORMAT}|schema|grammar|guided", "schema"),
     (rf"{_FORMAT}|json[_ ](object|mode)|response_?mime_?type", "json_mode"),
-    (r"effort|thinking|output_config(?!\.format)", "effort"),
+    (r"json[_ ]mode", "schema"),  # Some servers call a schema that.
+    (r"effort|think value|thinking|output_config(?!\.format)", "effort"),
     (r"thinking", "thinking_budget"),
     (r"roles must alternate", "system"),  # Chat templates with no system role
 ]
@@ -157,11 +159,11 @@ MEANINGS = [
         r"|below[_ ]min|max_tokens must be at least",
         RequestRejected,
     ),
-    Meaning(  # Anthropic, OpenAI, Gemini, Moonshot, Alibaba, xAI
+    Meaning(  # Anthropic, OpenAI, Gemini, Moonshot, Alibaba, xAI, Zhipu
         r"credit balance|spend(ing)?[_ ](limit|cap)|API usage limits|insufficient[_ ]"
         r"(quota|balance|credit|funds)|billing_(error|hard_limit|not_active|disabled)|arrearage"
         r"|exceeded_current_quota|credits are depleted|(out of|any|available) credits|limit: 0\b"
-        r"|enable billing|budget[_ ](has been )?exceeded|payment required",
+        r"|enable billing|budget[_ ](has been )?exceeded|payment required|余额不足|欠费",
         ProviderMisconfigured,
         BILLING,
     ),
@@ -178,6 +180,12 @@ MEANINGS = [
         r"|DeploymentNotFound",
         ProviderMisconfigured,
         MODEL,
+    ),
+    Meaning(  # Ollama, vLLM, LM Studio
+        r"does not support (chat|generate)|requires more system memory"
+        r"|(unable|failed) to load model|must provide a chat template",
+        ProviderMisconfigured,
+        "the server cannot run this model",
     ),
     Meaning(  # LM Studio, nginx, Go
         r"unexpected endpoint|HTTP request (was sent )?to (an )?HTTPS", ProviderMisconfigured, URL

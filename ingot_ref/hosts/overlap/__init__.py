@@ -20,8 +20,8 @@ from ingot_ref import limits
 from ingot_ref.document import nodes
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import BudgetExceeded, PriceMissing, RunError
-from ingot_ref.events import Usage
 from ingot_ref.hosts.overlap.bodies import Bodies
+from ingot_ref.hosts.overlap.element import Outcome
 from ingot_ref.hosts.overlap.schedule import Schedule
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.frame import Frame
@@ -60,8 +60,8 @@ class Overlap:
         self._schedule: Schedule | None = None
         self._stretch = 0
         self._caller = threading.local()
-        self.unused: list[Usage] = []
-        """What was billed for each answer that was fetched ahead, and that the run never took."""
+        self.unused: list[Outcome] = []
+        """What was fetched ahead, and the run never took."""
 
     def run(
         self,

@@ -1,8 +1,10 @@
-"""Whether a run's limits leave room to start one more element ahead of it."""
+"""Whether a run's limits leave room for more work ahead of it."""
+
+import threading
+from collections.abc import Iterable, Mapping
 
 from ingot_ref.events import Usage
 from ingot_ref.formats.prices import Spend, picos_in
-from ingot_ref.hosts.overlap.element import Element
 from ingot_ref.interpreter import budgets
 from ingot_ref.interpreter.frame import Frame
 
@@ -20,10 +22,20 @@ class Allowance:
         self._tokens_left = budgets.tokens_left(frame)
         self._spent = budgets.spend(frame)
         self._most_tokens = self._most_picos = 0
+        self._lock = threading.Lock()
+
+    @property
+    def has_a_budget(self) -> bool:
+        return self._tokens_left is not None or self._cost is not None
 
     @property
     def lacks_a_price(self) -> bool:
         return bool(self._prices and self._spent.unpriced)
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the answers so far, taken by the run or not, are past a budget."""
+        return not self._can_pay_for(0)
 
     def set_counters(self, frame: Frame, in_flight: int) -> None:
         """For the next element: the most steps that it can start from, and the fewest tokens."""
@@ -31,25 +43,34 @@ class Allowance:
         frame.usage, frame.spent_before = Usage(self._tokens, 0), self._spent
 
     def covers(self, in_flight: int) -> bool:
-        if self._steps_after(in_flight) > self._step_limit:
+        return self._steps_after(in_flight) <= self._step_limit and self._can_pay_for(in_flight)
+
+    def charge_answer(self, billed: Mapping[str, Usage]) -> None:
+        """From any thread, as soon as it arrives."""
+        with self._lock:
+            if self._tokens_left is not None:
+                self._tokens_left -= sum(usage.total for usage in billed.values())
+            self._spent = self._priced(self._spent, billed)
+
+    def charge_element(self, steps: int, tokens: int, bills: Iterable[Mapping[str, Usage]]) -> None:
+        """Count one that has finished, by what its frame counted and what it was billed."""
+        self._steps += steps
+        self._tokens += tokens
+        billed_tokens, spent = 0, Spend(0)
+        for billed in bills:
+            billed_tokens += sum(usage.total for usage in billed.values())
+            spent = self._priced(spent, billed)
+        self._most_tokens = max(self._most_tokens, billed_tokens)
+        self._most_picos = max(self._most_picos, spent.total_picos)
+
+    def _can_pay_for(self, elements: int) -> bool:
+        if self._tokens_left is not None and elements * self._most_tokens > self._tokens_left:
             return False
-        if self._tokens_left is not None and in_flight * self._most_tokens > self._tokens_left:
-            return False
-        picos = self._spent.total_picos + in_flight * self._most_picos
+        picos = self._spent.total_picos + elements * self._most_picos
         return self._cost is None or picos <= picos_in(self._cost)
 
-    def charge(self, element: Element) -> None:
-        """Count an element that has finished."""
-        self._steps += element.steps
-        self._tokens += element.tokens
-        tokens = sum(usage.total for usage in element.billed.values())
-        self._most_tokens = max(self._most_tokens, tokens)
-        if self._tokens_left is not None:
-            self._tokens_left -= tokens
-        if self._cost:
-            priced = element.billed, self._prices, self._cost.currency
-            self._most_picos = max(self._most_picos, Spend(0).plus(*priced).total_picos)
-            self._spent = self._spent.plus(*priced)
+    def _priced(self, spent: Spend, billed: Mapping[str, Usage]) -> Spend:
+        return spent.plus(billed, self._prices, self._cost.currency) if self._cost else spent
 
     def _steps_after(self, in_flight: int) -> int:
         return self._steps + in_flight * self._most_steps

@@ -9,7 +9,8 @@ from typing import TypeAlias
 import msgspec
 
 from ingot_ref.errors import Abandoned
-from ingot_ref.events import NO_USAGE, Usage
+from ingot_ref.events import Usage
+from ingot_ref.hosts.overlap.allowance import Allowance
 from ingot_ref.hosts.overlap.bodies import Body
 from ingot_ref.hosts.spending import billed_for
 from ingot_ref.interpreter import flow
@@ -38,6 +39,10 @@ class Outcome(msgspec.Struct, frozen=True):
         except Exception as error:
             return cls(request, error)
 
+    @property
+    def billed(self) -> dict[str, Usage]:
+        return billed_for(self.request, self.result)
+
     def value(self) -> Json:
         if isinstance(self.result, Exception):
             raise self.result
@@ -51,18 +56,22 @@ Inbox: TypeAlias = "SimpleQueue[tuple[Element, Outcome | ToolInvocation | None]]
 class Element:
     """The provider and the tool host of a frame that nobody watches."""
 
-    def __init__(self, index: int, provider: ModelProvider, inbox: Inbox) -> None:
+    def __init__(
+        self, index: int, provider: ModelProvider, allowance: Allowance, inbox: Inbox
+    ) -> None:
         self.index = index
         self.name, self.streams = provider.name, provider.streams
-        self._provider, self._inbox = provider, inbox
+        self._provider, self._allowance, self._inbox = provider, allowance, inbox
         self._tool_outcomes: SimpleQueue[Outcome | None] = SimpleQueue()
         self.is_cancelled = False
         self.outcomes: deque[Outcome] = deque()
         """Those that the run has yet to take. Only its thread touches them."""
+        self.held_call: ToolInvocation | None = None
+        """The call that it is waiting for, if that is put off until the run gets there."""
         # The rest is read once the element has ended.
         self.has_failed = True
         self.steps = self.tokens = 0
-        self.billed: dict[str, Usage] = {}
+        self.bills: list[dict[str, Usage]] = []
 
     def frame_for(self, run: Frame, body: Body, value: Json) -> Frame:
         """The run's frame as this element will find it, except for the counters."""
@@ -95,11 +104,11 @@ class Element:
         self._tool_outcomes.put(None)
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        if self.is_cancelled:
+        if self.is_cancelled or self._allowance.is_spent:
             raise Abandoned("the fan-out has ended")
         outcome = Outcome.of(request, lambda: self._provider.complete(request, on_delta))
-        for model, usage in billed_for(outcome.result).items():
-            self.billed[model] = self.billed.get(model, NO_USAGE) + usage
+        self.bills.append(outcome.billed)
+        self._allowance.charge_answer(self.bills[-1])
         self._inbox.put((self, outcome))
         answer: Completion = outcome.value()
         return answer

@@ -8,11 +8,9 @@ from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 
 from ingot_ref.errors import Truncated
-from ingot_ref.events import Usage
 from ingot_ref.hosts.overlap.allowance import Allowance
 from ingot_ref.hosts.overlap.bodies import Body
 from ingot_ref.hosts.overlap.element import Element, Inbox, Outcome
-from ingot_ref.hosts.spending import billed_for
 from ingot_ref.interpreter.frame import Frame
 from ingot_ref.interpreter.protocols import (
     Completion,
@@ -25,6 +23,7 @@ from ingot_ref.io.jsonio import Json
 
 _LONGEST_WAIT = 0.1
 """Seconds. On Windows, Ctrl-C does not end a wait."""
+_WRITES = {"filesystem_write", "external_write"}
 
 
 class Schedule:
@@ -77,6 +76,8 @@ class Schedule:
     def drain(self) -> None:
         self._may_start = False
         while self._in_flight:
+            for element in sorted(self._in_flight, key=lambda element: element.index):
+                self._serve_held_call(element)
             self._receive()
 
     def cancel(self) -> None:
@@ -89,9 +90,12 @@ class Schedule:
         if self._in_flight and (hang_up := getattr(self._provider, "abandon", None)):
             hang_up()
 
-    def unused(self) -> list[Usage]:
-        outcomes = [*self._discarded, *(o for element in self._started for o in element.outcomes)]
-        return [usage for outcome in outcomes for usage in billed_for(outcome.result).values()]
+    def unused(self) -> list[Outcome]:
+        while not self._inbox.empty():  # An interrupt may leave answers unread.
+            element, message = self._inbox.get()
+            if isinstance(message, Outcome):
+                element.outcomes.append(message)
+        return [*self._discarded, *(o for element in self._started for o in element.outcomes)]
 
     def _take(self) -> Outcome | None:
         """The current element's next outcome, or `None` if it ended before it got that far."""
@@ -99,6 +103,8 @@ class Schedule:
             self._start_more()
             if self._current < len(self._started):
                 element = self._started[self._current]
+                if not element.outcomes:
+                    self._serve_held_call(element)
                 if element.outcomes:
                     return element.outcomes.popleft()
                 if element not in self._in_flight:
@@ -110,7 +116,7 @@ class Schedule:
     def _take_over(self) -> None:
         """Get ready for a call of the run's own."""
         self._may_start = False  # What the run spends from here on is not in the allowance.
-        while len(self._in_flight) >= self._ceiling:
+        while sum(1 for element in self._in_flight if not element.held_call) >= self._ceiling:
             self._receive()
         self._caller.element = self._current
 
@@ -121,7 +127,7 @@ class Schedule:
     def _ask_again(self, request: CompletionRequest, first: Outcome) -> Outcome:
         """Learn whether the run's own output ceiling cuts the answer off, as in sequence."""
         element = self._started[self._current]
-        element.cancel()
+        self.cancel()  # Little is left of the budget, so no answer ahead is likely to stand.
         while element in self._in_flight:
             self._receive()
         has_acted = any(isinstance(o.request, ToolInvocation) for o in element.outcomes)
@@ -137,7 +143,7 @@ class Schedule:
 
     def _start_more(self) -> None:
         while self._may_start and len(self._started) < len(self._values) and self._has_room():
-            element = Element(len(self._started), self._provider, self._inbox)
+            element = Element(len(self._started), self._provider, self._allowance, self._inbox)
             frame = element.frame_for(self._frame, self._body, self._values[element.index])
             self._allowance.set_counters(frame, len(self._in_flight))
             self._started.append(element)
@@ -163,20 +169,36 @@ class Schedule:
             return
         if message is None:
             self._in_flight.remove(element)
-            self._allowance.charge(element)
+            self._allowance.charge_element(element.steps, element.tokens, element.bills)
             self._may_start = self._may_start and not element.has_failed
         elif isinstance(message, Outcome):
             element.outcomes.append(message)
-        elif element.is_cancelled or not self._tools.provides(message.tool.name):
-            element.cancel()
+        elif element.bills and self._allowance.has_a_budget and _writes(message):
+            element.held_call = message  # The budget may yet rule out the answer that led to it.
         else:
-            self._caller.element = element.index
-            element.outcomes.append(Outcome.of(message, lambda: self._tools.call(message)))
-            element.resume_with(element.outcomes[-1])
+            self._serve(element, message)
+
+    def _serve_held_call(self, element: Element) -> None:
+        if invocation := element.held_call:
+            element.held_call = None
+            self._serve(element, invocation)
+
+    def _serve(self, element: Element, invocation: ToolInvocation) -> None:
+        is_over = element.is_cancelled or self._allowance.is_spent
+        if is_over or not self._tools.provides(invocation.tool.name):
+            element.cancel()
+            return
+        self._caller.element = element.index
+        element.outcomes.append(Outcome.of(invocation, lambda: self._tools.call(invocation)))
+        element.resume_with(element.outcomes[-1])
+
+
+def _writes(invocation: ToolInvocation) -> bool:
+    return not _WRITES.isdisjoint(invocation.tool.effects)
 
 
 def _is_too_long(outcome: Outcome, request: CompletionRequest) -> bool:
     """Whether the answer needed the higher ceiling that it had before earlier ones were charged."""
     assert isinstance(outcome.request, CompletionRequest)
-    length = sum(usage.output_tokens for usage in billed_for(outcome.result).values())
-    return request.max_tokens < length <= outcome.request.max_tokens
+    usage = getattr(outcome.result, "usage", None)
+    return bool(usage and request.max_tokens < usage.output_tokens <= outcome.request.max_tokens)

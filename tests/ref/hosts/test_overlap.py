@@ -25,6 +25,11 @@ from ingot_ref.io import jsonio
 
 ECHO = TOOL | {"signature": {"params": [{"name": "of", "type": "json"}], "result": "string"}}
 
+WRITING = {
+    "tools": [ECHO | {"effects": ["external_write"]}],
+    "policy": {"external_write": {"decision": "allow"}},
+}
+
 
 class Flow:
     """Builds the nodes of one agent. A region is a list of nodes, which may hold regions."""
@@ -179,7 +184,8 @@ def test_generated_programs_give_the_same_bytes_under_any_ceiling():
         )
         body = generated_region(rng, ["outer", "item"], depth=1)
         first = ask(binding="outer", prompt=literal("First?"), fallback=literal("none"))
-        ir = agent(first, fan_out(rng.randint(2, 7), *body), emit("rows"), budget=budget)
+        each = fan_out(rng.randint(2, 7), *body)
+        ir = agent(first, each, emit("rows"), budget=budget, **WRITING if seed % 2 else {})
         inner = generated_region(rng, ["item"], depth=rng.randint(0, 1), may_delegate=False)
         agents = callee(*inner, ask(), budget=rng.choice([{}, {"steps": 9}, {"tokens": 150}]))
         setting = {"agents": agents, "prices": [Price("m", "3", "15", "usd")]}
@@ -264,6 +270,53 @@ def test_a_slow_first_element_lets_no_others_spend_far_past_the_budget():
     hosts = Hosts(reply)
     play(agent(fan_out(200, ask()), budget={"tokens": 150}), hosts)
     assert len(hosts.asked) == 11
+
+
+def slow_first(request):
+    """Every answer is as long as it may be, up to 300 tokens, and the first comes last."""
+    if not hasattr(request, "prompt"):
+        return "done"
+    time.sleep(0.05 if request.prompt == "item 0" else 0)
+    if request.max_tokens < 300:
+        raise errors.Truncated("cut off")
+    return Completion(f"on {request.prompt}", Usage(10, 300), "m")
+
+
+@pytest.mark.parametrize(
+    "budget", [{"tokens": 700}, {"cost": {"amount": "0.01", "currency": "usd"}}]
+)
+def test_no_tool_writes_an_answer_that_the_budget_rules_out(budget):
+    hosts = Hosts(slow_first)
+    ir = agent(fan_out(4, ask(binding="draft"), call("draft")), budget=budget, **WRITING)
+    play(ir, hosts, prices=[Price("m", "3", "15", "usd")])
+    written = [each.arguments["of"] for each in hosts.asked if hasattr(each, "arguments")]
+    assert written == ["on item 0", "on item 1"]
+
+
+def test_elements_start_no_call_once_their_answers_together_are_past_the_budget():
+    hosts = Hosts(slow_first)
+    play(agent(fan_out(4, *[ask()] * 9), budget={"tokens": 3000}), hosts)
+    ahead = [request for request in hosts.asked if request.prompt != "item 0"]
+    assert len(ahead) <= 10 + 3  # Ten pass the budget, three may be open, and the run asks for one.
+
+
+def test_an_interrupted_recorder_keeps_the_answers_that_were_fetched_ahead():
+    is_over = threading.Event()
+
+    def reply(request):
+        if not hasattr(request, "prompt"):
+            raise KeyboardInterrupt
+        if request.prompt == "item 0":
+            is_over.wait(30)
+        return f"on {request.prompt}"
+
+    hosts = Hosts(reply)
+    ir = agent(fan_out(2, ask(binding="draft"), call("draft")))
+    recorder = Recorder(ir, provider=hosts, tools=hosts, max_concurrency=2)
+    with pytest.raises(KeyboardInterrupt):
+        recorder.run()
+    is_over.set()
+    assert [row.value for row in recorder.cassette().interactions] == ["on item 1"]
 
 
 GATE = {"kind": "approval", "effects": []}

@@ -57,6 +57,8 @@ class _Details(msgspec.Struct, frozen=True):
 class _Usage(msgspec.Struct, frozen=True):
     prompt_tokens: Count = 0
     completion_tokens: Count = 0
+    input_tokens: Count = 0
+    output_tokens: Count = 0
     total_tokens: Count = 0
     prompt_tokens_details: _Details = _Details()
     completion_tokens_details: _Details = _Details()
@@ -115,10 +117,11 @@ def read(event: Json, *, is_whole: bool) -> Part:
 
 def _billed(usage: _Usage) -> Usage:
     """Most servers count reasoning in `completion_tokens`, and some beside it."""
-    output = usage.completion_tokens
+    prompt = usage.prompt_tokens or usage.input_tokens
+    output = usage.completion_tokens or usage.output_tokens
     reasoning = usage.completion_tokens_details.reasoning_tokens or usage.reasoning_tokens
     if usage.total_tokens:
-        output = max(output, usage.total_tokens - usage.prompt_tokens)
+        output = max(output, usage.total_tokens - prompt)
     elif reasoning > output:
         output += reasoning
     cached = max(
@@ -126,4 +129,4 @@ def _billed(usage: _Usage) -> Usage:
         usage.cached_tokens,
         usage.prompt_cache_hit_tokens,
     )
-    return Usage(usage.prompt_tokens, output, cached)
+    return Usage(prompt, output, cached)

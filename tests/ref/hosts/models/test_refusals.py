@@ -74,6 +74,7 @@ WINDOW = "This model's maximum context length is 32768 tokens. However, you requ
         (400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", 8192),
         (400, "max_tokens plus the prompt exceeds this model's 8192-token window", 8150),
         (400, "The context window is 128000, and max_tokens must be at most 4096", 4096),
+        (400, "Requests with max_tokens > 4096 must have stream=true", 4096),
         (400, "Current length is 64100 while limit is 8192", 8092),
         (400, "`max_tokens` must be less than or equal to `8192`", 8192),
         (
@@ -104,6 +105,13 @@ def test_a_window_with_no_count_of_the_prompt_is_found_by_halving(twice):
     no = refusal(400, WINDOW + "too much, and your prompt contains at least 9 input tokens")
     first, second = twice("openai", no, no)
     assert 16000 < second["max_tokens"] <= first["max_tokens"] < 16384
+
+
+def test_a_ceiling_that_fits_the_servers_own_sum_and_is_refused_is_not_sent_again(twice, server):
+    no = refusal(400, WINDOW + "about 64020 tokens (20 of text input, 64000 in the output).")
+    twice("openai", no, no, no)
+    ceilings = [received.body["max_tokens"] for received in server.received[:4]]
+    assert ceilings == sorted(set(ceilings), reverse=True)
 
 
 def test_the_catalogues_context_spares_the_refusal(twice):
@@ -188,6 +196,7 @@ def test_a_refused_schema_goes_in_the_prompt_and_still_binds(twice, failure):
         ("google", 'Unknown name "responseJsonSchema"', "responseJsonSchema"),
         ("google", "JSON mode is not enabled for models/m", "responseMimeType"),
         ("google", "Developer instruction is not enabled for models/m", "systemInstruction"),
+        ("openai", "JSON mode is not enabled for this model", "json_schema"),
         ("openai", "System role not supported", '"system"'),
     ],
 )
@@ -224,6 +233,7 @@ def test_one_refused_schema_does_not_cost_the_others_theirs(server):
             "high",
         ),
         ("m", "max", ["bad reasoning_effort: max", "bad reasoning_effort: xhigh"], "high"),
+        ("m", "max", ['invalid think value: "max" (must be "high", "medium" or "low")'], "high"),
         ("m", "medium", ["reasoning_effort must be low or high"], "high"),
         ("m", "low", ["Unrecognized request argument supplied: reasoning_effort"], None),
     ],
@@ -269,6 +279,12 @@ def test_a_request_is_not_put_another_way_after_text(failure, server):
         (refusal(400, "This organization has been disabled."), "the account"),
         (refusal(400, "User location is not supported for the API use."), "the account"),
         (whole({"code": "invalid", "error": "Incorrect API key provided"}, 400), "API key"),
+        (refusal(429, "余额不足或无可用资源包"), "billing"),
+        (refusal(400, '"m" does not support chat'), "cannot run"),
+        (
+            refusal(500, "model requires more system memory (12 GiB) than is available"),
+            "cannot run",
+        ),
         (refusal(400, "Model Not Exist"), "model's name"),
         (refusal(400, "m-1 is not a valid model ID"), "model's name"),
         (refusal(404, "No endpoints match your guardrail restrictions"), "model's name"),

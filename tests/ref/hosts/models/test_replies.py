@@ -25,6 +25,10 @@ def chunk(content=None, finish="stop", **fields):
         ({"completion_tokens_details": {"reasoning_tokens": 900}}, (905, 0)),
         ({"total_tokens": 15, "completion_tokens_details": {"reasoning_tokens": 3}}, (5, 0)),
         ({"total_tokens": 15.0, "prompt_cache_hit_tokens": 8}, (5, 8)),
+        (
+            {"prompt_tokens": 0, "completion_tokens": 0, "input_tokens": 10, "output_tokens": 5},
+            (5, 0),
+        ),
         ({"total_tokens": None, "prompt_tokens_details": None}, (5, 0)),
     ],
 )
