@@ -1,5 +1,6 @@
 """Ctrl-C, a closed terminal and a request to terminate: each ends a run in good order."""
 
+import math
 import signal
 import time
 from pathlib import Path
@@ -21,9 +22,10 @@ def recover_noted(build: Path) -> None:
 
 
 class Interrupts(EventSink):
-    """Raises `KeyboardInterrupt` for each, except just after one or just after the run's end.
+    """Raises `KeyboardInterrupt` for each, except while the run's files are being written.
 
-    That is when its files are being written.
+    That is just after one, and from the run's end until `files_are_written`: tool servers may take
+    seconds to close in between.
     """
 
     def __init__(self) -> None:
@@ -40,12 +42,12 @@ class Interrupts(EventSink):
         elif type(event) in (RunFinished, RunFailed, RunStopped):
             self._open_runs -= 1
             if not self._open_runs:
-                self._let_it_tidy_up()
+                self._deaf_until = math.inf
+
+    def files_are_written(self) -> None:
+        self._deaf_until = time.monotonic() + _SECONDS_TO_TIDY_UP  # Its outputs are still to come.
 
     def _interrupt(self, number: int, frame: object) -> None:
         if time.monotonic() >= self._deaf_until:
-            self._let_it_tidy_up()
+            self._deaf_until = time.monotonic() + _SECONDS_TO_TIDY_UP
             raise KeyboardInterrupt
-
-    def _let_it_tidy_up(self) -> None:
-        self._deaf_until = time.monotonic() + _SECONDS_TO_TIDY_UP

@@ -37,6 +37,7 @@ from ingot_ref.project.live_run import LiveRun
 from ingot_ref.project.manifest import journal_notes
 from ingot_ref.project.replayed_run import ReplayedRun
 from ingot_ref.project.storage.destinations import write_elsewhere
+from ingot_ref.project.storage.pending_memory import PendingMemory
 from ingot_ref.project.storage.snapshots import Snapshots
 
 _DISPLAYS: dict[str, type[Display]] = {
@@ -61,6 +62,7 @@ def main(flags: Flags) -> int:
             setup = Setup(flags)
             session = _Session(setup, interrupts)
             report = session.run()
+        interrupts.files_are_written()
         if isinstance(report, RunError):
             _explain(report, setup)
         elif report.resumption is None:
@@ -110,6 +112,7 @@ class _Session:
         self._display = _DISPLAYS[setup.flags.events]()
         self._record = History(setup.build).record()
         self._snapshots = Snapshots(setup.build, say)
+        self._pending = PendingMemory(setup.memory) if setup.memory else None
         self._hosted = self._replayed_or_live()
         self._has_failed_to_write = False
 
@@ -144,8 +147,13 @@ class _Session:
             for name, artifact in outputs.items():
                 self._tell(f"{name} -> {folder / artifact.file_name}")
             return
-        for artifact in outputs.values():  # Also when the folder failed: they have been paid for.
-            terminal.out_text(artifact.content.decode().removesuffix("\n") + "\n")
+        # Also when the folder failed: they have been paid for.
+        text = "".join(a.content.decode().removesuffix("\n") + "\n" for a in outputs.values())
+        if self._keep(lambda: terminal.out_text(text)) or self._flags.cassette:
+            return
+        for name, artifact in outputs.items():
+            if copy := write_elsewhere(artifact.file_name, artifact.content):
+                say(f"note: the output `{name}` is in {copy}")
 
     def _replayed_or_live(self) -> ReplayedRun | LiveRun:
         setup, flags = self._setup, self._flags
@@ -183,6 +191,9 @@ class _Session:
                 on_wait=lambda: say(f"waiting for another run to finish with {path}"),
             )
         )
+        resume = self._setup.resume
+        if resume and self._pending and (pending := self._pending.find(resume)):
+            memory.fields = Memory(pending, self._setup.ir, migrate=False).fields
         for name, why in memory.dropped.items():
             say(f"warning: dropping the memory field `{name}`, which {why}")
         return memory
@@ -198,14 +209,22 @@ class _Session:
         if flags.resume and setup.resume and not flags.cassette:
             self._snapshots.mark_resumed(setup.start / flags.resume, setup.resume)
         snapshot = report.resumption
+        if snapshot and memory and self._pending:
+            self._pending.write(snapshot, memory.document(report.memory))
         path = self._keep_snapshot(snapshot) if snapshot else None
         if snapshot and path is None:
             return  # The run must be made again, from the memory that it started with.
-        if memory and not self._keep(lambda: memory.save(report.memory)):
-            copy = write_elsewhere("memory.json", memory.document(report.memory))
-            say(f"note: the store is as it was{f', and the new one is {copy}' if copy else ''}")
+        if memory:
+            self._keep_memory(memory, report)
         if snapshot and path:
             say(f"stopped at `{snapshot.label}`; to go on: {flags.to_resume(path)}")
+
+    def _keep_memory(self, memory: Memory, report: RunReport) -> None:
+        if not self._keep(lambda: memory.save(report.memory)):
+            copy = write_elsewhere("memory.json", memory.document(report.memory))
+            say(f"note: the store is as it was{f', and the new one is {copy}' if copy else ''}")
+        elif self._pending:
+            self._pending.clear()
 
     def _keep_snapshot(self, snapshot: Resumption) -> Path | None:
         wanted, is_named = self._setup.snapshot, self._flags.snapshot is not None

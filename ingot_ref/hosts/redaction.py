@@ -4,6 +4,7 @@ A key is replaced where it would enter, so nothing that the run writes can hold 
 recording has the very values that the run saw.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -41,6 +42,13 @@ def key_in(variable: str) -> str:
     return os.environ.get(variable, "").strip()
 
 
+def _spellings(key: str) -> list[str]:
+    """As it is, and as it stands in JSON or a URL that a server or a tool repeats."""
+    in_json = json.dumps(key)[1:-1]
+    in_url = re.sub(r"[+/=:@ ]", lambda found: f"%{ord(found[0]):02X}", key)
+    return [key, in_json, in_json.replace("/", r"\/"), in_url]
+
+
 class Redactor:
     """The one list of keys: those of well-known vendors, and those in any other `variables`."""
 
@@ -48,9 +56,13 @@ class Redactor:
         # Windows keeps the names of variables in capitals.
         self._declared = {name.upper() if os.name == "nt" else name for name in variables}
         names = sorted(filter(self.is_key, os.environ))
-        names.sort(key=lambda name: -len(key_in(name)))  # One key may be part of another.
-        self._marks = {key_in(name): f"[redacted {name}]" for name in names}
-        self._in_messages = [key for key in self._marks if len(key) >= _SHORTEST]
+        self._marks = {
+            spelling: f"[redacted {name}]"
+            for name in names
+            if len(key_in(name)) >= _SHORTEST
+            for spelling in _spellings(key_in(name))
+        }
+        self._in_messages = sorted(self._marks, key=len, reverse=True)  # One may hold another.
         self._in_values = [key for key in self._in_messages if not _ORDINARY_TEXT.fullmatch(key)]
 
     def is_key(self, variable: str) -> bool:

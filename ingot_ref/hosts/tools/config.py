@@ -12,7 +12,7 @@ from msgspec import Meta
 from ingot_ref.errors import listing
 from ingot_ref.io.jsonio import Structure
 
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_(PAT|PASS|AUTH)$", re.IGNORECASE)
 
 
 class McpServer(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):

@@ -32,7 +32,9 @@ def run_recorded(
                 is_kept = False
         journal.close(is_needed=not is_kept or file.is_lost)  # A temporary folder may be emptied.
         if not is_kept and journal.path.exists():
-            say(f"note: the answers are in {file.shown(journal.path)}, which --cassette replays")
+            which = "that there was room for " if journal.fault else ""
+            shown = file.shown(journal.path)
+            say(f"note: the answers {which}are in {shown}, which --cassette replays")
 
     try:
         journal.begin(recorder.cassette())

@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 import pytest
 from ref.agents import CALL, PRICES, TOOL, agent, ask, literal, write
 from ref.live import MANY, items, many, record_many, values
-from ref.servers import openai, refusal
-from support import conform, ingot_ref
+from ref.servers import Response, event, openai, refusal
+from support import ROOT, conform, ingot_ref
 
-from ingot_ref import CollectingSink, RunError, RunOptions, errors, parse_ir
+from ingot_ref import CollectingSink, RunError, RunOptions, errors, load_resumption, parse_ir
 from ingot_ref.events import ModelCall
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.project.live_hosts import HostChoices
 from ingot_ref.project.live_run import LiveRun
 
@@ -69,6 +71,29 @@ def test_ill_typed_answers_and_failed_callees_count_too(live, node):
     ir = agent(*[node | {"fallback": literal(0)}] * 9, budget={"tokens": 500})
     error, _ = run_live(ir, agents=callees)
     assert (type(error.root_cause), len(live.received)) == (errors.BilledPastBudget, 4)
+
+
+@pytest.mark.parametrize("stop", ["stop", "length"])
+def test_a_reply_with_no_token_counts_is_held_to_the_budget_by_an_estimate(live, stop):
+    choice = {"delta": {"content": "word" * 300}, "finish_reason": stop}
+    live.reply = lambda prompt: Response([event({"choices": [choice]})])
+    error, log = run_live(agent(*[ask(fallback=literal(""))] * 9, budget={"tokens": 1000}))
+    assert (type(error), len(live.received)) == (errors.BilledPastBudget, 4)
+    assert not any(entry.usage.total for entry in log if type(entry) is ModelCall)
+
+
+def test_a_snapshot_carries_what_was_billed_and_no_event_counts(live):
+    live.reply = lambda prompt: openai("Cut", stop="length")
+    cut_off = [ask(fallback=literal(""))] * 2
+    half = {"kind": "checkpoint", "label": "half", "resumable": True}
+    ir = agent(*cut_off, half, *cut_off, budget={"tokens": 400})
+    first = LiveRun(ir, {}, manifest=None).run(RunOptions(stop_at="half"), CollectingSink())
+    first.resumption.save("half.json")
+    stored = load_resumption(ROOT / "tests/stored/0.2.0/snapshot-with-a-bill.json")
+    assert (stored.usage.total, stored.billed.tokens) == (0, 300)
+    resumed = RunOptions(resume=load_resumption("half.json"))
+    with pytest.raises(errors.BilledPastBudget, match="450 billed"):
+        LiveRun(ir, {}, manifest=None).run(resumed, CollectingSink())
 
 
 def test_a_recording_overlaps_and_is_the_file_of_a_sequential_run(live):
@@ -134,6 +159,24 @@ def test_no_key_reaches_a_cassette_and_a_plain_word_does(monkeypatch, variable, 
     run_live(agent(CALL, tools=[TOOL]), DECLARED, choices=choices, record=Path("tape.json"))
     [row] = json.loads(Path("tape.json").read_text())["toolCalls"]
     assert row["value"] == (f"use [redacted {variable}]" if is_hidden else f"use {key}")
+
+
+@pytest.mark.parametrize("spelling", [r"made\"up/0+1=", r"made\"up\/0+1=", 'made"up%2F0%2B1%3D'])
+def test_a_key_is_found_as_json_or_a_url_spells_it(monkeypatch, spelling):
+    monkeypatch.setenv("HF_TOKEN", 'made"up/0+1=')
+    assert Redactor().value(f"<{spelling}>") == "<[redacted HF_TOKEN]>"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is full")
+def test_an_output_that_stdout_has_no_room_for_goes_to_the_temporary_folder(live, monkeypatch):
+    live.reply = lambda prompt: openai("paid")
+    monkeypatch.setenv("TMPDIR", os.getcwd())
+    argv = "run", write("Many.ir.json", MANY), *items(1)
+    with open("/dev/full", "w") as full:
+        result = ingot_ref(*argv, capture_output=False, stdout=full, stderr=subprocess.PIPE)
+    [copy] = Path().absolute().glob("ingot-ref-*/*")
+    assert (result.returncode, str(copy) in result.stderr) == (2, True)
+    assert "paid" in copy.read_text()
 
 
 def test_a_manifest_that_cannot_be_read_stops_the_runner_before_it_starts_a_backend():

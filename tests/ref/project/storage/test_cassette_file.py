@@ -16,6 +16,7 @@ from ref.agents import (
     emit,
     literal,
     read_json,
+    ref,
     write,
     write_agent,
 )
@@ -32,6 +33,7 @@ from ingot_ref import (
     load_cassette,
     load_ir,
 )
+from ingot_ref.hosts.first_half import resumed_onto
 from ingot_ref.project.storage.cassette_file import CassetteFile
 
 TAPE = Path("tape.json")
@@ -210,3 +212,27 @@ TOOLS = {"leak": leak}
         True,
     )
     assert not list(Path("elsewhere").iterdir())
+
+
+def test_an_undercounted_half_is_known_though_its_prompts_held_stored_memory():
+    read = {"kind": "state.read", "field": "last", "scope": "memory", "binding": "last"}
+    ir = agent(
+        read,
+        ask(prompt=ref("last")),
+        {"kind": "agent.call", "agent": "Callee"},
+        {"kind": "checkpoint", "label": "half", "resumable": True},
+        ask(),
+        emit(),
+        persistent={"last": {"type": "string", "initial": ""}},
+    )
+    agents = {"Callee": agent(ask(), emit(), agent="Callee")}
+
+    def record(**options):
+        options = RunOptions(memory={"last": "stored"}, **options)
+        recorder = Recorder(ir, provider=ScriptedProvider("abc"), options=options)
+        return recorder.run(agents=agents).resumption, recorder.cassette()
+
+    (snapshot, half), (_, whole) = record(stop_at="half"), record()
+    undercounted = replace(snapshot, model_calls=1)
+    assert resumed_onto(ir, agents, half, undercounted) == snapshot
+    assert resumed_onto(ir, agents, whole, undercounted) is None

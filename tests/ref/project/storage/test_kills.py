@@ -11,7 +11,8 @@ from ref.live import MANY, items, record_many, values
 from ref.servers import STALL, openai
 from support import ROOT, command, ingot_ref
 
-from ingot_ref import IngotError, Replay, RunOptions, load_cassette, load_ir
+from ingot_ref import IngotError, Replay, RunOptions, events, load_cassette, load_ir
+from ingot_ref.cli.interrupts import Interrupts
 from ingot_ref.formats.journal import load_journal
 from ingot_ref.project.storage.recovery import recover
 
@@ -48,6 +49,36 @@ def test_a_kill_at_any_point_loses_no_answer_no_cassette_and_no_memory():
         assert memory["visits"] == 1 or kept == paid, folder
         seen.add((len(kept), memory["visits"]))
     assert seen == {(0, 1), (1, 1), (2, 1), (3, 1), (3, 2)}
+
+
+def test_a_snapshot_that_outlives_a_kill_resumes_with_the_memory_of_its_first_half():
+    write(Path("template", STORE), (LOGBOOK / "memory.json").read_text())
+    argv = "run", LOGBOOK_IR, "--events", "quiet", "--no-history"
+    stop = "-i", "topic=fog", "--stop-at", "drafted", "--snapshot", "half.json"
+    killer = Path(__file__).with_name("killed_runs.py")
+    command(sys.executable, killer, "template", 13, 60, *argv, *stop, check=True)
+
+    stopped = [path.parent for path in Path().glob("killed-*/half.json")]
+    folder = next(f for f in stopped if read_json(f / STORE)["fields"]["visits"] == 1)
+    shutil.rmtree("killed-0")
+    command(sys.executable, killer, folder, 0, 0, *argv, "--resume", "half.json", check=True)
+    assert read_json("killed-0" / STORE)["fields"] == {"last": "fog", "visits": 2}
+    assert not list(Path("killed-0").rglob("*.pending"))
+
+
+def test_a_signal_after_the_last_event_waits_until_the_files_are_written(monkeypatch):
+    handlers = {}
+    monkeypatch.setattr(signal, "signal", handlers.__setitem__)
+    interrupts, now = Interrupts(), time.monotonic()
+    interrupts.emit(events.RunStarted("Agent", "paid"))
+    interrupts.emit(events.RunFinished(0, events.NO_USAGE))
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    now += 60  # A tool server is slow to close.
+    handlers[signal.SIGTERM](signal.SIGTERM, None)
+    interrupts.files_are_written()
+    now += 60  # Nobody reads its output.
+    with pytest.raises(KeyboardInterrupt):
+        handlers[signal.SIGTERM](signal.SIGTERM, None)
 
 
 @pytest.mark.parametrize("signals", ["HUP", "KILL", "INT INT"])

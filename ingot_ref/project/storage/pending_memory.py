@@ -1,0 +1,49 @@
+"""Writing a snapshot and a memory store so that a kill between the two loses neither.
+
+The new store is first put beside the old one, under a name made from the snapshot and the old
+store. So only a run that resumes that snapshot finds it, and only while the store is unchanged.
+"""
+
+import glob
+import hashlib
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from ingot_ref.errors import FormatError
+from ingot_ref.formats.resumption import Resumption
+from ingot_ref.io import files, jsonio
+from ingot_ref.project.storage import destinations
+
+_SUFFIX = ".pending"
+
+
+class PendingMemory:
+    """For a run that holds the lock of `store`."""
+
+    def __init__(self, store: Path) -> None:
+        self._store = Path(os.path.realpath(store))
+
+    def write(self, snapshot: Resumption, document: bytes) -> None:
+        with suppress(OSError, FormatError):  # The store's own write will say what is wrong.
+            path = self._path(snapshot)
+            if self._store.exists():  # It may be private.
+                path.touch()
+                shutil.copymode(self._store, path)
+            destinations.write_to_disk(path, document)
+
+    def find(self, snapshot: Resumption) -> Path | None:
+        """The store that the run which wrote `snapshot` did not get to put in place."""
+        path = self._path(snapshot)
+        return path if path.exists() and path.stat().st_size else None
+
+    def clear(self) -> None:
+        for path in self._store.parent.glob(f"{glob.escape(self._store.name)}.*{_SUFFIX}"):
+            with suppress(OSError):
+                path.unlink()
+
+    def _path(self, snapshot: Resumption) -> Path:
+        stored = files.read_bytes(self._store) if self._store.exists() else b""
+        digest = hashlib.sha256(jsonio.document(snapshot) + stored).hexdigest()
+        return self._store.with_name(f"{self._store.name}.{digest[:16]}{_SUFFIX}")
