@@ -3,7 +3,8 @@
 1. A finding that shows its clause, such as a key out of order, is blamed on that.
 2. Of the other differences in a case, the first is kept. Those that look like one mistake, by
    their symptoms and by what their cases have in common, form a group (`evidence.py`).
-3. Clauses are weighed for each group (`weights.py`), and a few chosen that account for all.
+3. Clauses are weighed for each group (`weights.py`), and groups with one mistake behind them are
+   joined (`joining.py`). The likeliest clause of each is guilty.
 """
 
 from collections import Counter
@@ -13,12 +14,13 @@ from msgspec.structs import replace
 
 from ingot_conform.compare.findings import Finding
 from ingot_conform.judge.blame import suspects
-from ingot_conform.judge.blame.evidence import Evidence, Failure, traits_of
+from ingot_conform.judge.blame.evidence import Evidence, Failure, failure_of
+from ingot_conform.judge.blame.joining import mistakes
 from ingot_conform.judge.blame.weights import weigh
 from ingot_conform.judge.results import CaseResult
 
-_GOOD_ENOUGH = 0.25
-"""A clause that is guilty anyway takes a group for which it has this share of the best weight."""
+_CLEAR, _LIKELY = 0.9, 0.3
+"""The share of suspicion that a clause needs among few cases, and if a finding points at it."""
 
 
 def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
@@ -26,7 +28,7 @@ def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
     judged = [case for case in cases if case.verdict != "unsupported"]
     shown = {case.case: [*dict.fromkeys(_shown(case))] for case in judged if not case.passed}
     failures = [
-        Failure(case, finding, traits_of(case))
+        failure_of(case, finding)
         for case in judged
         if not case.passed and (finding := _first_open(case))
     ]
@@ -80,35 +82,28 @@ def _trace(failures: list[Failure], judged: list[CaseResult], known: set[str]) -
 
 
 def _choose(evidence: Evidence, known: set[str]) -> dict[str, str]:
-    """Greedily: the clause that accounts for the most takes every group that it fits."""
-    left = [(group, weights) for group in evidence.groups() if (weights := weigh(group, evidence))]
-    traced: dict[str, str] = {}
-    while left:
-        totals: dict[str, float] = {}
-        for group, weights in left:
-            for clause, weight in weights.items():
-                if _fits(clause, group, weights):
-                    gain = weight * len(group) ** 0.5 * (4 if clause in known else 1)
-                    totals[clause] = totals.get(clause, 0) + gain
-        guilty = max(totals, key=totals.__getitem__)
-        taken = [one for group, weights in left if _fits(guilty, group, weights) for one in group]
-        if core := evidence.core(taken):
-            taken += [one for group, _ in left if _follows(group, taken, core) for one in group]
-        traced |= {failure.case.case: guilty for failure in taken}
-        left = [(group, weights) for group, weights in left if group[0].case.case not in traced]
+    """The likeliest clause for each mistake, where the run has shown enough to name one."""
+    traced = {}
+    for group, shares in mistakes(evidence):
+        if named := _shown_by_few(group, shares) if evidence.is_scant else shares:
+            traced |= dict.fromkeys((one.case.case for one in group), _likeliest(named, known))
     return traced
 
 
-def _fits(clause: str, group: list[Failure], weights: dict[str, float]) -> bool:
-    is_pinned = all(clause in failure.case.clauses for failure in group)
-    return clause in weights and (
-        is_pinned or weights[clause] >= _GOOD_ENOUGH * max(weights.values())
-    )
+def _shown_by_few(group: list[Failure], shares: dict[str, float]) -> dict[str, float]:
+    """The cases that would clear a clause's rivals did not run, so suspicion is not enough."""
+    is_at_a_digest = all(failure.is_at_a_digest for failure in group)
+    return {
+        clause: share
+        for clause, share in shares.items()
+        if (len(group) > 1 and share >= _CLEAR)
+        or (any(clause in one.pointed for one in group) and (is_at_a_digest or share >= _LIKELY))
+    }
 
 
-def _follows(group: list[Failure], taken: list[Failure], core: set[str]) -> bool:
-    """Whether a few more failures lie wholly within the reach of a wide mistake."""
-    return 2 * len(group) < len(taken) and all(core <= failure.traits for failure in group)
+def _likeliest(shares: dict[str, float], known: set[str]) -> str:
+    """A clause that is guilty anyway is likelier."""
+    return max(shares, key=lambda clause: shares[clause] * (4 if clause in known else 1))
 
 
 def _by_symptom(failures: list[Failure]) -> list[list[Failure]]:
@@ -148,4 +143,4 @@ def _de_facto(group: list[Failure], evidence: Evidence, known: set[str]) -> str 
             del weights[clause]
     if not weights:
         return suspects.last_resort(first.finding)
-    return max(weights, key=lambda clause: weights[clause] * (4 if clause in known else 1))
+    return _likeliest(weights, known)

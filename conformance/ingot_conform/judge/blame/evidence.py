@@ -3,9 +3,10 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import msgspec
+from msgspec.structs import replace
 
 from ingot_conform.compare.findings import Finding
 from ingot_conform.judge.blame import suspects, traits
@@ -13,6 +14,8 @@ from ingot_conform.judge.results import CaseResult
 
 _ALIKE = 0.3
 """Two failures that look the same are one mistake if so many of the cases like both fail."""
+_ENOUGH = 100
+"""So many cases must run for their passing and failing to tell one rule from another."""
 
 
 class Failure(msgspec.Struct, frozen=True, dict=True):
@@ -27,8 +30,28 @@ class Failure(msgspec.Struct, frozen=True, dict=True):
         return suspects.complaint(self.finding, self.case)
 
     @cached_property
+    def pointed(self) -> tuple[str, ...]:
+        """The clauses that its finding points at."""
+        return suspects.of_finding(self.finding, self.case)
+
+    @property
+    def account(self) -> str:
+        """The names of what is wrong, and the backend's own words for it."""
+        place = self.finding.place
+        event = place.event if place.event not in ("runFailed", "nodeStarted") else None
+        return " ".join(filter(None, (place.field or event, self.complaint)))
+
+    @cached_property
     def is_at_a_digest(self) -> bool:
         return suspects.is_at_a_digest(self.finding, self.case)
+
+
+def failure_of(case: CaseResult, finding: Finding) -> Failure:
+    own, event = traits_of(case), finding.place.event
+    is_a_call = event in ("nodeStarted", "modelCall", "toolCall")
+    if finding.kind == "fails-early" and f"fails after {event}" in own and not is_a_call:
+        finding = replace(finding, kind="missing-event")  # The run was about to fail anyway.
+    return Failure(case, finding, own)
 
 
 def traits_of(case: CaseResult) -> frozenset[str]:
@@ -51,6 +74,10 @@ class Evidence:
         for case, own in zip([*(one.case for one in failures), *sound], everyone, strict=True):
             for clause in case.clauses:
                 self._pinning[clause].append(own)
+            for family in {name for clause in case.clauses[:1] for name in families(clause)}:
+                self._pinning[family].append(own)
+        self.is_scant = len(everyone) < _ENOUGH
+        self.essence = cache(self._essence)
 
     def count(self, shared: Iterable[str]) -> tuple[int, int]:
         """Of the cases that have all these traits, how many fail and how many do not."""
@@ -63,8 +90,12 @@ class Evidence:
         return math.log((self._all.bit_count() + 1) / (self._having.get(trait, 0).bit_count() + 1))
 
     def pinning(self, clause: str) -> list[frozenset[str]]:
-        """The traits of each case that pins `clause`."""
+        """The traits of each case that pins `clause`, or that a clause of this family leads."""
         return self._pinning.get(clause, [])
+
+    def _essence(self, clause: str) -> set[str]:
+        """What a case needs in order to reach `clause`, going by those that pin it."""
+        return {t for t in common(self.pinning(clause)) if not t.startswith("pins ")}
 
     def likeness(self, one: Failure, other: Failure) -> float:
         """Above 0 if what the two cases have in common is enough to make a case fail."""
@@ -77,12 +108,6 @@ class Evidence:
             return 1 + share if not sound or share >= _ALIKE else 0
         return 0 if sound else share
 
-    def core(self, failures: Sequence[Failure]) -> set[str] | None:
-        """The traits that nearly all of `failures` have, if most cases that have those fail."""
-        counts = Counter(trait for failure in failures for trait in failure.traits)
-        shared = {trait for trait in counts if counts[trait] >= 0.9 * len(failures)}
-        return shared if self.count(shared)[1] <= len(failures) else None
-
     def groups(self) -> list[list[Failure]]:
         """Each failure joins the smaller one that it is most like, so a large case links none."""
         groups: list[list[Failure]] = []
@@ -93,3 +118,14 @@ class Evidence:
             else:
                 groups.append([failure])
         return groups
+
+
+def families(clause: str) -> tuple[str, str]:
+    """Such as `flow.*` and `flow.loop*`. They have cases enough to show what they need."""
+    return f"{clause.partition('.')[0]}.*", f"{clause.partition('-')[0]}*"
+
+
+def common(cases: Sequence[frozenset[str]]) -> set[str]:
+    """The traits that nearly all of `cases` have."""
+    counts = Counter(trait for own in cases for trait in own)
+    return {trait for trait in counts if counts[trait] >= 0.9 * len(cases)}

@@ -67,6 +67,8 @@ def of_finding(finding: Finding, case: CaseResult) -> tuple[str, ...]:
             return ("artifacts.files",)
         case "artifact-value" if case.against_specs == ():  # So only a number's kind is wrong.
             return ("json.floats", "values.number-kinds")
+        case "fails-early" if finding.place.event == "runStopped":
+            return _EVENTS["runStopped"]
         case "fails-early" | "failure-text":
             return tuple(c for word in _WORDS if re.search(word, _said(case)) for c in _WORDS[word])
     return ()

@@ -39,6 +39,7 @@ def of_case(name: str) -> frozenset[str]:
         return frozenset()
     case = entry.load(goldens=False)
     found = {f"needs {extension}" for extension in case.needs}
+    found.update(["several runs"] if len(case.runs) > 1 else [])
     for run, played in zip(case.runs, reference.play(case), strict=True):
         found.update(_given(run), _done(played))
     return frozenset(found)
@@ -138,6 +139,7 @@ def _done(played: reference.Played) -> Iterator[str]:
             yield from (f"hashed {trait}" for trait in ([part, *_value(value)] if data else []))
     if error := played.error:
         cause = error.root_cause
+        yield from ("fails", *(f"fails after {name}" for name in names[-2:-1]))
         yield f"ends saying {in_general(' '.join(map(str, cause.args)))}"
         yield from (f"ends with {type(one).__name__}" for one in (error, cause))
         yield from [f"ends with {cause.budget}"] if isinstance(cause, errors.BudgetExceeded) else []
