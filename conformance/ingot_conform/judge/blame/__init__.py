@@ -92,12 +92,12 @@ def _choose(evidence: Evidence, known: set[str]) -> dict[str, str]:
 
 def _shown_by_few(group: list[Failure], shares: dict[str, float]) -> dict[str, float]:
     """The cases that would clear a clause's rivals did not run, so suspicion is not enough."""
-    is_at_a_digest = all(failure.is_at_a_digest for failure in group)
+    is_plain = all(one.is_at_a_digest or one.finding.kind == "event-field" for one in group)
     return {
         clause: share
         for clause, share in shares.items()
         if (len(group) > 1 and share >= _CLEAR)
-        or (any(clause in one.pointed for one in group) and (is_at_a_digest or share >= _LIKELY))
+        or (any(clause in one.pointed for one in group) and (is_plain or share >= _LIKELY))
     }
 
 
