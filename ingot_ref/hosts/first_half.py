@@ -46,8 +46,8 @@ def resumed_onto(
         resume = played[0]
     elif not ir.persistent or not _holds_its_answers(ir, cassette, resume):
         return None  # With memory, it may have begun with values that no file holds any more.
-    elif played := _play(ir, agents, _AnyRequest(cassette), resume):
-        ours = played[0]
+    elif unchecked := _play(ir, agents, _AnyRequest(cassette), resume):
+        ours, _ = unchecked
         if (ours.steps, ours.usage, ours.counts) == (resume.steps, resume.usage, cassette.counts):
             resume = _counted_as(ours, resume)
     return resume if cassette.counts == resume.counts else None

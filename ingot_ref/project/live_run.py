@@ -7,7 +7,7 @@ import msgspec
 
 from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.events import NO_USAGE
+from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.hosts.fallback_warnings import FallbackWarnings
 from ingot_ref.hosts.overlap import Overlap
@@ -108,12 +108,14 @@ class LiveRun:
                 )
         finally:
             bills = (usage for outcome in overlap.unused for usage in outcome.billed.values())
-            unused = sum(bills, NO_USAGE)
-            for usage, what in (guard.uncounted, "became no value"), (unused, "were never taken"):
-                if usage.total:
-                    say(
-                        f"warning: answers that {what} were billed too: "
-                        f"{usage.input_tokens} tokens in, {usage.output_tokens} out"
-                    )
+            self._warn_of_bill("became no value", guard.uncounted)
+            self._warn_of_bill("were never taken", sum(bills, NO_USAGE))
         snapshot = report.resumption and guard.with_bill(report.resumption)
         return msgspec.structs.replace(report, resumption=snapshot)
+
+    def _warn_of_bill(self, what: str, usage: Usage) -> None:
+        if usage.total:
+            self._say(
+                f"warning: answers that {what} were billed too: "
+                f"{usage.input_tokens} tokens in, {usage.output_tokens} out"
+            )

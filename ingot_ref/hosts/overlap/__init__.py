@@ -5,7 +5,7 @@ run then takes those answers in element order, so its events, totals, failure an
 those of a run that overlapped nothing.
 
     bodies.py     which bodies may overlap, and the most steps that an element can take
-    allowance.py  whether the run's limits leave room for one more element
+    allowance.py  whether the run's limits leave room for more work ahead
     element.py    one element, run ahead
     schedule.py   starting elements, and handing their answers to the run
 """
