@@ -1,15 +1,13 @@
 """A project whose flow a test writes, compiled by `ingot` and recorded against loopback."""
 
 import json
+import signal
 from pathlib import Path
 
 import pytest
 from ref.servers import openai
 
-from ingot_ref.cli import mend
-from ingot_ref.cli import run as run_command
 from ingot_ref.cli.commands import cli
-from ingot_ref.interpreter.protocols import NullSink
 
 CASSETTE = Path("tests/cassettes/a.json")
 SOURCE = """language 0.4
@@ -110,6 +108,5 @@ class Demo:
 
 @pytest.fixture
 def demo(live, capfd, monkeypatch):
-    for module in mend, run_command:  # The signals of this process are pytest's.
-        monkeypatch.setattr(module, "Interrupts", NullSink)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # This process's signals are pytest's.
     return Demo(live, capfd)
