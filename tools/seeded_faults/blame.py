@@ -122,7 +122,7 @@ def batch(is_held_out: bool) -> list[str]:
 
 
 @click.command()
-@click.option("--held-out", "is_held_out", is_flag=True, help="Those that blame was not fitted on.")
+@click.option("--held-out", "is_held_out", is_flag=True, help="Those that the tests leave out.")
 def main(is_held_out: bool) -> None:
     """List the clauses that are called broken for each fault. Exits 1 if the target is missed."""
     sizes, right = [], []

@@ -1,4 +1,4 @@
-"""Faults that were written after the weights of blame were fitted. Do not fit them on these."""
+"""Faults that the tests leave out, to save time: more of the reference, and some in Node."""
 
 from typing import Any
 

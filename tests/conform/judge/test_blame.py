@@ -67,6 +67,13 @@ def test_a_lone_case_is_blamed_on_a_clause_that_it_does_not_pin():
     assert {tuple(blame.broken([case])) for case in others} == {("flow.loop-count",)}
 
 
+def test_a_lone_case_breaks_no_clause_that_it_only_pins():
+    by_name = {case.case: case for case in results("one-token-too-many") if not case.passed}
+    innocent = [case for case in by_name.values() if "budgets.tokens" not in case.clauses]
+    assert innocent
+    assert {clause for case in innocent for clause in blame.broken([case])} <= {"budgets.tokens"}
+
+
 def test_a_finding_that_names_its_clause_is_trusted():
     found = Finding("cause", "message", clause="cost.rates")
     fields = {"what": "", "pins": [], "passed": False, "findings": [], "verdict": "fail"}

@@ -51,6 +51,9 @@ def failure_of(case: CaseResult, finding: Finding) -> Failure:
     is_a_call = event in ("nodeStarted", "modelCall", "toolCall")
     if finding.kind == "fails-early" and f"fails after {event}" in own and not is_a_call:
         finding = replace(finding, kind="missing-event")  # The run was about to fail anyway.
+    if finding.kind == "missing-event" and event == "nodeStarted" and case.against_specs:
+        # The specs ask for that event only as the first half of a fallback.
+        finding = replace(finding, place=replace(finding.place, event="fallbackTaken"))
     return Failure(case, finding, own)
 
 

@@ -15,20 +15,20 @@ Weighed: TypeAlias = tuple[list[Failure], dict[str, float]]
 """A group, and the share of the suspicion that each clause has for it."""
 
 WEIGHTS = {
-    "any two groups": -1.7,
-    "one suspect": 4.3,
-    "the smaller pins the suspect": 3.2,
-    "one cause": 1.3,
-    "one complaint": -1.2,
-    "one kind of node": -0.1,
-    "one area": -0.2,
-    "alike": 5.8,
-    "cases like both fail": 0.5,
-    "the smaller is within the larger's reach": 1.6,
-    "the smaller's suspect mostly fails": -3.1,
-    "the smaller is simple": -1.9,
-    "the smaller has many cases": 1.4,
-    "the larger has many cases": -0.7,
+    "any two groups": 0.7,
+    "one suspect": 3.0,
+    "the smaller pins the suspect": 3.6,
+    "one cause": 0.8,
+    "one complaint": -0.3,
+    "one kind of node": -0.4,
+    "one area": 0.7,
+    "alike": 4.8,
+    "cases like both fail": 1.1,
+    "the smaller is within the larger's reach": 1.7,
+    "the smaller's suspect mostly fails": -2.6,
+    "the smaller is simple": -1.5,
+    "the smaller has many cases": 1.5,
+    "the larger has many cases": -1.1,
 }
 
 

@@ -84,7 +84,12 @@ def last_resort(finding: Finding) -> str | None:
 def is_at_a_digest(finding: Finding, case: CaseResult) -> bool:
     """Whether the backend refused a row of the cassette, for all that can be seen."""
     at_a_call = finding.kind == "fails-early" and finding.place.node_kind in _DIGESTS
-    return finding.kind == "digest" or (at_a_call and _MISMATCH.search(_said(case)) is not None)
+    may_be = at_a_call or (finding.kind == "failure-text" and not _is_about_rows(case))
+    return finding.kind == "digest" or (may_be and _MISMATCH.search(_said(case)) is not None)
+
+
+def _is_about_rows(case: CaseResult) -> bool:
+    return any(clause.startswith(("digests.", "cassettes.", "tools.")) for clause in case.clauses)
 
 
 def complaint(finding: Finding, case: CaseResult) -> str | None:

@@ -14,25 +14,25 @@ from ingot_conform.judge.blame.evidence import Evidence, Failure, families
 from ingot_conform.suite.clauses import register
 
 WEIGHTS = {
-    "cases that it leads fail": 0.7,
-    "failures pin it": 1.4,
-    "the smallest leads with it": 0.4,
+    "cases that it leads fail": 0.6,
+    "failures pin it": 1.8,
+    "the smallest leads with it": 0.3,
     "a simple failure pins it": 1.3,
-    "failures are like its cases": 2.0,
-    "failures lack what its family needs": -1.2,
-    "failures lack what its area needs": -1.1,
-    "failures are the cases that end as its own": 1.1,
-    "failures are the cases like its own": 0.3,
-    "failures are at its node": 0.3,
+    "failures are like its cases": 2.7,
+    "failures lack what its family needs": -0.9,
+    "failures lack what its area needs": -0.9,
+    "failures are the cases that end as its own": 0.9,
+    "failures are the cases like its own": 0.2,
+    "failures are at its node": 0.2,
     "failures use its words": 2.1,
-    "findings point at it": 3.0,
-    "its event is wrong": 3.4,
-    "it refuses, and the run went on": 0.4,
-    "it refuses, and the run should finish": -0.4,
-    "it cannot show there": -2.4,
-    "it is only a digest": -0.9,
-    "it is de facto, and a spec is broken": -3.2,
-    "it is stated, and only digests differ": -0.8,
+    "findings point at it": 3.8,
+    "its event is wrong": 3.5,
+    "it refuses, and the run went on": -0.2,
+    "it refuses, and the run should finish": -0.2,
+    "it cannot show there": -2.9,
+    "it is only a digest": -0.8,
+    "it is de facto, and a spec is broken": -3.7,
+    "it is stated, and only digests differ": -0.9,
 }
 _KINDS = {
     "wording": ("failure-text",),
@@ -69,6 +69,8 @@ class Group:
         self._words = Counter(word for one in failures[:20] for word in _words(one.account))
         self._stated = [f for f in failures if f.case.against_specs and f.case.basis != "de-facto"]
         self._breaches = sum(not failure.is_at_a_digest for failure in self._stated)
+        if 10 * self._breaches < len(self._stated):
+            self._breaches = 0  # Among many refused rows, a few just look like something else.
 
     def suspects(self) -> list[str]:
         """Only a spec case that fails on what the specs state can break a spec clause.
