@@ -79,7 +79,7 @@ def signs(larger: Weighed, smaller: Weighed, evidence: Evidence) -> dict[str, fl
         "the smaller is within the larger's reach": within,
         "the smaller's suspect mostly fails": (their_failing + 0.3)
         / (their_failing + their_sound + 1),
-        "the smaller is simple": -math.log(min(map(len, their_traits)) / 40),
+        "the smaller is simple": -math.log(max(min(map(len, their_traits)), 1) / 40),
         "the smaller has many cases": math.log(len(theirs)),
         "the larger has many cases": math.log(len(ours)),
     }
