@@ -68,6 +68,7 @@ class Group:
         self._traits = Counter(trait for one in failures for trait in one.traits)
         self._words = Counter(word for one in failures[:20] for word in _words(one.account))
         self._stated = [f for f in failures if f.case.against_specs and f.case.basis != "de-facto"]
+        self._is_against_specs = any(failure.case.against_specs for failure in failures)
         self._breaches = sum(not failure.is_at_a_digest for failure in self._stated)
         if 10 * self._breaches < len(self._stated):
             self._breaches = 0  # Among many refused rows, a few just look like something else.
@@ -82,6 +83,7 @@ class Group:
             for clause in sorted((self._pinned | self._pointed).keys() & register().keys())
             if register()[clause].basis == "de-facto"
             or self._breaches
+            or (self._pointed[clause] and self._kinds["event-field"] and self._is_against_specs)
             or any(clause in failure.case.clauses for failure in self._stated)
         ]
 
