@@ -105,7 +105,9 @@ def test_every_view_of_a_green_run_says_what_was_not_tested(desk):
 def test_explain_and_coverage_show_the_standings_of_a_run(desk):
     clause = "startup.major-version"
     case = next(entry.name for entry in find_cases() if clause in entry.manifest.clauses)
-    source = desk.folder / desk.save("r.json", desk.result(case, "fail", clauses=[clause]))
+    shown = [{"cause": "it ran", "message": "it ran", "clause": clause}]
+    failed = desk.result(case, "fail", clauses=[clause], details=shown)
+    source = desk.folder / desk.save("r.json", failed)
     explained = conform("explain", case, "--from", source).stdout.partition("\nOn mine\n")[2]
     assert explained.startswith(f"  FAIL {case}\n") and f"  {clause}: broken\n" in explained
     covered = conform("coverage", "--from", source).stdout

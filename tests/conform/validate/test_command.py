@@ -67,8 +67,9 @@ def test_a_files_own_text_cannot_drive_the_terminal():
 
 def test_the_kind_comes_from_the_content_unless_it_is_given():
     unmarked = ("note", "inputs", "validation", "case", "case-extra", "baseline", "clauses")
+    only_in_schemas = ("journal", "project-report")
     for kind, value in specimens():
-        if kind not in (*unmarked, "project-report") and "event" not in value:
+        if kind not in unmarked + only_in_schemas and "event" not in value:
             assert check(json.dumps(value)).kind == kind
     assert check("[failures]\na = 'Not yet.'").kind == "baseline"
     assert "no known kind" in check({"name": "x"}).errors[0].message

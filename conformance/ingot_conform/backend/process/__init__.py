@@ -8,8 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import msgspec
 
@@ -72,15 +71,17 @@ class Process:
         live: bool,
         stdout: IO[bytes] | None,
     ) -> None:
-        start: Callable[..., subprocess.Popen[bytes]] = partial(
-            subprocess.Popen,
-            argv,
-            bufsize=0,
-            stdin=subprocess.PIPE if worker else subprocess.DEVNULL,
-            stdout=stdout or subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=environment,
-        )
+        def start(**options: Any) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                argv,
+                bufsize=0,
+                stdin=subprocess.PIPE if worker else subprocess.DEVNULL,
+                stdout=stdout or subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env=environment,
+                **options,
+            )
+
         try:
             if sys.platform == "win32":
                 self._family = JobObject()
