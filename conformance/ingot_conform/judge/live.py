@@ -90,7 +90,7 @@ def _traced(
 
 
 def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
-    """The clause that the differences follow from, if a scripted case's own are not left to say."""
+    """The clause that the differences follow from. A scripted case is about its first."""
     first = findings[0]
     if first.kind == "traffic":
         return first.clause
@@ -99,7 +99,9 @@ def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
     # In a fan-out, it may as well be another element's.
     if is_misread and "parallel" not in kinds(documents(case.runs[0])):
         return "model.reported"
-    return "cassettes.same-as-live" if area_of(case.name) == WIRE_AREA else None
+    if area_of(case.name) == WIRE_AREA:
+        return "cassettes.same-as-live"
+    return next(iter(case.manifest.clauses), None)
 
 
 def _dialects(backend: Backend, case: Case, scripts: list[Script]) -> Sequence[str | None]:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ingot_conform.compare.findings import Finding
-from ingot_conform.judge.blame import suspects, traits
+from ingot_conform.judge.blame import suspects
 from ingot_conform.judge.blame.evidence import Evidence, Failure, failure_of
 from ingot_conform.judge.blame.joining import mistakes
 from ingot_conform.judge.blame.weights import weigh
@@ -33,12 +33,7 @@ def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
         if not case.passed and (finding := _first_open(case))
     ]
     known = {clause for own in shown.values() for clause in own}
-    scripted = [failure for failure in failures if traits.is_scripted(failure.case.case)]
-    failures = [failure for failure in failures if not traits.is_scripted(failure.case.case)]
-    traced = _trace(failures, [c for c in judged if not traits.is_scripted(c.case)], known)
-    by_cause = {one.finding.cause: traced.get(one.case.case) for one in failures}
-    for one in scripted:  # Such a case is small, and is about the clause that it names first.
-        traced[one.case.case] = by_cause.get(one.finding.cause) or one.case.clauses[0]
+    traced = _trace(failures, judged, known)
     for failure in failures:  # A digest that is misspelt as other bytes are is the same mistake.
         pointed = suspects.of_finding(failure.finding, failure.case) if failure.finding.ways else ()
         if same := [clause for clause in pointed if clause in known]:

@@ -35,7 +35,7 @@ _SETTINGS = ("op", "scope", "mode", "decision")
 def of_case(name: str) -> frozenset[str]:
     """Nothing is known of a case that is not in the corpus."""
     entry = _corpus().get(name.replace(FLAT_SEPARATOR, "/"))
-    if entry is None or entry.is_live:
+    if entry is None:
         return frozenset()
     case = entry.load(goldens=False)
     found = {f"needs {extension}" for extension in case.needs}
@@ -45,13 +45,9 @@ def of_case(name: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def is_scripted(name: str) -> bool:
-    return name in _corpus() and _corpus()[name].is_live
-
-
 @cache
 def _corpus() -> dict[str, Entry]:
-    return {entry.name: entry for entry in find_cases(live=True)}
+    return {entry.name: entry for entry in find_cases()}
 
 
 def _given(run: Run) -> Iterator[str]:
