@@ -1,7 +1,8 @@
 """`ingot-ref run`: the run itself, and what is kept and said when it ends."""
 
+import os
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
@@ -82,6 +83,8 @@ def _explain(error: RunError, setup: Setup | None) -> None:
     if setup:
         from ingot_ref.cli.test import explain_run  # Only a run that fails pays for it.
 
+        with suppress(OSError):
+            os.chdir(setup.start)  # A tool may have left it.
         explain_run(setup, error)
     else:
         say(f"error: {error}")

@@ -61,7 +61,7 @@ class Setup:
 
     def _options(self) -> RunOptions:
         flags = self.flags
-        inputs = read_inputs(flags.inputs, self.ir)
+        inputs = read_inputs(flags.inputs, self.ir, self.cassette.inputs if self.cassette else None)
         if self.cassette and not inputs and not self.resume:
             inputs = self.cassette.inputs
         people = whoever_is_there(flags.approvals)

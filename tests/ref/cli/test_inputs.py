@@ -118,3 +118,5 @@ def test_the_same_flags_give_the_cassette_that_ingot_records(server, monkeypatch
     ingot_ref("run", "Same.ir.json", "--record", "ours.json", *flags)
     ours, theirs = (json.loads(Path(f"{who}.json").read_bytes()) for who in ("ours", "theirs"))
     assert ours == theirs
+    write("doc.txt", "a\nb\n")  # As another checkout has it.
+    assert ingot_ref("run", "Same.ir.json", "--cassette", "theirs.json", *flags).stdout == "hi\n"
