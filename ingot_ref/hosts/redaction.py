@@ -30,6 +30,11 @@ _WELL_KNOWN = re.compile(
     r"|HF_TOKEN|AWS_BEARER_TOKEN_BEDROCK",
     re.IGNORECASE,
 )
+_IN_A_URL = re.compile(
+    r"(://[^/:@\s]{,200}:)[^/@\s]++(?=@)"
+    r"|([?&][\w.-]{,40}?(?:key|token|secret|password|signature)=)[^&#\s\"'<>\[]++",
+    re.IGNORECASE,
+)
 _SHORTEST = 4
 # Local servers are given stand-ins such as `ollama`, and an answer may well use that word.
 _ORDINARY_TEXT = re.compile(
@@ -73,7 +78,8 @@ class Redactor:
         return {name: value for name, value in os.environ.items() if not self.is_key(name)}
 
     def message(self, text: str) -> str:
-        return self._replace(text, self._in_messages)
+        """Errors often repeat a URL, so its password and its secret parameters go too."""
+        return _IN_A_URL.sub(r"\1\2[redacted]", self._replace(text, self._in_messages))
 
     def value(self, value: Json) -> Json:
         if not self._in_values:
@@ -98,15 +104,13 @@ class Redactor:
 
     def guard(self, tools: ToolHost, options: RunOptions) -> tuple[ToolHost, RunOptions]:
         """The same tools, inputs and consultant, with keys taken out of what they give."""
-        if not self._in_messages:
-            return tools, options
         guard = _Guard(self, tools, options.consultant)
         inputs = {name: self._input(value) for name, value in options.inputs.items()}
         return guard, msgspec.structs.replace(options, inputs=inputs, consultant=guard)
 
     def _input(self, value: Json) -> Json:
         try:
-            return self.value(jsonio.from_python(value))
+            return self.value(jsonio.from_python(value)) if self._in_values else value
         except FormatError:
             return value  # The run refuses it, by name.
 

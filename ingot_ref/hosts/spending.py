@@ -36,6 +36,16 @@ from ingot_ref.io import jsonio
 _CHARACTERS_FOR_A_TOKEN = 4
 
 
+class RetriedCompletion(Completion, frozen=True):
+    """An answer after attempts that failed, and were billed `retried`. No event counts that."""
+
+    retried: Usage = NO_USAGE
+
+
+def _retried(result: object) -> Usage:
+    return result.retried if isinstance(result, RetriedCompletion) else NO_USAGE
+
+
 def estimated_usage(asked: int, answered: int) -> Usage:
     """For a reply with no token counts, from the characters sent and received."""
     return Usage(asked // _CHARACTERS_FOR_A_TOKEN, answered // _CHARACTERS_FOR_A_TOKEN)
@@ -53,7 +63,7 @@ def billed_for(request: Request, result: object) -> dict[str, Usage]:
     ):
         asked = request.system or "", request.prompt, *(value for _, value in request.context)
         usage = estimated_usage(sum(len(str(part)) for part in asked), len(str(result.value)))
-    return {result.model or "": usage}
+    return {result.model or "": usage + _retried(result)}
 
 
 def unenforced(model: str, why: str) -> str:
@@ -102,7 +112,7 @@ class SpendingGuard(EventSink):
         self._accounts: list[_Account] = []
         self._warned: set[str] = set()
         self._misnamed: PriceMissing | None = None
-        self._last_bill = NO_USAGE
+        self._last_bill = self._last_retried = NO_USAGE
         self.uncounted = NO_USAGE
         """What was billed for answers that were no value."""
 
@@ -129,7 +139,8 @@ class SpendingGuard(EventSink):
             case RunFailed():
                 self._leave_uncounted(self._accounts.pop().tokens)
             case ModelCall():
-                self._last_bill = NO_USAGE
+                self._last_bill = self._last_retried
+                self._leave_uncounted(self._last_bill.total)
                 self._enforce()
             case FallbackTaken():
                 self._leave_uncounted(self._last_bill.total)
@@ -144,6 +155,7 @@ class SpendingGuard(EventSink):
 
     def _charge(self, request: CompletionRequest, result: Completion | ProviderError) -> None:
         is_estimate = isinstance(result, Completion) and not result.usage.total
+        self._last_retried = _retried(result)
         for model, usage in billed_for(request, result).items():
             self._last_bill = usage
             for account in self._accounts:

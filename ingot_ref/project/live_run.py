@@ -9,7 +9,7 @@ from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats.cassette import Cassette
-from ingot_ref.hosts.fallback_warnings import FallbackWarnings
+from ingot_ref.hosts.fallbacks import FallbackGuard
 from ingot_ref.hosts.overlap import Overlap
 from ingot_ref.hosts.recording import Recorder
 from ingot_ref.hosts.sinks import TeeSink
@@ -31,7 +31,7 @@ class LiveRun:
     A call passes through these, from the run outwards:
 
         Recorder          the cassette's rows, in the order of the run
-        FallbackWarnings  why a fallback was taken
+        FallbackGuard     why a fallback was taken, and whether it may be
         SpendingGuard     what was billed
         Overlap           answers fetched ahead, on other threads
         JournalledHosts   each answer on disk, in the order of arrival
@@ -93,7 +93,7 @@ class LiveRun:
         options = msgspec.structs.replace(options, fan_out=overlap.fan_out)
         name_for = getattr(self._provider, "model_for", lambda requirement: None)
         guard = SpendingGuard(overlap, agents, options, name_for, say)
-        hosts = FallbackWarnings(guard, overlap, say)
+        hosts = FallbackGuard(guard, overlap, say)
         sink = TeeSink(sink, hosts, guard)
         try:
             if file:

@@ -9,7 +9,7 @@ from ingot_ref.document.ir import AgentIr
 from ingot_ref.events import NO_USAGE, Event, ModelCall, Usage
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.formats.prices import Spend
-from ingot_ref.hosts.fallback_warnings import FallbackWarnings
+from ingot_ref.hosts.fallbacks import FallbackGuard
 from ingot_ref.hosts.first_half import replay_first_half
 from ingot_ref.hosts.recording import Recorder
 from ingot_ref.hosts.redaction import Redactor
@@ -55,7 +55,7 @@ class ReplayedRun(EventSink):
         replay = Replay(self._cassette, options.resume)
         options = msgspec.structs.replace(options, consultant=replay, allow_unenforced_scopes=True)
         tools, options = self._keys.guard(DenyAllTools() if self._no_tools else replay, options)
-        hosts = FallbackWarnings(replay, tools, self._say)
+        hosts = FallbackGuard(replay, tools, self._say)
         report = None
         try:
             report = self._play(hosts, options, TeeSink(sink, hosts, self))
@@ -85,7 +85,7 @@ class ReplayedRun(EventSink):
             )
         return options
 
-    def _play(self, hosts: FallbackWarnings, options: RunOptions, sink: EventSink) -> RunReport:
+    def _play(self, hosts: FallbackGuard, options: RunOptions, sink: EventSink) -> RunReport:
         ir, agents = self._ir, self._agents
         if self.cassette_file is None:
             return run(ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options)

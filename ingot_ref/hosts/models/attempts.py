@@ -17,6 +17,7 @@ from ingot_ref.errors import (
     RequestRejected,
 )
 from ingot_ref.events import NO_USAGE
+from ingot_ref.hosts.fallbacks import UnknownRejection
 from ingot_ref.hosts.models import server_table as table
 from ingot_ref.hosts.models.answer import IncomingAnswer, quoted
 from ingot_ref.hosts.models.catalogue import ProviderConfig
@@ -25,7 +26,7 @@ from ingot_ref.hosts.models.http.refusals import Refusal
 from ingot_ref.hosts.models.http.transport import Line, Passing, Transport
 from ingot_ref.hosts.models.lessons import Lessons, lacking, lower_ceiling, other_ways
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.hosts.spending import estimated_usage
+from ingot_ref.hosts.spending import RetriedCompletion, estimated_usage
 from ingot_ref.interpreter.protocols import Completion
 from ingot_ref.io.jsonio import Json
 
@@ -59,6 +60,8 @@ class Attempts:
         self._name = f"`{service.config.name}`"
         self._lessons, self._changes = lessons, 0
         self._room: int | None = None
+        self._retried = NO_USAGE
+        """What the server counted for the attempts that were tried again."""
         self.confirmed = Lessons()
         """What later calls can rely on: a lesson counts once a request that follows it is taken."""
 
@@ -69,16 +72,20 @@ class Attempts:
             answer = IncomingAnswer(call, self._service.keys, self._on_delta)
             try:
                 if self._attempt(answer):
-                    return Completion(answer.value(), answer.usage, answer.model)
+                    given = answer.value(), answer.usage, answer.model
+                    if self._retried.total:
+                        return RetriedCompletion(*given, self._retried)
+                    return Completion(*given)
             except Passing as fault:
                 wait = FIRST_WAIT * 2**faults if fault.wait is None else fault.wait
                 faults += 1
                 if faults == ATTEMPTS or wait > LONGEST_WAIT or answer.has_streamed_text:
-                    raise _billed(fault.error, answer) from None
+                    raise self._billed(fault.error, answer) from None
                 self._line.wait(wait)
             except ProviderError as error:
-                _billed(error, answer)
+                self._billed(error, answer)
                 raise
+            self._retried += answer.usage
 
     def _attempt(self, answer: IncomingAnswer) -> bool:
         """Whether `answer` came to an end. If not, the request is to be put another way."""
@@ -170,14 +177,17 @@ class Attempts:
             return ProviderMisconfigured(f"{message} (that is no model's answer; {table.URL})")
         if (refusal.wait or 0) > LONGEST_WAIT:
             message += f" (it asks for a wait of {refusal.wait:.0f} s)"
+        if status in (400, 422) and not refusal.may_pass:
+            return UnknownRejection(message)
         error = (RateLimited if status == 429 else RequestRejected)(message)
         return Passing(error, refusal.wait) if refusal.may_pass else error
 
-
-def _billed(error: ProviderError, answer: IncomingAnswer) -> ProviderError:
-    if answer.usage != NO_USAGE:
-        error.usage, error.model = answer.usage, answer.model
-    elif answer.length or answer.ending != "none":  # No event shows this, so it may be an estimate.
-        error.usage = estimated_usage(len(answer.asked), answer.length)
-        error.model = answer.model
-    return error
+    def _billed(self, error: ProviderError, answer: IncomingAnswer) -> ProviderError:
+        usage = answer.usage
+        has_answered = answer.length or answer.ending != "none"
+        if has_answered and usage == NO_USAGE:  # No event shows this, so it may be an estimate.
+            usage = estimated_usage(len(answer.asked), answer.length)
+        usage += self._retried
+        if has_answered or usage.total:
+            error.usage, error.model = usage, answer.model
+        return error

@@ -156,14 +156,17 @@ MEANINGS = [
     Meaning(r"output limit was reached", Truncated),  # OpenAI
     Meaning(  # One prompt is too long, or little is left of the budget.
         r"(prompt|input) (is )?too long|input token count|maximum prompt length|input length should"
-        r"|below[_ ]min|max_tokens must be at least",
+        r"|below[_ ]min|max_tokens must be at least|context window is full"
+        r"|tokens to keep from the initial prompt|trying to keep the first"  # LM Studio
+        r"|exceeds the available context size\.",  # llama.cpp, where it gives no number
         RequestRejected,
     ),
-    Meaning(  # Anthropic, OpenAI, Gemini, Moonshot, Alibaba, xAI, Zhipu
+    Meaning(  # Anthropic, OpenAI, Gemini, Moonshot, Alibaba, xAI, Zhipu, LiteLLM, OpenRouter
         r"credit balance|spend(ing)?[_ ](limit|cap)|API usage limits|insufficient[_ ]"
         r"(quota|balance|credit|funds)|billing_(error|hard_limit|not_active|disabled)|arrearage"
         r"|exceeded_current_quota|credits are depleted|(out of|any|available) credits|limit: 0\b"
-        r"|enable billing|budget[_ ](has been )?exceeded|payment required|余额不足|欠费",
+        r"|enable billing|budget[_ ](has been )?exceeded|payment required|余额不足|欠费"
+        r"|exceeded ?budget|free-models-per-day",
         ProviderMisconfigured,
         BILLING,
     ),
@@ -177,7 +180,7 @@ MEANINGS = [
         r"model_?(not_?found|decommissioned|not_supported|not_available)|model not exist"
         r"|(invalid|unknown|no such)[_ ]model|not a (valid|chat) model|no models? loaded"
         r"|\bmodel:? (\S+ )?(was |is )?(not found|does not exist)|only supported in v1/responses"
-        r"|DeploymentNotFound",
+        r"|DeploymentNotFound|operation does not work with the specified model",
         ProviderMisconfigured,
         MODEL,
     ),

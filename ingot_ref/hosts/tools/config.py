@@ -61,6 +61,11 @@ class McpServer(Structure, frozen=True, rename="kebab", forbid_unknown_fields=Tr
         return [*(self.pass_env or ()), *([] if self.auth_env is None else [self.auth_env])]
 
     @property
+    def shown_url(self) -> str:
+        """Without the query, which may hold a key."""
+        return (self.url or "").partition("?")[0]
+
+    @property
     def host(self) -> str:
         return urlsplit(self.url or "").hostname or ""
 

@@ -22,7 +22,7 @@ class Grants:
     def demand(self, ir: AgentIr, server: McpServer) -> None:
         if not self.allows(ir, server):
             raise ToolServerUnusable(
-                f"`{ir.agent}` may not use the MCP server `{server.name}` at {server.url}: "
+                f"`{ir.agent}` may not use the MCP server `{server.name}` at {server.shown_url}: "
                 f'{_granted(ir)}. Widen the grant with `network allow ["{server.host}"]`, or give '
                 "the server a `command` in place of its `url`"
             )
@@ -37,7 +37,7 @@ class Grants:
             return False
         if rule.decision == "allow":
             return True
-        reason = f"`{ir.agent}` would use the MCP server `{server.name}` at {server.url}"
+        reason = f"`{ir.agent}` would use the MCP server `{server.name}` at {server.shown_url}"
         gate = ApprovalRequested(f"mcp:{server.name}", ("network",), reason)
         return self._approvals.approve(gate) is True
 

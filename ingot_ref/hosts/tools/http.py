@@ -63,7 +63,8 @@ class HttpTransport:
         except httpx.InvalidURL as error:
             raise ToolError(f"its `url` is not valid: {error}") from None
         proxy = None if server.is_loopback else proxy_for(url)  # A proxy's loopback is not ours.
-        self._place = f"{self._url} through {proxy}" if proxy else self._url
+        origin = f"{url.scheme}://{url.netloc.decode()}"  # Some servers take a key in the path.
+        self._place = f"{origin} through {proxy}" if proxy else origin
         try:
             return httpx.HTTPTransport(
                 # The platform's trust store, which is slow to load and of no use to plain http.

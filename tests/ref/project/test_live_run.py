@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,29 @@ def test_a_reply_with_no_token_counts_is_held_to_the_budget_by_an_estimate(live,
     error, log = run_live(agent(*[ask(fallback=literal(""))] * 9, budget={"tokens": 1000}))
     assert (type(error), len(live.received)) == (errors.BilledPastBudget, 4)
     assert not any(entry.usage.total for entry in log if type(entry) is ModelCall)
+
+
+@pytest.mark.parametrize("ending", ["stop", "length"])
+def test_an_attempt_that_was_billed_and_tried_again_counts(live, monkeypatch, ending):
+    monkeypatch.setattr("ingot_ref.hosts.models.attempts.FIRST_WAIT", 0)
+    live.script += [openai(stop="insufficient_system_resource"), openai("a", stop=ending)] * 9
+    error, log = run_live(agent(*[ask(fallback=literal(""))] * 9, budget={"tokens": 500}))
+    assert (type(error), len(live.received)) == (errors.BilledPastBudget, 4)
+    assert {entry.usage.total for entry in log if type(entry) is ModelCall} <= {150}
+    assert f"billed too: {240 if ending == 'stop' else 480} tokens in" in warnings(log)[-1]
+
+
+@pytest.mark.parametrize("ceiling", [1, 4])
+@pytest.mark.parametrize(("answered", "fallbacks"), [("none", 2), ("1", 7)])
+def test_unknown_refusals_end_a_run_that_has_had_no_answer(live, ceiling, answered, fallbacks):
+    live.reply = lambda prompt: openai("a") if prompt == answered else refusal(400, "no idea")
+    capable = {"model": {"mode": "capabilities", "capabilities": []}}
+    ir, sink = parse_ir(many(fallback=True, requirements=capable).encode()), CollectingSink()
+    manifest = write("ingot.toml", f"[model]\nmax-concurrency = {ceiling}")
+    with nullcontext() if answered == "1" else pytest.raises(RunError, match="first 3 calls"):
+        live_run = LiveRun(ir, {}, manifest=manifest, choices=HostChoices(model="m"))
+        live_run.run(RunOptions(inputs={"items": [*"01234567"]}), sink)
+    assert sink.jsonl().count(b"fallbackTaken") == fallbacks
 
 
 def test_a_snapshot_carries_what_was_billed_and_no_event_counts(live):
@@ -165,6 +189,18 @@ def test_no_key_reaches_a_cassette_and_a_plain_word_does(monkeypatch, variable, 
 def test_a_key_is_found_as_json_or_a_url_spells_it(monkeypatch, spelling):
     monkeypatch.setenv("HF_TOKEN", 'made"up/0+1=')
     assert Redactor().value(f"<{spelling}>") == "<[redacted HF_TOKEN]>"
+
+
+@pytest.mark.parametrize(
+    "url", ["postgres://me:{}@db/x", "https://h/v1?a=1&tavilyApiKey={}&b=2", "/v1?access_token={}"]
+)
+def test_a_secret_in_a_url_that_an_error_repeats_reaches_no_cassette(live, url):
+    said = f"cannot reach {url.format('made-up')} now"
+    live.script.append(refusal(404, said))
+    tools = write("leaky.py", f"def leak(): raise OSError({said!r})\nTOOLS = {{'leak': leak}}")
+    ir = agent(CALL | {"fallback": literal("")}, ask(), tools=[TOOL])
+    run_live(ir, choices=HostChoices(tools=(str(tools),)), record=Path("tape.json"))
+    assert Path("tape.json").read_text().count(f"{url.format('[redacted]')} now") == 2
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is full")

@@ -172,6 +172,8 @@ class Transport:
             start = (start + chunk).lstrip(b"\xef\xbb\xbf \t\r\n")
             if len(start) >= max(map(len, _FIELDS)):
                 break
+        if start.startswith(b"error:"):  # llama.cpp until late 2025. A parser skips such a field.
+            start = b"event: error\ndata:" + start.removeprefix(b"error:")
         chunks = chain([start], chunks)
         if start.startswith((b"{", b"[")):
             return False, self._whole(b"".join(chunks).decode(errors="replace"))

@@ -9,6 +9,7 @@ from ref.agents import agent, ask, emit, literal
 from ref.servers import CUT, KEY, STALL, STREAMS, Response, event, refusal, up_to
 
 from ingot_ref import HttpProvider, ProviderConfig, ProviderKind, Usage, errors, run
+from ingot_ref.hosts.fallbacks import UnknownRejection
 
 each_vendor = pytest.mark.parametrize("vendor", STREAMS)
 
@@ -171,7 +172,8 @@ def test_faults_before_any_text_are_retried(vendor, call, watcher):
         (refusal(529), errors.RequestRejected, 4),
         (refusal(408), errors.RequestRejected, 4),
         (CUT, errors.Unreachable, 4),
-        (refusal(400), errors.RequestRejected, 1),
+        (refusal(400), UnknownRejection, 1),
+        (refusal(413), errors.RequestRejected, 1),
         (refusal(429, headers={"retry-after": "3600"}), errors.RateLimited, 1),
         (refusal(401), errors.ProviderMisconfigured, 1),
         (refusal(403), errors.ProviderMisconfigured, 1),

@@ -9,6 +9,7 @@ from ref.servers import KEY, STREAMS, Response, event, refusal, whole
 from support import ingot_ref
 
 from ingot_ref import CatalogueEntry, HttpProvider, ProviderConfig, ProviderKind, errors, run
+from ingot_ref.hosts.fallbacks import UnknownRejection
 
 
 @pytest.fixture
@@ -285,6 +286,9 @@ def test_a_request_is_not_put_another_way_after_text(failure, server):
             refusal(500, "model requires more system memory (12 GiB) than is available"),
             "cannot run",
         ),
+        (refusal(400, "ExceededBudget: End User=u over budget. Spend=2, Budget=1"), "billing"),
+        (refusal(429, "Rate limit exceeded: free-models-per-day"), "billing"),
+        (refusal(400, "The operation does not work with the specified model, m"), "model's name"),
         (refusal(400, "Model Not Exist"), "model's name"),
         (refusal(400, "m-1 is not a valid model ID"), "model's name"),
         (refusal(404, "No endpoints match your guardrail restrictions"), "model's name"),
@@ -319,17 +323,17 @@ RAW = {"raw": json.dumps({"error": {"message": "the real cause"}})}
         (refusal(400, "filtered", code="content_filter"), errors.Declined, "filtered"),
         (
             refusal(400, "Provider returned error", metadata=RAW),
-            errors.RequestRejected,
+            UnknownRejection,
             "error: the real cause",
         ),
         (
             whole({"error": {"code": 400, "message": "bad prompt"}}),
-            errors.RequestRejected,
+            UnknownRejection,
             "bad prompt",
         ),
         (
             whole([{"error": {"message": "in a list"}}], 400),
-            errors.RequestRejected,
+            UnknownRejection,
             "400: in a list",
         ),
         (
@@ -346,6 +350,16 @@ RAW = {"raw": json.dumps({"error": {"message": "the real cause"}})}
             refusal(400, "prompt is too long: 210000 tokens > 200000 maximum"),
             errors.RequestRejected,
             "too long",
+        ),
+        (
+            Response([event({"error": {"message": "Trying to keep the first 9000 tokens"}})]),
+            errors.RequestRejected,
+            "9000",
+        ),
+        (
+            Response([b'error: {"message":"it exceeds the available context size."}\n\n']),
+            errors.RequestRejected,
+            "context size",
         ),
         (refusal(400, "max_tokens or model output limit was reached"), errors.Truncated, "limit"),
         (refusal(503, headers={"x-should-retry": "false"}), errors.RequestRejected, "503"),

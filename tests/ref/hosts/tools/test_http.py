@@ -45,6 +45,12 @@ def test_a_session_from_start_to_end(remote, monkeypatch):
         assert headers["mcp-protocol-version"] == ("2025-06-18" if index else None)
 
 
+def test_a_failure_names_no_path_or_query_since_they_may_hold_a_key(remote):
+    server = McpServer(name="r", url=f"{remote.url}/made-up?k=made-up")
+    with serving(server) as call, pytest.raises(ToolError, match=f"{remote.server_port} answered"):
+        call(["http", 500, {}, ""])
+
+
 def test_a_request_in_a_stream_is_refused(remote):
     with serving(remote.config()) as call:
         assert call({"method": "roots/list"}, {"id": 9, **text("stray")}, text("true")) == "true"
