@@ -1,10 +1,12 @@
 """A runtime under test, as a command that many threads can put requests to."""
 
 import os
+import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import IO, Literal, Self
 
@@ -17,6 +19,7 @@ from ingot_conform.errors import CannotJudge
 
 DEFAULT_TIMEOUT = 30.0
 REFERENCE = "ingot-ref adapter"
+_SECONDS_FOR_THREADS = 5
 
 
 class Backend:
@@ -55,6 +58,8 @@ class Backend:
         self._jobs: list[_Job] = []
         self._idle: list[_Job] = []
         self._closed = False
+        self._folders_in_use: set[str] = set()
+        self._folder_freed = threading.Condition()
 
     def __enter__(self) -> Self:
         self._watchdog = Watchdog(self._scratch.name)
@@ -69,12 +74,28 @@ class Backend:
                 elif job.process:
                     job.process.kill()  # The thread that is listening to it does the rest.
                 job.mark.sweep()
+        with self._folder_freed:  # A thread that still writes there would undo the cleanup.
+            self._folder_freed.wait_for(lambda: not self._folders_in_use, _SECONDS_FOR_THREADS)
         self._watchdog.dismiss()
         self._scratch.cleanup()
 
     def new_folder(self) -> str:
         """An unused private path. It says nothing of the case, so no failure can quote it."""
         return os.path.join(self._scratch.name, str(next(self._numbers)))
+
+    @contextmanager
+    def using(self, folder: str) -> Iterator[None]:
+        """Hold a `new_folder` for the requests of one case, and then remove it."""
+        self._folders_in_use.add(folder)
+        try:
+            self._refuse_if_closed()
+            yield
+        finally:
+            with suppress(RecursionError):
+                shutil.rmtree(folder, ignore_errors=True)
+            with self._folder_freed:
+                self._folders_in_use.remove(folder)
+                self._folder_freed.notify()
 
     def answer(
         self,
@@ -109,10 +130,13 @@ class Backend:
             if job.request == request and (process := job.process):
                 process.terminate()
 
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise CannotJudge("the run was interrupted")
+
     def _start(self, job: "_Job", request: str, stdout: IO[bytes] | None) -> Process:
         with job.starting:
-            if self._closed:
-                raise CannotJudge("the run was interrupted")
+            self._refuse_if_closed()
             if job.process and not job.process.alive:  # A worker has gone since its last answer.
                 job.process.end()
             if job.process is None or job.process.has_ended:

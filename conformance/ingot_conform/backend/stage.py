@@ -34,7 +34,7 @@ def observe(
     """
     seen: list[Observation] = []
     staging = staging or Staging()
-    try:
+    with backend.using(folder):
         for number in range(len(runs)):
             seen.append(
                 _observe(backend, runs, number, folder, extended, staging, logged=keep is not None)
@@ -43,9 +43,6 @@ def observe(
                 break
         if keep is not None:
             _keep(backend, runs[: len(seen)], folder, extended, staging, os.path.abspath(keep))
-    finally:
-        with suppress(RecursionError):
-            shutil.rmtree(folder, ignore_errors=True)
     return seen
 
 
