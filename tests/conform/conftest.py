@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 import pytest
-from support import conform
+from preloaded import conform
 
 from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite import layout
@@ -40,7 +40,7 @@ CASES = {
 
 # `lines`, `files` and `code` start out right, and the test's own code runs in between.
 SCRIPT = """\
-import json, os, signal, subprocess, sys, time
+import json, os, sys, time
 stderr = sys.stderr.buffer
 HELLO = "probe", [b'{{"event":"runStarted"}}\\n', b'{{"event":"runFinished"}}\\n'], {{}}, 0
 def serve(path):

@@ -12,11 +12,15 @@ import psutil
 import pytest
 from support import SCRIPTS, command, conform
 
+from ingot_conform.backend import Backend
+from ingot_conform.trial import try_case
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these backends use POSIX calls")
 
 
 def spawn_sleeper(pid_file, options=""):
     return f"""
+    import subprocess
     child = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(60)"], {options})
     with open({str(pid_file)!r}, "a") as file: print(child.pid, os.getpid(), file=file)
     """
@@ -37,8 +41,18 @@ def is_running(pid):
     return False
 
 
+def verdicts_of_a_worker(bench, cases, fault, gate_hangs):
+    """Only the case that hangs has a short timeout, so a busy machine changes no verdict."""
+    verdicts = []
+    with Backend(bench.backend(fault), worker=True) as backend:
+        for case in cases:
+            backend.timeout = 0.2 if gate_hangs and case.name == "gate" else 60
+            verdicts.append(try_case(backend, case).verdict)
+    return verdicts
+
+
 def test_the_right_events_and_then_a_signal_is_a_crash_and_not_a_refusal(bench):
-    result = bench.judge("check", "flush(); os.kill(os.getpid(), signal.SIGSEGV)")
+    result = bench.judge("check", "flush(); import signal; os.kill(os.getpid(), signal.SIGSEGV)")
     assert result["verdict"] == "crash"
     assert "SIGSEGV" in result["findings"][0]
 
@@ -54,14 +68,15 @@ def test_a_crash_behind_a_shell_script_is_still_a_crash(bench):
     "hang", ["flush(); time.sleep(60)", "flush(); os.close(2); time.sleep(60)"]
 )
 def test_a_hang_is_a_timeout_that_names_the_flag(bench, hang):
-    result = bench.judge("check", hang, "--timeout", "0.5")
+    result = bench.judge("check", hang, "--timeout", "0.3")
     assert result["verdict"] == "timeout"
     assert "--timeout" in result["findings"][0]
 
 
 def test_standard_input_is_empty(bench):
-    result = bench.judge("note", "assert sys.stdin.read() == ''", input="meant for the runner")
-    assert result["verdict"] == "pass"
+    backend = bench.backend("assert sys.stdin.read() == ''")
+    flags = "--suite", bench.suite, "--case", "note", "--backend", backend
+    assert "1 case: 1 passed" in conform(*flags, input="meant for the runner").stdout
 
 
 @pytest.mark.parametrize(
@@ -189,11 +204,13 @@ def test_a_worker_gets_the_same_report_as_a_process_for_each_case(bench):
     ("fault", "verdict"),
     [("os.abort()", "crash"), ("flush(); os._exit(1)", "crash"), ("time.sleep(60)", "timeout")],
 )
-def test_a_worker_that_dies_or_hangs_costs_one_case_and_is_restarted(bench, fault, verdict):
+def test_a_worker_that_dies_or_hangs_costs_one_case_and_is_restarted(
+    bench, small_cases, fault, verdict
+):
     log = bench.folder / "pids"
     fault = f'print(os.getpid(), file=open({str(log)!r}, "a"))\nif case == "gate": {fault}'
-    verdicts = bench.verdicts(fault, "--worker", "--jobs", "1", "--timeout", "2")
-    assert list(verdicts.values()) == ["pass", "pass", verdict, "pass", "pass", "pass"]
+    verdicts = verdicts_of_a_worker(bench, small_cases, fault, gate_hangs=verdict == "timeout")
+    assert verdicts == ["pass", "pass", "pass", verdict, "pass", "pass"]
     assert len(set(log.read_text().split())) == 2
     assert survivors(log) == []
 
@@ -208,10 +225,12 @@ def test_a_worker_may_retire_between_requests(bench):
     assert set(bench.verdicts(retire, "--worker", "-j1").values()) == {"pass"}
 
 
-def test_a_hung_backends_child_is_ended_even_with_no_session_or_environment(bench):
+def test_a_hung_backends_child_is_ended_even_with_no_session_or_environment(bench, small_cases):
     pids = bench.folder / "pids"
-    hang = spawn_sleeper(pids, "start_new_session=True, env={}") + "time.sleep(60)"
-    assert bench.judge("note", hang, "--timeout", "1")["verdict"] == "timeout"
+    hang = spawn_sleeper(pids, "start_new_session=True, env={}")
+    hang += "if case == 'gate': time.sleep(60)"
+    cases = small_cases[2:4]  # The first makes sure that there is a child before the hang.
+    assert verdicts_of_a_worker(bench, cases, hang, gate_hangs=True) == ["pass", "timeout"]
     assert survivors(pids) == []
 
 
@@ -231,7 +250,8 @@ def test_a_terminal_gets_a_progress_bar(bench):
 
     ours, theirs = pty.openpty()
     options = {"capture_output": False, "stdout": subprocess.PIPE, "stderr": theirs}
-    bench.run("", env={**os.environ, "TERM": "xterm"}, **options)
+    flags = "--suite", bench.suite, "--backend", bench.backend()
+    conform(*flags, env={**os.environ, "TERM": "xterm"}, **options)
     os.close(theirs)
     assert b"6/6" in os.read(ours, 65536)
     os.close(ours)

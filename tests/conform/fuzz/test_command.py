@@ -11,21 +11,19 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from support import SCRIPTS, conform, needs
+from preloaded import conform
+from support import SCRIPTS, needs
 
 from contrary import choices
 from contrary.backend import SIDES
 from contrary.backend import command as contrary
-from ingot_conform.fuzz.programs.generate import numbered
-from ingot_conform.fuzz.programs.traits import traits_of
-from ingot_ref.formats.contract import EXTENSIONS
 from seeded_faults.backend import command as faulty
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
 
 
 def fuzz(*argv, programs=60):
-    return conform("fuzz", "--seed", 1, "--programs", programs, "--seconds", 100, *argv)
+    return conform("fuzz", "--seed", 1, "--programs", programs, "--seconds", 100, "-j1", *argv)
 
 
 def python(code):
@@ -37,7 +35,7 @@ def needs_of(result):
 
 
 def test_the_reference_has_no_findings():
-    result = fuzz()
+    result = fuzz("-j2")
     assert result.returncode == 0
     assert re.search(r"^60 programs in .* no findings$", result.stdout, re.MULTILINE)
     assert "kept: yes (in 60 programs)\nBytes are Ingot's: yes (in 60 programs)\n" in result.stdout
@@ -75,7 +73,7 @@ def test_a_finding_is_small_and_is_saved_as_a_case_that_only_the_faulty_backend_
 
 def test_a_shallow_fault_hides_none_and_two_that_spoil_a_digest_stay_apart():
     faults = ("tool-named-without-transport", "system-prompt-not-hashed", "context-sorted")
-    result = fuzz("--backend", faulty(*faults), "--worker", programs=100)
+    result = fuzz("--backend", faulty(*faults), "--worker", "-j2", programs=100)
     assert sorted(needs_of(result)) == [
         "argument: any; argument: several; node: llm.call",
         "argument: system; node: llm.call",
@@ -84,18 +82,19 @@ def test_a_shallow_fault_hides_none_and_two_that_spoil_a_digest_stay_apart():
 
 
 def test_a_fault_that_shows_in_many_ways_is_one_finding():
-    result = fuzz("--backend", faulty("last-step-refused"), "--worker", programs=120)
+    result = fuzz("--backend", faulty("last-step-refused"), "--worker", "-j2", programs=120)
     assert len(needs_of(result)) == 1, result.stdout
 
 
 def test_a_hang_is_shrunk_too():
-    backend = faulty("hang-on-bound-of-zero")
-    # Each cut that still hangs costs a timeout, so take the seed whose first program is plainest.
-    firsts = {seed: traits_of(numbered(seed, 0, EXTENSIONS)) for seed in range(300)}
-    _, seed = min((len(firsts[s]), s) for s in firsts if "flow: a bound of 0" in firsts[s])
-    result = fuzz("--backend", backend, "--timeout", 1, "--seed", seed, programs=1)
+    # A shell starts so fast that a busy machine does not turn its answer into a timeout.
+    script = """grep -q '"maxIterations": *0,' "${1%/*}/agent.ir.json" && exec sleep 600
+    echo '{"event":"runFinished"}' >&2"""
+    backend = shlex.join(["sh", "-c", script, "sh"])
+    # Each smaller program that still hangs costs a timeout. This seed's first one is small.
+    result = fuzz("--backend", backend, "--timeout", 0.4, "--seed", 228, programs=1)
     assert needs_of(result) == ["flow: a bound of 0; node: loop"]
-    assert "did not end within 1 seconds" in result.stdout
+    assert "did not end within 0.4 seconds" in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -104,11 +103,12 @@ def test_a_hang_is_shrunk_too():
         ("import no_such_runtime", "No module named 'no_such_runtime'"),
         ("pass", "writes no events"),
         pytest.param("import os; os.kill(os.getpid(), 9)", "SIGKILL", marks=posix),
-        ("import time; time.sleep(600)", "did not end within 1 seconds"),
+        ("import time; time.sleep(600)", "did not end within 0.3 seconds"),
     ],
 )
 def test_a_backend_that_can_run_nothing_is_reported_once(code, said):
-    result = conform("fuzz", "--backend", python(code), "--timeout", 1, "--seconds", 600)
+    timeout = 0.3 if "sleep" in code else 60
+    result = conform("fuzz", "--backend", python(code), "--timeout", timeout, "-j1")
     assert result.returncode == 1
     assert said in result.stdout
     assert "Specs kept: no (" in result.stdout

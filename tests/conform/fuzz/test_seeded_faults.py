@@ -3,7 +3,7 @@
 import pytest
 
 from ingot_conform.backend import Backend
-from ingot_conform.suite.selection import find_cases
+from ingot_conform.suite.selection import find_cases, select
 from ingot_conform.trial import try_case
 from seeded_faults.backend import FAULTS, command
 
@@ -34,14 +34,27 @@ AREAS = {
     "first-emit-wins": "artifacts",
     "tool-named-without-transport": "tools",
     "crash-on-empty-fan-out": "fan-out",
-    "hang-on-bound-of-zero": "loops",
 }
+HANG = "hang-on-bound-of-zero"
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_each_fault_alone_shows_as_what_it_is(name):
-    wanted = {"crash": "crash", "hang": "timeout"}.get(name.partition("-")[0], "fail")
-    cases = (entry.load() for entry in find_cases() if entry.name.startswith(AREAS[name]))
-    with Backend(command(name), worker=True, timeout=5 if wanted == "timeout" else 30) as backend:
+@pytest.fixture(scope="module")
+def entries():
+    return find_cases()
+
+
+@pytest.mark.parametrize("name", [name for name in FAULTS if name != HANG])
+def test_each_fault_alone_shows_as_what_it_is(entries, name):
+    wanted = "crash" if name.startswith("crash") else "fail"
+    cases = (entry.load() for entry in entries if entry.name.startswith(AREAS[name]))
+    with Backend(command(name), worker=True) as backend:
         verdicts = (try_case(backend, case).verdict for case in cases)
         assert next((verdict for verdict in verdicts if verdict != "pass"), "pass") == wanted
+
+
+def test_the_hang_shows_as_a_timeout(entries):
+    once, never = (e.load() for e in select(entries, ["loops/bound-of-one", "loops/no-bound"]))
+    with Backend(command(HANG), worker=True) as backend:
+        assert try_case(backend, once).verdict == "pass"
+        backend.timeout = 0.3  # It has started by now.
+        assert try_case(backend, never).verdict == "timeout"

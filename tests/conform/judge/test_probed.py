@@ -4,7 +4,8 @@ import json
 import shlex
 
 import pytest
-from support import SAMPLES, SCRIPTS, command, conform
+from preloaded import conform
+from support import SAMPLES, SCRIPTS, command
 
 FAILED = """echo '{"event":"runFailed","reason":"no"}' >&2; exit 1"""
 DEAD = {

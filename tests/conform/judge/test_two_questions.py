@@ -2,7 +2,7 @@
 
 import json
 
-from support import conform
+from preloaded import conform
 
 UNSTATED = """
 events = [json.loads(line) for line in lines if line[0] == 123 and b"nodeStarted" not in line]

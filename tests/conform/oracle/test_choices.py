@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 import pytest
-from support import conform
+from preloaded import conform
 
 from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite.builder import (
@@ -148,7 +148,7 @@ def test_a_sequence_of_extended_runs(bench, before, after, verdict, finding):
     bench.add(make_case("diary", "Stops and resumes.", first, resumed(first)))
     script = bench.folder / "tamperer.py"
     script.write_text(TAMPERER.format(before=before, after=after))
-    backend = shlex.join([sys.executable, str(script)])
+    backend = shlex.join([sys.executable, "-S", str(script)])
     result = conform("--suite", bench.suite, "--case", "diary", "--backend", backend, "--json")
     (case,) = json.loads(result.stdout)["cases"]
     assert case["verdict"] == verdict

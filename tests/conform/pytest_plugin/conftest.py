@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import sys
 import textwrap
 from xml.etree import ElementTree
 
+import preloaded
 import pytest
-from support import SAMPLES, command, make_project
+from support import SAMPLES, make_project
 
 PRELUDE = """\
 import json
@@ -71,9 +71,9 @@ class Project:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
         environment = {**inherited, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
         report = self.root / "junit.xml"
-        argv = [sys.executable, "-m", "pytest", *plugins, f"--junitxml={report}", *arguments]
+        argv = ["pytest", *plugins, f"--junitxml={report}", *arguments]
         shutil.rmtree(self.root / "__pycache__", ignore_errors=True)  # Edits can be of one size.
-        return Ran(command(*argv, cwd=self.root / cwd, env=environment), report)
+        return Ran(preloaded.run(*argv, cwd=self.root / cwd, env=environment), report)
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ import subprocess
 import threading
 
 import pytest
-from support import SAMPLES, conform
+from preloaded import conform
+from support import SAMPLES
 
 HOSTILE = (
     "</script><script>window.owned=1</script><img src=x onerror='window.owned=1'>\"&amp;]]>"

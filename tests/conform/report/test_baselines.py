@@ -4,7 +4,8 @@ import sys
 import tomllib
 
 import pytest
-from support import ROOT, SCRIPTS, command, conform
+from preloaded import conform
+from support import ROOT, SCRIPTS, command
 
 BROKEN = 'if case in ("data", "note"): files.clear()'
 

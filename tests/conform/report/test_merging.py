@@ -5,13 +5,15 @@ import json
 import re
 
 import pytest
-from support import conform
+from preloaded import conform
+from support import SCRIPTS, command
 
 
 def test_the_shards_of_a_run_merge_into_the_report_of_the_whole(desk, suite):
     for name, shard in (("whole", "1/1"), ("part-1", "1/2"), ("part-2", "2/2")):
         flags = "--suite", suite, "--shard", shard, "--label", "ours", "--report", f"{name}.json"
-        assert conform(*flags, cwd=desk.folder).returncode == 0
+        # A real start gives each run its own order of sets.
+        assert command(SCRIPTS / "ingot-conform", *flags, cwd=desk.folder).returncode == 0
     merged = desk.report("part-2.json", "part-*.json", "--report", "merged.json")
     assert (merged.returncode, merged.stdout) == (
         0,

@@ -1,6 +1,6 @@
 """A case that the kit drops does not turn a user's CI red."""
 
-from support import conform
+from preloaded import conform
 
 from seeded_faults.backend import command
 

@@ -6,7 +6,8 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from support import command, conform
+from preloaded import conform
+from support import SCRIPTS, command
 
 FORMS = ("report", "junit", "markdown", "html")
 ALL = [word for form in FORMS for word in (f"--{form}", f"out/{form}")]
@@ -87,7 +88,8 @@ def test_a_form_sent_to_stdout_has_it_to_itself(desk):
     with open(desk.folder / "log", "a") as log:
         print("earlier", file=log, flush=True)
         streams = {"capture_output": False, "stdout": log, "stderr": subprocess.DEVNULL}
-        desk.report(source, "--junit", "/dev/stdout", **streams)
+        argv = SCRIPTS / "ingot-conform", "report", source, "--junit", "/dev/stdout"
+        command(*argv, cwd=desk.folder, **streams)
     assert desk.read("log") == f"earlier\n{piped.stdout}"
 
 

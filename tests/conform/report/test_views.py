@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
-from support import conform
+from preloaded import conform
 
 from ingot_conform.suite.selection import find_cases
 
@@ -170,7 +170,9 @@ def test_a_jobs_summary_is_added_to_and_stays_within_githubs_limit(desk):
     summary = desk.folder / "summary"
     earlier = "Built in 3 s. " * 20_000
     summary.write_text(earlier)
-    desk.report(source, "--markdown", summary, env=os.environ | {"GITHUB_STEP_SUMMARY": summary})
+    desk.report(
+        source, "--markdown", summary, env=os.environ | {"GITHUB_STEP_SUMMARY": str(summary)}
+    )
     text = desk.read("summary")
     assert 900_000 < summary.stat().st_size <= 2**20
     assert text.startswith(f"{earlier}\n") and "| failed | 12 |" in text

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from support import SAMPLES, conform
+from preloaded import conform
+from support import SAMPLES
 
 from ingot_conform.cli import add as add_command
 

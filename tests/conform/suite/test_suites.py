@@ -6,7 +6,8 @@ import shutil
 import sys
 
 import pytest
-from support import SAMPLES, command, conform, needs
+from preloaded import conform
+from support import SAMPLES, command, needs
 
 from ingot_conform.suite.selection import find_cases
 
@@ -149,9 +150,8 @@ def test_an_export_is_self_contained_and_never_overwrites_an_edit(tmp_path):
 def test_ingots_own_cases_pass_in_both_directions_with_the_same_json_keys(tmp_path):
     command("ingot", "conform", "--export", tmp_path, check=True)
     theirs = command("ingot", "conform", "--backend", "ingot-ref adapter", "--json", check=True)
-    ours = conform(
-        "--suite", tmp_path, "--backend", "ingot conform --adapter", "--json", check=True
-    )
+    ours = conform("--suite", tmp_path, "--backend", "ingot conform --adapter", "--json")
+    assert ours.returncode == 0
     pairs = zip(*(json.loads(result.stdout)["cases"] for result in (theirs, ours)), strict=True)
     assert [their.items() <= our.items() for their, our in pairs] == [True] * 13
     their_list = json.loads(command("ingot", "conform", "--list", "--json").stdout)

@@ -1,7 +1,8 @@
 import pytest
 from conform.validate.specimens import check
 from msgspec.structs import replace
-from support import ROOT, conform
+from preloaded import conform
+from support import ROOT
 
 from ingot_conform.oracle import choices
 from ingot_conform.oracle.reference import make_case
