@@ -30,7 +30,7 @@ class Interrupts(EventSink):
 
     def __init__(self) -> None:
         self._open_runs = 0
-        self._deaf_until = 0.0
+        self._ignore_until = 0.0
         for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
             number = getattr(signal, name, None)
             if number and signal.getsignal(number) != signal.SIG_IGN:  # As `nohup` leaves it.
@@ -42,12 +42,12 @@ class Interrupts(EventSink):
         elif type(event) in (RunFinished, RunFailed, RunStopped):
             self._open_runs -= 1
             if not self._open_runs:
-                self._deaf_until = math.inf
+                self._ignore_until = math.inf
 
     def files_are_written(self) -> None:
-        self._deaf_until = time.monotonic() + _SECONDS_TO_TIDY_UP  # Its outputs are still to come.
+        self._ignore_until = time.monotonic() + _SECONDS_TO_TIDY_UP  # Outputs are still to come.
 
     def _interrupt(self, number: int, frame: object) -> None:
-        if time.monotonic() >= self._deaf_until:
-            self._deaf_until = time.monotonic() + _SECONDS_TO_TIDY_UP
+        if time.monotonic() >= self._ignore_until:
+            self._ignore_until = time.monotonic() + _SECONDS_TO_TIDY_UP
             raise KeyboardInterrupt

@@ -12,7 +12,7 @@ from ingot_ref.io.terminals import is_terminal
 from ingot_ref.io.text import printable
 
 
-class Nobody:
+class Unattended:
     """An unattended run."""
 
     def approve(self, gate: ApprovalRequested) -> bool:
@@ -58,7 +58,7 @@ class Person:
         return line.decode(errors="replace").strip() if line else None
 
 
-class Parent:
+class ParentProcess:
     """A program that watches the event stream, and answers with one JSON line on stdin."""
 
     def approve(self, gate: ApprovalRequested) -> bool:
@@ -83,9 +83,9 @@ class Parent:
         raise NoAnswer(f'expected a line such as {{"node":"{node}","{key}":{example}}} on stdin')
 
 
-def whoever_is_there(approvals: str) -> Nobody | Person | Parent:
+def whoever_is_there(approvals: str) -> Unattended | Person | ParentProcess:
     if sys.stdin is None:
-        return Nobody()
+        return Unattended()
     if approvals == "stdin":
-        return Parent()
-    return Person() if is_terminal(sys.stdin) else Nobody()
+        return ParentProcess()
+    return Person() if is_terminal(sys.stdin) else Unattended()

@@ -23,7 +23,8 @@ from ingot_ref.formats.cassette import (
 )
 from ingot_ref.hosts.overlap import Overlap
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.hosts.replay import TOOL_ERROR_PREFIX, failed_attempt
+from ingot_ref.hosts.replay import failed_attempt
+from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
 from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
 from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.interpreter import RunOptions, RunReport, run
@@ -45,30 +46,6 @@ NOT_THE_FIRST_HALF = (
     "a replay starts from the first row, so a resumed run can only be recorded onto the cassette "
     "of the run that stopped"
 )
-
-
-def interaction_row(index: int, request: CompletionRequest, answer: Completion) -> Interaction:
-    asked = index, request.node, request.digest(), request.response_type
-    return Interaction(*asked, answer.value, answer.usage, answer.model)
-
-
-def tool_row(index: int, invocation: ToolInvocation, result: Json | ToolError) -> ToolExchange:
-    tool = invocation.tool
-    asked = index, invocation.node, tool.name, invocation.digest(), tool.signature.result
-    if isinstance(result, ToolError):
-        return ToolExchange(*asked, error=f"{TOOL_ERROR_PREFIX}{result}")
-    return ToolExchange(*asked, value=result)
-
-
-def consultation_row(index: int, question: Question, answer: str) -> Consultation:
-    return Consultation(
-        index=index,
-        node=question.node,
-        question_digest=question.digest(),
-        question=question.text,
-        choices=question.choices,
-        answer=answer,
-    )
 
 
 class RecordingProvider:

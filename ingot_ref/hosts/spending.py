@@ -80,7 +80,8 @@ class _Account:
         self.budget = budget
         self.tokens = 0
         self.spend = Spend(0)
-        self.is_past_the_events = False
+        self.exceeds_events = False
+        """Whether it was billed more than the events count."""
 
     @property
     def has_a_limit(self) -> bool:
@@ -89,7 +90,7 @@ class _Account:
     def restore(self, snapshot: Resumption) -> None:
         bill = snapshot.billed or Bill(snapshot.usage.total, snapshot.spend)
         self.tokens, self.spend = bill.tokens, bill.spend
-        self.is_past_the_events = snapshot.billed is not None
+        self.exceeds_events = snapshot.billed is not None
 
 
 class SpendingGuard(EventSink):
@@ -149,7 +150,7 @@ class SpendingGuard(EventSink):
     def with_bill(self, snapshot: Resumption) -> Resumption:
         """The snapshot of the run that has just stopped, with what its events leave out."""
         [account] = self._accounts
-        if not (account.has_a_limit and account.is_past_the_events):
+        if not (account.has_a_limit and account.exceeds_events):
             return snapshot
         return msgspec.structs.replace(snapshot, billed=Bill(account.tokens, account.spend))
 
@@ -161,7 +162,7 @@ class SpendingGuard(EventSink):
             for account in self._accounts:
                 account.tokens += usage.total
                 if is_estimate and account.has_a_limit:
-                    account.is_past_the_events = True
+                    account.exceeds_events = True
                     self._warn(f"warning: `{model}` reported no tokens, so budgets use an estimate")
                 if cost := account.budget.cost:
                     prices = self._options.prices
@@ -181,13 +182,13 @@ class SpendingGuard(EventSink):
         self.uncounted += self._last_bill
         self._last_bill = NO_USAGE
         for account in self._accounts if tokens else ():
-            account.is_past_the_events = True
+            account.exceeds_events = True
 
     def _enforce(self) -> None:
         if self._misnamed:
             raise self._misnamed
         for account in reversed(self._accounts):
-            if not account.is_past_the_events:
+            if not account.exceeds_events:
                 continue  # The interpreter has the same totals, and its own place to stop.
             tokens, cost, spend = account.budget.tokens, account.budget.cost, account.spend
             if tokens is not None and 0 <= tokens < account.tokens:

@@ -14,13 +14,13 @@ MANIFEST = "ingot.toml"
 BUILD_FOLDER = Path("target", "ingot")
 
 
-class _Build(Structure, frozen=True, rename="kebab"):
+class _BuildSettings(Structure, frozen=True, rename="kebab"):
     entry: str = "main.ing"
     out_dir: str = str(BUILD_FOLDER)
 
 
 class _BuildTable(Structure, frozen=True):
-    build: _Build = _Build()
+    build: _BuildSettings = _BuildSettings()
 
 
 class _ModelTable(Structure, frozen=True):
@@ -31,17 +31,17 @@ class _McpTable(Structure, frozen=True):
     mcp: McpConfig = McpConfig()
 
 
-class _Server(Structure, frozen=True, rename="kebab"):
+class _ServerKeys(Structure, frozen=True, rename="kebab"):
     auth_env: str | None = None
     pass_env: tuple[str, ...] = ()
 
 
-class _Servers(Structure, frozen=True):
-    server: tuple[_Server, ...] = ()
+class _McpKeys(Structure, frozen=True):
+    server: tuple[_ServerKeys, ...] = ()
 
 
 class _KeyTables(_ModelTable, frozen=True):
-    mcp: _Servers = _Servers()
+    mcp: _McpKeys = _McpKeys()
 
 
 def load_model_config(manifest: files.PathLike | None) -> ModelConfig:

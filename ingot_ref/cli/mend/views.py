@@ -9,8 +9,8 @@ from ingot_ref.errors import InputError
 from ingot_ref.interpreter.protocols import Question, ToolInvocation
 from ingot_ref.io import shell
 from ingot_ref.io.text import counted
-from ingot_ref.project.mending.mender import Outcome
-from ingot_ref.project.mending.playthrough import Miss, Playthrough
+from ingot_ref.project.mending.mender import MendingResult
+from ingot_ref.project.mending.run import MendingRun, Miss
 from ingot_ref.project.testing import views
 from ingot_ref.project.testing.rows import NOUNS, list_for
 from ingot_ref.project.testing.stale import shown_parts
@@ -20,14 +20,14 @@ _INDENT = " " * 7
 _MEMORY = "memory began from its initial values; if the recording did not, pass --memory FILE"
 
 
-def mended(name: str, played: Playthrough, is_dry_run: bool) -> Iterator[str]:
-    rows, new = played.stock.rows, Counter(list_for(miss.request) for miss in played.misses)
-    kept = [held for held in rows if held.is_taken and not held.is_spare]
+def mended(name: str, played: MendingRun, is_dry_run: bool) -> Iterator[str]:
+    rows, new = played.old_rows.rows, Counter(list_for(miss.request) for miss in played.misses)
+    kept = [old for old in rows if old.is_taken and not old.is_from_journal]
     counts = {
         "kept": len(kept) - played.rekeyed,
         "re-keyed": played.rekeyed,
-        "dropped": len(played.stock.unused),
-        "from an earlier try": len([held for held in rows if held.is_taken and held.is_spare]),
+        "dropped": len(played.old_rows.unused),
+        "from an earlier try": len([old for old in rows if old.is_taken and old.is_from_journal]),
     }
     calls = {"model call": new["interactions"], "tool call": new["toolCalls"]}
     calls["question"] = new["consultations"]
@@ -41,7 +41,7 @@ def mended(name: str, played: Playthrough, is_dry_run: bool) -> Iterator[str]:
         yield _INDENT + _MEMORY
 
 
-def say_why_not(name: str, outcome: Outcome, tester: Tester) -> None:
+def say_why_not(name: str, outcome: MendingResult, tester: Tester) -> None:
     played, failure = outcome.played, outcome.failure
     if failure:
         first, *lines = views.explanation(failure)
@@ -72,14 +72,14 @@ def step(miss: Miss, tester: Tester) -> str:
     return views.shortened(f"{whom} at {tester.lines.place(*miss.stack[-1])}")
 
 
-def _lacking(played: Playthrough, tester: Tester) -> Iterator[str]:
+def _lacking(played: MendingRun, tester: Tester) -> Iterator[str]:
     first, *later = played.misses
     yield from views.source_lines(tester.lines.place(*site) for site in first.stack)
     yield from views.request_lines(first.request.node, shown_parts(first.request, tester.keys))
     if _may_lack_memory(played):
         yield _MEMORY
     before = played.fitted_before_a_miss
-    after = len([held for held in played.stock.rows if held.is_taken]) - before
+    after = len([old for old in played.old_rows.rows if old.is_taken]) - before
     yield f"rows that fit before it: {before}"
     yield "what follows may depend on its answer, so this is a guess, with an old or a blank one:"
     yield f"  rows that fit after it: {after}"
@@ -90,13 +90,13 @@ def _lacking(played: Playthrough, tester: Tester) -> Iterator[str]:
     yield from (f"  not asked for: {rows}" for rows in _unused(played))
 
 
-def _unused(played: Playthrough) -> Iterator[str]:
-    unused = played.stock.unused
-    for (rows, node), group in groupby(unused, lambda held: (held.rows, held.row.node)):
-        first, *others = (held.index for held in group)
+def _unused(played: MendingRun) -> Iterator[str]:
+    unused = played.old_rows.unused
+    for (rows, node), group in groupby(unused, lambda old: (old.rows, old.row.node)):
+        first, *others = (old.index for old in group)
         more = f" and {len(others)} more" if others else ""
         yield f"{NOUNS[rows]} {first}{more}, of the old node `{node}`"
 
 
-def _may_lack_memory(played: Playthrough) -> bool:
+def _may_lack_memory(played: MendingRun) -> bool:
     return bool(played.job.ir.persistent) and not played.job.options.memory

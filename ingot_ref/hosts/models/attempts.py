@@ -23,8 +23,8 @@ from ingot_ref.hosts.models.answer import IncomingAnswer, quoted
 from ingot_ref.hosts.models.catalogue import ProviderConfig
 from ingot_ref.hosts.models.exchange import Dialect, ModelQuery, Part
 from ingot_ref.hosts.models.http.refusals import Refusal
-from ingot_ref.hosts.models.http.transport import Line, Passing, Transport
-from ingot_ref.hosts.models.lessons import Lessons, lacking, lower_ceiling, other_ways
+from ingot_ref.hosts.models.http.transport import Connections, Retryable, Transport
+from ingot_ref.hosts.models.restrictions import Restrictions, lacking, lower_ceiling, other_ways
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.spending import RetriedCompletion, estimated_usage
 from ingot_ref.interpreter.protocols import Completion
@@ -36,7 +36,7 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 120
 """A service that asks for a longer wait is not tried again."""
 _MOST_CHANGES = 16
-"""How often a request is put another way, so that a server's numbers cannot lead us on."""
+"""How often one request may be changed, so that no series of refusals goes on for ever."""
 
 
 class Service(msgspec.Struct, frozen=True):
@@ -52,23 +52,24 @@ class Attempts:
         self,
         service: Service,
         call: ModelQuery,
-        lessons: Lessons,
-        line: Line,
+        restrictions: Restrictions,
+        connections: Connections,
         on_delta: Callable[[str], None],
     ) -> None:
-        self._service, self._wanted, self._line, self._on_delta = service, call, line, on_delta
+        self._service, self._wanted, self._on_delta = service, call, on_delta
+        self._connections = connections
         self._name = f"`{service.config.name}`"
-        self._lessons, self._changes = lessons, 0
+        self._restrictions, self._changes = restrictions, 0
         self._room: int | None = None
         self._retried = NO_USAGE
         """What the server counted for the attempts that were tried again."""
-        self.confirmed = Lessons()
-        """What later calls can rely on: a lesson counts once a request that follows it is taken."""
+        self.confirmed = Restrictions()
+        """For later calls: those under which the server has accepted a request."""
 
     def complete(self) -> Completion:
         faults = 0
         while True:
-            call = self._lessons.fit(self._wanted, self._room)
+            call = self._restrictions.fit(self._wanted, self._room)
             answer = IncomingAnswer(call, self._service.keys, self._on_delta)
             try:
                 if self._attempt(answer):
@@ -76,12 +77,12 @@ class Attempts:
                     if self._retried.total:
                         return RetriedCompletion(*given, self._retried)
                     return Completion(*given)
-            except Passing as fault:
+            except Retryable as fault:
                 wait = FIRST_WAIT * 2**faults if fault.wait is None else fault.wait
                 faults += 1
                 if faults == ATTEMPTS or wait > LONGEST_WAIT or answer.has_streamed_text:
                     raise self._billed(fault.error, answer) from None
-                self._line.wait(wait)
+                self._connections.wait(wait)
             except ProviderError as error:
                 self._billed(error, answer)
                 raise
@@ -95,12 +96,12 @@ class Attempts:
             if not answer.has_streamed_text and self._learn(refusal, answer.call):
                 return False
             raise self._fault(refusal) from None
-        self.confirmed = self._lessons
+        self.confirmed = self._restrictions
         is_uncounted = answer.usage == NO_USAGE and not answer.call.uses("stream_options")
         if not answer.is_streamed or is_uncounted:  # A whole reply has its counts unasked.
             self.confirmed |= lacking("stream")
         if answer.ending == "interrupted":
-            raise Passing(RequestRejected(f"{self._name} gave up on the answer: {answer.why}"))
+            raise Retryable(RequestRejected(f"{self._name} gave up on the answer: {answer.why}"))
         return True
 
     def _request(self, call: ModelQuery) -> tuple[str, Json]:
@@ -112,7 +113,7 @@ class Attempts:
         url, body = self._request(answer.call)
         accept = "text/event-stream" if answer.call.uses("stream") else "application/json"
         headers = {**service.dialect.headers(service.key), "accept": accept}
-        with service.transport.post(url, headers, body, self._line) as (is_streamed, events):
+        with service.transport.post(url, headers, body, self._connections) as (is_streamed, events):
             answer.is_streamed = is_streamed
             for event in events:
                 if refusal := Refusal.within(event):
@@ -142,13 +143,13 @@ class Attempts:
         if self._changes > _MOST_CHANGES or refusal.meaning(table.MEANINGS):
             return False
         if lowered := lower_ceiling(refusal, call):
-            lesson, self._room = lowered
-            self._lessons |= lesson
+            restriction, self._room = lowered
+            self._restrictions |= restriction
             return True
-        for lesson in other_ways(refusal, call):
-            lessons = self._lessons | lesson
-            if self._request(lessons.fit(self._wanted, self._room)) != self._request(call):
-                self._lessons = lessons
+        for restriction in other_ways(refusal, call):
+            restrictions = self._restrictions | restriction
+            if self._request(restrictions.fit(self._wanted, self._room)) != self._request(call):
+                self._restrictions = restrictions
                 return True
         return False
 
@@ -177,10 +178,10 @@ class Attempts:
             return ProviderMisconfigured(f"{message} (that is no model's answer; {table.URL})")
         if (refusal.wait or 0) > LONGEST_WAIT:
             message += f" (it asks for a wait of {refusal.wait:.0f} s)"
-        if status in (400, 422) and not refusal.may_pass:
+        if status in (400, 422) and not refusal.is_retryable:
             return UnknownRejection(message)
         error = (RateLimited if status == 429 else RequestRejected)(message)
-        return Passing(error, refusal.wait) if refusal.may_pass else error
+        return Retryable(error, refusal.wait) if refusal.is_retryable else error
 
     def _billed(self, error: ProviderError, answer: IncomingAnswer) -> ProviderError:
         usage = answer.usage

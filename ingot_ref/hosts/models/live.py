@@ -23,8 +23,8 @@ from ingot_ref.hosts.models.catalogue import (
 )
 from ingot_ref.hosts.models.dialects import anthropic, google, openai
 from ingot_ref.hosts.models.exchange import Dialect, ModelQuery
-from ingot_ref.hosts.models.http.transport import Line, Transport
-from ingot_ref.hosts.models.lessons import Lessons
+from ingot_ref.hosts.models.http.transport import Connections, Transport
+from ingot_ref.hosts.models.restrictions import Restrictions
 from ingot_ref.hosts.models.schema import ResponseShape
 from ingot_ref.interpreter.protocols import Completion, CompletionRequest
 from ingot_ref.io import jsonio
@@ -62,13 +62,13 @@ class HttpProvider:
         self._keys = redaction.Redactor([config.api_key_env] if config.api_key_env else [])
         self._lock = threading.Lock()
         self._service: Service | None = None
-        self._lessons: dict[str, Lessons] = {}
-        self._lines: set[Line] = set()
+        self._restrictions: dict[str, Restrictions] = {}
+        self._in_flight: set[Connections] = set()
 
     def abandon(self) -> None:
         """From any thread: make every call that is in flight raise `Abandoned`."""
-        for line in self._lines.copy():
-            line.abandon()
+        for connections in self._in_flight.copy():
+            connections.abandon()
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         call = ModelQuery(
@@ -79,16 +79,17 @@ class HttpProvider:
             max_tokens=min(request.max_tokens, self._max_output_tokens or request.max_tokens),
             effort=self._effort,
         )
-        self._lines.add(line := Line())
+        self._in_flight.add(connections := Connections())
         try:
-            attempts = Attempts(self._connect(), call, self._lessons_of(call.model), line, on_delta)
+            service, restrictions = self._connect(), self._restrictions_of(call.model)
+            attempts = Attempts(service, call, restrictions, connections, on_delta)
             try:
                 return attempts.complete()
             finally:
                 with self._lock:
-                    self._lessons[call.model] |= attempts.confirmed
+                    self._restrictions[call.model] |= attempts.confirmed
         finally:
-            self._lines.remove(line)
+            self._in_flight.remove(connections)
 
     def _connect(self) -> Service:
         url, key = self._base_url(), self._key()
@@ -101,15 +102,15 @@ class HttpProvider:
                 self._service = Service(self._config, dialect, transport, self._keys, key)
             return msgspec.structs.replace(self._service, key=key)
 
-    def _lessons_of(self, model: str) -> Lessons:
+    def _restrictions_of(self, model: str) -> Restrictions:
         with self._lock:
-            if model not in self._lessons:
+            if model not in self._restrictions:
                 listed = (e.context for e in self._catalogue if e.model == f"{self.name}/{model}")
                 host = self._base_url().host
-                self._lessons[model] = Lessons.known_of(
+                self._restrictions[model] = Restrictions.known_of(
                     self._config.kind, host, model, next(listed, None)
                 )
-            return self._lessons[model]
+            return self._restrictions[model]
 
     def model_for(self, requirement: ModelRequirement) -> str:
         """The name that a request will ask for."""

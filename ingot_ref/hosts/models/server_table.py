@@ -218,7 +218,7 @@ ADVICE_FOR_STATUS = {
 }
 """Statuses that every call would get."""
 PROXY_STATUSES = {403, 407, 502, 503, 504}
-PASSING_STATUSES = {408, 409, 425, 429, 498}
+RETRYABLE_STATUSES = {408, 409, 425, 429, 498}
 """With those from 500 up, statuses that another attempt may not get."""
 
 STATUS_OF_ERROR_TYPE = {  # For an error that comes after a status of 200.

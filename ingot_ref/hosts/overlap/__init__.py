@@ -58,7 +58,8 @@ class Overlap:
         self._on_progress = on_progress
         self._bodies = Bodies()
         self._schedule: Schedule | None = None
-        self._stretch = 0
+        self._phase = 0
+        """Goes up as each overlapping fan-out starts, and as it ends."""
         self._caller = threading.local()
         self.unused: list[Outcome] = []
         """What was fetched ahead, and the run never took."""
@@ -76,7 +77,7 @@ class Overlap:
 
     def position(self) -> tuple[int, int]:
         """Of the call that this thread is making. Sorting by it gives the order of the run."""
-        return self._stretch, self._caller.element if self._schedule else 0
+        return self._phase, self._caller.element if self._schedule else 0
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         if self._schedule:
@@ -109,7 +110,7 @@ class Overlap:
             caller=self._caller,
             on_progress=self._on_progress,
         )
-        self._stretch += 1
+        self._phase += 1
         try:
             try:
                 yield schedule.elements()
@@ -126,4 +127,4 @@ class Overlap:
         finally:
             self.unused += schedule.unused()
             self._schedule = None
-            self._stretch += 1
+            self._phase += 1

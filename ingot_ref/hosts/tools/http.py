@@ -9,6 +9,7 @@ from httpx_sse import EventSource, ServerSentEvent
 
 from ingot_ref.errors import FormatError, HostError, ToolError, ToolServerUnusable
 from ingot_ref.hosts.models.http.proxies import proxy_for
+from ingot_ref.hosts.models.http.transport import error_body
 from ingot_ref.hosts.redaction import key_in
 from ingot_ref.hosts.tools.config import McpServer
 from ingot_ref.hosts.tools.messages import (
@@ -23,8 +24,8 @@ from ingot_ref.io import jsonio
 _EVENT_STREAM = "text/event-stream"
 _SESSION = "mcp-session-id"
 _OLD_TRANSPORT = "it offers only the deprecated HTTP+SSE transport, and not Streamable HTTP"
-_ERROR_BYTES, _ERROR_SHOWN = 2**16, 500
-_GOODBYE_SECONDS = 2
+_ERROR_SHOWN = 500
+_CLOSING_SECONDS = 2
 _LONGEST_SOCKET_WAIT = 10**6
 # A RuntimeError says that the client was closed in the meantime.
 _FAILURES = httpx.HTTPError, httpx.InvalidURL, UnicodeError, RuntimeError
@@ -84,18 +85,18 @@ class HttpTransport:
         else:
             message.settle(ToolError("its session has ended"))
 
-    def last_words(self) -> str:
+    def recent_output(self) -> str:
         return ""
 
     def close(self) -> None:
         client, self._client = self._client, None
         if client:
             with closing(client):
-                in_background(lambda: self._end_session(client)).join(_GOODBYE_SECONDS)
+                in_background(lambda: self._end_session(client)).join(_CLOSING_SECONDS)
 
     def _end_session(self, client: httpx.Client) -> None:
         if self._last_notice:
-            self._last_notice.wait(_GOODBYE_SECONDS / 2)
+            self._last_notice.wait(_CLOSING_SECONDS / 2)
         if self._session:
             request = client.build_request("DELETE", self._url, headers=self._headers())
             with suppress(*_FAILURES):  # The run is over, whatever the answer.
@@ -140,7 +141,7 @@ class HttpTransport:
     def _refusal(self, client: httpx.Client, reply: httpx.Response, message: Outgoing) -> HostError:
         status = reply.status_code
         why = f"{self._place} answered `{message.method}` with HTTP {status}"
-        if said := " ".join(self._hide(_start_of(reply)).split()):
+        if said := " ".join(self._hide(_unescaped_error(reply)).split()):
             why += f": {said[:_ERROR_SHOWN]}"
         if reply.has_redirect_location:  # The grant and the token are for this URL alone.
             return ToolError(f"{why}; it redirects to {reply.headers['location']}")
@@ -153,7 +154,7 @@ class HttpTransport:
         return ToolError(why)
 
     def _offers_old_transport(self, client: httpx.Client, message: Outgoing) -> bool:
-        with client.stream("GET", self._url, timeout=_GOODBYE_SECONDS) as reply:
+        with client.stream("GET", self._url, timeout=_CLOSING_SECONDS) as reply:
             first = next(_events(reply, message), None)
             return first is not None and first.event == "endpoint"
 
@@ -180,13 +181,8 @@ def _events(reply: httpx.Response, message: Outgoing) -> Iterator[ServerSentEven
     return EventSource(bounded).iter_sse()
 
 
-def _start_of(reply: httpx.Response) -> str:
-    body = b""
-    with suppress(httpx.HTTPError):  # The status is the news.
-        for chunk in reply.iter_bytes():
-            body += chunk
-            if len(body) > _ERROR_BYTES:
-                break
+def _unescaped_error(reply: httpx.Response) -> str:
+    body = error_body(reply.iter_bytes())
     with suppress(FormatError):
-        body = jsonio.compact(jsonio.parse(body))  # Without escapes, behind which a key could hide.
-    return body.decode(errors="replace")
+        return jsonio.compact(jsonio.parse(body.encode())).decode()  # An escape could hide a key.
+    return body

@@ -54,7 +54,7 @@ class McpTransport(Protocol):
     def send(self, message: Outgoing) -> None:
         """Send it once, without blocking. Settle it if it fails, or if it needs no reply."""
 
-    def last_words(self) -> str:
+    def recent_output(self) -> str:
         """What the server lately wrote outside the protocol, as the end of a sentence."""
 
     def close(self) -> None: ...

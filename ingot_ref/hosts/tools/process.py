@@ -13,12 +13,12 @@ GRACE_SECONDS = 2
 """How long a server has to exit by itself once its input is closed."""
 
 if sys.platform == "win32":
-    from ingot_ref.io.job_objects import JobObject as _Family
+    from ingot_ref.io.job_objects import JobObject as _ProcessGroup
 
 else:
     _WATCHER = "trap '' HUP TERM TTIN TTOU; read -r line; sleep 1; kill -s KILL 0"
 
-    class _Family:
+    class _ProcessGroup:
         """A process group, led by a shell that kills it once our end of a pipe has closed.
 
         Linux's parent-death signal would reach `npx` or `uvx`, but not the server that they start.
@@ -51,9 +51,9 @@ else:
 
 class ServerProcess:
     def __init__(self, command: list[str], folder: Path, environment: dict[str, str]) -> None:
-        self._family = _Family()
+        self._group = _ProcessGroup()
         try:
-            self.child = self._family.adopt(
+            self.child = self._group.adopt(
                 lambda **options: Popen(
                     command,
                     cwd=folder,
@@ -65,7 +65,7 @@ class ServerProcess:
                 )
             )
         except BaseException:
-            self._family.kill()
+            self._group.kill()
             raise
 
     def exit_code(self, within: float) -> int | None:
@@ -77,9 +77,9 @@ class ServerProcess:
         """Call this once its input is closed. Whatever it leaves behind is killed."""
         try:
             if self.exit_code(within=GRACE_SECONDS) is None:
-                self._family.terminate()
+                self._group.terminate()
                 self.exit_code(within=1)
         finally:
-            self._family.kill()
+            self._group.kill()
             self.child.kill()  # It may have left the group.
             self.child.wait()

@@ -13,7 +13,7 @@ from ingot_ref.io.jsonio import Json
 REVISIONS = ("2025-06-18", "2025-03-26", "2024-11-05")
 """Newest first."""
 
-_CLIENT = {"name": "ingot-ref", "version": "0.2"}  # The binding's, as ours is slow to look up.
+_CLIENT = {"name": "ingot-ref", "version": "0.2"}  # The binding's version; ours is slow to find.
 _METHOD_NOT_FOUND = -32601
 _MOST_PAGES = 1000
 
@@ -74,7 +74,7 @@ class McpSession:
             message.settle(
                 ToolError(
                     f"it did not answer `{message.method}` within {self._timeout} s "
-                    f"(`timeout-seconds` in `[mcp]`){self._transport.last_words()}"
+                    f"(`timeout-seconds` in `[mcp]`){self._transport.recent_output()}"
                 )
             )
             if message.method == "tools/call":  # A fallback may keep the session in use.

@@ -75,7 +75,7 @@ class StdioTransport:
             self._request = message
             self._fail_if_ended()
 
-    def last_words(self) -> str:
+    def recent_output(self) -> str:
         written = self._hide(b"".join(self._last_lines.copy()).decode(errors="replace"))
         shown = " | ".join(line.strip()[:_LINE_SHOWN] for line in written.splitlines())
         return f"; it last wrote: {shown}" if shown else ""
@@ -121,5 +121,5 @@ class StdioTransport:
 
     def _fail_if_ended(self) -> None:
         if self._ending and (request := self._request):
-            why = f"{self._ending} before it answered `{request.method}`{self.last_words()}"
+            why = f"{self._ending} before it answered `{request.method}`{self.recent_output()}"
             request.settle(ToolError(why))

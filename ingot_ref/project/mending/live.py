@@ -12,8 +12,8 @@ from ingot_ref.document.ir import ModelRequirement
 from ingot_ref.errors import HostError, ProviderError, ToolError, listing
 from ingot_ref.events import ApprovalRequested
 from ingot_ref.formats.cassette import ToolExchange
-from ingot_ref.hosts.recording import consultation_row, interaction_row, tool_row
 from ingot_ref.hosts.replay import failed_attempt
+from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
 from ingot_ref.hosts.spending import SpendingGuard
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.protocols import (
@@ -30,8 +30,8 @@ from ingot_ref.interpreter.protocols import (
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
 from ingot_ref.project.manifest import load_keys, load_model_config
-from ingot_ref.project.mending.playthrough import Job, Miss, Playthrough
-from ingot_ref.project.mending.stock import shape_of
+from ingot_ref.project.mending.old_rows import shape_of
+from ingot_ref.project.mending.run import MendingJob, MendingRun, Miss
 from ingot_ref.project.storage.journal import Journal, JournalledHosts
 from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.rows import AnyRow, list_for
@@ -52,12 +52,12 @@ class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def play_live(
-    job: Job,
+    job: MendingJob,
     pinned: Mapping[Site, str],
     settings: LiveSettings,
     manifest: Path | None,
     journal: Journal,
-) -> Playthrough:
+) -> MendingRun:
     """Calls are made one at a time, and each answer is in `journal` before the run goes on."""
     options = replace(
         job.options,
@@ -71,7 +71,7 @@ def play_live(
         journal.begin(job.empty())
         kept = JournalledHosts(hosts, tools, guarded.consultant, journal)
         guard = SpendingGuard(kept, job.agents, options, hosts.model_for, settings.say)
-        played = Playthrough(job, pinned, _Fetcher(guard, kept, settings))
+        played = MendingRun(job, pinned, _Fetcher(guard, kept, settings))
         played.streams = hosts.streams  # It sets the output ceiling.
         return played.play(guard)
 
@@ -83,7 +83,7 @@ class _HostsOnDemand:
 
     def __init__(
         self,
-        job: Job,
+        job: MendingJob,
         options: RunOptions,
         settings: LiveSettings,
         manifest: Path | None,
@@ -132,7 +132,7 @@ class _Fetcher:
     ) -> None:
         self._provider, self._hosts, self._settings = provider, hosts, settings
 
-    def __call__(self, played: Playthrough, request: Request) -> AnyRow:
+    def __call__(self, played: MendingRun, request: Request) -> AnyRow:
         if isinstance(request, ToolInvocation):
             self._check(played, request)
         self._settings.on_call(played.misses[-1])
@@ -160,7 +160,7 @@ class _Fetcher:
             answer, why = failed_attempt(request), str(error)
         return interaction_row(0, request, answer) if answer else None, why
 
-    def _check(self, played: Playthrough, call: ToolInvocation) -> None:
+    def _check(self, played: MendingRun, call: ToolInvocation) -> None:
         tool = call.tool
         gates = [gate for gate in played.open_gates if {*gate.effects} & {*tool.effects}]
         objection = "its gate was not approved"
@@ -175,13 +175,13 @@ class _Fetcher:
             raise NotFetched("no host provides it; serve it by `[[mcp.server]]` or --tools FILE.py")
 
 
-def _repeated_effects(played: Playthrough, call: ToolInvocation) -> list[str]:
+def _repeated_effects(played: MendingRun, call: ToolInvocation) -> list[str]:
     """Those that a call to this tool has had once, and that must not happen twice unasked.
 
     A second message is a second message, whatever its text. A file that is written with other
     contents is new work, and the policy's to allow.
     """
-    rows = (held.row for held in played.stock.rows)
+    rows = (old.row for old in played.old_rows.rows)
     made = [row for row in rows if isinstance(row, ToolExchange) and row.tool == call.tool.name]
     if not made:
         return []
@@ -196,10 +196,10 @@ def _has_the_arguments_of(call: ToolInvocation, row: ToolExchange) -> bool:
     return replace(call, tool=tool).digest() == row.invocation_digest
 
 
-def _failed_before(played: Playthrough, request: Request) -> bool:
+def _failed_before(played: MendingRun, request: Request) -> bool:
     """Whether the cassette had a failure in this place, which a new one may then stand for."""
     return any(
-        (held.rows, shape_of(held.row)) == (list_for(request), shape_of(request))
-        and played.is_failure(held.row)
-        for held in played.stock.unused
+        (old.rows, shape_of(old.row)) == (list_for(request), shape_of(request))
+        and played.is_failure(old.row)
+        for old in played.old_rows.unused
     )

@@ -12,13 +12,12 @@ from msgspec.structs import replace
 from ingot_ref.errors import FormatError
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.formats.journal import SUFFIX, load_journal
-from ingot_ref.hosts.replay import NO_ANSWER
 from ingot_ref.io import files, jsonio, locks
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.mending.live import LiveSettings, play_live
-from ingot_ref.project.mending.playthrough import Job, Playthrough
-from ingot_ref.project.mending.search import rehearse
-from ingot_ref.project.storage.journal import Journal, if_abandoned
+from ingot_ref.project.mending.run import MendingJob, MendingRun
+from ingot_ref.project.mending.search import best_offline_run
+from ingot_ref.project.storage.journal import Journal, count_answers, if_abandoned
 from ingot_ref.project.testing.results import TestFailure
 from ingot_ref.project.testing.tester import Tester, failure_of
 
@@ -26,8 +25,8 @@ _MENDING = ".mending"
 _FIELDS = {field.encode_name for field in msgspec.structs.fields(Cassette)}
 
 
-class Outcome(msgspec.Struct, frozen=True):
-    played: Playthrough
+class MendingResult(msgspec.Struct, frozen=True):
+    played: MendingRun
     failure: TestFailure | None = None
     """Why the run does not pass. With a guessed answer in it, it is not judged."""
     is_guessed: bool = False
@@ -40,7 +39,7 @@ class Outcome(msgspec.Struct, frozen=True):
     def may_fail_sooner(self) -> bool:
         """Whether the run fails, and leaves more rows unplayed than it has replaced."""
         played = self.played
-        return played.error is not None and len(played.stock.unused) > len(played.misses)
+        return played.error is not None and len(played.old_rows.unused) > len(played.misses)
 
 
 class Mender:
@@ -52,7 +51,7 @@ class Mender:
         with files.naming(path):
             self.cassette = jsonio.decode(self._bytes, Cassette)
         self._held = ExitStack()
-        self._spares: dict[Path, Cassette] = {}
+        self._earlier: dict[Path, Cassette] = {}
         self._journal: Journal | None = None
 
     def __enter__(self) -> "Mender":
@@ -60,19 +59,19 @@ class Mender:
         with files.naming(self.path.parent):
             for journal in sorted(self.path.parent.glob(pattern), key=os.path.getmtime):
                 if self._held.enter_context(if_abandoned(journal)):
-                    self._spares[journal] = load_journal(journal)
+                    self._earlier[journal] = load_journal(journal)
         return self
 
     def __exit__(self, *details: object) -> None:
         if self._journal:
-            self._journal.close(is_needed=_has_answers(self._journal.cassette()))
+            self._journal.close(is_needed=count_answers(self._journal.cassette()) > 0)
         self._held.close()
 
     @property
     def journals(self) -> list[Path]:
         """The files that hold answers which the cassette lacks."""
         own = [self._journal.path] if self._journal else []
-        return [path for path in (*self._spares, *own) if path.exists()]
+        return [path for path in (*self._earlier, *own) if path.exists()]
 
     def mend(
         self,
@@ -82,15 +81,15 @@ class Mender:
         must_fail: bool,
         former_names: Sequence[str],
         live: LiveSettings | None,
-    ) -> Outcome:
+    ) -> MendingResult:
         """`inputs` join those of the cassette's that the agent still takes."""
         ir = tester.agents[agent]
         kept = {name: value for name, value in self.cassette.inputs.items() if name in ir.inputs}
         # A cassette that passes may yet name the wrong nodes, since a tool's digest holds none.
         passes = not inputs and not tester.replay(self.path.name, self.cassette, must_fail).failure
-        job = Job(
+        job = MendingJob(
             cassette=self.cassette,
-            spares=list(self._spares.values()),
+            journals=list(self._earlier.values()),
             ir=ir,
             agents=tester.agents,
             options=replace(tester.options, inputs=kept | tester.keys.value(dict(inputs))),
@@ -98,18 +97,18 @@ class Mender:
             former_names=former_names,
             passes=passes,
         )
-        played, pinned = rehearse(job)
+        played, pinned = best_offline_run(job)
         if played.misses and live is None:
-            return Outcome(played, is_guessed=True)
+            return MendingResult(played, is_guessed=True)
         if played.misses and live:
             self._journal = Journal(self.path.with_name(self.path.name + _MENDING), None)
             played = play_live(job, pinned, live, tester.manifest, self._journal)
         failure = tester.replay(self.path.name, played.cassette, must_fail).failure
         if failure and played.error:  # The replay would only say that its rows ran out.
             failure = failure_of(agent, played.error, played.cassette, tester.lines, tester.keys)
-        return Outcome(played, failure)
+        return MendingResult(played, failure)
 
-    def save(self, played: Playthrough) -> None:
+    def save(self, played: MendingRun) -> None:
         """Replace the file, with its version if that can hold the rows, and its other keys."""
         mended = played.cassette
         with suppress(ValueError):
@@ -124,11 +123,6 @@ class Mender:
             return  # The journals are of another edit, which may come back.
         if self._journal:
             self._journal.close(is_needed=False)
-        for journal in self._spares:
+        for journal in self._earlier:
             with suppress(OSError):
                 journal.unlink()
-
-
-def _has_answers(journal: Cassette) -> bool:
-    answered = [row for row in journal.interactions if row.model != NO_ANSWER]
-    return bool(answered or journal.tool_calls or journal.consultations)

@@ -1,9 +1,9 @@
-"""The playthrough that lacks the fewest answers, found with no call."""
+"""The run that lacks the fewest answers, found with no call."""
 
 from msgspec import UNSET
 
 from ingot_ref.errors import ReplayMismatch
-from ingot_ref.hosts.recording import consultation_row, interaction_row, tool_row
+from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
 from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
@@ -12,7 +12,7 @@ from ingot_ref.interpreter.protocols import (
     ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
-from ingot_ref.project.mending.playthrough import Job, Playthrough
+from ingot_ref.project.mending.run import MendingJob, MendingRun
 from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.rows import AnyRow
 
@@ -20,33 +20,33 @@ _MOST_TRIES = 64
 _BLANKS: tuple[Json, ...] = ("", [], 0, 0.0, False, None, {})
 
 
-def rehearse(job: Job) -> tuple[Playthrough, dict[Site, str]]:
-    """The best playthrough, and the pins that give it. Past a miss, it goes on with a guess.
+def best_offline_run(job: MendingJob) -> tuple[MendingRun, dict[Site, str]]:
+    """The best run, and the old node of each step in it. Past a miss, it goes on with a guess.
 
     Where two old steps made one request, either's answer is right for a new step that makes it.
     But later requests may hold that answer, and then only one choice lets them fit.
     """
     pinned: dict[Site, str] = {}
-    best = Playthrough(job, pinned, _guess).play()
-    choices = best.stock.other_choices()
+    best = MendingRun(job, pinned, _guess).play()
+    choices = best.old_rows.other_choices()
     for _ in range(_MOST_TRIES):
         if not any(_shortfall(best)) or (choice := next(choices, None)) is None:
             break
         pins = pinned | dict([choice])
-        other = Playthrough(job, pins, _guess).play()
+        other = MendingRun(job, pins, _guess).play()
         if _shortfall(other) < _shortfall(best):
-            best, pinned, choices = other, pins, other.stock.other_choices()
+            best, pinned, choices = other, pins, other.old_rows.other_choices()
     return best, pinned
 
 
-def _shortfall(played: Playthrough) -> tuple[bool, int]:
+def _shortfall(played: MendingRun) -> tuple[bool, int]:
     """Whether it ends the wrong way, and then its misses: a run that is cut short has few."""
     return (played.error is not None) != played.job.must_fail, len(played.misses)
 
 
-def _guess(played: Playthrough, request: Request) -> AnyRow:
+def _guess(played: MendingRun, request: Request) -> AnyRow:
     """The step's old answer or a blank one, to see what else the run would ask."""
-    old = played.stock.displaced_by(request)
+    old = played.old_rows.displaced_by(request)
     values = [getattr(old, "value", None), *_BLANKS]
     match request:
         case Question():
@@ -60,7 +60,7 @@ def _guess(played: Playthrough, request: Request) -> AnyRow:
     return tool_row(0, request, _first_of_type(played, values, request.tool.signature.result))
 
 
-def _first_of_type(played: Playthrough, values: list[Json], type_text: str) -> Json:
+def _first_of_type(played: MendingRun, values: list[Json], type_text: str) -> Json:
     for value in values:
         if value is not UNSET and not played.types.mismatch(value, type_text):
             return value

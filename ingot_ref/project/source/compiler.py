@@ -115,10 +115,10 @@ def compiled(project: Project) -> Build | None:
 
 def same_agent(one: AgentIr, other: AgentIr) -> bool:
     """Whether two documents are the same, except for what comments and layout can change."""
-    return _essence(one) == _essence(other)
+    return _without_layout(one) == _without_layout(other)
 
 
-def _essence(ir: AgentIr) -> bytes:
+def _without_layout(ir: AgentIr) -> bytes:
     nodes = [replace(node, source_span=None) for node in ir.nodes]
     return jsonio.document(replace(ir, doc=None, nodes=nodes))
 

@@ -11,8 +11,8 @@ from typing import IO
 from ingot_ref.errors import FormatError, NotRecorded, ProviderError, ToolError
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.formats.journal import SUFFIX, JournalLine, as_cassette
-from ingot_ref.hosts.recording import consultation_row, interaction_row, tool_row
-from ingot_ref.hosts.replay import failed_attempt
+from ingot_ref.hosts.replay import NO_ANSWER, failed_attempt
+from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
 from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
@@ -74,7 +74,7 @@ class Journal:
         if file is None:
             return
         with file:
-            if sys.platform == "win32":  # It deletes no open file.
+            if sys.platform == "win32":  # Windows cannot delete an open file.
                 file.close()
             for path in filter(None, () if is_needed else (self.path, self._note)):
                 with suppress(OSError):
@@ -107,12 +107,17 @@ class Journal:
             self.fault = f"{self.path.parent}: {error.strerror}"
 
 
+def count_answers(cassette: Cassette) -> int:
+    """Its rows, except those that stand for a failed model call."""
+    return sum(cassette.counts) - sum(row.model == NO_ANSWER for row in cassette.interactions)
+
+
 @contextmanager
 def if_abandoned(path: Path) -> Iterator[bool]:
     """Whether the run that wrote the journal at `path` is gone. If so, the block has it alone."""
     if sys.platform == "win32":
         try:
-            os.rename(path, path)  # It renames no open file.
+            os.rename(path, path)  # Windows cannot rename an open file.
         except OSError:
             yield False
         else:

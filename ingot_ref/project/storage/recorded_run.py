@@ -6,11 +6,10 @@ from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError, InvalidInput, RunError
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.hosts.recording import Recorder
-from ingot_ref.hosts.replay import NO_ANSWER
 from ingot_ref.interpreter import RunReport
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.project.storage.cassette_file import CassetteFile, Ending
-from ingot_ref.project.storage.journal import Journal
+from ingot_ref.project.storage.journal import Journal, count_answers
 
 
 def run_recorded(
@@ -24,7 +23,7 @@ def run_recorded(
     def keep(cassette: Cassette, ending: Ending) -> None:
         everything = journal.cassette()
         is_kept = file.keep(cassette, ending)
-        if is_kept and _answers(everything) > _answers(cassette):
+        if is_kept and count_answers(everything) > count_answers(cassette):
             try:
                 path = file.keep_beside(everything, "ahead")
                 say(f"note: with the answers that the run never took, all are in {path}")
@@ -58,8 +57,3 @@ def run_recorded(
             "answer; a replay will stop there"
         )
     return report
-
-
-def _answers(cassette: Cassette) -> int:
-    answered = [row for row in cassette.interactions if row.model != NO_ANSWER]
-    return len(answered) + len(cassette.tool_calls)

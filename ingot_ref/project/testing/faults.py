@@ -3,31 +3,29 @@
 import itertools
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ingot_ref import events
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.errors import RunError
-from ingot_ref.formats.cassette import Cassette, Interaction, ToolExchange
-from ingot_ref.hosts.replay import NO_ANSWER, TOOL_ERROR_PREFIX, Replay, failed_attempt
+from ingot_ref.errors import RunError, ToolError
+from ingot_ref.formats.cassette import Cassette
+from ingot_ref.hosts.replay import NO_ANSWER, failed_attempt
+from ingot_ref.hosts.rows import interaction_row, tool_row
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
-    EventSink,
-    Question,
     Request,
     ToolInvocation,
 )
-from ingot_ref.io.jsonio import Json
 from ingot_ref.project.source.compiler import short_name
 from ingot_ref.project.source.lines import SourceLines
-from ingot_ref.project.testing.call_stack import CallStack, Site
+from ingot_ref.project.testing.call_stack import Site
+from ingot_ref.project.testing.growing_replay import GrowingReplay
 from ingot_ref.project.testing.results import FaultOutcome, FaultResult, RowList
-from ingot_ref.project.testing.rows import digest_of, list_for, lists_of
+from ingot_ref.project.testing.rows import AnyRow, digest_of, list_for, lists_of
 
 
 class HostCall(msgspec.Struct, frozen=True):
@@ -68,7 +66,7 @@ def with_failures(
         host.run(ir, agents=agents, sink=host, options=options)
     except RunError as error:
         ending = error
-    return Faulted(host.played, host.failed, host.fallback, ending, host.has_run_out)
+    return Faulted(host.cassette, host.failed, host.fallback, ending, host.has_run_out)
 
 
 def each_call_failing(
@@ -127,62 +125,36 @@ class NamedCalls:
                 yield f"{place.file.rpartition('/')[2]}:{place.line}"
 
 
-class _FailingReplay(Replay, EventSink):
-    """Adds each row to the cassette that it plays, just before it plays it."""
-
+class _FailingReplay(GrowingReplay):
     def __init__(self, recorded: Cassette, should_fail: Callable[[HostCall], bool]) -> None:
-        self.played = replace(
-            recorded, cassette_version="0.3", interactions=[], tool_calls=[], consultations=[]
-        )
-        super().__init__(self.played)
+        super().__init__(replace(recorded.first((0, 0, 0)), unfinished=recorded.unfinished))
         self.failed: list[HostCall] = []
         self._should_fail = should_fail
         self.fallback: Site | None = None
         self.has_run_out = False
-        self._where = CallStack()
         # Not by position: a callee that fails early leaves the rest of its rows unplayed.
-        self._rows: dict[str, deque[Any]] = defaultdict(deque)
+        self._rows: dict[str, deque[AnyRow]] = defaultdict(deque)
         for row in itertools.chain(*lists_of(recorded).values()):
             self._rows[digest_of(row)].append(row)
 
     def emit(self, event: events.Event) -> None:
-        self._where.emit(event)
+        super().emit(event)
         if type(event) is events.FallbackTaken and self.failed and self.fallback is None:
             self.fallback = self._where.stack[-1]
 
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        row = self._recorded(request)
-        if self._fails(request):
-            answer = failed_attempt(request) or Completion(None, model=NO_ANSWER)
-            asked = request.node, request.digest(), request.response_type
-            row = Interaction(0, *asked, answer.value, answer.usage, answer.model)
-        self._append(self.played.interactions, row)
-        return super().complete(request, on_delta)
-
-    def call(self, invocation: ToolInvocation) -> Json:
-        row, tool = self._recorded(invocation), invocation.tool
-        if self._fails(invocation):
-            asked = invocation.node, tool.name, invocation.digest(), tool.signature.result
-            row = ToolExchange(0, *asked, error=f"{TOOL_ERROR_PREFIX}the test makes it fail")
-        self._append(self.played.tool_calls, row)
-        return super().call(invocation)
-
-    def answer(self, question: Question) -> str:
-        self._append(self.played.consultations, self._recorded(question))
-        return super().answer(question)
-
-    def _recorded(self, request: Request) -> Any:
+    def row_for(self, request: Request) -> AnyRow | None:
         rows = self._rows[request.digest()]
-        return rows.popleft() if rows else None
+        row = rows.popleft() if rows else None
+        if isinstance(request, CompletionRequest) and self._fails(request):
+            answer = failed_attempt(request) or Completion(None, model=NO_ANSWER)
+            return interaction_row(0, request, answer)
+        if isinstance(request, ToolInvocation) and self._fails(request):
+            return tool_row(0, request, ToolError("the test makes it fail"))
+        self.has_run_out = self.has_run_out or row is None
+        return row
 
     def _fails(self, request: CompletionRequest | ToolInvocation) -> bool:
         call = HostCall(request, list(self._where.stack))
         if fails := self._should_fail(call):
             self.failed.append(call)
         return fails
-
-    def _append(self, rows: list[Any], row: Any) -> None:
-        if row is None:
-            self.has_run_out = True
-        else:
-            rows.append(replace(row, index=len(rows)))

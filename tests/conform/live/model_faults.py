@@ -179,7 +179,7 @@ def binds_a_cut_answer_that_validates(value, incoming):
 def takes_a_close_for_the_end(receive, tries, incoming):
     try:
         receive(tries, incoming)
-    except attempts.Passing:
+    except attempts.Retryable:
         if not incoming.length:
             raise
         incoming.ending = "finished"

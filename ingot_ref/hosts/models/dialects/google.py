@@ -58,13 +58,13 @@ class _GeminiUsage(msgspec.Struct, frozen=True, rename="camel"):
     total_token_count: Count = 0
 
 
-class _Text(msgspec.Struct):
+class _GeminiPart(msgspec.Struct):
     text: str = ""
     thought: bool = False
 
 
 class _GeminiContent(msgspec.Struct, frozen=True):
-    parts: tuple[_Text, ...] = ()
+    parts: tuple[_GeminiPart, ...] = ()
 
 
 class _Candidate(msgspec.Struct, rename="camel"):

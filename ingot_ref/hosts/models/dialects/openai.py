@@ -54,7 +54,7 @@ class _Details(msgspec.Struct, frozen=True):
     reasoning_tokens: Count = 0
 
 
-class _Usage(msgspec.Struct, frozen=True):
+class _OpenAiUsage(msgspec.Struct, frozen=True):
     prompt_tokens: Count = 0
     completion_tokens: Count = 0
     input_tokens: Count = 0
@@ -83,17 +83,17 @@ class _Choice(msgspec.Struct):
     message: _Message | None = None
     text: str = ""
     finish_reason: str = ""
-    usage: _Usage | None = None
+    usage: _OpenAiUsage | None = None
 
 
 class _Extension(msgspec.Struct, frozen=True):
-    usage: _Usage = _Usage()
+    usage: _OpenAiUsage = _OpenAiUsage()
 
 
 class _Chunk(msgspec.Struct):
     model: str = ""
     choices: list[_Choice] = []
-    usage: _Usage | None = None
+    usage: _OpenAiUsage | None = None
     x_groq: _Extension = _Extension()
 
 
@@ -115,7 +115,7 @@ def read(event: Json, *, is_whole: bool) -> Part:
     )
 
 
-def _billed(usage: _Usage) -> Usage:
+def _billed(usage: _OpenAiUsage) -> Usage:
     """Most servers count reasoning in `completion_tokens`, and some beside it."""
     prompt = usage.prompt_tokens or usage.input_tokens
     output = usage.completion_tokens or usage.output_tokens

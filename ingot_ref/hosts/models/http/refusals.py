@@ -70,10 +70,10 @@ class Refusal(Exception):
         return next((row for row in possible if self.says(row.pattern)), None)
 
     @property
-    def may_pass(self) -> bool:
+    def is_retryable(self) -> bool:
         if (told := self.headers.get("x-should-retry")) in ("true", "false"):
             return told == "true"
-        return self.status >= 500 or self.status in server_table.PASSING_STATUSES
+        return self.status >= 500 or self.status in server_table.RETRYABLE_STATUSES
 
     @property
     def wait(self) -> float | None:

@@ -35,14 +35,14 @@ _EVENT_STREAM = "text/event-stream"
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
-class Passing(Exception):
+class Retryable(Exception):
     """A fault that another attempt may not meet, and how long the service asked us to wait."""
 
     def __init__(self, error: ProviderError, wait: float | None = None) -> None:
         self.error, self.wait = error, wait
 
 
-class Line:
+class Connections:
     """The connections of one call, which another thread may close."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class Line:
         raise Abandoned("the model call was abandoned")
 
     def _read_in_short_waits(self, stream: Any) -> None:
-        """The deadline is then this line's alone, which covers every read."""
+        """The deadline is then `expire`'s alone, and covers every read."""
         from httpcore import ReadTimeout
 
         read_once = stream.read
@@ -102,7 +102,7 @@ class Transport:
         self.proxy = proxy_for(url)
         try:
             # Loading the trusted certificates takes longer than a call on loopback.
-            trusted = httpx.create_ssl_context() if url.scheme == "https" else _trusting_nobody()
+            trusted = httpx.create_ssl_context() if url.scheme == "https" else _empty_trust_store()
         except OSError as error:
             raise ProviderMisconfigured(f"SSL_CERT_FILE cannot be used: {error}") from None
         # No connection outlives its request, so there is nothing for a caller to close.
@@ -119,14 +119,14 @@ class Transport:
 
     @contextmanager
     def post(
-        self, url: str, headers: dict[str, str], body: Json, line: Line
+        self, url: str, headers: dict[str, str], body: Json, connections: Connections
     ) -> Iterator[tuple[bool, Iterator[Json]]]:
         """Whether the reply is a stream, and its events, from which null fields are left out."""
         try:
             with (
-                self._deadline(line),
+                self._deadline(connections),
                 self._client.stream(
-                    "POST", url, headers=headers, json=body, extensions={"trace": line.trace}
+                    "POST", url, headers=headers, json=body, extensions={"trace": connections.trace}
                 ) as response,
             ):
                 yield self._open(response)
@@ -138,32 +138,32 @@ class Transport:
         except httpx.RequestError as error:
             raise self._failed_connection(error) from None
 
-    def broke_off(self) -> Passing:
-        return Passing(Unreachable(f"the reply from `{self._name}` broke off"))
+    def broke_off(self) -> Retryable:
+        return Retryable(Unreachable(f"the reply from `{self._name}` broke off"))
 
     @contextmanager
-    def _deadline(self, line: Line) -> Iterator[None]:
+    def _deadline(self, connections: Connections) -> Iterator[None]:
         """httpx times each read alone, so a trickle would never time out."""
-        timer = threading.Timer(self._timeout or 0, line.expire)
+        timer = threading.Timer(self._timeout or 0, connections.expire)
         timer.daemon = True
         if self._timeout:
             timer.start()
         try:
             yield
-        except (httpx.RequestError, Passing):
-            if not (line.expired.is_set() or line.abandoned.is_set()):
+        except (httpx.RequestError, Retryable):
+            if not (connections.expired.is_set() or connections.abandoned.is_set()):
                 raise
         finally:
             timer.cancel()
-        line.wait(0)
-        if line.expired.is_set():
+        connections.wait(0)
+        if connections.expired.is_set():
             raise httpx.ReadTimeout("past the deadline")
 
     def _open(self, response: httpx.Response) -> tuple[bool, Iterator[Json]]:
         """Servers mislabel their replies, so the first bytes decide what one is."""
         chunks = self._bounded(response.iter_bytes())
         if not response.is_success:
-            refusal = Refusal(response.status_code, _start_of(chunks), response.headers)
+            refusal = Refusal(response.status_code, error_body(chunks), response.headers)
             # A proxy cannot answer for itself inside a tunnel.
             refusal.may_be_from_proxy = bool(self.proxy) and self._url.scheme == "http"
             raise refusal
@@ -180,7 +180,7 @@ class Transport:
         is_labelled = _EVENT_STREAM in response.headers.get("content-type", "")
         if is_labelled or not start or start.startswith(_FIELDS):
             return True, self._events(chunks)
-        raise Refusal(response.status_code, _start_of(chunks))
+        raise Refusal(response.status_code, error_body(chunks))
 
     def _bounded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         size = 0
@@ -243,7 +243,7 @@ class Transport:
             return ProviderMisconfigured(f"{message} (check that the server speaks https)")
         if isinstance(error, httpx.ProxyError) and str(error).startswith(("401", "403", "407")):
             return ProviderMisconfigured(f"{message} ({server_table.PROXY})")
-        return Passing(Unreachable(message))
+        return Retryable(Unreachable(message))
 
 
 def _without_nulls(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
@@ -255,13 +255,13 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_nulls, strict=False)
 
 
 @cache
-def _trusting_nobody() -> ssl.SSLContext:
+def _empty_trust_store() -> ssl.SSLContext:
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def _start_of(chunks: Iterator[bytes]) -> str:
+def error_body(chunks: Iterator[bytes]) -> str:
     data = b""
-    with suppress(httpx.RequestError):  # The status is the news.
+    with suppress(httpx.RequestError):  # The status is still worth reporting.
         for chunk in chunks:
             data += chunk
             if len(data) > _ERROR_BYTES:

@@ -3,7 +3,7 @@ from ref.agents import agent, ask, emit
 from ref.servers import KEY
 
 from ingot_ref import CollectingSink, HttpProvider, ProviderConfig, ProviderKind, errors, run
-from ingot_ref.hosts.models.http.transport import Line
+from ingot_ref.hosts.models.http.transport import Connections
 
 
 class Watcher(CollectingSink):
@@ -52,5 +52,5 @@ def failure(call):
 @pytest.fixture
 def waits(monkeypatch):
     waits = []
-    monkeypatch.setattr(Line, "wait", lambda _, seconds: seconds and waits.append(seconds))
+    monkeypatch.setattr(Connections, "wait", lambda _, seconds: seconds and waits.append(seconds))
     return waits

@@ -60,13 +60,13 @@ def test_an_edit_of_the_flow_is_mended_with_no_call(demo, old, calls, new, kept,
 
 
 def test_gates_questions_and_recorded_failures_are_kept(demo, monkeypatch):
-    monkeypatch.setattr("ingot_ref.cli.people.Nobody.answer", lambda self, question: "yes")
+    monkeypatch.setattr("ingot_ref.cli.people.Unattended.answer", lambda self, question: "yes")
     flow = (
         'a = ask<text>("A") else "none"; r = call fs.read("missing") else "gone"; '
         'c = consult("Post?", choices: ["yes", "no"]); p = call board.post(c); ' + END
     )
     demo.record(flow, refusal(400, "down"), "end", posting="require approval")
-    monkeypatch.setattr("ingot_ref.cli.people.Nobody.answer", None)
+    monkeypatch.setattr("ingot_ref.cli.people.Unattended.answer", None)
     before = json.loads(demo.cassette.read_text())
     demo.write(MOVE + flow.replace("End", "Stop"), posting="require approval")
     assert demo.live("stop")[0] == 0  # With no --yes, since the gated call is not made.

@@ -13,17 +13,17 @@ from ingot_ref.project.testing.results import RowList
 from ingot_ref.project.testing.rows import AnyRow, Digests, digest_of, list_for, lists_of
 
 
-class StockRow(msgspec.Struct, eq=False):
+class OldRow(msgspec.Struct, eq=False):
     rows: RowList
     index: int
     row: AnyRow
-    is_spare: bool
+    is_from_journal: bool
     """Whether an unfinished mend fetched it. If not, it is the cassette's own."""
     is_taken: bool = False
 
 
-class Stock:
-    """The rows of `cassette`, and then those of `spares`.
+class OldRows:
+    """The rows of `cassette`, and then those of `journals`.
 
     Several steps may make equal requests. Each keeps to the rows of one old node, which is the one
     in `pinned`, or else the earliest that no other step has.
@@ -32,13 +32,13 @@ class Stock:
     def __init__(
         self,
         cassette: Cassette,
-        spares: Sequence[Cassette],
+        journals: Sequence[Cassette],
         agents: Iterable[str],
         pinned: Mapping[Site, str],
     ) -> None:
         self.rows = [
-            StockRow(name, index, row, is_spare=source is not cassette)
-            for source in (cassette, *spares)
+            OldRow(name, index, row, is_from_journal=source is not cassette)
+            for source in (cassette, *journals)
             for name, rows in lists_of(source).items()
             for index, row in enumerate(rows)
         ]
@@ -47,44 +47,44 @@ class Stock:
         self._agents = list(agents)
         self._claimed = {(agent, old) for (agent, _), old in pinned.items()}
         self._nodes: dict[RowList, dict[str, None]] = defaultdict(dict)
-        self._by_key: dict[tuple[str, str], deque[StockRow]] = defaultdict(deque)
-        self._by_shape: dict[tuple[RowList, str], deque[StockRow]] = defaultdict(deque)
-        self._in_order: dict[RowList, deque[StockRow]] = defaultdict(deque)
-        for held in self.rows:
-            self._in_order[held.rows].append(held)
-            self._nodes[held.rows][held.row.node] = None
-            self._by_key[held.row.node, digest_of(held.row)].append(held)
-            self._by_shape[held.rows, shape_of(held.row)].append(held)
+        self._by_key: dict[tuple[str, str], deque[OldRow]] = defaultdict(deque)
+        self._by_shape: dict[tuple[RowList, str], deque[OldRow]] = defaultdict(deque)
+        self._in_order: dict[RowList, deque[OldRow]] = defaultdict(deque)
+        for old in self.rows:
+            self._in_order[old.rows].append(old)
+            self._nodes[old.rows][old.row.node] = None
+            self._by_key[old.row.node, digest_of(old.row)].append(old)
+            self._by_shape[old.rows, shape_of(old.row)].append(old)
 
     @property
-    def unused(self) -> list[StockRow]:
+    def unused(self) -> list[OldRow]:
         """The cassette's own rows that no request has taken."""
-        return [held for held in self.rows if not (held.is_taken or held.is_spare)]
+        return [old for old in self.rows if not (old.is_taken or old.is_from_journal)]
 
-    def take_next(self, request: Request) -> StockRow:
+    def take_next(self, request: Request) -> OldRow:
         """The row that a replay would play. The cassette must be one that passes."""
-        held = self._in_order[list_for(request)].popleft()
-        held.is_taken = True
-        return held
+        old = self._in_order[list_for(request)].popleft()
+        old.is_taken = True
+        return old
 
     def take(
-        self, site: Site, request: Request, is_usable: Callable[[StockRow], bool]
-    ) -> StockRow | None:
+        self, site: Site, request: Request, is_usable: Callable[[OldRow], bool]
+    ) -> OldRow | None:
         digests = Digests(request, self._agents)
         for node in self._nodes_to_try(site, list_for(request)):
             for digest in digests.at(node):
                 queue = self._by_key.get((node, digest), deque())
-                if held := next(filter(is_usable, queue), None):
-                    queue.remove(held)
-                    held.is_taken = True
+                if old := next(filter(is_usable, queue), None):
+                    queue.remove(old)
+                    old.is_taken = True
                     self._first_requests.setdefault(site, request)
                     self._claimed.add((site[0], self._old_nodes.setdefault(site, node)))
-                    return held
+                    return old
         return None
 
     def other_choices(self) -> Iterator[tuple[Site, str]]:
         """Each step that took a row, with each other old node that made its first request too."""
-        unused = {(held.rows, held.row.node): None for held in self.rows if not held.is_taken}
+        unused = {(old.rows, old.row.node): None for old in self.rows if not old.is_taken}
         requests = self._first_requests
         keys = {site: replace(request, node="").digest() for site, request in requests.items()}
         taken = defaultdict(list)
@@ -106,8 +106,8 @@ class Stock:
         """The row that the step most likely had before it was edited. This is only a guess."""
         queue = self._by_shape[list_for(request), shape_of(request)]
         while queue:
-            if not (held := queue.popleft()).is_taken:
-                return held.row
+            if not (old := queue.popleft()).is_taken:
+                return old.row
         return None
 
     def _nodes_to_try(self, site: Site, rows: RowList) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What a model's refusals have taught, and how a call is put to suit it."""
+"""What a model is known not to take, and how a call is changed to suit it."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _MARGIN = 64
 """Tokens by which a later prompt may differ. A ceiling that is found by halving goes no lower."""
 
 
-class Lessons(msgspec.Struct, frozen=True):
+class Restrictions(msgspec.Struct, frozen=True):
     without: frozenset[Feature] = frozenset()
     refused_schemas: frozenset[str] = frozenset()
     """By the text of their types."""
@@ -28,13 +28,13 @@ class Lessons(msgspec.Struct, frozen=True):
     """What the server counts in a prompt beyond our estimate."""
 
     @classmethod
-    def known_of(cls, kind: str, host: str, model: str, window: int | None) -> "Lessons":
+    def known_of(cls, kind: str, host: str, model: str, window: int | None) -> "Restrictions":
         server = f"{kind} {host} {model}".lower()
         rows = [features for pattern, features in table.LACKS if re.search(pattern, server)]
         return cls(frozenset[Feature]().union(*rows), window=window or None)
 
-    def __or__(self, other: "Lessons") -> "Lessons":
-        return Lessons(
+    def __or__(self, other: "Restrictions") -> "Restrictions":
+        return Restrictions(
             self.without | other.without,
             self.refused_schemas | other.refused_schemas,
             min(filter(None, [self.ceiling, other.ceiling]), default=None),
@@ -48,7 +48,7 @@ class Lessons(msgspec.Struct, frozen=True):
         if call.shape.type_text in self.refused_schemas:
             without |= {"schema"}
         if self.window and room is None:
-            # The estimate is high, so a long prompt still asks for a share and lets the server say.
+            # The estimate is high, so a long prompt still asks for a quarter of the window.
             room = max(self.window - _prompt_tokens(call) - self.added_tokens, self.window // 4, 1)
         whole_body = WHOLE_BODY_CEILING if "stream" in without else None
         ceiling = min(filter(None, [call.max_tokens, self.ceiling, room, whole_body]))
@@ -62,12 +62,12 @@ class Lessons(msgspec.Struct, frozen=True):
         return _EFFORTS[min(ranks, key=lambda r: (abs(r - wanted), -r))] if ranks else None
 
 
-def lacking(*features: Feature) -> Lessons:
-    return Lessons(frozenset(features))
+def lacking(*features: Feature) -> Restrictions:
+    return Restrictions(frozenset(features))
 
 
-Lowered: TypeAlias = tuple[Lessons, int | None]
-"""What a refusal's numbers teach, and the room that they leave this call, if they say."""
+Lowered: TypeAlias = tuple[Restrictions, int | None]
+"""The limits that a refusal names, and the room that they leave this call, if they say."""
 
 
 def lower_ceiling(refusal: Refusal, call: ModelQuery) -> Lowered | None:
@@ -79,7 +79,7 @@ def lower_ceiling(refusal: Refusal, call: ModelQuery) -> Lowered | None:
             (number, None) if refusal.says(table.SHARED_WITH_PROMPT) else (None, number)
         )
     if ceiling and ceiling < min(call.max_tokens, window or call.max_tokens):
-        return Lessons(ceiling=ceiling, window=window), None
+        return Restrictions(ceiling=ceiling, window=window), None
     return _within_window(refusal, call, window) if window else None
 
 
@@ -91,12 +91,12 @@ def _within_window(refusal: Refusal, call: ModelQuery, window: int) -> Lowered |
         return None
     if prompt is not None and window - prompt < call.max_tokens:
         room = window - prompt
-    elif Lessons(window=window).fit(call).max_tokens < call.max_tokens:
-        return Lessons(window=window), None
+    elif Restrictions(window=window).fit(call).max_tokens < call.max_tokens:
+        return Restrictions(window=window), None
     elif (room := call.max_tokens // 2) < _MARGIN:
         return None
     added = window - room + _MARGIN - _prompt_tokens(call)
-    return Lessons(window=window, added_tokens=min(max(0, added), window // 2)), room
+    return Restrictions(window=window, added_tokens=min(max(0, added), window // 2)), room
 
 
 def _stated_ceiling(refusal: Refusal) -> int | None:
@@ -118,7 +118,7 @@ def _calls_ceiling_too_high(refusal: Refusal) -> bool:
     return bool(refusal.says(table.CEILING) and refusal.says(table.TOO_HIGH))
 
 
-def other_ways(refusal: Refusal, call: ModelQuery) -> Iterator[Lessons]:
+def other_ways(refusal: Refusal, call: ModelQuery) -> Iterator[Restrictions]:
     """What a refusal may be about, in the order in which it names them."""
     is_unsupported = refusal.says(table.UNSUPPORTED) and not _calls_ceiling_too_high(refusal)
     may_be_unsupported = refusal.status in (403, 404, 405, 406, 415, 500, 501)
@@ -128,13 +128,13 @@ def other_ways(refusal: Refusal, call: ModelQuery) -> Iterator[Lessons]:
     named = [(found.start(), row) for row in rows if (found := refusal.says(row[0]))]
     for _, (_, feature) in sorted(named, key=lambda pair: pair[0]):
         if feature == "schema" and refusal.says(table.THIS_SCHEMA):
-            yield Lessons(refused_schemas=frozenset([call.shape.type_text]))
+            yield Restrictions(refused_schemas=frozenset([call.shape.type_text]))
         if feature == "effort" and not refusal.says(table.UNKNOWN_FIELD):
             yield from _other_efforts(refusal, call)
         yield lacking(feature)
 
 
-def _other_efforts(refusal: Refusal, call: ModelQuery) -> Iterator[Lessons]:
+def _other_efforts(refusal: Refusal, call: ModelQuery) -> Iterator[Restrictions]:
     named = {level for level in _EFFORTS if refusal.says(rf"(?<![\w-]){level}(?![\w-])")}
     if offered := {level for level in named if level != call.effort}:
         yield lacking(*(level for level in _EFFORTS if level not in offered))
