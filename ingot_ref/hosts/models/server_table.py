@@ -14,6 +14,7 @@ from ingot_ref.errors import (
     RequestRejected,
     Truncated,
 )
+from ingot_ref.hosts.fallbacks import UnknownRejection
 from ingot_ref.hosts.models.exchange import Feature
 
 # What is known before the first call. It only saves a request that would be refused.
@@ -198,7 +199,8 @@ MEANINGS = [
 
 LAST_MEANINGS = [
     Meaning("|".join(WINDOW), RequestRejected),  # No ceiling lets this prompt fit.
-    Meaning(rf"{CEILING}|messages or completion", ProviderMisconfigured, LOWER_CEILING),
+    Meaning(CEILING, ProviderMisconfigured, LOWER_CEILING),
+    Meaning(r"messages or completion", UnknownRejection, LOWER_CEILING),  # Groq: one is too long.
     Meaning(
         rf"{UNKNOWN_FIELD}|unsupported[_ ]value|anthropic-version|api-version",
         ProviderMisconfigured,
