@@ -19,7 +19,7 @@ from ingot_conform.suite.case import Case, Golden, Manifest
 from ingot_conform.suite.refresh import replace_case
 from ingot_conform.suite.selection import CASES
 from ingot_ref import AgentIr, Cassette, load_cassette
-from ingot_ref.errors import ApprovalDenied, IngotError, ReplayMismatch
+from ingot_ref.errors import ApprovalDenied, BudgetExceeded, IngotError, ReplayMismatch
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import escaped_path, printable
@@ -171,5 +171,5 @@ def _refuse_mistakes(case: Case) -> None:
 
 
 def looks_like_a_mistake(error: IngotError) -> bool:
-    """A stale cassette or a missing input is seldom what a case was meant to pin."""
-    return error.is_operator_error or isinstance(error.root_cause, ReplayMismatch)
+    """A case is seldom meant to pin a stale cassette, a missing input or a spent budget."""
+    return error.is_operator_error or isinstance(error.root_cause, (ReplayMismatch, BudgetExceeded))

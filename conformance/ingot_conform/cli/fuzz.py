@@ -137,7 +137,7 @@ def _summary(search: Search, seconds: float, save: str | None) -> Iterator[str]:
     if counts["unsupported"]:
         yield f"The backend declined {counted(counts['unsupported'], 'program')}."
     if counts["skipped"]:
-        yield f"Skipped {counted(counts['skipped'], 'program')} that a finding would derail."
+        yield f"Skipped {counted(counts['skipped'], 'program')} that would only repeat a finding."
     if found:
         where = f"Saved in {printable(os.path.join(save, CASES))}." if save is not None else None
         yield where or f"To keep them as cases, add: --seed {search.target.seed} --save DIR"
@@ -152,7 +152,7 @@ def _specs_kept(search: Search) -> Answer:
     if not (against := search.counts["failed"] - search.failed_within_specs):
         return Answer("yes", f"in {tried}")
     if search.target.avoided.de_facto or search.runs_nothing:
-        return Answer("no", f"they are not kept in {against} of {tried}")
+        return Answer("no", f"broken in {against} of {tried}")
     why = "which may rest on de-facto rules; --compare spec leaves those out"
     return Answer("not shown", f"more than bytes differ in {against} of {tried}, {why}")
 
@@ -160,7 +160,7 @@ def _specs_kept(search: Search) -> Answer:
 def _same_bytes(search: Search) -> Answer:
     tried = counted(search.tried, "program")
     if differing := search.tried - search.counts["passed"]:
-        return Answer("no", f"they differ in {differing} of {tried}")
+        return Answer("no", f"different in {differing} of {tried}")
     if search.target.avoided.de_facto:
         return Answer("not shown", f"the same in {tried}, but none rests on a de-facto rule")
     return Answer("yes", f"in {tried}")

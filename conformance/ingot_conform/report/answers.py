@@ -26,7 +26,7 @@ def specs_kept(cases: Sequence[CaseResult]) -> Answer:
     judged = [c for c in cases if c.verdict != "unsupported" and c.basis != "de-facto"]
     failing = [c for c in judged if c.against_specs or _breaks_a_spec(c)]
     if breaking := [c for c in failing if _breaks_a_spec(c) or not c.guilty]:
-        return Answer("no", f"they are not kept in {_some(breaking, judged)}")
+        return Answer("no", f"broken in {_some(breaking, judged)}")
     if failing:
         return Answer("not shown", f"a de-facto mistake blocks {_some(failing, judged)}")
     if unknown := [c for c in judged if c.against_specs is None and not c.passed]:
@@ -39,7 +39,7 @@ def specs_kept(cases: Sequence[CaseResult]) -> Answer:
 def same_bytes(cases: Sequence[CaseResult], compare: str) -> Answer:
     judged = [case for case in cases if case.verdict != "unsupported"]
     if differing := [case for case in judged if case.same_bytes is False or not case.passed]:
-        return Answer("no", f"they differ in {_some(differing, judged)}")
+        return Answer("no", f"different in {_some(differing, judged)}")
     if not judged:
         return Answer("not shown", "no case ran")
     if compare == "spec" and any(case.basis for case in judged):

@@ -11,24 +11,12 @@ from msgspec.structs import replace
 from ingot_conform.compare.findings import in_general
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.model import Report
+from ingot_conform.suite.selection import RETIRED
 from ingot_ref.errors import FormatError, listing
 from ingot_ref.io import files, jsonio, locks
 from ingot_ref.io.jsonio import Json, Structure
 
 _NEW_FILE = "# Cases that this backend is known to fail, each with the reason.\n\n[failures]\n"
-_RETIRED = {
-    "budgets/steps-past-32-bits",
-    "callees/asking-through-a-callee-needs-a-grant",
-    "cassettes/float-is-served-exactly",
-    "cost/callee-spends-its-callers-money",
-    "cost/fractions-of-a-millionth-add-up",
-    "fan-out/unknown-mode",
-    "loops/bound-past-32-bits",
-    "policy/model-call-with-a-denied-effect",
-    "records/optional-member-makes-a-field-optional",
-    "tools/row-with-value-and-error",
-}
-"""Cases that a release had and the corpus has no longer. An entry for one is no user's mistake."""
 
 
 class Cause(Structure, frozen=True, forbid_unknown_fields=True):
@@ -105,7 +93,7 @@ def load_baseline(path: files.PathLike) -> Baseline:
 def unknown_cases(baseline: Baseline, suite: Collection[str]) -> list[str]:
     """The listed cases that `suite` does not have, except those that the kit has retired."""
     listed = baseline.failures | (baseline.unsupported or {})
-    return [name for name in listed if name not in suite and name not in _RETIRED]
+    return [name for name in listed if name not in suite and name not in RETIRED]
 
 
 def apply_baseline(report: Report, baseline: Baseline, suite: Collection[str]) -> Report:

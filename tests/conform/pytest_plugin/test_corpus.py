@@ -64,7 +64,7 @@ def test_verdicts_and_a_baseline_become_outcomes_under_xdist(runtime):
     assert summary[3:6] == [
         "Not tested: 1 case(s), which need approvals (1)",
         "Specs kept: yes (in 4 cases; 1 unsupported)",
-        "Bytes are Ingot's: no (they differ in 2 of 4 cases)",
+        "Bytes are Ingot's: no (different in 2 of 4 cases)",
     ]
 
     text = ran.texts["test[flow/wrong]"]

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from preloaded import conform
-from support import SAMPLES, command, needs
+from support import SAMPLES, command, make_project, needs
 
 from ingot_conform.suite.selection import find_cases
 
@@ -201,6 +201,16 @@ def test_adding_pins_a_failed_check_but_not_a_stale_cassette(tmp_path):
         "add", LOGBOOK, failed, "--suite", tmp_path, "--inputs", tmp_path / "inputs.json"
     )
     assert (stale.returncode, "recorded for a different request" in stale.stderr) == (2, True)
+
+
+def test_adding_pins_a_spent_budget_only_when_told_to(tmp_path):
+    price = '[[model.price]]\nmodel = "stub-1"\ninput = "9000"\noutput = "0"\ncurrency = "usd"\n'
+    make_project(tmp_path, "logbook", price)
+    add = "add", "target/ingot/Logbook.ir.json", "tests/cassettes/example.json", "--suite", "suite"
+    refused = conform(*add, cwd=tmp_path)
+    assert refused.returncode == 2
+    assert "`cost` limit" in refused.stderr and "pass --failing" in refused.stderr
+    assert "logbook: failed" in conform(*add, "--failing", cwd=tmp_path).stdout
 
 
 def test_blessing_shows_the_diff_and_rewrites_only_what_changed(bench):
