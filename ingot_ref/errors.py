@@ -31,9 +31,11 @@ class IngotError(Exception):
 class FormatError(IngotError):
     """A file that cannot be read or written, or bytes that are not what they should be."""
 
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(f"{message}: line {line} column {column}" if column else message)
         self.line = line
+        self.within_line = f"{message} (column {column})" if column else message
+        """The message, for a caller that names the line itself."""
 
 
 # What a provider, a tool host or a person raises.

@@ -8,8 +8,8 @@ VALUE_DEPTH = JSON_DEPTH - 3
 """Containers in a value that a run builds. A snapshot holds it three levels down."""
 
 VALUE_SIZE = 32 * 2**20
-"""The bytes that a value built by a run takes as indented JSON. To print a text, orjson reserves up
-to sixteen times its size, and that must fit in 1 GiB."""
+"""The bytes that a value built by a run takes as indented JSON. Its copies in Python, which may
+take four bytes for a character, must fit in 1 GiB."""
 
 INPUT_BYTES = 256 * 2**20
 """A file that is given for an input of type `bytes`."""

@@ -5,32 +5,38 @@ an event) prints its fields in the order that its class declares them.
 """
 
 import json
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
-import orjson
 
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
+from ingot_ref.io import json_text
 from ingot_ref.io.text import escaped_path
 
 Json: TypeAlias = Any
 T = TypeVar("T")
 
-Verbatim = orjson.Fragment
-"""JSON text that is printed exactly as it is spelt."""
-
 LFS_POINTER = b"version https://git-lfs."
 """How a file starts that git has not fetched."""
 
-_NEGATIVE_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
-_STRING_OR_NEGATIVE_ZERO = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(?<![eE])' + _NEGATIVE_ZERO.pattern)
-_ORJSON_DEPTH = 254
-_TOO_SHORT_TO_NEST = 2 * limits.JSON_DEPTH
+_INTEGERS = range(-(2**63), 2**64)
+_LEAST_WITH_EXPONENT = 1e16
+_PLACEHOLDER = rb'"\/"'  # No value prints as this, since a slash is never escaped.
+_TOO_DEEP = f"JSON nested more than {limits.JSON_DEPTH} containers deep"
 _encoder = msgspec.json.Encoder()
+_sorting_encoder = msgspec.json.Encoder(order="sorted")
+
+
+class Verbatim:
+    """Text that `as_given` prints exactly as it is spelt, even if it is not JSON."""
+
+    def __init__(self, text: str | bytes) -> None:
+        self.text = text.encode() if isinstance(text, str) else text
 
 
 class Structure(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -43,16 +49,24 @@ def always_written(default: T) -> T:
 
 
 def compact(value: Json) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    return _print(value, _sorting_encoder)
 
 
 def pretty(value: Json) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2)
+    return msgspec.json.format(_print(value, _sorting_encoder), indent=2)
 
 
 def as_given(value: Json) -> bytes:
     """Pretty, with a final newline, and with keys in the order that they have."""
-    return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    texts: list[bytes] = []
+
+    def set_aside(verbatim: Verbatim) -> msgspec.Raw:
+        texts.append(verbatim.text)
+        return msgspec.Raw(_PLACEHOLDER)
+
+    printed = _print(value, msgspec.json.Encoder(enc_hook=set_aside))
+    first, *rest = (msgspec.json.format(printed, indent=2) + b"\n").split(_PLACEHOLDER)
+    return first + b"".join(map(bytes.__add__, texts, rest))
 
 
 def document(structure: object) -> bytes:
@@ -60,16 +74,29 @@ def document(structure: object) -> bytes:
     value = msgspec.to_builtins(structure, order="deterministic")
     try:
         return as_given(value)
-    except orjson.JSONEncodeError:
-        return as_given(_encodable(value))
+    except UnicodeEncodeError:
+        return as_given(_with_each(str, escaped_path, value))
 
 
-def _encodable(value: Json) -> Json:
-    if type(value) is dict:
-        return {_encodable(key): _encodable(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return [*map(_encodable, value)]
-    return escaped_path(value) if type(value) is str else value
+def _print(value: Json, encoder: msgspec.json.Encoder) -> bytes:
+    printed = encoder.encode(value)
+    if json_text.may_hold_a_large_float(printed):
+        return encoder.encode(_with_each(float, _with_signed_exponent, value))
+    return printed
+
+
+def _with_signed_exponent(number: float) -> Json:
+    """Ingot writes `1e+16` as Python does, where msgspec writes `1e16`."""
+    is_large = _LEAST_WITH_EXPONENT <= abs(number) < math.inf
+    return msgspec.Raw(repr(number)) if is_large else number
+
+
+def _with_each(kind: type[T], change: Callable[[T], Json], value: Json) -> Json:
+    if isinstance(value, dict):
+        return {_with_each(kind, change, k): _with_each(kind, change, value[k]) for k in value}
+    if isinstance(value, (list, tuple)):
+        return [_with_each(kind, change, item) for item in value]
+    return change(value) if type(value) is kind else value
 
 
 def lines(structures: Iterable[Structure]) -> bytes:
@@ -78,7 +105,6 @@ def lines(structures: Iterable[Structure]) -> bytes:
 
 
 def printed_size(scalar: Json) -> int:
-    """Its bytes as JSON. orjson would first reserve eight times as many."""
     return len(_encoder.encode(scalar))
 
 
@@ -126,8 +152,8 @@ def convert(value: Json, kind: type[T]) -> T:
 def from_python(value: object) -> Json:
     """A private copy of a caller's value, made of JSON's types alone."""
     try:
-        return parse(orjson.dumps(value))
-    except orjson.JSONEncodeError as error:
+        return parse(json.dumps(value, allow_nan=False).encode())
+    except (TypeError, ValueError, RecursionError) as error:
         raise FormatError(f"not a JSON value: {error}") from None
 
 
@@ -138,41 +164,46 @@ def refuse_lfs_pointer(data: bytes) -> None:
 
 def _parse(data: bytes) -> tuple[Json, bool]:
     """The value, and whether an object in it may have repeated a key."""
+    outline = json_text.without_strings(data)
     try:
-        value = orjson.loads(data)
-    except orjson.JSONDecodeError as error:
+        value = msgspec.json.decode(data)
+        if json_text.may_hold_an_odd_integer(outline):
+            value = json.loads(data, parse_int=_integer)
+    except (msgspec.DecodeError, UnicodeDecodeError, OverflowError) as error:
         refuse_lfs_pointer(data)
-        raise FormatError(f"not valid JSON: {error}", error.lineno) from None
-    printed = (
-        _print_refusing_depth(value) if len(data) > _TOO_SHORT_TO_NEST else orjson.dumps(value)
-    )
-    if b"-" in data and _NEGATIVE_ZERO.search(data):  # orjson takes the float `-0` for an integer.
-        data = _STRING_OR_NEGATIVE_ZERO.sub(lambda m: b"-0.0" if m[0] == b"-0" else m[0], data)
-        value = orjson.loads(data)
-    return value, _may_repeat_a_key(data, printed)
+        raise _not_json(data, str(error)) from None
+    except RecursionError:
+        raise FormatError(_TOO_DEEP) from None
+    if json_text.is_deeper_than(outline, limits.JSON_DEPTH):
+        raise FormatError(_TOO_DEEP)
+    return value, json_text.may_repeat_a_key(data, _encoder.encode(value))
 
 
-def _may_repeat_a_key(data: bytes, printed: bytes) -> bool:
-    """A quick test that never misses a repeat, since looking for one takes a slow second parse.
-
-    The parser keeps one of two equal keys, so the value prints with fewer colons than `data` has.
-    Only a colon that `data` spells as an escape could make up the number.
-    """
-    may_escape_a_colon = b"\\" in data and rb"\u003" in data
-    return may_escape_a_colon or printed.count(b":") != data.count(b":")
+def _integer(digits: str) -> int | float:
+    """Ingot takes `-0`, and one that does not fit in 64 bits, for a float."""
+    if digits == "-0":
+        return -0.0
+    number = int(digits)
+    return number if number in _INTEGERS else float(number)
 
 
-def _print_refusing_depth(value: Json) -> bytes:
-    """Print `value`, or refuse it as too deep. Walking it in Python would cost more than parsing.
-
-    orjson's printer has a fixed limit, so the value is wrapped in lists until that limit is ours.
-    """
-    for _ in range(_ORJSON_DEPTH - limits.JSON_DEPTH):
-        value = [value]
+def _not_json(data: bytes, complaint: str) -> FormatError:
+    """msgspec gives the place of a mistake in bytes, and only for some mistakes."""
     try:
-        return orjson.dumps(value)
-    except orjson.JSONEncodeError:
-        raise FormatError(f"nested more than {limits.JSON_DEPTH} containers deep") from None
+        data.decode()
+    except UnicodeDecodeError as error:
+        return _at(data, error.start, "a byte that is not UTF-8")
+    found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", complaint)
+    end = int(found[2]) if found else len(data.rstrip())
+    if (number := json_text.first_infinite_number(data)) and number.start() <= end:
+        spelling = number[0][:30].decode()
+        return _at(data, number.start(), f"`{spelling}` is not a number that JSON can hold")
+    return _at(data, end, found[1] if found else "it ends too soon")
+
+
+def _at(data: bytes, offset: int, cause: str) -> FormatError:
+    line = data[data.rfind(b"\n", 0, offset) + 1 : offset].decode(errors="replace")
+    return FormatError(f"not valid JSON: {cause}", data.count(b"\n", 0, offset) + 1, len(line) + 1)
 
 
 class _Repeated:

@@ -17,11 +17,11 @@ REPEATS = 3
 
 # The quickest way that Python has to parse them, with no check of any event.
 PARSE_EVERY_LINE = """
-import orjson, pathlib, sys
+import msgspec, pathlib, sys
 for path in pathlib.Path(sys.argv[1], "runs").iterdir():
     with path.open("rb") as file:
         for line in file:
-            orjson.loads(line)
+            msgspec.json.decode(line)
 """
 
 

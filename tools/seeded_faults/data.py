@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import orjson
+import msgspec
 
 from ingot_ref.document import ir, program, types
 from ingot_ref.formats import artifacts
@@ -116,7 +116,7 @@ def _written(clause: str) -> Callable[[Call], None]:
 @_written("json.key-order")
 def keys_left_unsorted(write: Call, value: Any) -> bytes:
     is_pretty = write([0]) != b"[0]"
-    return orjson.dumps(value, option=orjson.OPT_INDENT_2 if is_pretty else None)
+    return msgspec.json.format(jsonio.as_given(value), indent=2 if is_pretty else -1)
 
 
 @_written("json.escapes")

@@ -23,7 +23,7 @@ from ingot_conform.compare.lines import (
     running_node,
     running_place,
 )
-from ingot_conform.suite.streams import FREE_FIELDS, fields_of, without_position
+from ingot_conform.suite.streams import FREE_FIELDS, fields_of
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
@@ -191,7 +191,7 @@ def _unreadable(line: bytes) -> Finding | None:
     try:
         fields_of(line)
     except FormatError as error:
-        why = shown(without_position(error))
+        why = shown(error.within_line)
         message = f"the line is corrupt or cut off: {why}"
         return Finding(
             "an event line is corrupt", message, (), "corrupt-event", clause="events.stream"

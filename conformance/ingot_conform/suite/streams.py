@@ -61,11 +61,6 @@ def _checked(lines: Iterable[tuple[int, bytes]], skip_others: bool) -> list[byte
             except FormatError as error:
                 if skip_others and not is_event(line):
                     continue
-                raise FormatError(f"line {number}: {without_position(error)}", number) from None
+                raise FormatError(f"line {number}: {error.within_line}", number) from None
         events.append(sound.setdefault(line, line))
     return events
-
-
-def without_position(error: FormatError) -> str:
-    """A parser's message about a single line, less its claim that this is line 1."""
-    return re.sub(r": line 1 (column \d+).*", r" at \1", str(error))

@@ -35,7 +35,6 @@ _MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[Problem
     "memory": stored.check_memory,
     "case": stored.check_case,
 }
-_NOT_FINITE = re.compile(r"NaN|Infinity|[0-9.]+[eE]\+?[0-9]{3,}")
 
 
 def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Findings) -> None:
@@ -49,7 +48,7 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
             value = jsonio.parse(data) if kind == "inputs" else jsonio.parse_strictly(data)
         except FormatError as error:
             if error.line is not None:
-                raise FormatError(syntax_fault(error, data), error.line) from None
+                raise FormatError(error.within_line, error.line) from None
             value = jsonio.parse(data)
             repeats = list(_repeats(text))
 
@@ -60,17 +59,6 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
         findings.note("what the file means is checked once its fields have the right shape")
     for line, path, message in sorted([*repeats, *_located(problems, text, is_toml)], key=_line):
         findings.add(line, path, message)
-
-
-def syntax_fault(error: FormatError, data: bytes) -> str:
-    """A parser's message, with the column but not the line, which stands before it."""
-    match = re.fullmatch(r"(.*): line (\d+) column (\d+) .*", str(error))
-    if match is None:
-        return str(error)
-    line = data.split(b"\n", int(match[2]))[int(match[2]) - 1].decode(errors="replace")
-    if number := _NOT_FINITE.match(line[int(match[3]) - 1 :].removeprefix("-")):
-        return f"{quoted(number[0])} is not a number that JSON can hold (column {match[3]})"
-    return f"{match[1]} (column {match[3]})"
 
 
 def _parse_toml(text: str) -> Json:

@@ -10,7 +10,7 @@ def test_it_loads_by_itself_and_imports_next_to_nothing(tmp_path):
     script = "import pytest, sys; pytest.main(['-q']); print(*sys.modules)"
     words = command(sys.executable, "-c", script, cwd=tmp_path).stdout.split()
     assert "passed" in words
-    assert {word for word in words if word.startswith(("ingot", "msgspec", "orjson", "click"))} == {
+    assert {word for word in words if word.startswith(("ingot", "msgspec", "click"))} == {
         "ingot_conform",
         "ingot_conform.pytest_plugin",
         "ingot_conform.pytest_plugin.run_state",

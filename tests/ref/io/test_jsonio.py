@@ -1,3 +1,6 @@
+import json
+import random
+
 import pytest
 
 from ingot_ref import Usage
@@ -27,7 +30,7 @@ def test_data_prints_in_one_spelling(text, printed):
     assert jsonio.compact(jsonio.parse(text.encode())).decode() == printed
 
 
-@pytest.mark.parametrize("text", ["NaN", "1e400", "01", "[1,]", '"\\ud800"', '"\t"', ""])
+@pytest.mark.parametrize("text", ["NaN", "1e400", "9" * 400, "01", "[1,]", '"\\ud800"', '"\t"', ""])
 def test_what_is_not_json_is_refused(text):
     with pytest.raises(FormatError, match="not valid JSON"):
         jsonio.parse(text.encode())
@@ -45,3 +48,41 @@ def test_a_structure_may_not_repeat_a_field_even_behind_an_escaped_colon():
     with pytest.raises(FormatError, match=r"given twice - at `\$.inputTokens`"):
         jsonio.decode(data, Usage)
     assert jsonio.decode(b'{"inputTokens":1,"outputTokens":3,"x":0,"x":0}', Usage) == Usage(1, 3)
+
+
+def test_any_double_prints_with_pythons_digits_and_a_signed_exponent():
+    randomness = random.Random(1)
+    for _ in range(2000):
+        number = randomness.uniform(-10, 10) * 10.0 ** randomness.randint(16, 300)
+        value = {"in text": "1e16,", "number": [number]}
+        assert jsonio.compact(value) == json.dumps(value, separators=(",", ":")).encode()
+        assert jsonio.pretty(value) == json.dumps(value, indent=2).encode()
+
+
+def test_brackets_quotes_and_numbers_in_strings_are_only_text():
+    value = ["[" * 200, "\\", '"{' * 200, '\\"' + "[" * 200, "-0,", "9" * 30, {"]" * 200: [[]]}]
+    assert jsonio.parse(json.dumps(value).encode()) == value
+    with pytest.raises(FormatError, match="127"):
+        jsonio.parse(b'["\\\\", "]]]", ' + b"[" * 127 + b"]" * 128)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[1,\n"é" 2]'.encode(), "expected"),
+        (b'{\n"a":\n', "ends too soon"),
+        (b'["NaN",\n"a",-1e400]', "`-1e400` is not a number"),
+        (b'[\n"a",' + b"9" * 400 + b"]", "is not a number"),
+        (b'[\n"abc\xff"]', "not UTF-8"),
+    ],
+)
+def test_a_mistake_is_named_by_line_and_column(text, cause):
+    with pytest.raises(FormatError, match=f"{cause}.*: line 2 column 5$") as caught:
+        jsonio.parse(text)
+    assert caught.value.line == 2
+
+
+@pytest.mark.parametrize("value", [{1}, b"x", float("nan"), "\ud800", object()])
+def test_a_python_value_that_json_lacks_is_refused(value):
+    with pytest.raises(FormatError):
+        jsonio.from_python([value])

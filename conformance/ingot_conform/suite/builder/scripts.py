@@ -92,7 +92,7 @@ class _Actors:
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
         answer = self._answer(request)
         self.answers.append(answer if isinstance(answer, Answer) else Answer(answer))
-        return Completion(jsonio.from_python(self.answers[-1].value))
+        return Completion(jsonio.parse(jsonio.as_given(self.answers[-1].value)))
 
     def provides(self, tool: str) -> bool:
         return True
@@ -101,7 +101,7 @@ class _Actors:
         self.results.append(result := self._result(invocation))
         if isinstance(result, ToolFailure):
             raise errors.ToolError(result.message)
-        return jsonio.from_python(result)
+        return jsonio.parse(jsonio.as_given(result))
 
     def answer(self, question: Question) -> str:
         return str(self._reply(question))
@@ -128,7 +128,7 @@ def _record(
         main = _unchecked(document)
         main = replace(main, inputs=dict.fromkeys(inputs, "json"))
         options = RunOptions(
-            inputs=inputs,
+            inputs=jsonio.parse(jsonio.as_given(inputs)),
             memory={name: value for name, value in memory.items() if name in main.persistent},
             approvals=ScriptedApprovals(otherwise=True),
             consultant=actors,

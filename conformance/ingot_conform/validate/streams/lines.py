@@ -6,7 +6,6 @@ from typing import IO
 import msgspec
 
 from ingot_conform.suite import streams
-from ingot_conform.validate.documents import syntax_fault
 from ingot_conform.validate.formats import conforms, strict_format, variants
 from ingot_conform.validate.results import Findings, Kind, closest
 from ingot_conform.validate.shape import check_shape
@@ -114,7 +113,7 @@ class Lines:
         return self._is_capture and not self.order.is_open and not streams.is_event(line)
 
     def _unreadable(self, number: int, line: bytes, error: FormatError) -> None:
-        self._findings.add(number, (), syntax_fault(error, line))
+        self._findings.add(number, (), error.within_line)
         self._skip(line)
 
     def _skip(self, line: bytes) -> None:
