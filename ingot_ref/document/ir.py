@@ -7,7 +7,8 @@ Reading checks the shape only; `check.py` checks what the fields say.
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, TypeAlias
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias, final
 
 from msgspec import field
 
@@ -71,6 +72,7 @@ class ListOf(_Form, frozen=True, tag="list"):
     items: "list[Value]"
 
 
+@final
 class Text(_Form, frozen=True, tag="text"):
     """Fixed text in a template."""
 
@@ -248,6 +250,7 @@ class PersistentField(Structure, frozen=True):
     initial: Json
 
 
+@lru_cache(maxsize=256)
 def micros(amount: str) -> int:
     """A decimal string in millionths."""
     match = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,6}))?", amount)

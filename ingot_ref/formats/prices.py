@@ -21,7 +21,7 @@ def picos_in(cost: Cost) -> int:
 def billable(usage: Usage) -> Usage:
     """If a provider reports more cache reads than input, the rest of the input costs nothing."""
     cached = usage.cache_read_tokens
-    return Usage(max(usage.input_tokens, cached), usage.output_tokens, cached)
+    return usage if cached <= usage.input_tokens else Usage(cached, usage.output_tokens, cached)
 
 
 class Price(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -46,6 +46,13 @@ class Price(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
             + usage.cache_read_tokens * micros(cache_read)
             + usage.output_tokens * micros(self.output)
         )
+
+
+def _price_of(model: str, prices: Sequence[Price]) -> Price | None:
+    for price in prices:
+        if price.model == model:
+            return price
+    return None
 
 
 class Spend(Structure, frozen=True):
@@ -73,7 +80,7 @@ class Spend(Structure, frozen=True):
         """This, and each model's usage at its price in `currency`."""
         total, priced_in, unpriced = self.total_picos, self.currency, dict(self.unpriced)
         for model, used in usage.items():
-            price = next((price for price in prices if price.model == model), None)
+            price = _price_of(model, prices)
             if price is None:
                 unpriced[model] = "no price is configured"
             elif price.currency.lower() != currency.lower():

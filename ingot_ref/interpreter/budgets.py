@@ -14,7 +14,7 @@ WHOLE_BODY_CEILING = 16_000
 
 def step_limit(frame: Frame) -> int:
     budget = frame.program.ir.budget.steps
-    return frame.step_cap if budget is None or budget < 0 else min(budget, frame.step_cap)
+    return budget if budget is not None and 0 <= budget < frame.step_cap else frame.step_cap
 
 
 def tokens_left(frame: Frame) -> int | None:
@@ -26,7 +26,7 @@ def output_ceiling(frame: Frame) -> int:
     """The most that one call may produce. The transport sets it (Runtime 0.3 §4)."""
     ceiling = STREAMED_CEILING if frame.world.provider.streams else WHOLE_BODY_CEILING
     left = tokens_left(frame)
-    return ceiling if left is None else max(1, min(left, ceiling))
+    return ceiling if left is None or left > ceiling else max(1, left)
 
 
 def charge_step(frame: Frame) -> None:

@@ -8,8 +8,9 @@ from ingot_ref.interpreter.frame import Frame, World
 
 
 def check_effects(frame: Frame, effects: Iterable[str]) -> None:
-    for effect in dict.fromkeys(effects):
-        if effect == MODEL_ACCESS:
+    granted = [MODEL_ACCESS]
+    for effect in effects:
+        if effect in granted:
             continue
         rule = frame.program.ir.rule_for(effect)
         if rule is None or rule.decision == "deny":
@@ -19,6 +20,7 @@ def check_effects(frame: Frame, effects: Iterable[str]) -> None:
             if effect not in frame.approved:
                 raise ApprovalDenied(f"the `{effect}` effect needs approval, and no gate gave it")
             frame.approved.remove(effect)
+        granted.append(effect)
 
 
 def consults(world: World, agent: str) -> bool:

@@ -57,6 +57,11 @@ def _reference(frame: Frame, ref: ir.Ref) -> Json:
         value = frame.bindings[path[0]]
     else:
         raise MalformedIr(f"nothing is bound to `{path[0]}` here")
+    return value if len(path) == 1 else _follow_fields(frame, ref, value)
+
+
+def _follow_fields(frame: Frame, ref: ir.Ref, value: Json) -> Json:
+    path = ref.path
     for length, field in enumerate(path[1:], 2):
         # An optional field may be absent, and then reads as null (Language 0.2 §6).
         if type(value) is not dict or not (
@@ -74,13 +79,14 @@ def _list(frame: Frame, form: ir.ListOf) -> Json:
 def _template(frame: Frame, template: ir.Template) -> Json:
     pieces, length = [], 0
     for part in template.parts:
-        if isinstance(part, ir.Text):
+        if type(part) is ir.Text:
             pieces.append(part.value)
         elif frame.program.types.holds_binary(part.type):
             raise TypeMismatch(f"a `{part.type}` holds a `file` or `bytes`, so it cannot be text")
         else:
-            pieces.append(render(evaluate(frame, part.value), part.type))
-            length += len(pieces[-1])
+            piece = render(evaluate(frame, part.value), part.type)
+            pieces.append(piece)
+            length += len(piece)
             sizes.check(length)  # Before the next is made. The fixed text is small beside them.
     return sizes.checked_text("".join(pieces))
 

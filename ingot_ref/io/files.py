@@ -65,9 +65,13 @@ def read_text(path: PathLike) -> bytes:
 
 
 def read_json(path: PathLike, kind: type[T]) -> T:
-    data = read_text(path)
+    data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
     with naming(path):
-        return jsonio.decode(data, kind)
+        try:
+            return jsonio.decode(data, kind)
+        except FormatError:
+            data.decode()  # The parser refuses what is not UTF-8, but this says what to do.
+            raise
 
 
 def read_toml(path: PathLike, kind: type[T]) -> T:

@@ -28,7 +28,7 @@ from ingot_ref.io.jsonio import Json
 
 Call = TypeVar("Call", bound=nodes.Call)
 
-_NOT_CONTEXT = ("system", "temperature", "max_tokens")
+_SETTINGS = ("temperature", "max_tokens")
 
 
 def with_fallback(
@@ -53,10 +53,14 @@ def llm_call(frame: Frame, node: nodes.LlmCall) -> Json:
     check_effects(frame, node.effects)
     budgets.charge_step(frame)
     request = _completion_request(frame, node)
-    with LiveText(frame.world.sink, node.id) as live:
+    live, kept = LiveText(frame.world.sink, node.id), False
+    try:
         answer = _validated_answer(frame, request, live.show)
         frame.emit(events.ModelCall(node.id, answer.model, node.response_type, answer.usage))
         budgets.charge_call(frame, answer.model, answer.usage)
+        kept = True
+    finally:
+        live.settle(kept)
     return answer.value
 
 
@@ -79,13 +83,18 @@ def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
         why = "only a tool can produce" if name in types.BINARY else "is not declared"
         raise UnsupportedResponseType(f"a model cannot be asked for `{name}`, which {why}")
     prompt = render(evaluate(frame, node.prompt))
-    arguments = evaluate_arguments(frame, node.args)
-    system = dict(arguments).get("system")
+    system, context = None, []
+    for argument in node.args:
+        value = evaluate(frame, argument.value)
+        if argument.name == "system":
+            system = value
+        elif argument.name not in _SETTINGS:
+            context.append((argument.name, value))
     return CompletionRequest(
         node=node.id,
         system=system if type(system) is str else None,
         prompt=prompt,
-        context=[pair for pair in arguments if pair[0] not in _NOT_CONTEXT],
+        context=context,
         response_type=node.response_type,
         types=program.types,
         model=program.ir.requirements.model,

@@ -86,3 +86,18 @@ def test_a_mistake_is_named_by_line_and_column(text, cause):
 def test_a_python_value_that_json_lacks_is_refused(value):
     with pytest.raises(FormatError):
         jsonio.from_python([value])
+
+
+def test_an_indented_file_gets_every_check():
+    def nested(depth):
+        return jsonio.as_given({"a": json.loads("[" * (depth - 1) + "]" * (depth - 1))})
+
+    assert jsonio.as_given(jsonio.parse(nested(127))) == nested(127)
+    for too_deep in (nested(128), b'{\n  "a": ' + b"[" * 300 + b"]" * 300 + b"\n}"):
+        with pytest.raises(FormatError, match="nested more than 127"):
+            jsonio.parse(too_deep)
+    assert jsonio.compact(jsonio.parse(b'{\n  "a": -0\n}\n')) == b'{"a":-0.0}'
+    with pytest.raises(FormatError, match="twice"):
+        jsonio.decode(
+            b'{\n  "inputTokens": 1,\n  "outputTokens": 1,\n  "outputTokens": 1\n}', Usage
+        )
