@@ -5,38 +5,15 @@ Error classes are in `ingot_ref.errors`, and event classes in `ingot_ref.events`
 
 from typing import TYPE_CHECKING
 
-from ingot_ref.document.ir import AgentIr, load_ir, parse_ir
-from ingot_ref.errors import IngotError, RunError
-from ingot_ref.events import Event, Usage
-from ingot_ref.formats.artifacts import Artifact
-from ingot_ref.formats.cassette import Cassette, load_cassette
-from ingot_ref.formats.prices import Price, Spend
-from ingot_ref.formats.resumption import Resumption, load_resumption
-from ingot_ref.hosts.replay import Replay
-from ingot_ref.hosts.scripted import (
-    DenyAllTools,
-    ScriptedAnswers,
-    ScriptedApprovals,
-    ScriptedProvider,
-    StaticToolHost,
-)
-from ingot_ref.hosts.sinks import CollectingSink, TeeSink
-from ingot_ref.interpreter import RunOptions, RunReport, run
-from ingot_ref.interpreter.protocols import (
-    Approver,
-    Completion,
-    CompletionRequest,
-    Consultant,
-    EventSink,
-    ModelProvider,
-    NullSink,
-    Question,
-    ToolHost,
-    ToolInvocation,
-)
-
 if TYPE_CHECKING:
+    from ingot_ref.document.ir import AgentIr, load_ir, parse_ir
+    from ingot_ref.errors import IngotError, RunError
+    from ingot_ref.events import Event, Usage
+    from ingot_ref.formats.artifacts import Artifact
+    from ingot_ref.formats.cassette import Cassette, load_cassette
     from ingot_ref.formats.memory import open_memory
+    from ingot_ref.formats.prices import Price, Spend
+    from ingot_ref.formats.resumption import Resumption, load_resumption
     from ingot_ref.hosts.models.catalogue import (
         CatalogueEntry,
         ModelConfig,
@@ -52,44 +29,79 @@ if TYPE_CHECKING:
         RecordingProvider,
         RecordingTools,
     )
+    from ingot_ref.hosts.replay import Replay
+    from ingot_ref.hosts.scripted import (
+        DenyAllTools,
+        ScriptedAnswers,
+        ScriptedApprovals,
+        ScriptedProvider,
+        StaticToolHost,
+    )
+    from ingot_ref.hosts.sinks import CollectingSink, TeeSink
     from ingot_ref.hosts.tools.config import McpConfig, McpServer
     from ingot_ref.hosts.tools.servers import McpTools
+    from ingot_ref.interpreter import RunOptions, RunReport, run
+    from ingot_ref.interpreter.protocols import (
+        Approver,
+        Completion,
+        CompletionRequest,
+        Consultant,
+        EventSink,
+        ModelProvider,
+        NullSink,
+        Question,
+        ToolHost,
+        ToolInvocation,
+    )
     from ingot_ref.project.build_folder import load_agents, load_directory
     from ingot_ref.project.history import History
     from ingot_ref.project.manifest import load_mcp_config, load_model_config
 else:
-    # The adapter starts once for each case and needs none of these, so they load on first use.
-    _LAZY = {
-        "formats.memory": ["open_memory"],
-        "hosts.models.catalogue": [
-            "CatalogueEntry",
-            "ModelConfig",
-            "ProviderConfig",
-            "ProviderKind",
-        ],
-        "hosts.models.live": ["HttpProvider"],
-        "hosts.models.routing": ["RoutingProvider"],
-        "hosts.overlap": ["Overlap"],
-        "hosts.recording": [
-            "Recorder",
-            "RecordingConsultant",
-            "RecordingProvider",
-            "RecordingTools",
-        ],
-        "hosts.tools.config": ["McpConfig", "McpServer"],
-        "hosts.tools.servers": ["McpTools"],
-        "project.build_folder": ["load_agents", "load_directory"],
-        "project.history": ["History"],
-        "project.manifest": ["load_mcp_config", "load_model_config"],
+    # Every command starts by importing this package, so each name loads on first use.
+    _NAMES = {
+        "document.ir": "AgentIr load_ir parse_ir",
+        "errors": "IngotError RunError",
+        "events": "Event Usage",
+        "formats.artifacts": "Artifact",
+        "formats.cassette": "Cassette load_cassette",
+        "formats.memory": "open_memory",
+        "formats.prices": "Price Spend",
+        "formats.resumption": "Resumption load_resumption",
+        "hosts.models.catalogue": "CatalogueEntry ModelConfig ProviderConfig ProviderKind",
+        "hosts.models.live": "HttpProvider",
+        "hosts.models.routing": "RoutingProvider",
+        "hosts.overlap": "Overlap",
+        "hosts.recording": "Recorder RecordingConsultant RecordingProvider RecordingTools",
+        "hosts.replay": "Replay",
+        "hosts.scripted": (
+            "DenyAllTools ScriptedAnswers ScriptedApprovals ScriptedProvider StaticToolHost"
+        ),
+        "hosts.sinks": "CollectingSink TeeSink",
+        "hosts.tools.config": "McpConfig McpServer",
+        "hosts.tools.servers": "McpTools",
+        "interpreter": "RunOptions RunReport run",
+        "interpreter.protocols": (
+            "Approver Completion CompletionRequest Consultant EventSink ModelProvider NullSink "
+            "Question ToolHost ToolInvocation"
+        ),
+        "project.build_folder": "load_agents load_directory",
+        "project.history": "History",
+        "project.manifest": "load_mcp_config load_model_config",
     }
 
     def __getattr__(name):
         from importlib import import_module
 
-        for module, names in _LAZY.items():
-            if name in names:
-                return getattr(import_module(f"ingot_ref.{module}"), name)
+        if name in ("errors", "events"):
+            return import_module(f"ingot_ref.{name}")
+        for module, names in _NAMES.items():
+            if name in names.split():
+                globals()[name] = getattr(import_module(f"ingot_ref.{module}"), name)
+                return globals()[name]
         raise AttributeError(f"module 'ingot_ref' has no attribute '{name}'")
+
+    def __dir__():
+        return __all__
 
 
 __all__ = [

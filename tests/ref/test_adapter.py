@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib import import_module
 
 import pytest
 from support import ROOT, ingot_ref
@@ -139,3 +140,8 @@ def test_the_runtime_imports_nothing_from_the_harness():
     sources = list((ROOT / "ingot_ref").rglob("*.py"))
     assert sources
     assert [path for path in sources if b"ingot_conform" in path.read_bytes()] == []
+
+
+def test_every_name_of_the_library_loads_on_use():
+    library = import_module("ingot_ref")
+    assert all(getattr(library, name) for name in [*library.__all__, "errors", "events"])

@@ -26,8 +26,9 @@ def test_all(
     tester: Tester, cassettes: Sequence[FoundCassette], count_hits: bool
 ) -> Iterator[Batch]:
     """The results in order, a batch at a time."""
-    work = _size(cassettes) * (_RUNS_WITH_FAULTS if tester.tries_faults else 1)
-    processes = min(_cores(), len(cassettes), work // _BYTES_FOR_A_PROCESS)
+    share = _BYTES_FOR_A_PROCESS // (_RUNS_WITH_FAULTS if tester.tries_faults else 1)
+    most = min(_cores(), len(cassettes))
+    processes = min(most, _size(cassettes, up_to=most * share) // share)
     if processes < 2:
         yield _test(tester, cassettes, count_hits)
         return
@@ -57,9 +58,11 @@ def _cores() -> int:
     return min(usable or 1, _MOST_PROCESSES)
 
 
-def _size(cassettes: Sequence[FoundCassette]) -> int:
+def _size(cassettes: Sequence[FoundCassette], up_to: int) -> int:
     total = 0
     for file in cassettes:
+        if total >= up_to:
+            break
         with suppress(OSError):  # Its test will say so.
             total += os.path.getsize(file.path)
     return total
