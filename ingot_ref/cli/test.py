@@ -76,7 +76,7 @@ def agent_to_run(
     except IngotError as error:
         raise SystemExit(refuse(error)) from None
     agent = build.choose(load_cassette(cassette).agent if cassette and not name else name)
-    build.save()
+    build.save(project)
     return build.paths[agent], project.manifest
 
 
@@ -104,7 +104,7 @@ def _test(flags: TestFlags) -> ProjectReport:
     project = find_project(flags.path)
     build = built(project)
     try:
-        build.save()
+        build.save(project)
     except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
         say(f"warning: the build folder was not updated: {error}")
     recover_noted(project.build)

@@ -1,8 +1,8 @@
 """A project's agents: what its source compiles to now or, without `ingot`, what was last built."""
 
 import os
+import re
 import subprocess
-import tempfile
 from pathlib import Path
 
 import msgspec
@@ -37,11 +37,24 @@ class Build(msgspec.Struct, frozen=True):
     is_fresh: bool
     """Whether it was compiled just now. If not, it may be older than the source."""
 
-    def save(self) -> None:
+    def add(self, ir: AgentIr, path: Path, document: bytes) -> None:
+        if ir.agent in self.agents and not same_agent(self.agents[ir.agent], ir):
+            raise AgentNotAvailable(
+                f"{self.paths[ir.agent]} and {path} differ, and each is the agent `{ir.agent}`"
+            )
+        self.agents[ir.agent], self.paths[ir.agent], self.documents[ir.agent] = ir, path, document
+
+    def save(self, project: Project) -> None:
         """Leave the build folder as `ingot build` would, and touch no file that is up to date."""
-        for agent, path in self.paths.items():
-            if not os.path.isfile(path) or files.read_text(path) != self.documents[agent]:
-                files.write_atomically(path, self.documents[agent])
+        outdated = [
+            agent
+            for agent, path in self.paths.items()
+            if not os.path.isfile(path) or files.read_text(path) != self.documents[agent]
+        ]
+        if outdated:
+            _scan_for_secrets(project)
+        for agent in outdated:
+            files.write_atomically(self.paths[agent], self.documents[agent])
 
     def with_callees(self, agent: str) -> list[AgentIr]:
         """That agent, and then all that it may come to call."""
@@ -88,29 +101,56 @@ def current_build(project: Project) -> Build:
 
 
 def compiled(project: Project) -> Build | None:
-    """What the source compiles to, or `None` if `ingot` is not on PATH."""
-    target = os.path.abspath(project.root if project.manifest else project.entry)
-    # Not into the build folder, which keeps the files of agents that are gone, and may be in use.
-    with files.naming("ingot build"):
-        scratch = tempfile.TemporaryDirectory(prefix="ingot-build-")
-    with scratch as folder:
-        command = ["ingot", "build", target, "--out-dir", folder, "--color", "never"]
-        keyless = load_keys(project.manifest).environment()
+    """What the source compiles to, or `None` if `ingot` is not on PATH.
+
+    `ingot build` would first scan every cassette for secrets, which takes longer than testing them.
+    """
+    try:
+        documents = [_ingot(project, "ir")]
+    except FileNotFoundError:
+        return None
+    except CompileError as error:
+        several = re.search(r"^available: (.+)$", error.diagnostics, re.MULTILINE)
+        if error.is_in_source or not several:
+            raise
+        documents = [_ingot(project, "ir", "--agent", name) for name in several[1].split(", ")]
+    build = Build({}, {}, {}, is_fresh=True)
+    parsed = [(parse_ir(document, project.entry), document) for document in documents]
+    for ir, document in sorted(parsed, key=lambda pair: pair[0].agent):
+        build.add(ir, project.build / (short_name(ir.agent) + _SUFFIX), document)
+    return build
+
+
+def _scan_for_secrets(project: Project) -> None:
+    """No build may be written without this (Image 0.1 §8), and only `ingot build` does it."""
+    import tempfile  # Mostly the build folder is up to date.
+
+    # Not into the build folder, which may be in use.
+    with files.naming("ingot build"), tempfile.TemporaryDirectory(prefix="ingot-build-") as folder:
         try:
-            done = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_TIMEOUT,
-                env=keyless,
-            )
-        except FileNotFoundError:
-            return None
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise FormatError(f"ingot build: {error}") from None
-        if done.returncode:
-            raise CompileError(project, done.stderr.decode(errors="replace"), done.returncode == 1)
-        return read_build(Path(folder), compiled_for=project.build)
+            _ingot(project, "build", "--out-dir", folder)
+        except CompileError as error:
+            lines = error.diagnostics.rpartition("error: ")[2].splitlines()
+            raise FormatError("; ".join(map(str.strip, lines))) from None
+
+
+def _ingot(project: Project, command: str, *flags: str) -> bytes:
+    target = os.path.abspath(project.root if project.manifest else project.entry)
+    try:
+        done = subprocess.run(
+            ["ingot", command, target, *flags, "--color", "never"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT,
+            env=load_keys(project.manifest).environment(),
+        )
+    except FileNotFoundError:
+        raise
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise FormatError(f"ingot {command}: {error}") from None
+    if done.returncode:
+        raise CompileError(project, done.stderr.decode(errors="replace"), done.returncode == 1)
+    return done.stdout
 
 
 def same_agent(one: AgentIr, other: AgentIr) -> bool:
@@ -127,16 +167,10 @@ def _position(ir: AgentIr) -> int:
     return next((node.source_span.start for node in ir.nodes if node.source_span), -1)
 
 
-def read_build(folder: Path, compiled_for: Path | None = None) -> Build:
-    """Every agent in `folder`. If they have just been compiled, their place is another folder."""
-    build = Build({}, {}, {}, is_fresh=compiled_for is not None)
+def read_build(folder: Path) -> Build:
+    """Every agent in `folder`."""
+    build = Build({}, {}, {}, is_fresh=False)
     for name, file in files_in(folder, _SUFFIX).items():
-        path, document = (compiled_for or folder) / (name + _SUFFIX), files.read_text(file)
-        ir = parse_ir(document, path)
-        if ir.agent in build.agents and not same_agent(build.agents[ir.agent], ir):
-            raise AgentNotAvailable(
-                f"{build.paths[ir.agent]} and {path} differ, and each is the agent `{ir.agent}`"
-            )
-        build.agents[ir.agent], build.paths[ir.agent] = ir, path
-        build.documents[ir.agent] = document
+        path, document = folder / (name + _SUFFIX), files.read_text(file)
+        build.add(parse_ir(document, path), path, document)
     return build

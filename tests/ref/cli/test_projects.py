@@ -68,6 +68,16 @@ def test_it_exits_as_ingot_test_does(run, code, said, change):
 
 
 @needs("ingot")
+def test_a_key_in_a_cassette_stops_the_build_and_not_the_tests(run):
+    make_project(Path(), "logbook")
+    shutil.rmtree("target")
+    edit(EXAMPLE, '"stub-1"', f'"sk-{"madeup" * 4}"')
+    code, output = run()
+    assert (code, command("ingot", "test").returncode, Path("target").exists()) == (0, 0, False)
+    assert "was not updated: ingot build: tests/cassettes/example.json line" in output
+
+
+@needs("ingot")
 def test_it_builds_and_takes_ingots_arguments(run):
     make_project(Path("p"), "logbook")
     shutil.rmtree("p/target")
