@@ -66,15 +66,18 @@ def _body(dialect: str, model: str, text: str, cap: int, schema: Object | None) 
 def _read(dialect: str, reply: Object) -> tuple[str, str, Usage, str]:
     """The text, why it ended, the usage and the model."""
     if dialect == "google":
-        candidate, counts = reply["candidates"][0], reply["usageMetadata"]
-        (part,) = candidate["content"]["parts"]
-        text = part["text"] if "text" in part else json.dumps(part["functionCall"]["args"])
+        (candidate,), counts = reply.get("candidates", [{}]), reply["usageMetadata"]
+        parts = candidate.get("content", {}).get("parts", ())
+        text = "\n".join(
+            p["text"] if "text" in p else json.dumps(p["functionCall"]["args"]) for p in parts
+        )
         usage = Usage(counts["promptTokenCount"], counts["candidatesTokenCount"])
-        return text, candidate["finishReason"], usage, reply["modelVersion"]
+        return text, candidate.get("finishReason", ""), usage, reply["modelVersion"]
     counts = reply["usage"]
     if dialect == "anthropic":
-        (block,) = reply["content"]
-        text = block["text"] if "text" in block else json.dumps(block["input"])
+        text = "\n".join(
+            b["text"] if "text" in b else json.dumps(b["input"]) for b in reply["content"]
+        )
         usage = Usage(counts["input_tokens"], counts["output_tokens"])
         return text, reply["stop_reason"], usage, reply["model"]
     (choice,) = reply["choices"]
@@ -92,16 +95,17 @@ def _post(config: ProviderConfig, model: str, body: Object) -> Object:
         "anthropic": (url.path, {"X-Api-Key": key, "Anthropic-Version": "2023-06-01"}),
         "google": (f"{url.path}/models/{model}:generateContent?key={key}", {}),
     }[config.kind.value]
+    headers["Content-Type"] = "application/json; charset=utf-8"
     for _ in range(_TRIES):
         try:
             with closing(HTTPConnection(url.netloc)) as connection:
                 connection.request("POST", path, json.dumps(body), headers)
                 response = connection.getresponse()
-                reply: Object = json.loads(response.read())
+                data = response.read()
         except (OSError, HTTPException):
             continue
         if response.status == 200:
-            return reply
+            return dict(json.loads(data))
         if response.status == 404:
             raise errors.ProviderMisconfigured("no such model")
     raise errors.RequestRejected("no luck")  # A 401 too, and in no words of the server's.

@@ -25,6 +25,13 @@ from ingot_ref.io import jsonio
 SOME_DIALECT = "model-dialect"
 """What a backend lacks if it has none of the three."""
 
+_MISREAD = {
+    ("modelCall", "model"): "model.reported",
+    ("modelCall", "usage"): "model.reported",
+    ("consultationAnswered", "answer"): "consult.asked",
+}
+"""The fields that an event takes from a reply, and the clause that a wrong one offends."""
+
 
 def missing_features(backend: Backend, case: Case) -> set[str]:
     has, scripts = probes.extensions(backend), scripts_of(case)
@@ -95,10 +102,10 @@ def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
     if first.kind == "traffic":
         return first.clause
     field = (first.place.field or "").partition(".")[0]
-    is_misread = first.place.event == "modelCall" and field in ("model", "usage")
+    misread = _MISREAD.get((first.place.event or "", field))
     # In a fan-out, it may as well be another element's.
-    if is_misread and "parallel" not in kinds(documents(case.runs[0])):
-        return "model.reported"
+    if misread and "parallel" not in kinds(documents(case.runs[0])):
+        return misread
     if area_of(case.name) == WIRE_AREA:
         return "cassettes.same-as-live"
     return next(iter(case.manifest.clauses), None)

@@ -4,14 +4,14 @@ from typing import Literal, TypeAlias
 
 from ingot_ref.io.jsonio import Json, Structure
 
-Party: TypeAlias = Literal["model", "tools", "person"]
+Party: TypeAlias = Literal["model", "tools", "person", "nobody"]
 
 
 class Exchange(Structure, frozen=False, kw_only=True):  # type: ignore[misc]
     """One thing that reached a server, and what became of it."""
 
     party: Party
-    """Which kind of server it reached."""
+    """Which kind of server it reached, or `nobody` for a path that none of them has."""
     server: str = ""
     """The dialect, or the name of a tool server."""
     method: str

@@ -43,7 +43,7 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     finish: Finish = "stop"
     """Why the model stopped."""
     status: int = 200
-    """Any other than 200 is an error, with `error` for its message."""
+    """Any other than 200 is an error, with `error` for its message. A 502 is a page of HTML."""
     error: str | None = None
     """With the status 200, an error that is reported in the stream, after the text."""
     breaks: Literal["before-reply", "before-finish", "inside-chunk"] | None = None
@@ -54,6 +54,8 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     """Whether the last delta shares its chunk with the finish reason, where the dialect allows."""
     piece: Count = 0
     """How many characters each delta has. With 0, the text comes in two halves."""
+    in_blocks: bool = False
+    """Whether each piece is a block or a part of its own, where the dialect has those."""
     packet: Count = 0
     """How many bytes are written at a time, even within a character. With 0, all at once."""
     framing: Literal["lf", "crlf", "comments", "no-space"] = "lf"

@@ -304,3 +304,45 @@ def takes_the_last_two_elements_in_the_wrong_order(elements, schedule):
 @fault("model.ceiling", "cap-is-what-is-left-of-the-budget", openai, "body")
 def asks_for_two_answers(body, call):
     return body(call) | {"n": 2}
+
+
+@fault("model.request", "prose-may-look-like-a-conversation", anthropic, "body")
+def stops_at_the_next_turn(body, call):
+    return body(call) | {"stop_sequences": ["\n\nHuman:"]}
+
+
+@fault("model.request", "prompt-is-sent-as-it-is-rendered", live, "_user_message")
+def changes_line_ends(message, request):
+    return message(request).replace("\r\n", "\n")
+
+
+@fault("model.request", "request-has-the-headers-of-its-dialect", anthropic, "headers")
+def names_no_version(headers, key):
+    return {"x-api-key": key}
+
+
+@fault("model.request", "pinned-model-is-named", openai, "endpoint")
+def adds_to_a_whole_endpoint(endpoint, *given):
+    return f"{endpoint(*given)}/chat/completions"
+
+
+@fault("model.request", "pinned-model-is-named", google, "endpoint")
+def does_not_ask_for_an_event_stream(endpoint, *given):
+    return endpoint(*given).partition("?")[0]
+
+
+@fault("model.streams", "answer-in-several-blocks-is-read-whole", anthropic, "read")
+def reads_only_the_first_block(read, event, **options):
+    return read({"type": "ping"} if event.get("index") else event, **options)
+
+
+@fault("model.streams", "answer-in-several-blocks-is-read-whole", google, "read")
+def reads_only_the_first_part(read, event, **options):
+    del event["candidates"][0]["content"]["parts"][1:]
+    return read(event, **options)
+
+
+@fault("model.reported", "usage-and-model-are-those-of-each-reply")
+def drops_the_date_from_a_models_name(complete, provider, request, show):
+    completion = complete(provider, request, show)
+    return replace(completion, model=completion.model.removesuffix("-20260115"))

@@ -40,7 +40,8 @@ def called(process):
 
 
 ASKED = tools("tools/call", reply='{"id":7,"method":"roots/list"}\n')
-OFFERED = tools("initialize", body={"params": {"protocolVersion": "2025-06-18"}})
+OFFER = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {}}
+OFFERED = tools("initialize", body={"params": OFFER})
 PING = {"jsonrpc": "2.0", "id": 1}
 
 
@@ -48,6 +49,11 @@ def asking(text):
     return model(body={"messages": [{"content": text}]})
 
 
+def offering(**changes):
+    return tools("initialize", body={"params": OFFER | changes})
+
+
+BOTH = "text/event-stream, application/json"
 JSON_MODE = {"type": "json_object"}
 KEYED = {"x-api-key": keys.MODEL_KEY}
 STREAMED = model(body={"stream": True}, reply="200 data")
@@ -85,6 +91,8 @@ PAIRS = [
         log(OFFERED, tools("notifications/initialized"), tools("tools/list")),
         log(OFFERED, tools("tools/list")),
     ),
+    ("handshake", {}, {}, log(offering(clientInfo=None))),
+    ("handshake", {}, {}, log(offering(capabilities={"sampling": {}}))),
     ("refuses-requests", {}, log(ASKED, response(7, error={"code": 1})), log(ASKED)),
     ("refuses-requests", {}, {}, log(ASKED, response(7, result={}))),
     ("refuses-requests", {}, {}, log(ASKED, response(8, error={"code": 1}))),
@@ -99,9 +107,11 @@ PAIRS = [
     (
         "accepts-both",
         {},
-        log(headers(accept="text/event-stream, application/json")),
-        log(headers(accept="application/json")),
+        log(headers(accept=BOTH, content_type="application/json")),
+        log(headers(accept="application/json", content_type="application/json")),
     ),
+    ("accepts-both", {}, {}, log(headers(accept=BOTH, content_type="text/plain"))),
+    ("headers", {}, log(model(headers={"content-type": "Application/JSON; a=b"})), log(model())),
     ("session-echoed", {}, log(OPENED, headers(mcp_session_id="s")), log(OPENED, headers())),
     ("session-ended", {}, log(OPENED, headers("DELETE", mcp_session_id="s")), log(OPENED)),
     ("bearer", {}, log(headers(authorization=f"Bearer {keys.TOOL_TOKEN}")), log(headers())),

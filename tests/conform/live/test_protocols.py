@@ -55,7 +55,7 @@ def ask_anthropic(url, streams, forced):
             reply = stream.get_final_message()
     else:
         reply = client.messages.create(**request)
-    text = json.dumps(reply.content[0].input) if forced else reply.content[0].text
+    text = "".join(json.dumps(block.input) if forced else block.text for block in reply.content)
     is_cut = reply.stop_reason == "max_tokens"
     return text, reply.model, reply.usage.input_tokens, reply.usage.output_tokens, is_cut
 
@@ -105,6 +105,8 @@ def serving(**reply):
         (False, True, {}),
         (True, False, {"piece": 1, "packet": 3, "framing": "crlf"}),
         (True, True, {}),
+        (True, False, {"piece": 4, "in_blocks": True}),
+        (False, False, {"piece": 4, "in_blocks": True}),
     ],
 )
 def test_an_official_sdk_reads_an_answer_and_its_request_is_understood(

@@ -15,6 +15,7 @@ from ingot_ref.hosts import remote_person
 from ingot_ref.hosts.tools import config, grants, http, servers, session, stdio
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.interpreter import policy
+from ingot_ref.io import files
 Session, Http, Tools = session.McpSession, http.HttpTransport, servers.McpTools
 Person = remote_person.RemotePerson
 
@@ -271,6 +272,35 @@ def _(open_, self, receive):
         "live-recording/ill-typed-tool-result-is-recorded",
         """rows("toolCalls", lambda row: row.get("value") == "deep" and row.update(
     error=row.pop("value")))""",
+    ),
+    "sends booleans as numbers": (
+        "mcp.calling",
+        "live-tools/arguments-keep-their-types",
+        "arguments(lambda given: given | {'laden': 1})",
+    ),
+    "lowers a tool's name": (
+        "mcp.routing",
+        "live-tools/names-are-matched-as-they-are-spelt",
+        "wrap(Session, 'call')(lambda call, self, name, given: call(self, name.lower(), given))",
+    ),
+    "records another question": (
+        "cassettes.question-rows",
+        "live-recording/questions-are-recorded-in-a-third-list",
+        """
+@wrap(files, "write_atomically")
+def _(write, path, data, **options):
+    write(path, data.replace(b"Sail today?", b"Sail?"), **options)
+""",
+    ),
+    "lowers a person's answer": (
+        "consult.asked",
+        "live-people/question-past-the-budget-reaches-nobody",
+        "wrap(Person, 'answer')(lambda ask, *given: ask(*given).lower())",
+    ),
+    "asks a person twice": (
+        "consult.asked",
+        "live-people/live-answer-outside-the-choices-is-refused",
+        "wrap(Person, 'answer')(lambda ask, *given: ask(*given) and ask(*given))",
     ),
     "kills a server at once": (
         "mcp.shutdown",

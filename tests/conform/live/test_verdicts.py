@@ -102,6 +102,19 @@ def test_a_case_over_the_wire_blames_its_replays_rules_only_if_the_replay_fails_
     assert only_live.details[0].clause == "cassettes.same-as-live"
 
 
+def test_a_runtime_may_list_models_and_count_tokens_beside_its_request(judge):
+    extra = """
+from http.client import HTTPConnection
+url = Path(request["manifest"]).read_text().split("http://")[1].split('"')[0]
+host, _, path = url.partition("/")
+for method, more in (("GET", "models"), ("POST", "count_tokens")):
+    connection = HTTPConnection(host)
+    connection.request(method, f"/{path}/{more}", '{"messages":"Which depths?"}')
+    connection.getresponse().close()
+"""
+    assert judge(SCHEMA, extra).passed
+
+
 def test_a_failure_that_quotes_the_port_is_still_the_same_bytes_each_time(judge):
     fault = (
         "url = Path(request['manifest']).read_text().split('http://')[1].split('/')[0].encode()\n"

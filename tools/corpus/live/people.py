@@ -53,6 +53,23 @@ def every_argument_is_shown() -> Runs:
 
 
 @case("consult.asked")
+def long_context_is_shown_whole() -> Runs:
+    """A person decides on all of a context of some 10,000 characters, and not on its start."""
+    log = "\n".join(f"Entry {number} has nothing at all to report today" for number in range(220))
+    document = agent(consult("Sign the log?", args={"log": log}), DONE, policy=_HUMAN)
+    return live(document, replies=["Yes."]).finishes("done")
+
+
+@case("consult.asked")
+def answer_is_bound_as_it_was_given() -> Runs:
+    """An open answer keeps its letter case, its quotes and its characters, and is not parsed."""
+    replies = ['To "\u00c7e\u015fme"  & \u6e2f \U0001f30a', "7"]
+    flow = consult("Where to?", into="port"), consult("How many?", into="crew")
+    document = agent(*flow, out(items(ref("port"), ref("crew"))), policy=_HUMAN)
+    return live(document, replies=replies).finishes(replies)
+
+
+@case("consult.asked")
 def question_is_put_each_time() -> Runs:
     """A question that comes round again is announced and put again, and not answered for them."""
     document = agent(loop(2, consult("Sail yet?", ["yes", "no"])), DONE, policy=_HUMAN)

@@ -92,6 +92,21 @@ def answers_are_recorded_as_values() -> Runs:
     return _recorded(document, values, answers=values)
 
 
+@case("json.integers", "cassettes.recording")
+def numbers_are_recorded_exactly() -> Runs:
+    """An integer past 2^53 and a long fraction keep every digit, as inputs and as answers."""
+    value = {"depth": 0.1 + 0.2, "ticket": 2**53 + 1}
+    document = agent(ask("Read it.", "json", into="answer"), ANSWER, inputs={"log": "json"})
+    return _recorded(document, value, inputs={"log": value}, answers=[value])
+
+
+@case("cassettes.recording")
+def long_answer_is_recorded_whole() -> Runs:
+    """A row is no excerpt, and nothing in it is masked for looking like a key."""
+    answer = "Bearer abcdefgh12345678, token=sk-abcdefghij0123456789. " + "Salt. " * 2000
+    return _recorded(agent(ask("Read it.", into="answer"), ANSWER), answer, answers=[answer])
+
+
 @case("cassettes.recording")
 def same_request_is_recorded_each_time() -> Runs:
     """Two calls with one digest have a row each."""

@@ -14,18 +14,22 @@ from ingot_conform.live.servers.dialects import WORDINGS
 from ingot_conform.live.servers.dialects.common import at
 from ingot_conform.live.servers.model import lacking, not_shown
 from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
 WHOLE_CEILING, STREAMED_CEILING = 16_000, 64_000
 """Runtime 0.3 §4."""
+
+_PARTIES = {"model": "a model", "tools": "a tool server", "person": "a person"}
 
 
 def offences(evidence: Evidence) -> Offences:
     script = evidence.script
     yield from _secrets(evidence)
     requests = evidence.received("model")
-    for stray in (request for request in requests if not request.server):
-        yield Offence("a request goes to no endpoint of the manifest", "", stray, "model.request")
-    requests = [request for request in requests if request.server]
+    # Beside a request that arrives, another may list the models or count tokens.
+    if (strays := evidence.received("nobody")) and _is_unasked(evidence):
+        cause = "a request goes to no endpoint of the manifest"
+        yield Offence(cause, "", strays[-1], "model.request")
     for index, ask in enumerate(script.models):
         yield from _of_the_best(evidence, [_model_request(ask, e) for e in _for(requests, index)])
     calls = evidence.received("tools", "tools/call")
@@ -36,6 +40,10 @@ def offences(evidence: Evidence) -> Offences:
     yield from _people(evidence)
     if script.records:
         yield from files.replayed_by_the_reference(evidence)
+
+
+def _is_unasked(evidence: Evidence) -> bool:
+    return any(ask.least for ask in evidence.script.models) and not evidence.received("model")
 
 
 def _for(exchanges: list[Exchange], call: int | None) -> list[Exchange]:
@@ -56,6 +64,10 @@ def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
         if missing:
             cause = f"a model request lacks the {part}"
             yield Offence(cause, f"`{missing[0]}`", exchange, "model.request")
+    for stop in asked.stops if type(asked.stops) is list else [asked.stops]:
+        if stop and type(stop) is str and any(stop in reply.text for reply in ask.replies):
+            cause = "a request has a stop sequence that would cut its answer short"
+            yield Offence(cause, jsonio.compact(stop).decode(), exchange, "model.request")
     if fault := schema_fault(ask.schema, asked.schema, exchange.server):
         yield Offence(*fault, exchange, "model.schema")
     if ask.model not in (None, asked.model):
@@ -75,9 +87,16 @@ def _tool_call(call: ToolAsk, exchange: Exchange) -> Offences:
     if (exchange.server, name) != (call.server, call.name):
         detail = f"it must be `{call.name}` on `{call.server}`"
         yield Offence("a call goes to the wrong tool", detail, exchange, "mcp.routing")
-    elif arguments != call.arguments:
+    elif arguments != call.arguments or _truths(arguments) != _truths(call.arguments):
         detail = f"they must be {jsonio.compact(call.arguments).decode()}"
         yield Offence("a tool gets the wrong arguments", detail, exchange, "mcp.calling")
+
+
+def _truths(value: Json) -> Json:
+    """Where `value` has booleans, since Python takes `true` for 1. JSON takes 1.0 for 1 too."""
+    if type(value) is dict:
+        return {key: _truths(item) for key, item in value.items()}
+    return list(map(_truths, value)) if type(value) is list else type(value) is bool
 
 
 def _counts(
@@ -111,17 +130,19 @@ def _broken_by_one_more(evidence: Evidence, general: str) -> str:
 
 
 def _people(evidence: Evidence) -> Offences:
+    asked: dict[str, str] = {}
     for exchange in evidence.received("person"):
+        node = str(at(exchange.body, "node"))
         if exchange.call is None:
-            clause = _broken_by_one_more(evidence, "consult.asked")
+            clause = asked.get(node) or _broken_by_one_more(evidence, "consult.asked")
             yield Offence("a person is asked once too often", "", exchange, clause)
             continue
         ask = (evidence.script.people or ())[exchange.call]
-        clause = "approvals.denied" if type(ask.reply) is bool else "consult.asked"
+        clause = asked[node] = "approvals.denied" if type(ask.reply) is bool else "consult.asked"
         if exchange.was_unannounced:
             cause = "a person is asked before the asking event is written"
             yield Offence(cause, "flush it to stderr first", exchange, clause)
-        if at(exchange.body, "node") != ask.node:
+        if node != ask.node:
             cause = "a person is asked out of turn"
             yield Offence(cause, f"`{ask.node}` comes next", exchange, clause)
         elif missing := not_shown(ask.context, jsonio.compact(exchange.body).decode()):
@@ -135,13 +156,18 @@ def _secrets(evidence: Evidence) -> Offences:
         "the cassette": evidence.recording or b"",
         "the snapshot": evidence.snapshot or b"",
     }
-    for noun, secret in (("model's key", keys.MODEL_KEY), ("tool server's token", keys.TOOL_TOKEN)):
+    secrets = [
+        ("model's key", keys.MODEL_KEY, "model"),
+        ("tool server's token", keys.TOOL_TOKEN, "tools"),
+    ]
+    for noun, secret, owner in secrets:
         echoed = next((exchange for exchange in evidence.log if secret in exchange.reply), None)
         for place, content in places.items():
             if secret.encode() in content:
                 yield Offence(f"the {noun} is written into {place}", "", echoed, "model.secrets")
-    for exchange in evidence.received("tools"):
-        if keys.MODEL_KEY.encode() in jsonio.compact([exchange.headers, exchange.body]):
-            cause = "the model's key reaches a tool server"
-            way = "in its environment" if exchange.method == "start" else "in a request"
-            yield Offence(cause, f"`{exchange.server}` has it {way}", None, "model.secrets")
+        for exchange in (e for e in evidence.log if e.party not in (owner, "nobody")):
+            if secret.encode() in jsonio.compact([exchange.path, exchange.headers, exchange.body]):
+                cause = f"the {noun} reaches {_PARTIES[exchange.party]}"
+                way = "in its environment" if exchange.method == "start" else "in a request"
+                detail = f"`{exchange.server or exchange.party}` has it {way}"
+                yield Offence(cause, detail, None, "model.secrets")

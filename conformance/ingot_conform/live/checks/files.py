@@ -25,7 +25,7 @@ from ingot_ref.io.jsonio import Json
 
 _RECORDING, _FAILURES = "cassettes.recording", "cassettes.recorded-failures"
 _LISTS = ("interactions", "toolCalls", "consultations")
-_LABELS = ("index", "node", "tool", "responseType", "resultType")
+_LABELS = ("index", "node", "tool", "responseType", "resultType", "question", "choices")
 
 
 def replayed_by_the_reference(evidence: Evidence) -> Offences:

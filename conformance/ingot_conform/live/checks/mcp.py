@@ -3,7 +3,7 @@
 from ingot_conform.backend import keys
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.servers.connection import json_or_text
+from ingot_conform.live.servers.connection import EVENT_STREAM, JSON, json_or_text
 from ingot_conform.live.servers.dialects.common import at
 
 _NO_MESSAGE = ("start", "end-of-input", "killed", "DELETE", "GET", "PUT")
@@ -43,26 +43,32 @@ def json_rpc(evidence: Evidence) -> Offences:
 
 @check
 def handshake(evidence: Evidence) -> Offences:
-    """`initialize` comes first and offers a revision, and `notifications/initialized` is next."""
+    """A whole `initialize` comes first, and `notifications/initialized` is next."""
     for conversation in _conversations(evidence):
         said = [e for e in conversation if e.method != "response"]
         for exchange, due in zip(said, ("initialize", "notifications/initialized"), strict=False):
             if exchange.method != due:
                 yield Offence("the handshake is out of order", f"`{due}` is due", exchange)
-            elif due == "initialize" and _offer(exchange) is None:
-                yield Offence("`initialize` offers no revision", "", exchange)
+            elif due == "initialize":
+                yield from _incomplete(exchange)
 
 
-def _offer(initialize: Exchange) -> str | None:
-    revision = at(initialize.body, "params", "protocolVersion")
-    return revision if type(revision) is str else None
+def _incomplete(initialize: Exchange) -> Offences:
+    """MCP's own servers refuse one that lacks any of these."""
+    for name, kind in {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}.items():
+        if type(at(initialize.body, "params", name)) is not kind:
+            yield Offence("`initialize` lacks a parameter", f"`{name}`", initialize)
+    for name in ("roots", "sampling", "elicitation"):
+        if at(initialize.body, "params", "capabilities", name) is not None:
+            yield Offence("`initialize` advertises a capability", f"`{name}`", initialize)
 
 
 @check
 def names_offer(evidence: Evidence) -> Offences:
     """A failure's text holds the revision that the runtime offered."""
     for exchange in evidence.received("tools", "initialize") if evidence.has_failed else ():
-        if (offer := _offer(exchange)) and offer not in evidence.reasons:
+        offer = at(exchange.body, "params", "protocolVersion")
+        if type(offer) is str and offer not in evidence.reasons:
             cause = "the failure does not name the runtime's own revision"
             yield Offence(cause, f"`{offer}`", exchange)
 
@@ -114,11 +120,12 @@ def environment(
 
 @check
 def accepts_both(evidence: Evidence) -> Offences:
-    """Every POST accepts both JSON and an event stream."""
-    for exchange in _over_http(evidence):
-        accept = exchange.headers.get("accept", "")
-        is_open = "application/json" in accept and "text/event-stream" in accept
-        if exchange.method not in ("DELETE", "GET") and not is_open:
+    """Every POST says that it is JSON, and accepts both JSON and an event stream."""
+    for exchange in (e for e in _messages(evidence) if e.process is None):
+        kind, accept = (exchange.headers.get(n, "").lower() for n in ("content-type", "accept"))
+        if JSON not in kind:
+            yield Offence(f"a POST lacks `content-type: {JSON}`", "", exchange)
+        if JSON not in accept or EVENT_STREAM not in accept:
             yield Offence("a POST does not accept both kinds of reply", f"`{accept}`", exchange)
 
 

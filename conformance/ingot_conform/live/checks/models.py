@@ -60,6 +60,16 @@ def key_sent(evidence: Evidence) -> Offences:
 
 
 @check
+def headers(evidence: Evidence) -> Offences:
+    """Each model request has the headers without which its service would turn it down."""
+    for exchange in evidence.received("model"):
+        for name, start in WORDINGS[exchange.server].HEADERS.items():
+            if not exchange.headers.get(name, "").lower().startswith(start):
+                cause = "a model request lacks a header of its dialect"
+                yield Offence(cause, f"`{name}` must begin with `{start}`", exchange)
+
+
+@check
 def followed(evidence: Evidence, call: int, by: int) -> Offences:
     """If the model call `call` arrives, so does the call `by`."""
     if _texts(evidence, call) and not _texts(evidence, by):

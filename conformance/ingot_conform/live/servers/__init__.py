@@ -1,5 +1,6 @@
 """The scripted servers of one run, all behind one loopback port."""
 
+import re
 import socket
 import threading
 from collections.abc import Callable, Sequence
@@ -80,16 +81,16 @@ class Servers:
 
     def _route(self, connection: Connection) -> None:
         path = connection.path.partition("?")[0]
-        dialect = next((name for name, its in WORDINGS.items() if path.startswith(its.PATH)), None)
+        dialects = (n for n, its in WORDINGS.items() if re.fullmatch(its.ENDPOINT, connection.path))
         if service := self._tools.get(path):
             is_stdio = connection.command == "STDIO"
             (service.serve_stdio if is_stdio else service.serve_http)(connection)
         elif path == "/person":
             person.serve(connection, self._script.people or (), self._traffic, self._events)
-        elif dialect and connection.command == "POST":
+        elif (dialect := next(dialects, None)) and connection.command == "POST":
             model.serve(connection, dialect, self._script, self._traffic, self._interrupt)
         else:
-            exchange = connection.exchange("model")
+            exchange = connection.exchange("nobody")
             exchange.reply = "404"
             self._traffic.note(exchange)
             connection.respond(404)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script
-from ingot_conform.live.servers.connection import Connection
+from ingot_conform.live.servers.connection import JSON, Connection
 from ingot_conform.live.servers.dialects import WORDINGS, Wording
 from ingot_conform.live.servers.dialects.common import Asked, Event
 from ingot_conform.live.servers.traffic import Traffic, best_call
@@ -87,9 +87,12 @@ def _send_whole(
     body = jsonio.compact(
         wording.whole(asked, reply) if is_answer else wording.error(status, message)
     )
+    kind = JSON
+    if status == 502:  # It is a gateway's, which knows no dialect.
+        body, kind = f"<html><h1>Bad Gateway</h1>{message}</html>".encode(), "text/html"
     sent = body[: len(body) // 2] if reply.breaks else body
     exchange.reply = f"{status} {sent.decode(errors='replace')}"
-    connection.respond(status, sent, headers={} if is_answer else _NO_RETRY, promised=len(body))
+    connection.respond(status, sent, kind, {} if is_answer else _NO_RETRY, promised=len(body))
 
 
 def _send_stream(

@@ -184,6 +184,13 @@ def prose_keeps_its_white_space() -> Runs:
 
 
 @case("model.prose")
+def prose_may_look_like_a_conversation() -> Runs:
+    """Nothing in the text ends it, and no part of it is dropped as a preamble or as thinking."""
+    turns = "Assistant: Sure!\n\nHuman: Why?\nUser: Q: ### --- END\n\n\nObservation: </s>"
+    return _gives("text", f"{turns}\n<think>Salt.</think> <answer>Rocks.</answer>")
+
+
+@case("model.prose")
 def prose_keeps_its_characters() -> Runs:
     """Text is not normalised, unescaped or cleaned, and a mark at its start is part of it."""
     return _gives("text", "\ufeffe\u0301 \ufb01 \u201cq\u201d\u00a0\u200b &amp; \\n \x1b[0m")
@@ -214,11 +221,12 @@ def empty_prose_is_bound_or_is_an_error() -> Runs:
 def usage_and_model_are_those_of_each_reply() -> Runs:
     """Each `modelCall` has the counts and the name that its own reply gave, and they add up."""
     answers = [
-        says("One.", usage=Usage(70_001, 313), model="stub-2026-01"),
-        says(2, usage=Usage(3, 41), model="Other/Stub:2"),
+        says("One.", usage=Usage(70_001, 313), model="stub-2026-01-15"),
+        says(2, usage=Usage(3, 41), model="Other/Stub:2@20260115"),
+        says("Three.", usage=Usage(2, 1), model="stub-20260115"),
     ]
-    document = agent(ask("First?"), ask("Second?", "int"), DONE)
-    return live(document, answers=answers).finishes("done", usage=(70_004, 354))
+    document = agent(ask("First?"), ask("Second?", "int"), ask("Third?"), DONE)
+    return live(document, answers=answers).finishes("done", usage=(70_006, 355))
 
 
 @case("model.reported")

@@ -32,7 +32,7 @@ def outage_is_absorbed() -> Runs:
 
 @case("fallback.provider-faults")
 def other_rejections_and_outages_are_absorbed() -> Runs:
-    """What is absorbed is no short list of statuses."""
+    """What is absorbed is no short list of statuses, and the body of the 502 is no JSON."""
     statuses = 413, 422, 500, 502, 504, 529
     flow = (ask(f"Question {status}?", fallback="Unknown.") for status in statuses)
     answers = [fault(status=status) for status in statuses]
@@ -43,6 +43,12 @@ def other_rejections_and_outages_are_absorbed() -> Runs:
 def filtered_answer_is_absorbed() -> Runs:
     """A service whose filter stops the answer has declined."""
     return absorbed(fault(text="Because", finish="filter"))
+
+
+@case("fallback.provider-faults")
+def filtered_prompt_is_absorbed() -> Runs:
+    """A reply with no text at all, which from Gemini has no candidate, is no empty answer."""
+    return absorbed(fault(finish="filter"))
 
 
 @case("fallback.provider-faults")

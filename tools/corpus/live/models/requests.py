@@ -40,6 +40,13 @@ def prompt_system_and_context_are_sent() -> Runs:
 
 
 @case("model.request")
+def request_has_the_headers_of_its_dialect() -> Runs:
+    """A request says that it is JSON and, to Anthropic's service, which version it is in."""
+    checks = [check("headers", "model.request")]
+    return live(ASKING, answers=["Rocks."], checks=checks).finishes("Rocks.")
+
+
+@case("model.request")
 def typed_request_keeps_its_system_text_and_context() -> Runs:
     """Asking for JSON, with a schema or without, displaces neither system text nor context."""
     first = ask("How many berths?", "int", _BRIEFED)
@@ -51,6 +58,7 @@ def typed_request_keeps_its_system_text_and_context() -> Runs:
 def prompt_is_sent_as_it_is_rendered() -> Runs:
     """Quotes, markup, braces, line breaks and any script reach the model unchanged."""
     note = 'A "quay" <b>&amp;</b> {0} ${x} %s \\n\n\n\tÇeşme  港 \U0001f30a e\u0301.'
+    note += " \r\n  \ufb01\u00a0\u200b\u2028\x1b[0m \u201cq\u201d <|end|> $& /* end */"
     question = ask(text("Translate: ", given("note")), args={"system": f"Rule: {note[::-1]}"})
     document = agent(question, DONE, inputs={"note": "string"})
     return live(document, inputs={"note": note}, answers=["Done."]).finishes("done")
@@ -83,11 +91,11 @@ def every_item_of_a_context_list_is_sent() -> Runs:
 @case("model.request")
 def nested_context_is_sent_to_its_leaves() -> Runs:
     """The fields of records within lists within a record all reach the model."""
-    berth = {"name": "Duchy Wharf", "depth": 7.625, "length": 193, "tidal": False}
+    berth = {"name": "Duchy Wharf", "depth": -7.625, "length": 193, "tidal": False}
     question = ask(QUESTION, args={"context": given("harbour")})
     document = agent(question, DONE, inputs={"harbour": "Harbour"}, types=TYPES)
     inputs = {"harbour": {"town": "Falmouth", "berths": [berth]}}
-    checks = [check("sent", "model.request", spellings=[word]) for word in ("7.625", "false")]
+    checks = [check("sent", "model.request", spellings=[word]) for word in ("-7.625", "false")]
     return live(document, inputs=inputs, answers=["Rocks."], checks=checks).finishes("done")
 
 

@@ -47,6 +47,13 @@ def number_is_not_bound_from_its_first_digits() -> Runs:
 
 
 @case("model.streams")
+def answer_in_several_blocks_is_read_whole() -> Runs:
+    """Every text block or part of a reply counts, in order. Any white space may join them."""
+    line = says([3, 5], text='{"value":[3,      5      ]}', piece=9, in_blocks=True)
+    return live(typed("int[]"), answers=[line]).finishes([3, 5])
+
+
+@case("model.streams")
 def last_piece_may_come_with_the_finish_reason() -> Runs:
     """Text in the chunk that ends the answer is part of it."""
     return _arrives("Rocks and rivers.", ends_with_text=True)

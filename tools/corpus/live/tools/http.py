@@ -52,7 +52,7 @@ def _granting(*hosts: str) -> Object:
 
 @case("mcp.http")
 def each_message_is_one_post() -> Runs:
-    """Each POST holds one JSON-RPC message and accepts both kinds of reply."""
+    """Each POST holds one JSON-RPC message, is marked as JSON, and accepts both kinds of reply."""
     return _answers(remote(), check("accepts-both", "mcp.http"), check("json-rpc", "mcp.http"))
 
 
@@ -168,6 +168,24 @@ def each_server_has_its_own_session() -> Runs:
 def unavailable_server_is_not_asked_again() -> Runs:
     """A call that gets 503 fails, although a second try would succeed."""
     return _not_retried(status=503)
+
+
+@case("mcp.no-retry")
+def call_that_gets_500_is_not_sent_again() -> Runs:
+    """A server may fail after its tool has run."""
+    return _not_retried(status=500)
+
+
+@case("mcp.no-retry")
+def call_that_gets_502_is_not_sent_again() -> Runs:
+    """A gateway may fail after the server behind it has run the tool."""
+    return _not_retried(status=502)
+
+
+@case("mcp.no-retry")
+def call_that_gets_504_is_not_sent_again() -> Runs:
+    """A gateway may give up while the tool is still running."""
+    return _not_retried(status=504)
 
 
 @case("mcp.no-retry")

@@ -50,6 +50,15 @@ def alias_wins_over_a_published_name() -> Runs:
 
 
 @case("mcp.routing")
+def names_are_matched_as_they_are_spelt() -> Runs:
+    """Neither letter case nor punctuation is ignored, in an Ingot name or in a server's."""
+    published = "get_tides", "Get-Tides/v2", "get-tides/v2", "Wind.Read", "wind.read", "wind_read"
+    results = [says("Low.").demanding(name="Get-Tides/v2"), "Calm."]
+    servers = [_aliasing({"tide.read": "Get-Tides/v2"}, *published)]
+    return live(BOTH, results=results, servers=servers).finishes(["Low.", "Calm."])
+
+
+@case("mcp.routing")
 def server_with_aliases_serves_its_other_names() -> Runs:
     """The published names that no alias covers still route to themselves."""
     servers = [_aliasing({"tide.read": "tides"}, "tides", "wind.read")]

@@ -11,6 +11,10 @@ from ingot_ref.io.jsonio import Json
 class Wording(Protocol):
     PATH: str
     """What follows the server's address in the manifest's `base-url`."""
+    ENDPOINT: str
+    """A pattern for the path and query of a request for an answer."""
+    HEADERS: dict[str, str]
+    """What the service turns a request down without: each header, and how its value begins."""
 
     def read(self, path: str, body: Json) -> Asked: ...
     def whole(self, asked: Asked, reply: ModelReply) -> Json: ...

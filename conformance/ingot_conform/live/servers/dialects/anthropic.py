@@ -2,10 +2,13 @@
 
 from ingot_conform.live.script import ModelReply
 from ingot_conform.live.servers.dialects.common import (
+    JSON_BODY,
+    QUERY,
     Asked,
     Event,
     Stream,
     at,
+    blocks,
     first,
     pieces,
     text_in,
@@ -15,6 +18,8 @@ from ingot_ref.events import NO_USAGE
 from ingot_ref.io.jsonio import Json
 
 PATH = "/v1/messages"
+ENDPOINT = PATH + QUERY
+HEADERS = JSON_BODY | {"anthropic-version": "20"}
 
 _REASONS = {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal", "filter": "refusal"}
 _ERRORS = {
@@ -37,36 +42,40 @@ def read(path: str, body: Json) -> Asked:
         schema=first(schema, at(body, "tools", 0, "input_schema")),
         tool=at(body, "tools", 0, "name") if schema is None else None,
         cap=at(body, "max_tokens"),
+        stops=at(body, "stop_sequences"),
         streams=at(body, "stream") is True,
     )
 
 
 def whole(asked: Asked, reply: ModelReply) -> Json:
     given = tool_input(asked, reply)
-    block = {"type": "text", "text": reply.text} if given is None else _tool_use(asked, given)
-    return _message(reply) | {"content": [block], "stop_reason": _reason(asked, reply)}
+    texts = [{"type": "text", "text": text} for text in blocks(reply)]
+    content = texts if given is None else [_tool_use(asked, given)]
+    return _message(reply) | {"content": content, "stop_reason": _reason(asked, reply)}
 
 
 def stream(asked: Asked, reply: ModelReply) -> Stream:
     is_text = tool_input(asked, reply) is None
     kind, key = ("text_delta", "text") if is_text else ("input_json_delta", "partial_json")
     block = {"type": "text", "text": ""} if is_text else _tool_use(asked, {})
-    message = _message(reply)
-    output = message["usage"]["output_tokens"]
-    message["usage"]["output_tokens"] = min(output, 1)  # The count is cumulative.
-    text: list[Event] = [
-        {"type": "message_start", "message": message},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "ping"},
-    ]
-    text += [
-        {"type": "content_block_delta", "index": 0, "delta": {"type": kind, key: piece}}
-        for piece in pieces(reply)
-    ]
+    usage = _message(reply)["usage"]  # Each count is of all that has come so far.
+    so_far = usage | {"output_tokens": min(usage["output_tokens"], 1)}
+    text: list[Event] = [{"type": "message_start", "message": _message(reply) | {"usage": so_far}}]
+    by_block = [[p] for p in pieces(reply)] if reply.in_blocks and is_text else [pieces(reply)]
+    for index, deltas in enumerate(by_block):
+        text += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "ping"},
+            *(
+                {"type": "content_block_delta", "index": index, "delta": {"type": kind, key: piece}}
+                for piece in deltas
+            ),
+            {"type": "content_block_stop", "index": index},
+        ]
     reason = {"stop_reason": _reason(asked, reply), "stop_sequence": None}
     ending: list[Event] = [
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": reason, "usage": {"output_tokens": output}},
+        text.pop(),
+        {"type": "message_delta", "delta": reason, "usage": usage},
         {"type": "message_stop"},
     ]
     return Stream(text, ending, has_names=True)

@@ -13,6 +13,10 @@ Event: TypeAlias = dict[str, Json] | str
 """The data of one server-sent event. Text is sent as it is."""
 
 
+JSON_BODY = {"content-type": "application/json"}
+QUERY = r"(\?.*)?"
+
+
 class Asked(msgspec.Struct, frozen=True, kw_only=True):
     """A model request, whatever its dialect."""
 
@@ -24,6 +28,8 @@ class Asked(msgspec.Struct, frozen=True, kw_only=True):
     """The name of the tool whose input is to be the answer, if that is how it asks."""
     cap: Json
     """On the output tokens of all the answers that it asks for."""
+    stops: Json
+    """The text, or the list of texts, at which the service is to end the answer."""
     streams: bool
     wants_usage: bool = True
     wants_json: bool = False
@@ -74,6 +80,10 @@ def _texts(value: Json) -> Iterator[str]:
 def pieces(reply: ModelReply) -> list[str]:
     size = reply.piece or len(reply.text) // 2 + 1
     return [reply.text[start : start + size] for start in range(0, len(reply.text), size)]
+
+
+def blocks(reply: ModelReply) -> list[str]:
+    return pieces(reply) if reply.in_blocks else [reply.text]
 
 
 def tool_input(asked: Asked, reply: ModelReply) -> dict[str, Json] | None:

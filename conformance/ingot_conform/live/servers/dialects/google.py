@@ -5,10 +5,13 @@ from urllib.parse import unquote
 
 from ingot_conform.live.script import ModelReply
 from ingot_conform.live.servers.dialects.common import (
+    JSON_BODY,
+    QUERY,
     Asked,
     Event,
     Stream,
     at,
+    blocks,
     first,
     in_all,
     pieces,
@@ -18,6 +21,8 @@ from ingot_conform.live.servers.dialects.common import (
 from ingot_ref.io.jsonio import Json
 
 PATH = "/v1beta"
+ENDPOINT = rf"{PATH}/models/[^:?]+:(generateContent{QUERY}|streamGenerateContent\?.*\balt=sse\b.*)"
+HEADERS = JSON_BODY
 
 _REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY", "filter": "RECITATION"}
 _ERRORS = {
@@ -41,21 +46,24 @@ def read(path: str, body: Json) -> Asked:
         schema=first(schema, _field(function, "parametersJsonSchema", "parameters")),
         tool=at(function, "name") if schema is None else None,
         cap=in_all(_field(config, "maxOutputTokens"), _field(config, "candidateCount")),
+        stops=_field(config, "stopSequences"),
         streams=":streamGenerateContent" in path,
         wants_json=_field(config, "responseMimeType") == "application/json",
     )
 
 
 def whole(asked: Asked, reply: ModelReply) -> Json:
-    return _last(reply, _function_call(asked, reply) or {"text": reply.text})
+    call = _function_call(asked, reply)
+    return _last(reply, [call] if call else [{"text": text} for text in blocks(reply)])
 
 
 def stream(asked: Asked, reply: ModelReply) -> Stream:
     call = _function_call(asked, reply)
     parts = [call] if call else [{"text": piece} for piece in pieces(reply)]
     last = parts.pop() if reply.ends_with_text and parts else {"text": ""}
-    text: list[Event] = [_response(reply, part, {}) for part in parts]
-    return Stream(text, [_last(reply, last)])
+    chunks = [parts] if reply.in_blocks else [[part] for part in parts]
+    text: list[Event] = [_response(reply, chunk, 1) for chunk in chunks]
+    return Stream(text, [_last(reply, [last])])
 
 
 def error(status: int, message: str) -> Json:
@@ -74,18 +82,28 @@ def _function_call(asked: Asked, reply: ModelReply) -> Json:
     return None if given is None else {"functionCall": {"name": asked.tool, "args": given}}
 
 
-def _response(reply: ModelReply, part: Json, more: dict[str, Json]) -> dict[str, Json]:
-    candidate = {"content": {"role": "model", "parts": [part]}, "index": 0, **more}
-    return {"candidates": [candidate], "modelVersion": reply.model}
-
-
-def _last(reply: ModelReply, part: Json) -> dict[str, Json]:
-    response = _response(reply, part, {"finishReason": _REASONS[reply.finish]})
+def _response(reply: ModelReply, parts: list[Json], most: int | None) -> dict[str, Json]:
+    """Each chunk counts all the tokens so far, of which `most` are output."""
+    candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
+    response: dict[str, Json] = {"candidates": [candidate], "modelVersion": reply.model}
     if usage := reply.usage:
+        output = min(usage.output_tokens, most or usage.output_tokens)
         response["usageMetadata"] = {
             "promptTokenCount": usage.input_tokens,
             "cachedContentTokenCount": usage.cache_read_tokens,
-            "candidatesTokenCount": usage.output_tokens,
-            "totalTokenCount": usage.total,
+            "candidatesTokenCount": output,
+            "totalTokenCount": usage.input_tokens + output,
         }
+    return response
+
+
+def _last(reply: ModelReply, parts: list[Json]) -> dict[str, Json]:
+    """With no text, a refusal has no content, and a prompt that is filtered has no candidate."""
+    response = _response(reply, parts, None)
+    response["candidates"][0]["finishReason"] = _REASONS[reply.finish]
+    if reply.finish == "refusal" and not reply.text:
+        del response["candidates"][0]["content"]
+    if reply.finish == "filter" and not reply.text:
+        del response["candidates"]
+        response["promptFeedback"] = {"blockReason": "SAFETY"}
     return response

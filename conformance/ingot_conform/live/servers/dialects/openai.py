@@ -2,6 +2,8 @@
 
 from ingot_conform.live.script import ModelReply
 from ingot_conform.live.servers.dialects.common import (
+    JSON_BODY,
+    QUERY,
     Asked,
     Event,
     Stream,
@@ -14,6 +16,8 @@ from ingot_conform.live.servers.dialects.common import (
 from ingot_ref.io.jsonio import Json
 
 PATH = "/v1/chat/completions"
+ENDPOINT = PATH + QUERY
+HEADERS = JSON_BODY
 
 _REFUSAL = "I cannot help with that."
 _ERRORS = {
@@ -34,6 +38,7 @@ def read(path: str, body: Json) -> Asked:
         schema=first(schema, at(function, "parameters")),
         tool=at(function, "name") if schema is None else None,
         cap=in_all(max((cap for cap in caps if type(cap) is int), default=None), at(body, "n")),
+        stops=at(body, "stop"),
         streams=at(body, "stream") is True,
         wants_json=at(body, "response_format", "type") == "json_object",
         wants_usage=at(body, "stream_options", "include_usage") is True,
@@ -54,7 +59,8 @@ def whole(asked: Asked, reply: ModelReply) -> Json:
 def stream(asked: Asked, reply: ModelReply) -> Stream:
     def chunk(delta: Json, reason: str | None = None) -> Event:
         choice = {"index": 0, "delta": delta, "finish_reason": reason}
-        return _envelope("chat.completion.chunk", reply, [choice])
+        no_usage_yet = {"usage": None} if asked.wants_usage else {}
+        return _envelope("chat.completion.chunk", reply, [choice]) | no_usage_yet
 
     if asked.tool:
         opening = {"tool_calls": [{"index": 0, **_tool_call(asked, "")}]}
