@@ -61,11 +61,12 @@ def without_running(backend: Backend, case: Case) -> Attempt | None:
 
 
 def _missing_features(backend: Backend, case: Case) -> set[str]:
-    missing: set[str] = {need for need in case.needs if need not in probes.extensions(backend)}
     if case.is_live:
         from ingot_conform.judge import live
 
         missing = live.missing_features(backend, case)
+    else:
+        missing = {need for need in case.needs if need not in probes.extensions(backend)}
     if backend.unsupported:
         missing |= backend.unsupported & set().union(*map(choices.features_used, case.runs))
     return missing

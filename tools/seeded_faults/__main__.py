@@ -24,7 +24,7 @@ def _search(name: str, seed: int, seconds: float, programs: int | None) -> Searc
     search = Search(target, seconds=seconds, programs=programs, adapts_timeout=True)
 
     def tick() -> None:
-        if not programs and any(search.faults.shrunk_leads()):
+        if not programs and any(search.bugs.shrunk()):
             raise _Found
 
     with suppress(_Found):
@@ -49,7 +49,7 @@ def main(names: tuple[str, ...], seed: int, seconds: float, programs: int | None
         started = time.monotonic()
         search = _search(name, seed, seconds, programs)
         took = time.monotonic() - started
-        nodes = [fault.leads[0].failure.size[0] for fault in search.faults if not fault.caveat]
+        nodes = [bug.occurrences[0].failure.size[0] for bug in search.bugs if not bug.caveat]
         counts = f"{search.tried:8} {search.counts['failed']:6} {len(nodes):8}"
         click.echo(f"{name:32} {took:7.1f} {counts} {min(nodes, default='-'):>5}")
         if nodes:

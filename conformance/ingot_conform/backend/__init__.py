@@ -55,8 +55,8 @@ class Backend:
             self._environment = keys.environment(self._environment)
         self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
         self._numbers = count()
-        self._jobs: list[_Job] = []
-        self._idle: list[_Job] = []
+        self._jobs: list[_Slot] = []
+        self._idle: list[_Slot] = []
         self._closed = False
         self._folders_in_use: set[str] = set()
         self._folder_freed = threading.Condition()
@@ -108,7 +108,7 @@ class Backend:
         try:
             job = self._idle.pop()
         except IndexError:
-            job = _Job(self._environment, self._scratch.name)
+            job = _Slot(self._environment, self._scratch.name)
             self._jobs.append(job)
         job.request = request
         try:
@@ -134,7 +134,7 @@ class Backend:
         if self._closed:
             raise CannotJudge("the run was interrupted")
 
-    def _start(self, job: "_Job", request: str, stdout: IO[bytes] | None) -> Process:
+    def _start(self, job: "_Slot", request: str, stdout: IO[bytes] | None) -> Process:
         with job.starting:
             self._refuse_if_closed()
             if job.process and not job.process.alive:  # A worker has gone since its last answer.
@@ -156,7 +156,7 @@ class Backend:
             return job.process
 
 
-class _Job:
+class _Slot:
     """One of the requests that are under way at once, and the process that serves it."""
 
     def __init__(self, environment: dict[str, str], scratch: str) -> None:

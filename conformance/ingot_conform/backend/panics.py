@@ -61,9 +61,9 @@ class Panic(msgspec.Struct, frozen=True):
         return any(re.search(pattern, own, re.IGNORECASE) for pattern in wanted)
 
 
-def find(last_words: bytes) -> Panic | None:
+def find(final_text: bytes) -> Panic | None:
     """The panic in what a backend wrote after its last event, if there is one."""
-    text = re.sub(_COLOUR, "", last_words.decode(errors="replace"))
+    text = re.sub(_COLOUR, "", final_text.decode(errors="replace"))
     text = "\n".join(line[:1000] for line in text.split("\n"))  # It bounds the cost of a match.
     for what, (sign, message) in _REPORTS.items():
         if re.search(sign, text, re.MULTILINE):

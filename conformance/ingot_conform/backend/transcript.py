@@ -14,7 +14,7 @@ EVENT_BYTES = 4 * 2**20
 """How much output, and how many bytes of events, a backend may write beyond twice the golden."""
 
 _TEXT_BYTES = 4096
-_LAST_WORDS_BYTES = 2**18
+_FINAL_TEXT_BYTES = 2**18
 _OBJECT_LINE = re.compile(rb"^(" + streams.OPENS_AN_OBJECT + rb".*)\n", re.MULTILINE)
 _NOTE = re.compile(rb'\s*\{\s*"(delta|settled|features|unsupported|hashed|done)"')
 
@@ -45,7 +45,7 @@ class Transcript:
         """A worker's exit code for this request."""
         self.named = False
         """Whether a plain line after the last ordinary event holds one of `names`."""
-        self.last_words = b""
+        self.final_text = b""
         """The end of the plain text after the last event."""
         self.failure_text = b""
         """The end of the plain text after the last ordinary event, which is not `runFailed`."""
@@ -90,15 +90,15 @@ class Transcript:
 
     def _read(self, lines: bytes) -> None:
         pieces = _OBJECT_LINE.split(lines) if b"{" in lines else [lines]
-        last_words = last_event = 0
+        last_ordinary = last_event = 0
         for index in range(1, len(pieces), 2):
             line = pieces[index]
             if line in self._known or streams.is_event(line):
                 self.events.append(line)
                 self._event_bytes += len(line)
-                last_event, self.last_words = index, b""
+                last_event, self.final_text = index, b""
                 if b'"runFailed"' not in line:  # The run went on, so what came before was a log.
-                    last_words, self.named, self.failure_text = index, False, b""
+                    last_ordinary, self.named, self.failure_text = index, False, b""
             elif not self._take_note(line):
                 pieces[index] += b"\n"
                 continue
@@ -106,13 +106,13 @@ class Transcript:
         if self._event_bytes > EVENT_BYTES + self._allowance:
             self.overflow = "far more events than the case has"
         if self._names and not self.named:
-            words = b"".join(pieces[last_words:]).lower()
+            words = b"".join(pieces[last_ordinary:]).lower()
             self.named = any(name in words for name in self._names)
         if text := b"".join(pieces):
             self._take_text(text)
-            self.last_words = b"".join([self.last_words, *pieces[last_event:]])[-_LAST_WORDS_BYTES:]
-            since = b"".join([self.failure_text, *pieces[last_words:]])
-            self.failure_text = since[-_LAST_WORDS_BYTES:]
+            self.final_text = b"".join([self.final_text, *pieces[last_event:]])[-_FINAL_TEXT_BYTES:]
+            since = b"".join([self.failure_text, *pieces[last_ordinary:]])
+            self.failure_text = since[-_FINAL_TEXT_BYTES:]
 
     def _take_note(self, line: bytes) -> bool:
         match = _NOTE.match(line)

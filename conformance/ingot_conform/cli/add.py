@@ -135,13 +135,13 @@ def _own_inputs(case: Case) -> dict[str, Json] | None:
 
 def _update(folder: str, old: Case, case: Case, failing: bool) -> None:
     played, before = next(reference.play(case)), old.runs[0]
-    error, names = played.error, old.manifest.names
+    error = played.error
     if error and not failing and before.golden.events[-1:] != played.run.golden.events[-1:]:
         _refuse_mistakes(case)
         if before.terms.outcome != "failed":
             raise CannotJudge(f"the run now fails: {error}. To pin that failure, pass --failing")
     terms = case.runs[0].terms
-    if error and any(name.lower() in str(error).lower() for name in names):
+    if error and old.manifest.has_name(str(error)):
         terms = replace(terms, failure_names=before.terms.failure_names)
     if played.run.terms.outcome != before.terms.outcome:
         terms = replace(terms, accepts=())

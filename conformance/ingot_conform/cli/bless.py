@@ -59,9 +59,8 @@ def _changes(entry: Entry, failing: bool) -> list[tuple[str, Golden, list[Findin
         folder = os.path.join(entry.folder, layout.run_prefix(number))
         old = Golden()
         try:
-            findings = golden_differences(
-                old := layout.read_golden(folder, run.terms), played.run.golden
-            )
+            old = layout.read_golden(folder, run.terms)
+            findings = golden_differences(old, played.run.golden)
         except IngotError as error:
             findings = [Finding("no golden", f"a new golden, in place of: {shown(str(error))}")]
         if played.error:
@@ -71,15 +70,11 @@ def _changes(entry: Entry, failing: bool) -> list[tuple[str, Golden, list[Findin
                     f"{entry.name}: the run now fails: {played.error}. "
                     "To pin that failure, pass --failing"
                 )
-            _refuse_unnamed(entry, run.terms.names, played.error)
+            if run.terms.names and not run.terms.has_name(str(played.error)):
+                raise CannotJudge(  # The reference itself would fail such a case.
+                    f"{entry.name}: the run now fails: {played.error}. Its {layout.MANIFEST} says "
+                    f"that the failure names `{run.terms.names[0]}`. If that is no longer meant, "
+                    "change `failure-names`"
+                )
         changes += [(folder, played.run.golden, findings)] if findings else []
     return changes
-
-
-def _refuse_unnamed(entry: Entry, names: tuple[str, ...], error: IngotError) -> None:
-    """The reference itself would fail such a case."""
-    if names and not any(name.lower() in str(error).lower() for name in names):
-        raise CannotJudge(
-            f"{entry.name}: the run now fails: {error}. Its {layout.MANIFEST} says that the "
-            f"failure names `{names[0]}`. If that is no longer meant, change `failure-names`"
-        )

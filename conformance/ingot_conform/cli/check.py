@@ -197,7 +197,7 @@ def _check(
     report = Report(
         backend=printable(label or backend.name),
         cases=results,
-        report_version=1,
+        report_version=2,
         compare=compare,
         strict=strict,
         shard=shard if shard[1] > 1 else None,

@@ -16,7 +16,7 @@ from ingot_conform.fuzz.jobs import Target
 from ingot_conform.fuzz.programs.sketch import Avoided
 from ingot_conform.fuzz.saving import SavedFindings
 from ingot_conform.fuzz.search import Search
-from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, Answer
+from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, RunAnswer
 from ingot_conform.report.rerun import rerun_command
 from ingot_conform.report.views.terminal import answer_lines
 from ingot_conform.suite.selection import CASES
@@ -81,7 +81,7 @@ def command(
     try:
         _run_with_progress(search, jobs, seconds, saved)
     except KeyboardInterrupt:
-        if not search.faults:
+        if not search.bugs:
             raise
         click.echo("interrupted", err=True)
     finally:
@@ -89,7 +89,7 @@ def command(
     if not search.tried:
         raise CannotJudge("the backend ran no program in the time given; raise --seconds")
     click.echo("\n" + "\n".join(_summary(search, time.monotonic() - started, save)))
-    sys.exit(1 if search.faults else 0)
+    sys.exit(1 if search.bugs else 0)
 
 
 def _run_with_progress(
@@ -102,8 +102,8 @@ def _run_with_progress(
             nonlocal last
             previous, last = last, time.monotonic()
             if saved:
-                saved.update(search.faults)
-            found = counted(len(search.faults), "finding")
+                saved.update(search.bugs)
+            found = counted(len(search.bugs), "finding")
             advance(last - previous, f"seconds, {counted(search.tried, 'program')}, {found}")
 
         search.run(jobs, tick)
@@ -111,13 +111,13 @@ def _run_with_progress(
 
 def _publish(search: Search, save: str | None, saved: SavedFindings | None) -> None:
     target = search.target
-    faults = sorted(search.faults, key=lambda fault: fault.leads[0].failure.size)
-    cases = list(map(presentation.case_of, faults))
+    bugs = sorted(search.bugs, key=lambda bug: bug.occurrences[0].failure.size)
+    cases = list(map(presentation.case_of, bugs))
     try:
         if saved:
-            saved.update(faults)
+            saved.update(bugs)
     finally:  # A full disk must not cost the findings.
-        for fault, case in zip(faults, cases, strict=True):
+        for bug, case in zip(bugs, cases, strict=True):
             rerun = save and rerun_command(
                 backend=target.command,
                 worker=target.worker,
@@ -127,11 +127,11 @@ def _publish(search: Search, save: str | None, saved: SavedFindings | None) -> N
                 suite=save,
                 case=case.name,
             )
-            click.echo("\n" + "\n".join(presentation.report(fault, case, rerun)))
+            click.echo("\n" + "\n".join(presentation.report(bug, case, rerun)))
 
 
 def _summary(search: Search, seconds: float, save: str | None) -> Iterator[str]:
-    counts, found = search.counts, len(search.faults)
+    counts, found = search.counts, len(search.bugs)
     if search.runs_nothing:
         yield "The backend cannot run even the simplest programs, so no others were tried."
     if counts["unsupported"]:
@@ -147,20 +147,20 @@ def _summary(search: Search, seconds: float, save: str | None) -> Iterator[str]:
     yield click.style(line, fg="red" if found else "green", bold=True)
 
 
-def _specs_kept(search: Search) -> Answer:
+def _specs_kept(search: Search) -> RunAnswer:
     tried = counted(search.tried, "program")
     if not (against := search.counts["failed"] - search.failed_within_specs):
-        return Answer("yes", f"in {tried}")
+        return RunAnswer("yes", f"in {tried}")
     if search.target.avoided.de_facto or search.runs_nothing:
-        return Answer("no", f"broken in {against} of {tried}")
+        return RunAnswer("no", f"broken in {against} of {tried}")
     why = "which may rest on de-facto rules; --compare spec leaves those out"
-    return Answer("not shown", f"more than bytes differ in {against} of {tried}, {why}")
+    return RunAnswer("not shown", f"more than bytes differ in {against} of {tried}, {why}")
 
 
-def _same_bytes(search: Search) -> Answer:
+def _same_bytes(search: Search) -> RunAnswer:
     tried = counted(search.tried, "program")
     if differing := search.tried - search.counts["passed"]:
-        return Answer("no", f"different in {differing} of {tried}")
+        return RunAnswer("no", f"different in {differing} of {tried}")
     if search.target.avoided.de_facto:
-        return Answer("not shown", f"the same in {tried}, but none rests on a de-facto rule")
-    return Answer("yes", f"in {tried}")
+        return RunAnswer("not shown", f"the same in {tried}, but none rests on a de-facto rule")
+    return RunAnswer("yes", f"in {tried}")

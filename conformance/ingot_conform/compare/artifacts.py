@@ -27,20 +27,16 @@ def compare_artifacts(
         if name not in actual:
             written = ", ".join(shown(other, width=80) for other in sorted(actual)[:5]) or "nothing"
             message = f"the artifact `{label}` was not written; the output folder holds {written}"
-            findings.append(
-                _about_a_file("missing-artifact", name, "an artifact is missing", message)
-            )
+            findings.append(_about("missing-artifact", name, "an artifact is missing", message))
         elif content is None:
             message = f"`{label}` is not a plain file"
-            findings.append(
-                _about_a_file("missing-artifact", name, "an artifact is not a file", message)
-            )
+            findings.append(_about("missing-artifact", name, "an artifact is not a file", message))
         elif name in expected:
             if not same_artifact(name, expected[name], content, mode):
                 findings.append(compare_artifact(name, expected[name], content))
         elif name.rpartition(".")[0] not in optional:
             message = f"`{label}` is in the output folder, and is not an output of this run"
-            findings.append(_about_a_file("surplus-artifact", name, "a surplus artifact", message))
+            findings.append(_about("surplus-artifact", name, "a surplus artifact", message))
     # An output that is there under another extension has only the wrong file name.
     lost = {name.rpartition(".")[0] for name in expected if name not in actual}
     found = {name.rpartition(".")[0] for name in actual if name not in expected}
@@ -69,7 +65,7 @@ def same_artifact(name: str, expected: bytes, actual: bytes, mode: Mode) -> bool
     )
 
 
-def _about_a_file(kind: FindingKind, name: str, cause: str, message: str) -> Finding:
+def _about(kind: FindingKind, name: str, cause: str, message: str) -> Finding:
     return Finding(cause, message, (), kind, Place(artifact=shown(name)))
 
 
@@ -122,12 +118,8 @@ def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[tuple[str, ...]
     except FormatError:
         return (), "text that is not JSON", None
     if difference := json_differences.value_difference(*values, "$"):
-        if jsonio.equal(*map(stated.value, values)):
-            return (
-                (),
-                "an integer for a float, or the reverse",
-                f"`{difference[0]}` {difference[2]}",
-            )
-        return (), "another value", f"`{difference[0]}` {difference[2]}"
+        is_same_number = jsonio.equal(*map(stated.value, values))
+        what = "an integer for a float, or the reverse" if is_same_number else "another value"
+        return (), what, str(difference)
     ways = json_differences.byte_difference(expected, actual)
     return ways, f"the same value in different bytes: {', '.join(ways)}", None

@@ -160,10 +160,11 @@ def _describe(expected: Stream, left: range, actual: Stream, right: range, mode:
     return _in_context(found, expected, left, actual, right)
 
 
-def _about(line: bytes, kind: FindingKind, cause: str, detail: str) -> Finding:
+def _about(line: bytes, kind: FindingKind, cause: str, text: str, field: str = "") -> Finding:
     node = fields_in(line).get("node")
-    place = Place(event=name_of(line), node=shown(node) if type(node) is str else None)
-    return Finding(cause, detail, (), kind, place)
+    node = shown(node) if type(node) is str else None
+    place = Place(event=name_of(line), node=node, field=field or None)
+    return Finding(cause, text, (), kind, place)
 
 
 def _in_context(
@@ -203,24 +204,19 @@ def _wrong_ending(expected: Stream, left: range, actual: Stream, right: range) -
     """One run fails where the other goes on. All that differs after that follows from it."""
     wanted = fields_in(expected[left.start]) if left.start < len(expected) else {}
     got = fields_in(actual[right.start]) if right.start < len(actual) else {}
-    if wanted and got and wanted["event"] != got["event"]:
-        if got["event"] == "runFailed":
-            reason = str(got.get("reason"))
-            place = running_place(actual, right.start) or running_place(expected, left.start)
-            return _about(
-                expected[left.start],
-                "fails-early",
-                f"the run fails where it should go on: {in_general(reason)}",
-                f"the run failed{place}, where it should go on: {shown(reason, width=400)}",
-            )
-        if wanted["event"] == "runFailed":
-            reason, place = str(wanted.get("reason")), running_place(expected, left.start)
-            return _about(
-                expected[left.start],
-                "goes-on",
-                f"the run goes on where it should fail: {in_general(reason)}",
-                f"the run went on{place}, where it should fail: {shown(reason, width=400)}",
-            )
+    if not (wanted and got) or wanted["event"] == got["event"]:
+        return None
+    if got["event"] == "runFailed":
+        reason = str(got.get("reason"))
+        place = running_place(actual, right.start) or running_place(expected, left.start)
+        cause = f"the run fails where it should go on: {in_general(reason)}"
+        text = f"the run failed{place}, where it should go on: {shown(reason, width=400)}"
+        return _about(expected[left.start], "fails-early", cause, text)
+    if wanted["event"] == "runFailed":
+        reason, place = str(wanted.get("reason")), running_place(expected, left.start)
+        cause = f"the run goes on where it should fail: {in_general(reason)}"
+        text = f"the run went on{place}, where it should fail: {shown(reason, width=400)}"
+        return _about(expected[left.start], "goes-on", cause, text)
     return None
 
 
@@ -250,19 +246,14 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
         wanted_fields[free] = got_fields[free]
     elif free:
         cause = f"`{name_of(wanted)}.{free}` must be a string"
-        return _about_a_field(wanted, free, cause, f"{cause}; only its text is free")
+        return _about(wanted, "event-field", cause, f"{cause}; only its text is free", free)
     if difference := json_differences.value_difference(wanted_fields, got_fields):
-        path, fault, detail = difference
-        cause = f"`{name_of(wanted)}{path}` {fault}"
-        found = _about_a_field(
-            wanted, path[1:], cause, f"{label_of(wanted)}: `{path[1:]}` {detail}"
-        )
-        is_of_form = fault != "is wrong" and mode != "spec"
-        return (
-            replace(found, clause=_clause_of_form(wanted_fields, path[1:], fault))
-            if is_of_form
-            else found
-        )
+        field, fault = difference.path[1:], difference.fault
+        cause = f"`{name_of(wanted)}.{field}` is {fault}"
+        found = _about(wanted, "event-field", cause, f"{label_of(wanted)}: {difference}", field)
+        if fault == "wrong" or mode == "spec":
+            return found
+        return replace(found, clause=_clause_of_form(wanted_fields, field, fault == "missing"))
     ways = json_differences.byte_difference(*(_comparable("bytes", line) for line in (wanted, got)))
     how = ", ".join(ways)
     detail = f"{label_of(wanted)} has the same fields in different bytes: {how}"
@@ -275,17 +266,12 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
     return replace(found, clause=clause, ways=ways)
 
 
-def _clause_of_form(wanted: dict[str, Json], field: str, fault: str) -> str | None:
+def _clause_of_form(wanted: dict[str, Json], field: str, is_missing: bool) -> str | None:
     """For a field that is missing or unexpected. Two are left out when they have no value."""
-    if field == "usage.cacheReadTokens" and fault == "is missing":
+    if field == "usage.cacheReadTokens" and is_missing:
         return None
     if field in _DEFAULTS and wanted.get(field) == _DEFAULTS[field]:
         return "events.defaults"
     if field == "choices":
         return "consult.index"
     return "events.usage" if field.startswith("usage.") else "events.fields"
-
-
-def _about_a_field(line: bytes, field: str, cause: str, detail: str) -> Finding:
-    found = _about(line, "event-field", cause, detail)
-    return replace(found, place=replace(found.place, field=field))

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from ingot_conform.compare import stated
 from ingot_conform.compare.findings import first_difference, shown
@@ -19,12 +20,21 @@ _CLAUSES = {
 }
 
 
+class Difference(NamedTuple):
+    path: str
+    fault: Literal["missing", "unexpected", "wrong"]
+    detail: str
+
+    def __str__(self) -> str:
+        return f"`{self.path.removeprefix('.')}` {self.detail}"
+
+
 def clause_of(ways: tuple[str, ...], otherwise: str) -> str:
     return next((_CLAUSES[way] for way in ways if way in _CLAUSES), otherwise)
 
 
-def value_difference(expected: Json, actual: Json, path: str = "") -> tuple[str, str, str] | None:
-    """The path of the first part that differs, the kind of fault, and the fault in full."""
+def value_difference(expected: Json, actual: Json, path: str = "") -> Difference | None:
+    """The first part that differs."""
     if jsonio.equal(expected, actual):
         return None
     if type(expected) is dict and type(actual) is dict:
@@ -33,15 +43,17 @@ def value_difference(expected: Json, actual: Json, path: str = "") -> tuple[str,
             place = f"{path}.{shown(key, width=40)}"
             if key not in actual:
                 instead = f"; `{shown(surplus[0], width=40)}` is unexpected" if surplus else ""
-                return place, "is missing", f"is missing, and should be {_brief(value)}{instead}"
+                detail = f"is missing, and should be {_brief(value)}{instead}"
+                return Difference(place, "missing", detail)
             if difference := value_difference(value, actual[key], place):
                 return difference
-        return f"{path}.{shown(surplus[0], width=40)}", "is unexpected", "should not be there"
+        place = f"{path}.{shown(surplus[0], width=40)}"
+        return Difference(place, "unexpected", "should not be there")
     if type(expected) is list and type(actual) is list and len(expected) == len(actual):
         for index, pair in enumerate(zip(expected, actual, strict=True)):
             if difference := value_difference(*pair, f"{path}[{index}]"):
                 return difference
-    return path, "is wrong", f"should be {_brief(expected)}, not {_brief(actual)}"
+    return Difference(path, "wrong", f"should be {_brief(expected)}, not {_brief(actual)}")
 
 
 def _brief(value: Json) -> str:
@@ -80,10 +92,10 @@ def byte_difference(expected: bytes, actual: bytes) -> tuple[str, ...]:
     wanted, got = _TOKEN.findall(expected), _TOKEN.findall(actual)
     if wanted == got or _TOKEN.sub(b"", expected) != _TOKEN.sub(b"", actual):
         ways += ["spacing"] if expected != actual else []
-    respelt = set(wanted) ^ set(got)
-    if any(token.startswith(b'"') for token in respelt):
+    changed = set(wanted) ^ set(got)
+    if any(token.startswith(b'"') for token in changed):
         ways.append("string escapes")
-    if any(not token.startswith(b'"') for token in respelt):
+    if any(not token.startswith(b'"') for token in changed):
         ways.append("the text of a number")
     if len({jsonio.as_given(stated.value(jsonio.parse(one))) for one in (expected, actual)}) > 1:
         ways.append("key order")

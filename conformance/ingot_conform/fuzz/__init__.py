@@ -5,7 +5,7 @@ programs/        well-typed programs: `sketch.py` is one as a tree, `generate.py
 jobs.py          the processes that put programs to the backend
 search.py        dividing the time between searching and shrinking
 shrinking/       removing and simplifying parts for as long as the failure stays
-faults.py        which failures are the same bug
+bugs.py          which failures are the same bug
 presentation.py  a bug as a named case, and as text
 saving.py        those cases on disk, as they are found
 """

@@ -20,7 +20,7 @@ from ingot_conform.backend import Backend
 from ingot_conform.backend.process import strays
 from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
-from ingot_conform.fuzz.faults import FailedProgram, Traits
+from ingot_conform.fuzz.bugs import FailedProgram, Traits
 from ingot_conform.fuzz.programs.assemble import Generated, assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
 from ingot_conform.fuzz.programs.generate import numbered
@@ -30,7 +30,9 @@ from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.trial import try_case
 from ingot_ref.errors import IngotError
 
-Outcome: TypeAlias = FailedProgram | Literal["passed", "other-bytes", "unsupported", "skipped"]
+ProgramResult: TypeAlias = (
+    FailedProgram | Literal["passed", "other-bytes", "unsupported", "skipped"]
+)
 """`other-bytes` is a pass, under a comparison that allows bytes other than Ingot's."""
 
 _SERVE = f"from {__name__} import serve; serve()"
@@ -68,7 +70,7 @@ class _Sketched(msgspec.Struct, frozen=True):
 _Task: TypeAlias = _Numbered | _Sketched
 
 
-def outcome_of(backend: Backend, program: Generated, compare: Mode) -> Outcome:
+def try_program(backend: Backend, program: Generated, compare: Mode) -> ProgramResult:
     result = try_case(backend, program.case, compare=compare)
     if result.falls_short():
         return FailedProgram(program.sketch, program.case, traits_of(program), result)
@@ -80,7 +82,7 @@ def outcome_of(backend: Backend, program: Generated, compare: Mode) -> Outcome:
     return "unsupported"
 
 
-class Job:
+class JobProcess:
     """It ends, and so does its backend, when its input closes: also if this process is killed."""
 
     def __init__(self) -> None:
@@ -96,7 +98,7 @@ class Job:
     def set_up(self, target: Target) -> None:
         _send(self._tasks, target)
 
-    def try_number(self, number: int, unless: Collection[Traits]) -> Outcome:
+    def try_number(self, number: int, unless: Collection[Traits]) -> ProgramResult:
         """Run the seed's program of that number, unless it has all of one set of traits."""
         return self._ask(_Numbered(number, unless))
 
@@ -104,10 +106,10 @@ class Job:
         outcome = self._ask(_Sketched(sketch, timeout))
         return outcome if isinstance(outcome, FailedProgram) else None
 
-    def _ask(self, task: _Task) -> Outcome:
+    def _ask(self, task: _Task) -> ProgramResult:
         try:
             _send(self._tasks, task)
-            outcome: Outcome | CannotJudge = pickle.load(self._outcomes)
+            outcome: ProgramResult | CannotJudge = pickle.load(self._outcomes)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             raise CannotJudge("a process of the fuzzer ended before its time") from None
         if isinstance(outcome, CannotJudge):
@@ -156,7 +158,7 @@ def _work(target: Target, backend: Backend, tasks: SimpleQueue[_Task]) -> None:
                 _send(outcomes, CannotJudge(str(error)))
 
 
-def _perform(target: Target, backend: Backend, task: _Task) -> Outcome:
+def _perform(target: Target, backend: Backend, task: _Task) -> ProgramResult:
     match task:
         case _Sketched(sketch, timeout):
             program, backend.timeout = assemble(sketch), timeout
@@ -167,4 +169,4 @@ def _perform(target: Target, backend: Backend, task: _Task) -> Outcome:
                 target.timeout,
             )
             is_wanted = not unless or not any(map(traits_of(program).issuperset, unless))
-    return outcome_of(backend, program, target.compare) if is_wanted else "skipped"
+    return try_program(backend, program, target.compare) if is_wanted else "skipped"

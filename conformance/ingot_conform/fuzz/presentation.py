@@ -1,4 +1,4 @@
-"""A fault as its finder sees it: a named case, and the text that reports it."""
+"""A bug as its finder sees it: a named case, and the text that reports it."""
 
 import hashlib
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from ingot_conform.fuzz.faults import Bug, symptoms_of
+from ingot_conform.fuzz.bugs import Bug, symptoms_of
 from ingot_conform.report.views import terminal
 from ingot_conform.report.views.flow import outline
 from ingot_conform.suite.case import Case
@@ -20,23 +20,23 @@ _MOST_ROWS = 5
 _SETTINGS = ("approvals", "prices", "max-steps", "stop-at")
 
 
-def case_of(fault: Bug) -> Case:
-    """The name follows from the contents, so saving a fault again replaces nothing else."""
-    lead = fault.leads[0]
-    case, traits = lead.failure.case, sorted(lead.failure.traits)
-    stem = "-".join(re.findall("[a-z]+", str(lead.symptom).lower())[:_WORDS_IN_A_NAME])
+def case_of(bug: Bug) -> Case:
+    """The name follows from the contents, so saving a bug again replaces nothing else."""
+    smallest = bug.occurrences[0]
+    case, traits = smallest.failure.case, sorted(smallest.failure.traits)
+    stem = "-".join(re.findall("[a-z]+", str(smallest.symptom).lower())[:_WORDS_IN_A_NAME])
     name = f"{stem}-{hashlib.sha256(repr(case.runs).encode()).hexdigest()[:8]}"
-    if fault.caveat:
-        what = f"Found by fuzzing; {fault.caveat}."
+    if bug.caveat:
+        what = f"Found by fuzzing; {bug.caveat}."
     else:
         what = f"Found by fuzzing. It needs {'; '.join(traits) or 'nothing at all'}."
     return Case(name, replace(case.manifest, what=what), case.runs)
 
 
-def report(fault: Bug, case: Case, rerun: str | None) -> Iterator[str]:
-    """As the runner shows a failure, less what other faults cause, and then the program."""
-    symptoms = {lead.symptom for lead in fault.leads}
-    result = fault.leads[0].failure.result
+def report(bug: Bug, case: Case, rerun: str | None) -> Iterator[str]:
+    """As the runner shows a failure, less what other bugs cause, and then the program."""
+    symptoms = {found.symptom for found in bug.occurrences}
+    result = bug.occurrences[0].failure.result
     details = tuple(found for found in result.details if symptoms & {*symptoms_of(found)})
     result = replace(result, case=case.name, what=case.manifest.what, details=details, rerun=rerun)
     yield from terminal.failure([result])

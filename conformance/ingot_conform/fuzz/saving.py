@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable
 
 from ingot_conform.fuzz import presentation
-from ingot_conform.fuzz.faults import Bug
+from ingot_conform.fuzz.bugs import Bug
 from ingot_conform.suite import layout
 from ingot_conform.suite.selection import CASES
 from ingot_ref.io import files
@@ -18,9 +18,9 @@ class SavedFindings:
         with files.naming(suite):
             os.makedirs(self._folder, exist_ok=True)
 
-    def update(self, faults: Iterable[Bug]) -> None:
+    def update(self, bugs: Iterable[Bug]) -> None:
         """Write what is new, and then take away each case of this run that another has replaced."""
-        cases = {case.name: case for case in map(presentation.case_of, faults)}
+        cases = {case.name: case for case in map(presentation.case_of, bugs)}
         for name, case in cases.items():
             if not os.path.exists(path := os.path.join(self._folder, name)):
                 files.create_folder(path, layout.case_files(case))

@@ -13,16 +13,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from ingot_conform.backend import DEFAULT_TIMEOUT, probes
-from ingot_conform.fuzz.faults import Bugs, FailedProgram, Lead, Traits
-from ingot_conform.fuzz.jobs import Job, Outcome, Target, outcome_of
+from ingot_conform.fuzz.bugs import Bugs, FailedProgram, Occurrence, Traits
+from ingot_conform.fuzz.jobs import JobProcess, ProgramResult, Target, try_program
 from ingot_conform.fuzz.programs.assemble import assemble
 from ingot_conform.fuzz.programs.sketch import ScriptedReply, Sketch, Step, literal, program_of
-from ingot_conform.fuzz.shrinking.shrink import Attempt, at_its_source, shrink
+from ingot_conform.fuzz.shrinking.shrink import Try, at_its_source, shrink
 from ingot_conform.judge.pool import cores
 
 _TICK_SECONDS = 0.1
 _RUNS_TO_SHRINK = 30
-"""The search stops early enough for these, so that its last lead can be shrunk too."""
+"""The search stops early enough for these, so that its last failure can be shrunk too."""
+_ONE_TRIED_IN = 4
+"""Of the programs that would only repeat a known bug."""
 _LEAST_TIMEOUT = 3
 _MOST_FIRST_TIMEOUT = 10
 _TIMEOUT_IN_RUNS = 20
@@ -36,7 +38,7 @@ _SIMPLEST_PROGRAMS = (
 
 
 class Search:
-    """`run` it once. `faults` and `counts` then hold what it found, also after an interrupt.
+    """`run` it once. `bugs` and `counts` then hold what it found, also after an interrupt.
 
     With `adapts_timeout`, the timeout is lowered to suit how fast the backend proves to be.
     """
@@ -44,7 +46,7 @@ class Search:
     def __init__(
         self, target: Target, *, seconds: float, programs: int | None, adapts_timeout: bool
     ) -> None:
-        self.faults = Bugs()
+        self.bugs = Bugs()
         self.counts: Counter[str] = Counter()
         """Programs by outcome. Those of the shrinker are not counted."""
         self.failed_within_specs = 0
@@ -56,8 +58,8 @@ class Search:
         self._deadline = self._last_search = time.monotonic() + seconds
         self._shrinking_timeout = target.timeout
         self._numbers: Iterator[int] = islice(count(), programs)
-        self._waiting: list[Lead] = []
-        self._shrinking: dict[Job, Lead] = {}
+        self._waiting: list[Occurrence] = []
+        self._shrinking: dict[JobProcess, Occurrence] = {}
         self._lock = threading.Lock()
         self._is_over = False
 
@@ -68,9 +70,9 @@ class Search:
     def run(self, jobs: int, tick: Callable[[], None]) -> None:
         with ExitStack() as stack:  # It unwinds from the last line to the first.
             threads = stack.enter_context(ThreadPoolExecutor(jobs + len(_SIMPLEST_PROGRAMS)))
-            workers: list[Job] = []
+            workers: list[JobProcess] = []
             stack.callback(self._end, workers)
-            workers += (Job() for _ in range(jobs))
+            workers += (JobProcess() for _ in range(jobs))
             if self._probe_backend(threads, jobs, tick):
                 for job in workers:
                     job.set_up(self.target)
@@ -95,8 +97,8 @@ class Search:
         with self.target.backend() as backend:
             started = time.monotonic()
 
-            def timed(sketch: Sketch) -> tuple[Outcome, float]:
-                outcome = outcome_of(backend, assemble(sketch), self.target.compare)
+            def timed(sketch: Sketch) -> tuple[ProgramResult, float]:
+                outcome = try_program(backend, assemble(sketch), self.target.compare)
                 return outcome, time.monotonic() - started
 
             firsts = [threads.submit(timed, sketch) for sketch in _SIMPLEST_PROGRAMS]
@@ -119,7 +121,7 @@ class Search:
                 extensions = frozenset()
                 self.counts["failed"] += 1
                 extended = assemble(replace(_SIMPLEST_PROGRAMS[0], prices=()))
-                self._add_simplest(outcome_of(backend, extended, self.target.compare))
+                self._add_simplest(try_program(backend, extended, self.target.compare))
         self.target = replace(self.target, extensions=extensions)
         latency = min(latencies) * max(1, jobs / cores())
         self._set_timeout(min(DEFAULT_TIMEOUT, latency * _TIMEOUT_IN_RUNS))
@@ -130,20 +132,20 @@ class Search:
         self._last_search -= min(latency * _RUNS_TO_SHRINK, self._seconds / 8)
         return True
 
-    def _add_simplest(self, outcome: Outcome) -> None:
+    def _add_simplest(self, outcome: ProgramResult) -> None:
         assert isinstance(outcome, FailedProgram)
-        lead = Lead(outcome.symptoms[0], outcome)
-        self.faults.add_unshrunk(lead, "it is one of the simplest programs")
+        found = Occurrence(outcome.symptoms[0], outcome)
+        self.bugs.add_unshrunk(found, "it is one of the simplest programs")
 
     def _set_timeout(self, seconds: float) -> None:
         """A hang must not take the whole run, and a slow answer must not be taken for one."""
         if self._adapts_timeout:
             self.target = replace(self.target, timeout=round(max(_LEAST_TIMEOUT, seconds)))
 
-    def _work(self, job: Job) -> None:
+    def _work(self, job: JobProcess) -> None:
         while True:
-            if lead := self._next_lead(job):
-                self._follow(job, lead)
+            if found := self._next_to_shrink(job):
+                self._shrink(job, found)
             elif (number := self._next_number()) is not None:
                 self._note(job.try_number(number, self._traits_to_skip(number)))
             else:
@@ -154,77 +156,77 @@ class Search:
             return next(self._numbers, None) if time.monotonic() < self._last_search else None
 
     def _traits_to_skip(self, number: int) -> list[Traits]:
-        """A program that a known fault would derail shows little else, so most are skipped."""
+        """A program in which a known bug makes the run diverge shows little else."""
         return [
-            lead.failure.traits
-            for lead in self.faults.shrunk_leads()
-            if lead.failure.result.verdict == "timeout"
-            or (number % 4 and lead.symptom.changes_course)
+            found.failure.traits
+            for found in self.bugs.shrunk()
+            if found.failure.result.verdict == "timeout"
+            or (number % _ONE_TRIED_IN != 0 and found.symptom.diverges)
         ]
 
-    def _note(self, outcome: Outcome) -> None:
+    def _note(self, outcome: ProgramResult) -> None:
         with self._lock:
             if self._is_over:
                 return
             self.counts[outcome if isinstance(outcome, str) else "failed"] += 1
             if isinstance(outcome, FailedProgram):
-                self._waiting += (Lead(symptom, outcome) for symptom in outcome.symptoms)
+                self._waiting += (Occurrence(symptom, outcome) for symptom in outcome.symptoms)
                 if outcome.result.against_specs == ():
                     self.failed_within_specs += 1
 
-    def _next_lead(self, job: Job) -> Lead | None:
+    def _next_to_shrink(self, job: JobProcess) -> Occurrence | None:
         """The smallest that is new. One whose symptom is being shrunk waits for the result."""
         with self._lock:
             self._shrinking.pop(job, None)
-            self._waiting = [lead for lead in self._waiting if not self.faults.explains(lead)]
-            busy = {lead.symptom for lead in self._shrinking.values()}
-            ready = [lead for lead in self._waiting if lead.symptom not in busy]
+            self._waiting = [found for found in self._waiting if not self.bugs.explains(found)]
+            busy = {found.symptom for found in self._shrinking.values()}
+            ready = [found for found in self._waiting if found.symptom not in busy]
             if self._is_over or not ready:
                 return None
-            lead = self._shrinking[job] = min(ready, key=lambda lead: len(lead.failure.traits))
-            self._waiting = [other for other in self._waiting if other is not lead]
-            return lead
+            found = self._shrinking[job] = min(ready, key=lambda found: len(found.failure.traits))
+            self._waiting = [other for other in self._waiting if other is not found]
+            return found
 
-    def _follow(self, job: Job, lead: Lead) -> None:
-        hangs = lead.failure.result.verdict == "timeout"
-        # Each good cut of a program that hangs costs a timeout, so only the result gets a full one.
+    def _shrink(self, job: JobProcess, found: Occurrence) -> None:
+        hangs = found.failure.result.verdict == "timeout"
+        # Each smaller program that hangs costs a timeout, so only the last gets a full one.
         attempt = partial(
             self._attempt, job, self._shrinking_timeout if hangs else self.target.timeout
         )
-        if not lead.seen_in(attempt(lead.failure.sketch)):
+        if not found.seen_in(attempt(found.failure.sketch)):
             if not hangs:  # A busy machine explains a single timeout.
                 with self._lock:
-                    self.faults.add_unshrunk(lead, "it did not fail like this a second time")
+                    self.bugs.add_unshrunk(found, "it did not fail like this a second time")
             return
-        lead = self._smallest(job, lead, attempt)
+        found = self._smallest(job, found, attempt)
         if hangs:
-            confirmed = lead.seen_in(self._attempt(job, self.target.timeout, lead.failure.sketch))
-            leads = [confirmed] if confirmed else []
+            confirmed = found.seen_in(self._attempt(job, self.target.timeout, found.failure.sketch))
+            occurrences = [confirmed] if confirmed else []
         else:
-            source = None if self.faults.explains(lead) else at_its_source(lead, attempt)
-            leads = [lead, self._smallest(job, source, attempt)] if source else [lead]
-        if leads:
+            source = None if self.bugs.explains(found) else at_its_source(found, attempt)
+            occurrences = [found, self._smallest(job, source, attempt)] if source else [found]
+        if occurrences:
             with self._lock:
-                self.faults.add(*leads)
+                self.bugs.add(*occurrences)
 
-    def _attempt(self, job: Job, timeout: float, sketch: Sketch) -> FailedProgram | None:
+    def _attempt(self, job: JobProcess, timeout: float, sketch: Sketch) -> FailedProgram | None:
         failure = job.try_sketch(sketch, timeout)
         if self._is_over:  # The backend was ended by us, and did not crash.
             raise CancelledError
         return failure
 
-    def _smallest(self, job: Job, lead: Lead, attempt: Attempt) -> Lead:
-        smaller = shrink(lead, attempt)
-        while not self.faults.explains(lead) and (next_lead := next(smaller, None)):
-            lead = self._shrinking[job] = next_lead
-        return lead
+    def _smallest(self, job: JobProcess, found: Occurrence, attempt: Try) -> Occurrence:
+        smaller = shrink(found, attempt)
+        while not self.bugs.explains(found) and (smaller_one := next(smaller, None)):
+            found = self._shrinking[job] = smaller_one
+        return found
 
-    def _end(self, workers: list[Job]) -> None:
+    def _end(self, workers: list[JobProcess]) -> None:
         with self._lock:
             self._is_over = True
-            waiting = sorted(self._waiting, key=lambda lead: lead.failure.size)
-            for lead in (*self._shrinking.values(), *waiting):
-                self.faults.add_unshrunk(lead, "the run ended before it was fully shrunk")
+            waiting = sorted(self._waiting, key=lambda found: found.failure.size)
+            for found in (*self._shrinking.values(), *waiting):
+                self.bugs.add_unshrunk(found, "the run ended before it was fully shrunk")
         for job in workers:
             job.stop()
         for job in workers:

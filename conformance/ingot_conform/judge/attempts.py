@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import msgspec
 from msgspec.structs import replace
@@ -109,17 +110,8 @@ def result(case: Case, attempt: Attempt) -> CaseResult:
 
 
 def _size(case: Case) -> int:
-    return sum(
-        len(part)
-        for run in case.runs
-        for part in (
-            run.artifact,
-            run.cassette,
-            run.inputs,
-            *run.agents.values(),
-            *run.golden.events,
-        )
-    )
+    files = ((run.artifact, run.cassette, run.inputs, *run.agents.values()) for run in case.runs)
+    return sum(map(len, chain(*files, *(run.golden.events for run in case.runs))))
 
 
 def backend_said(seen: Observation) -> tuple[str, ...]:

@@ -39,16 +39,12 @@ def _difference(node: str, wanted: Parts, got: list[bytes]) -> Finding:
     at = Place(node=shown(node), field=part[0] if part else None)
     place = f"the digest at node `{shown(node)}`: part {number}"
     if part is None:
-        message = f"{place} is one too many"
-        return Finding(
-            "a digest has a surplus part", message, (f"+ {shown(actual)}",), "digest", at
-        )
+        cause, message = "a digest has a surplus part", f"{place} is one too many"
+        return Finding(cause, message, (f"+ {shown(actual)}",), "digest", at)
     label, expected = part
     if actual is None:
-        message = f"{place}, the {label}, is missing"
-        return Finding(
-            f"a digest lacks the {label}", message, (f"- {shown(expected)}",), "digest", at
-        )
+        cause, message = f"a digest lacks the {label}", f"{place}, the {label}, is missing"
+        return Finding(cause, message, (f"- {shown(expected)}",), "digest", at)
     owner = f" of `{shown(got[number - 2], width=40)}`" if label == "argument value" else ""
     message = f"{place}, the {label}{owner}, differs at byte {first_difference(expected, actual)}"
     diff, ways = side_by_side(expected, actual), json_differences.respelling(expected, actual)

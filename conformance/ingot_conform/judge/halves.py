@@ -32,15 +32,9 @@ def compare_halves(
     findings = compare_events(list(_unframed(whole)), pieces, "bytes" if mode == "spec" else mode)
     findings += compare_artifacts(case.runs[-1].golden.outputs, whole.artifacts, mode=mode)
     cause = "the halves of a stopped run do not add up to the run without a stop"
+    clause = "resumption.concatenates"
     return [
-        Finding(
-            cause,
-            f"{cause}: {found.message}",
-            found.diff,
-            "halves",
-            found.place,
-            "resumption.concatenates",
-        )
+        Finding(cause, f"{cause}: {found.message}", found.diff, "halves", found.place, clause)
         for found in findings[:1]
     ]
 

@@ -86,10 +86,11 @@ def _findings(
 
 def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
     # Under `spec` a backend may have more or fewer `nodeStarted` than the stream that it matches.
-    lengths = range(len(run.golden.events) + 4) if mode == "spec" else [len(events)]
+    is_open = mode == "spec" and choices.may_fail_early(run)
+    lengths = range(len(run.golden.events) + 4) if is_open else [len(events)]
     return any(
         same_events(stream, events, mode)
-        for length in (lengths if choices.may_fail_early(run) else [len(events)])
+        for length in lengths
         for stream in choices.failures_allowed(run, length)
     )
 
@@ -116,23 +117,16 @@ def _exit_code(run: Run, seen: Observation) -> list[Finding]:
         return []
     if code == 0:
         cause = "the backend exits with 0 from a run that must fail"
-        return [
-            Finding(cause, "the run must fail, but the backend exited with 0", kind="exit-code")
-        ]
-    cause = f"the backend exits with a failure from a run that must have {outcome}"
-    return [
-        Finding(
-            cause,
-            f"the run must have {outcome}, but the backend exited with {code}",
-            kind="exit-code",
-        )
-    ]
+        message = "the run must fail, but the backend exited with 0"
+    else:
+        cause = f"the backend exits with a failure from a run that must have {outcome}"
+        message = f"the run must have {outcome}, but the backend exited with {code}"
+    return [Finding(cause, message, kind="exit-code")]
 
 
 def _failure_text(run: Run, seen: Observation) -> list[Finding]:
     names = run.terms.names
-    reasons = "\n".join(failure_reasons(seen)).lower()
-    if not names or seen.transcript.named or any(name.lower() in reasons for name in names):
+    if not names or seen.transcript.named or run.terms.has_name("\n".join(failure_reasons(seen))):
         return []
     wanted = " or ".join(f"`{shown(name)}`" for name in names)
     message = (
@@ -170,27 +164,13 @@ def _hand_back(run: Run, seen: Observation, mode: Mode) -> list[Finding]:
     try:
         handed = jsonio.decode(seen.hand_back or b"{}", HandBack)
     except FormatError as error:
-        return [
-            Finding(
-                "`handBack` cannot be read",
-                f"the `handBack` file: {shown(str(error))}",
-                kind="hand-back",
-            )
-        ]
+        message = f"the `handBack` file: {shown(str(error))}"
+        return [Finding("`handBack` cannot be read", message, kind="hand-back")]
     if run.terms.outcome == "failed":
         cause = "a failed run hands back memory"
-        return (
-            [
-                Finding(
-                    cause,
-                    f"{cause}, and must hand back none",
-                    kind="hand-back",
-                    clause="memory.failed-run",
-                )
-            ]
-            if handed.memory
-            else []
-        )
+        message = f"{cause}, and must hand back none"
+        found = Finding(cause, message, kind="hand-back", clause="memory.failed-run")
+        return [found] if handed.memory else []
     expected: dict[str, Json] = {}
     if run.golden.memory is not None:
         expected["memory"] = run.golden.memory
@@ -199,17 +179,12 @@ def _hand_back(run: Run, seen: Observation, mode: Mode) -> list[Finding]:
     actual = {"memory": handed.memory, "unpriced": sorted(handed.unpriced)}
     if mode == "spec":
         expected, actual = stated.value(expected), stated.value(actual)
-    return [
-        Finding(
-            f"the wrong `{key}` is handed back",
-            f"handed back: `{found[0]}` {found[2]}",
-            (),
-            "hand-back",
-            Place(field=key),
-        )
-        for key in expected
-        if (found := json_differences.value_difference(expected[key], actual[key], key))
-    ]
+    findings = []
+    for key in expected:
+        if wrong := json_differences.value_difference(expected[key], actual[key], key):
+            cause, message = f"the wrong `{key}` is handed back", f"handed back: {wrong}"
+            findings.append(Finding(cause, message, kind="hand-back", place=Place(field=key)))
+    return findings
 
 
 def _declined(run: Run, seen: Observation, mode: Mode) -> set[str]:

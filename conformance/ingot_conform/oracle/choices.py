@@ -190,9 +190,11 @@ def _nested(stream: Sequence[bytes]) -> Iterator[tuple[int, dict[str, Json], byt
     depth = 0
     for line in stream:
         fields = fields_of(line)
-        depth += fields["event"] == "runStarted"
+        if fields["event"] == "runStarted":
+            depth += 1
         yield depth, fields, line
-        depth -= fields["event"] in ENDINGS
+        if fields["event"] in ENDINGS:
+            depth -= 1
 
 
 def _without_callees(stream: Sequence[bytes]) -> list[bytes]:

@@ -68,7 +68,7 @@ def bless(case: Case) -> Case:
     for played in play(case):
         terms = played.run.terms
         accepts = tuple(sorted({*terms.accepts, *choices.open_choices(played.run, played.error)}))
-        names = terms.failure_names or _culprit(played.error)
+        names = terms.failure_names or _required_name(played.error)
         runs.append(replace(played.run, terms=replace(terms, accepts=accepts, failure_names=names)))
     return with_runs(case, runs)
 
@@ -81,7 +81,7 @@ def make_case(
     return bless(with_runs(Case(name, manifest, []), list(runs)))
 
 
-def _culprit(error: errors.IngotError | None) -> str | tuple[()]:
+def _required_name(error: errors.IngotError | None) -> str | tuple[()]:
     """What the specs have a failure name, cut short enough that any wording has it."""
     match error and error.root_cause:
         case errors.CapabilityDenied(effect=effect):
@@ -96,7 +96,7 @@ def _open(run: Run, resume: Resumption | None, requests: list[Request]) -> Repla
     if terms.contract not in (None, contract.PLAIN):
         raise errors.FormatError(f"contract {terms.contract} is not implemented")
     with files.naming("the cassette"):
-        return _Tap(jsonio.decode(run.cassette, Cassette), resume, requests)
+        return _NotingReplay(jsonio.decode(run.cassette, Cassette), resume, requests)
 
 
 def options_of(run: Run, memory: bytes | None) -> RunOptions:
@@ -131,7 +131,7 @@ def _as_golden(run: Run, sink: CollectingSink, report: RunReport | None) -> Run:
     return replace(run, terms=replace(run.terms, outcome=outcome, unpriced=unpriced), golden=golden)
 
 
-class _Tap(Replay):
+class _NotingReplay(Replay):
     """A replay that notes each request."""
 
     def __init__(self, cassette: Cassette, resume: Resumption | None, notes: list[Request]) -> None:

@@ -135,7 +135,7 @@ class _Corpus:
         report = Report(
             backend=printable(self._settings.backend or ""),
             cases=[replace(result, backend_said=())],
-            report_version=1,
+            report_version=2,
             compare=self._settings.compare,
             strict=self._settings.strict,
         )

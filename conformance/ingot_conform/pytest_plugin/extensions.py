@@ -19,8 +19,10 @@ from ingot_ref.io import files
 from ingot_ref.io.text import printable
 
 
-class Kept(storage.Files):
+class SnapshotFile(storage.Files):
     """One file. Each comparison has an instance of its own."""
+
+    mode: Mode
 
     def read_snapshot_data_from_location(self, **arguments: Any) -> Any:
         self.path: str = arguments["snapshot_location"]
@@ -35,9 +37,7 @@ class Kept(storage.Files):
         files.write_atomically(snapshot_collection.location, data)
 
 
-class _Stream(Kept):
-    mode: Mode = "bytes"
-
+class StreamFile(SnapshotFile):
     @cached_property
     def _events(self) -> list[bytes]:
         return read_golden(self.path)
@@ -59,17 +59,7 @@ class _Stream(Kept):
             return iter([f"the snapshot is damaged: {printable(str(error))}"])
 
 
-class _Fields(_Stream):
-    mode = "fields"
-
-
-class _Stated(_Stream):
-    mode = "spec"
-
-
-class _Artifact(Kept):
-    mode: Mode = "bytes"
-
+class ArtifactFile(SnapshotFile):
     def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
         expected = as_written(snapshot_data, serialized_data)
         return same_artifact(self.path, expected, serialized_data, self.mode)
@@ -78,18 +68,6 @@ class _Artifact(Kept):
         name = re.split("[@=]", self.path)[-1]
         expected = as_written(snapshot_data, serialized_data)
         return terminal.findings([compare_artifact(name, expected, serialized_data)])
-
-
-class _Value(_Artifact):
-    mode = "spec"
-
-
-def for_streams(mode: Mode) -> type[Kept]:
-    return {kind.mode: kind for kind in (_Stream, _Fields, _Stated)}[mode]
-
-
-def for_artifacts(mode: Mode) -> type[Kept]:
-    return _Value if mode == "spec" else _Artifact
 
 
 def as_written(stored: bytes, actual: bytes) -> bytes:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle.user_case import run_of, with_gates_approved
 from ingot_conform.pytest_plugin import keys, run_state
-from ingot_conform.pytest_plugin.replays import AsOutcome, Plan, Replayer
+from ingot_conform.pytest_plugin.replays import AsOutcome, Replayer, ReplayPlan
 from ingot_conform.pytest_plugin.settings import failure, for_pytest, locate, near, settings_for
 from ingot_conform.pytest_plugin.snapshots import Snapshot
 from ingot_conform.suite.case import Case, Manifest
@@ -75,7 +75,7 @@ class _ProjectTests:
         if not run == snapshot:
             raise failure(f"the run of {printable(file.name)} is not as its snapshot has it")
 
-    def _plan(self, file: FoundCassette) -> Plan:
+    def _plan(self, file: FoundCassette) -> ReplayPlan:
         cassette = load_cassette(file.path)
         agents = self._build.with_callees(cassette.agent)
         manifest = Manifest(what="", outcome="finished")
@@ -85,4 +85,4 @@ class _ProjectTests:
         )
         run = replace(run, memory=b"{}") if agents[0].persistent else run
         case = with_gates_approved(Case(cassette.agent, manifest, [run]))
-        return Plan(case, self._tester.lines, file.must_fail, {"prices", "memory"})
+        return ReplayPlan(case, self._tester.lines, file.must_fail, {"prices", "memory"})

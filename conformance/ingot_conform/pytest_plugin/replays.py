@@ -50,7 +50,7 @@ _WIDTH = 1000
 _NO_MEMORY = "the backend hands back no memory, so persistent memory was not compared"
 
 
-class Plan(msgspec.Struct, frozen=True):
+class ReplayPlan(msgspec.Struct, frozen=True):
     """A replay, and how the test expects it to end."""
 
     case: Case
@@ -131,7 +131,7 @@ class Replayer:
             lines = self._check_build(document, agents)
             case = _case(document, recording, agents, inputs, memory, terms | {"stop-at": stop_at})
             given = {"prices": prices, "memory": memory}
-            plan = Plan(case, lines, fails, {name for name in given if given[name] is None})
+            plan = ReplayPlan(case, lines, fails, {name for name in given if given[name] is None})
             if inputs is None and memory is None and stop_at is None:
                 plan = replace(plan, recording=near(config, recording))
             if fail:
@@ -143,23 +143,23 @@ class Replayer:
             warnings.warn(f"{near(config, recording)}: {run.left_over}", LeftOverWarning, 2)
         return run
 
-    def run(self, plan: Plan, settings: Settings) -> Replayed:
+    def run(self, plan: ReplayPlan, settings: Settings) -> Replayed:
         """The reference always plays. Only it can tell which rows were stale or left over."""
         __tracebackhide__ = True
         played = next(reference.play(plan.case))
         agent, error = plan.case.name, played.error
         run = _from_reference(agent, played)
         why = plan.failure(error) if error else None
-        surprise = self._surprise(plan, run, why, error)
-        if not surprise and settings.backend not in (None, REFERENCE):
+        unexpected = self._unexpected_ending(plan, run, why, error)
+        if not unexpected and settings.backend not in (None, REFERENCE):
             run = self._on_backend(plan, played, settings, run)
-            surprise = self._surprise(plan, run, why, None)
-        if surprise:
-            raise failure(*surprise)
+            unexpected = self._unexpected_ending(plan, run, why, None)
+        if unexpected:
+            raise failure(*unexpected)
         return run
 
     def _on_backend(
-        self, plan: Plan, played: reference.Played, settings: Settings, own: Replayed
+        self, plan: ReplayPlan, played: reference.Played, settings: Settings, own: Replayed
     ) -> Replayed:
         if not plan.is_portable:
             raise Lacking("no cassette can make a call for `json` fail on another runtime")
@@ -189,8 +189,8 @@ class Replayer:
                 notes.add(printable(f"{where} is not what the source of `{agent}` compiles to"))
         return origin.lines
 
-    def _surprise(
-        self, plan: Plan, run: Replayed, why: TestFailure | None, error: IngotError | None
+    def _unexpected_ending(
+        self, plan: ReplayPlan, run: Replayed, why: TestFailure | None, error: IngotError | None
     ) -> list[str]:
         """How `run` did not end as the test expects.
 
@@ -212,7 +212,7 @@ class Replayer:
             return [
                 f"{who} no longer fits its cassette",
                 said[0],
-                *self._departure(run),
+                *self._first_difference(run),
                 *said[1:],
                 *([] if why and why.advice else ["record it again with `ingot-ref run --record`"]),
                 "--snapshot-update cannot mend this",
@@ -221,14 +221,14 @@ class Replayer:
             is_gate = error and isinstance(error.root_cause, ApprovalDenied)
             advice = "to approve its gates, pass `approve=True`; " if is_gate else ""
             advice += "if it is meant to fail, pass `fails=True`"
-            return [f"{who} failed", *said, *self._departure(run), advice]
+            return [f"{who} failed", *said, *self._first_difference(run), advice]
         if fails is True or (
             is_stale if fails == _FAILS_AS_STALE else fails.lower() in run.failure.lower()
         ):
             return []
         return [f"{who} failed, but not with `{fails}`", *said]
 
-    def _departure(self, run: Replayed) -> Iterator[str]:
+    def _first_difference(self, run: Replayed) -> Iterator[str]:
         """Where the run leaves the nearest of the test's snapshots, if it has any."""
         snapshots = {}
         for path in storage.stored(self._item):
@@ -271,13 +271,13 @@ def _data(values: Mapping[str, Json]) -> Json:
 
 
 def _with_faults(
-    plan: Plan, agents: Mapping[str, AgentIr], fail: str | Sequence[str], approves_all: bool
-) -> Plan:
+    plan: ReplayPlan, agents: Mapping[str, AgentIr], fail: str | Sequence[str], approves_all: bool
+) -> ReplayPlan:
     with files.naming("`fail`"):
         names = [fail] if isinstance(fail, str) else jsonio.convert(fail, list[str])
     plain = next(reference.play(with_gates_approved(plan.case) if approves_all else plan.case))
     if plain.error and plan.failure(plain.error).cause == "stale":
-        return plan  # That is the news.
+        return plan  # The test reports that first.
     run, chosen = plan.case.runs[0], NamedCalls(names, plan.lines)
     ir, options = agents[plan.case.name], reference.options_of(run, run.memory)
     if approves_all:

@@ -37,7 +37,7 @@ _OF_A_TEST, _OF_A_RUN = "@", "="
 """What stands before a file's name: artifacts that a test gave, or the values of a replay."""
 
 _MEMORY = "persistent-memory.json"
-"""No output has this name, since a name with `-` is spelt with a hash."""
+"""No output has this name, since a name with `-` is given a hash."""
 
 
 class Snapshot:
@@ -81,9 +81,9 @@ class Snapshot:
             if self._name is None:
                 self._counts[type(found)] += 1
             else:
-                label = f"+{storage.spelt(str(self._name))}"
+                label = f"+{storage.file_safe(str(self._name))}"
             if isinstance(found, dict):
-                lines = self._artifacts(_spelt(found), label + _OF_A_TEST, may_write)
+                lines = self._artifacts(_by_file_name(found), label + _OF_A_TEST, may_write)
             elif isinstance(subject, Replayed):
                 lines = self._replay(subject, found, label, may_write)
             else:
@@ -94,7 +94,7 @@ class Snapshot:
 
     def _replay(self, run: Replayed, events: list[bytes], label: str, may_write: bool) -> list[str]:
         """Events hold no values, so the outputs and the memory are kept beside them."""
-        values = _spelt(run.outputs)
+        values = _by_file_name(run.outputs)
         if run.memory:
             values[_MEMORY] = jsonio.pretty(run.memory) + b"\n"
         refuse_keys(*values.values())
@@ -119,8 +119,7 @@ class Snapshot:
     ) -> list[str]:
         ending = f"{label}.jsonl"
         refusal = None if is_meant else _refusal_to_store(events, self._path(ending))
-        kind = extensions.for_streams(settings_for(self._item.config).compare)
-        return self._check(kind, ending, joined(events), may_write, refusal)
+        return self._check(extensions.StreamFile, ending, joined(events), may_write, refusal)
 
     def _artifacts(
         self, artifacts: Artifacts, prefix: str, may_write: bool, unknown: Collection[str] = ()
@@ -139,14 +138,13 @@ class Snapshot:
                     path.unlink()
             else:
                 lines += [f"this run has no artifact for {near(config, path)}", _UPDATE]
-        kind = extensions.for_artifacts(settings_for(config).compare)
         for name, data in sorted(artifacts.items()):
-            lines += self._check(kind, prefix + name, data, may_write)
+            lines += self._check(extensions.ArtifactFile, prefix + name, data, may_write)
         return lines
 
     def _check(
         self,
-        kind: type[extensions.Kept],
+        kind: type[extensions.SnapshotFile],
         ending: str,
         data: bytes,
         may_write: bool,
@@ -157,6 +155,8 @@ class Snapshot:
         is_first = path not in self._used
         self._used.add(path)
         assertion = storage.assertion(self._item, kind, may_write and is_first and not refusal)
+        extension: Any = assertion.extension
+        extension.mode = settings_for(self._item.config).compare
         if assertion(name=ending) == data:
             return []
         result, where = assertion.executions[0], near(self._item.config, path)
@@ -172,13 +172,13 @@ class Snapshot:
             advice = "an earlier comparison in this test has the same name"
         elif not storage.is_stream(path) and _tidied(as_written(stored, data)) == _tidied(data):
             advice = _TIDIED
-        return [f"- {where}, + this run", *assertion.extension.diff_lines(data, stored), advice]
+        return [f"- {where}, + this run", *extension.diff_lines(data, stored), advice]
 
     def _path(self, ending: str) -> Path:
         return storage.path_of(self._item, ending)
 
 
-def _spelt(artifacts: Artifacts) -> Artifacts:
+def _by_file_name(artifacts: Artifacts) -> Artifacts:
     return {storage.artifact_name(name): data for name, data in artifacts.items()}
 
 

@@ -29,7 +29,7 @@ _PLAIN = re.compile(r"[a-z_][a-z0-9_]*(\[[a-z0-9_.-]*\])?")
 _SNAPSHOT = re.compile(r"([^.+@=][^+@=]*)(?:(?:\+[^@=]+)?[@=].+|(?:\+.+)?\.jsonl)")
 
 
-def spelt(name: str) -> str:
+def file_safe(name: str) -> str:
     """`name` as part of a file name that no other name shares, even where case is ignored."""
     if len(name) <= _READABLE and _PLAIN.fullmatch(name):
         return name
@@ -41,13 +41,15 @@ def spelt(name: str) -> str:
 def artifact_name(name: str) -> str:
     """An artifact keeps its extension, so that editors and code review know how to show it."""
     stem, extension = os.path.splitext(name)
-    return spelt(stem) + extension if re.fullmatch(r"\.[a-z]{1,8}", extension) else spelt(name)
+    return (
+        file_safe(stem) + extension if re.fullmatch(r"\.[a-z]{1,8}", extension) else file_safe(name)
+    )
 
 
 def _stem(item: pytest.Item) -> str:
     # Not from the node id, to which xdist may add a group.
     nodes = [node for node in item.listchain() if isinstance(node, pytest.Class | pytest.Item)]
-    return spelt("::".join(node.name for node in nodes))
+    return file_safe("::".join(node.name for node in nodes))
 
 
 def path_of(item: pytest.Item, ending: str) -> Path:

@@ -11,7 +11,7 @@ from ingot_ref.io.text import counted
 SPECS_KEPT, SAME_BYTES = "specs kept", "bytes are Ingot's"
 
 
-class Answer(Structure, frozen=True):
+class RunAnswer(Structure, frozen=True):
     """What the cases that ran show about one question."""
 
     answer: Literal["yes", "no", "not shown"]
@@ -22,31 +22,31 @@ class Answer(Structure, frozen=True):
         return f"{self.answer} ({self.detail})"
 
 
-def specs_kept(cases: Sequence[CaseResult]) -> Answer:
+def specs_kept(cases: Sequence[CaseResult]) -> RunAnswer:
     judged = [c for c in cases if c.verdict != "unsupported" and c.basis != "de-facto"]
     failing = [c for c in judged if c.against_specs or _breaks_a_spec(c)]
     if breaking := [c for c in failing if _breaks_a_spec(c) or not c.guilty]:
-        return Answer("no", f"broken in {_some(breaking, judged)}")
+        return RunAnswer("no", f"broken in {_some(breaking, judged)}")
     if failing:
-        return Answer("not shown", f"a de-facto mistake blocks {_some(failing, judged)}")
+        return RunAnswer("not shown", f"a de-facto mistake blocks {_some(failing, judged)}")
     if unknown := [c for c in judged if c.against_specs is None and not c.passed]:
-        return Answer("not shown", f"not compared in {_some(unknown, judged)}")
+        return RunAnswer("not shown", f"not compared in {_some(unknown, judged)}")
     if not judged:
-        return Answer("not shown", "no case of theirs ran")
-    return Answer("yes", _all(judged, [c for c in cases if c.basis != "de-facto"]))
+        return RunAnswer("not shown", "no case of theirs ran")
+    return RunAnswer("yes", _all(judged, [c for c in cases if c.basis != "de-facto"]))
 
 
-def same_bytes(cases: Sequence[CaseResult], compare: str) -> Answer:
+def same_bytes(cases: Sequence[CaseResult], compare: str) -> RunAnswer:
     judged = [case for case in cases if case.verdict != "unsupported"]
     if differing := [case for case in judged if case.same_bytes is False or not case.passed]:
-        return Answer("no", f"different in {_some(differing, judged)}")
+        return RunAnswer("no", f"different in {_some(differing, judged)}")
     if not judged:
-        return Answer("not shown", "no case ran")
+        return RunAnswer("not shown", "no case ran")
     if compare == "spec" and any(case.basis for case in judged):
-        return Answer("not shown", f"the same {_all(judged, cases)}, but no de-facto case ran")
+        return RunAnswer("not shown", f"the same {_all(judged, cases)}, but no de-facto case ran")
     if compare != "bytes" and not all(case.same_bytes for case in judged):
-        return Answer("not shown", f"only {compare} were compared")
-    return Answer("yes", _all(judged, cases))
+        return RunAnswer("not shown", f"only {compare} were compared")
+    return RunAnswer("yes", _all(judged, cases))
 
 
 def _breaks_a_spec(case: CaseResult) -> bool:

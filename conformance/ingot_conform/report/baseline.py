@@ -19,7 +19,7 @@ from ingot_ref.io.jsonio import Json, Structure
 _NEW_FILE = "# Cases that this backend is known to fail, each with the reason.\n\n[failures]\n"
 
 
-class Cause(Structure, frozen=True, forbid_unknown_fields=True):
+class KnownCause(Structure, frozen=True, forbid_unknown_fields=True):
     """One way in which a case fails, in terms that do not depend on the wording of a message."""
 
     kind: str
@@ -39,7 +39,7 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
 
     failures: dict[str, Annotated[str, Meta(pattern=r"\S")]] = {}
     """The reason for each known failure."""
-    causes: dict[str, list[Cause]] = {}
+    causes: dict[str, list[KnownCause]] = {}
     """How each failed when it was last recorded."""
     unsupported: dict[str, list[str]] | None = None
     """The features that each case was not run for want of. Without it, any may be unsupported."""
@@ -64,12 +64,12 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
         return next((words for cause, words in _causes(case) if cause not in recorded), None)
 
 
-def _causes(case: CaseResult) -> Iterator[tuple[Cause, str]]:
+def _causes(case: CaseResult) -> Iterator[tuple[KnownCause, str]]:
     """Each, with its words."""
     for finding in case.details:
         place, kind = finding.place, finding.kind
         ends_early = kind in ("no-answer", "fails-early")
-        cause = Cause(
+        cause = KnownCause(
             kind=case.verdict if case.verdict in ("crash", "timeout") else kind or case.verdict,
             event=place.event,
             node=None if place.field else place.node,  # A wrong field is one cause at every node.

@@ -8,7 +8,7 @@ from ingot_conform.compare.findings import Finding
 from ingot_conform.judge.results import CaseResult
 
 
-class Group(msgspec.Struct, frozen=True):
+class FailureGroup(msgspec.Struct, frozen=True):
     """The cases that are traced to one clause or, if to none, that fail for one cause."""
 
     clause: str | None
@@ -35,12 +35,12 @@ class Group(msgspec.Struct, frozen=True):
         return f"{self.clause}: {self.cause}" if self.clause else self.cause
 
 
-def by_blame(cases: Iterable[CaseResult]) -> list[Group]:
+def by_blame(cases: Iterable[CaseResult]) -> list[FailureGroup]:
     """The largest group first. A case that shows two mistakes is in two groups."""
     found: dict[tuple[str | None, str], list[CaseResult]] = {}
     # A case with a single mistake shows it best.
     for case in sorted(cases, key=lambda case: (len(case.guilty) > 1, case.size)):
         for clause in case.guilty or [None]:
             found.setdefault((clause, "" if clause else case.cause), []).append(case)
-    groups = [Group(clause, own) for (clause, _), own in found.items()]
+    groups = [FailureGroup(clause, own) for (clause, _), own in found.items()]
     return sorted(groups, key=lambda group: len(group.cases), reverse=True)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ingot_conform.compare.events import Mode
 from ingot_conform.judge.results import CaseResult
-from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, Answer, same_bytes, specs_kept
+from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, RunAnswer, same_bytes, specs_kept
 from ingot_conform.report.scores import Standing, standings
 from ingot_ref.io.jsonio import Structure, always_written
 
@@ -19,9 +19,9 @@ class Report(Structure, frozen=True, kw_only=True):
     cases: list[CaseResult]
     report_version: Literal[1, 2]
     """Version 2 adds the two answers and `clauses`."""
-    specs_kept: Answer | None = None
+    specs_kept: RunAnswer | None = None
     """Whether the backend does what the specs state."""
-    same_bytes: Answer | None = None
+    same_bytes: RunAnswer | None = None
     """Whether its bytes are Ingot's."""
     clauses: dict[str, Standing] = {}
     """The standing of each clause. The broken ones come first, by their number of failures."""
@@ -40,7 +40,7 @@ class Report(Structure, frozen=True, kw_only=True):
     """How many chosen cases `--fail-fast` left out."""
 
     @property
-    def answers(self) -> dict[str, Answer]:
+    def answers(self) -> dict[str, RunAnswer]:
         """By question."""
         both = {SPECS_KEPT: self.specs_kept, SAME_BYTES: self.same_bytes}
         return {question: answer for question, answer in both.items() if answer}

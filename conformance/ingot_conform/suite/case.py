@@ -57,6 +57,9 @@ class Terms(Structure, frozen=True, kw_only=True, rename="kebab", forbid_unknown
         names = self.failure_names
         return (names,) if isinstance(names, str) else names
 
+    def has_name(self, failure: str) -> bool:
+        return any(name.lower() in failure.lower() for name in self.names)
+
 
 class Manifest(Terms, frozen=True, kw_only=True):
     """A `case.toml`: what the case is about, the terms of its first run, and any later runs."""

@@ -19,7 +19,7 @@ ARTIFACT = "agent.ir.json"
 SCRIPT = "script.json"
 """Only a live case has one, for each of its runs."""
 
-_LITTER = (".DS_Store", "Thumbs.db", ".gitkeep")
+_IGNORED_FILES = (".DS_Store", "Thumbs.db", ".gitkeep")
 
 
 def read_manifest(folder: str) -> Manifest:
@@ -101,7 +101,7 @@ def read_golden(folder: str, terms: Terms) -> Golden:
 
 def _file_names(folder: str) -> list[str]:
     with files.naming(folder):
-        return sorted(name for name in os.listdir(folder) if name not in _LITTER)
+        return sorted(name for name in os.listdir(folder) if name not in _IGNORED_FILES)
 
 
 def case_files(case: Case) -> dict[str, bytes]:

@@ -96,7 +96,7 @@ def select(
 ) -> list[Entry]:
     """The entries that pass every filter. A pattern that matches nothing is an error."""
     if globs:
-        entries = _matching("case", globs, entries, [_spellings(e.name) for e in entries])
+        entries = _matching("case", globs, entries, [_names_of(e.name) for e in entries])
     if clauses:
         entries = _matching("clause", clauses, entries, [e.manifest.clauses for e in entries])
     if basis:
@@ -114,12 +114,12 @@ def of_the_specs(entries: list[Entry]) -> list[Entry]:
 
 
 def shard(entries: list[Entry], index: int, count: int) -> list[Entry]:
-    """Shard `index` of `count`, from 1. Dealing in turn spreads each area over all shards."""
+    """Shard `index` of `count`, from 1. Taking every Nth spreads each area over all shards."""
     return entries[index - 1 :: count]
 
 
-def _spellings(name: str) -> tuple[str, ...]:
-    """A case answers to its name, with `/` in an export too, and to its area."""
+def _names_of(name: str) -> tuple[str, ...]:
+    """A case is matched by its name, with `/` in an export too, and by its area."""
     return name, name.replace(FLAT_SEPARATOR, "/"), area_of(name)
 
 

@@ -30,7 +30,7 @@ def fields_of(line: bytes) -> dict[str, Json]:
 
 
 def is_event(line: bytes) -> bool:
-    """Whether `line` has an `event` key (Runtime 0.3 §2.2), or is the wreck of a line that had."""
+    """Whether `line` has an `event` key (Runtime 0.3 §2.2), or is a damaged line that had."""
     if b'"e' not in line and b"\\u00" not in line:
         return False
     try:

@@ -8,7 +8,7 @@ from ingot_conform.compare.findings import shown
 from ingot_conform.validate import stored
 from ingot_conform.validate.kinds import TOML
 from ingot_conform.validate.places import places
-from ingot_conform.validate.results import Findings, Kind, Problem, closest, did_you_mean, quoted
+from ingot_conform.validate.results import FaultAt, Findings, Kind, closest, did_you_mean, quoted
 from ingot_conform.validate.shape import check_shape
 from ingot_conform.validate.stored import Agents
 from ingot_ref.document import check, ir
@@ -21,14 +21,14 @@ _MOST_COMPARED = 500
 """Looking for a misspelling takes time, so it is not done among more names than this."""
 
 
-def _check_ir(value: Json, _: Agents | None, __: Findings) -> Iterator[Problem]:
+def _check_ir(value: Json, _: Agents | None, __: Findings) -> Iterator[FaultAt]:
     for problem in check.problems(jsonio.convert(value, ir.AgentIr)):
         name, known = problem.undeclared or ("", ())
         meant = closest(name, known) if len(known) <= _MOST_COMPARED else None
         yield problem.path, shown(problem.message, width=300) + did_you_mean(meant)
 
 
-_MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[Problem]]] = {
+_MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[FaultAt]]] = {
     "ir": _check_ir,
     "cassette": stored.check_cassette,
     "snapshot": stored.check_snapshot,
@@ -57,7 +57,8 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
         problems += _MEANINGS[kind](value, agents, findings)
     elif kind in _MEANINGS:
         findings.note("what the file means is checked once its fields have the right shape")
-    for line, path, message in sorted([*repeats, *_located(problems, text, is_toml)], key=_line):
+    faults = [*repeats, *_located(problems, text, is_toml)]
+    for line, path, message in sorted(faults, key=lambda fault: fault[0]):
         findings.add(line, path, message)
 
 
@@ -91,7 +92,7 @@ def _repeats(text: str) -> Iterator[tuple[int, Path, str]]:
         first_lines.setdefault(path, line)
 
 
-def _located(problems: list[Problem], text: str, is_toml: bool) -> Iterator[tuple[int, Path, str]]:
+def _located(problems: list[FaultAt], text: str, is_toml: bool) -> Iterator[tuple[int, Path, str]]:
     """A part that is missing gets the line of the nearest part around it."""
     if not problems:
         return
@@ -103,7 +104,3 @@ def _located(problems: list[Problem], text: str, is_toml: bool) -> Iterator[tupl
 
 def _prefixes(path: Path) -> Iterator[Path]:
     return (path[:length] for length in reversed(range(len(path) + 1)))
-
-
-def _line(fault: tuple[int, Path, str]) -> int:
-    return fault[0]

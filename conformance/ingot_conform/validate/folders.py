@@ -64,13 +64,9 @@ def excuse(results: list[Validation], cases: list[str]) -> list[Validation]:
 def _suffixes(kind: Kind | None) -> tuple[str, ...]:
     if kind is None:
         return (".json", ".toml", *kinds.LINE_SUFFIXES)
-    return (
-        kinds.LINE_SUFFIXES
-        if kind in kinds.STREAMS
-        else (".toml",)
-        if kind in kinds.TOML
-        else (".json",)
-    )
+    if kind in kinds.STREAMS:
+        return kinds.LINE_SUFFIXES
+    return (".toml",) if kind in kinds.TOML else (".json",)
 
 
 def _refuse(error: OSError) -> None:

@@ -26,7 +26,7 @@ Kind: TypeAlias = Literal[
     "report",
     "clauses",
 ]
-Problem: TypeAlias = tuple[Path, str]
+FaultAt: TypeAlias = tuple[Path, str]
 """A fault whose line is not yet known."""
 
 MAX_ERRORS = 20

@@ -15,7 +15,7 @@ import msgspec
 from ingot_conform import bundled
 from ingot_conform.compare.findings import shown
 from ingot_conform.validate.formats import TWINS, conforms, strict_format
-from ingot_conform.validate.results import Problem, closest, did_you_mean, quoted
+from ingot_conform.validate.results import FaultAt, closest, did_you_mean, quoted
 from ingot_ref.document.ir import Path
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Json
@@ -34,7 +34,7 @@ _NOUNS = {
 _MOST_LISTED = 10
 
 
-def check_shape(name: str, value: Json) -> tuple[list[Problem], bool]:
+def check_shape(name: str, value: Json) -> tuple[list[FaultAt], bool]:
     """The faults in the shape of `value`, and whether what it means can still be checked.
 
     That is so if it only has misspelt and surplus keys, which are corrected in place.
@@ -43,13 +43,13 @@ def check_shape(name: str, value: Json) -> tuple[list[Problem], bool]:
         msgspec.convert(value, strict_format(name))
         return [], True
     except msgspec.ValidationError as error:
-        problems: list[Problem] = [((), shown(str(error), width=300))]
+        problems: list[FaultAt] = [((), shown(str(error), width=300))]
     with suppress(RecursionError):  # jsonschema needs several frames for each level of nesting.
         problems = _explained(name, value) or problems
     return problems, conforms(value, strict_format(name))
 
 
-def _explained(name: str, value: Json) -> list[Problem]:
+def _explained(name: str, value: Json) -> list[FaultAt]:
     problems: dict[Path, str] = {}
     seen: set[Path] = set()
     for error in list(_validator(name).iter_errors(value)):
@@ -67,7 +67,7 @@ def _explained(name: str, value: Json) -> list[Problem]:
     return list(problems.items())
 
 
-def _wrong_keys(name: str, path: Path, members: Json, schema: Json) -> Iterator[Problem]:
+def _wrong_keys(name: str, path: Path, members: Json, schema: Json) -> Iterator[FaultAt]:
     known = schema["properties"]
     is_closed = "additionalProperties" in schema  # A union knows only its tag.
     for key in [key for key in members if key not in known]:

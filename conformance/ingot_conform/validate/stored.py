@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from ingot_conform.validate.results import Findings, Problem, quoted
+from ingot_conform.validate.results import FaultAt, Findings, quoted
 from ingot_conform.validate.shape import brief
 from ingot_ref.document import ir
 from ingot_ref.document.name_rules import misfits
@@ -30,7 +30,7 @@ class Agents(msgspec.Struct, frozen=True):
         return sorted(name for name in called if name and name not in self.by_name)
 
 
-def check_cassette(cassette: Json, agents: Agents | None, findings: Findings) -> Iterator[Problem]:
+def check_cassette(cassette: Json, agents: Agents | None, findings: Findings) -> Iterator[FaultAt]:
     version = cassette["cassetteVersion"]
     for key, (_, since) in _ROWS.items():
         if cassette.get(key) and version < since:
@@ -50,7 +50,7 @@ def check_cassette(cassette: Json, agents: Agents | None, findings: Findings) ->
         yield from _rows(cassette, agents)
 
 
-def _indexes(key: str, rows: list[Json]) -> Iterator[Problem]:
+def _indexes(key: str, rows: list[Json]) -> Iterator[FaultAt]:
     """A row that was added or taken out is one fault, and not one for each row after it."""
     last = -1
     for at, row in enumerate(rows):
@@ -59,7 +59,7 @@ def _indexes(key: str, rows: list[Json]) -> Iterator[Problem]:
         last = row["index"]
 
 
-def _rows(cassette: Json, agents: Agents) -> Iterator[Problem]:
+def _rows(cassette: Json, agents: Agents) -> Iterator[FaultAt]:
     # A row does not say whose node it is, so it may be that of any agent.
     fitting: dict[tuple[str, str], list[dict[str, Json]]] = {}
     for agent in agents.by_name.values():
@@ -80,7 +80,7 @@ def _rows(cassette: Json, agents: Agents) -> Iterator[Problem]:
                 yield (key, at, name), as_the_ir_has(value, row[name])
 
 
-def check_snapshot(snapshot: Json, agents: Agents | None, _: Findings) -> Iterator[Problem]:
+def check_snapshot(snapshot: Json, agents: Agents | None, _: Findings) -> Iterator[FaultAt]:
     for name, output in snapshot.get("outputs", {}).items():
         if output["name"] != name:
             yield ("outputs", name, "name"), f"expected {brief(name)}, the output's key"
@@ -99,7 +99,7 @@ def check_snapshot(snapshot: Json, agents: Agents | None, _: Findings) -> Iterat
         yield ("stoppedAt",), "expected the id of a resumable checkpoint"
 
 
-def check_memory(store: Json, agents: Agents | None, _: Findings) -> Iterator[Problem]:
+def check_memory(store: Json, agents: Agents | None, _: Findings) -> Iterator[FaultAt]:
     shape, fields = store["shape"], store["fields"]
     for name in sorted(fields.keys() - shape):
         yield ("fields", name), f"{quoted(name)} is not in `shape`"
@@ -119,7 +119,7 @@ def check_memory(store: Json, agents: Agents | None, _: Findings) -> Iterator[Pr
             yield ("shape", name), as_the_ir_has(declared[name], shape.get(name))
 
 
-def check_case(manifest: Json, _: Agents | None, __: Findings) -> Iterator[Problem]:
+def check_case(manifest: Json, _: Agents | None, __: Findings) -> Iterator[FaultAt]:
     has_stopped = False
     for at, terms in enumerate((manifest, *manifest.get("then", ())), -1):
         path = ("then", at) if at >= 0 else ()
@@ -137,7 +137,7 @@ def as_the_ir_has(expected: Json, found: Json) -> str:
     return f"expected {spelt(expected)}, as the IR has it, found {spelt(found)}"
 
 
-def _other_agent(document: Json, agents: Agents) -> Problem | None:
+def _other_agent(document: Json, agents: Agents) -> FaultAt | None:
     name = agents.root.agent
     return (
         None if document["agent"] == name else (("agent",), as_the_ir_has(name, document["agent"]))

@@ -143,12 +143,20 @@ def test_every_cut_of_a_program_is_still_well_formed(programs):
         observed = removals.observe(program.sketch)
         for make in removals.PASSES:
             for cut in list(make(program.sketch, observed))[::3]:
-                error = str(assemble(removals.closed(cut, observed)).error)
+                error = str(assemble(removals.without_dangling_reads(cut, observed)).error)
                 assert not any(
                     mistake in error for mistake in ("is bound", "has no `", "an operator")
                 )
                 tried += 1
     assert tried > 100
+
+
+def test_shrinking_still_avoids_what_the_program_was_asked_to():
+    avoided = Avoided(ingot_faults=True, de_facto=True)
+    sketch = numbered(1, 40, EXTENSIONS, avoided).sketch
+    observed = removals.observe(sketch)
+    smaller = [one for make in removals.PASSES for one in make(sketch, observed)]
+    assert {one.avoided for one in smaller} == {avoided}
 
 
 def fan_out(*replies):

@@ -1,4 +1,4 @@
-"""One running backend: starting it, hearing it out, and ending it whatever it does."""
+"""One running backend: starting it, reading its output, and ending it whatever it does."""
 
 import errno
 import os
@@ -53,7 +53,7 @@ class Ending(msgspec.Struct, frozen=True):
     fault: Literal["crash", "timeout"] | None = None
     how: str = ""
     has_retired: bool = False
-    """A worker left in good order without a word, as one may between two requests."""
+    """A worker exited with 0 and wrote no event, as one may between two requests."""
     panic: panics.Panic | None = None
     """The report that came with a failing `code`."""
 
@@ -201,7 +201,7 @@ def _ending(code: int, transcript: Transcript) -> Ending:
         return Ending(fault="crash", how=how)
     if code >= _WINDOWS_ERROR_STATUS:
         return Ending(fault="crash", how=f"ended with the status {code:#x}")
-    return Ending(code, panic=panics.find(transcript.last_words) if code else None)
+    return Ending(code, panic=panics.find(transcript.final_text) if code else None)
 
 
 def _flood(what: str) -> Ending:

@@ -39,7 +39,7 @@ class Generated(msgspec.Struct, frozen=True):
     """The root cause of the failure, if the run fails."""
 
 
-class _Use(msgspec.Struct):
+class _Consumption(msgspec.Struct):
     """What a run takes when nothing holds it back."""
 
     by_agent: dict[str, Counter[str]] = {}
@@ -48,7 +48,7 @@ class _Use(msgspec.Struct):
 
 
 def assemble(sketch: Sketch) -> Generated:
-    use = _Use()
+    use = _Consumption()
     if sketch.gates or any(step.slack for step in steps_in((sketch.main,))):
         use = _measured(sketch, _events(play_freely(sketch).run))
     run = _run(sketch, use)
@@ -68,7 +68,7 @@ def play_freely(sketch: Sketch) -> reference.Played:
     """What the reference does with no limits, no stop and no gate refused."""
     free = replace(sketch, stops=False, gates=sketch.gates and "granted")
     manifest = Manifest(what="", outcome="finished")
-    return next(reference.play(Case("", manifest, [_run(free, _Use())])))
+    return next(reference.play(Case("", manifest, [_run(free, _Consumption())])))
 
 
 def _case(*runs: Run) -> Case:
@@ -80,8 +80,8 @@ def _events(run: Run) -> list[dict[str, Json]]:
     return events
 
 
-def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Use:
-    use = _Use(gates=0)
+def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Consumption:
+    use = _Consumption(gates=0)
     prices = {price.model: price for price in sketch.prices or ()}
     running: list[tuple[str, Counter[str]]] = []
     for event in events:
@@ -106,9 +106,9 @@ def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Use:
     return use
 
 
-def _run(sketch: Sketch, use: _Use) -> Run:
+def _run(sketch: Sketch, use: _Consumption) -> Run:
     documents = Documents(sketch, use.by_agent)
-    script = _Script(documents.replies, keeps_inputs=not sketch.avoided.de_facto)
+    script = _Replies(documents.replies, keeps_inputs=not sketch.avoided.de_facto)
     inputs = {name: given.value for name, given in sketch.main.args.items()}
     supplied = inputs | sketch.wrong_inputs
     decisions = (True,) * use.gates
@@ -139,7 +139,7 @@ def _escaped(document: bytes) -> bytes:
     return json.dumps(jsonio.parse(document)).encode()
 
 
-class _Script:
+class _Replies:
     """Gives each node its replies in turn, and then spoils the rows that are meant to be."""
 
     def __init__(

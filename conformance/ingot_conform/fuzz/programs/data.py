@@ -137,7 +137,7 @@ def any_type(rng: RandomSource, *, listed: bool = True) -> str:
         family = "clash" if rng.sometimes("built-in names", 3) else rng.pick(("point", "hit"))
     type_ = rng.pick(("string", *STRINGS)) if family == "strings" else family
     if listed and rng.sometimes("lists", 4):
-        return type_ + "[]" * (1 + rng.chance(1, 6))
+        return type_ + ("[][]" if rng.chance(1, 6) else "[]")
     return type_
 
 

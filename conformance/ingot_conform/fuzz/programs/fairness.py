@@ -1,6 +1,6 @@
 """What no program may ask of a runtime: an open choice, a hole in the specs, or what it avoids.
 
-The generator steers clear of most of it, but a run can stray there and so can a cut, so every
+The generator avoids most of it, but a run or a shrunk program can still get there, so every
 program is checked before a backend sees it. docs/fuzzing.md gives the reasons.
 """
 
@@ -39,7 +39,7 @@ def _rules(program: Generated) -> Iterator[bool]:
     # A runtime may refuse an ill-formed step on load, so the run must get to it. No other step may
     # be at fault, as one that overflows is.
     flaws = sum(step.flawed for step in steps)
-    yield flaws == isinstance(error, _FAULTS_OF_A_STEP)
+    yield flaws == (1 if isinstance(error, _FAULTS_OF_A_STEP) else 0)
     yield not (flaws and sketch.stops)
     yield not isinstance(error, (errors.LimitExceeded, errors.IntegerOverflow))
     yield sketch.owes_an_output or not isinstance(error, errors.OutputNotProduced)
@@ -54,7 +54,7 @@ def _rules(program: Generated) -> Iterator[bool]:
         yield sketch.prices is not None
     # A runtime may check the policy and the shortest path on load, and would fail for that.
     denied = {effect for step in steps if step.defines_agent for effect in _denied_effects(step)}
-    yield len(denied) == isinstance(error, errors.CapabilityDenied)
+    yield len(denied) == (1 if isinstance(error, errors.CapabilityDenied) else 0)
     yield not (denied and sketch.stops)
     first = program.case.runs[0]
     is_out_of_steps = isinstance(error, errors.BudgetExceeded) and error.budget == "steps"

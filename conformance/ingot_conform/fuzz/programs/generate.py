@@ -22,7 +22,7 @@ from ingot_conform.fuzz.programs.sketch import (
     literal,
     steps_in,
 )
-from ingot_conform.fuzz.programs.steps import Plan, Writer
+from ingot_conform.fuzz.programs.steps import SharedState, Writer
 
 _SIZES = (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 24, 28)
 """In statements. A large program tries much at once, and a small one gets past known faults."""
@@ -84,11 +84,12 @@ def program(
 def _sketch(rng: RandomSource, size: int) -> Sketch:
     stops, recurs = _choose_shape(rng)
     failing_step, spoil = rng.pick(PLANNED_FAILURES) if rng.chance(1, 2) else (None, None)
-    plan = Plan(rng, size - bool(failing_step), failing_step)
-    writer = Writer(plan, has_one_output=recurs)
+    shared = SharedState(rng, size - 1 if failing_step else size, failing_step)
+    writer = Writer(shared, has_one_output=recurs)
     if rng.has("persistent") and (rng.has("stored memory") or not stops):
-        plan.initial = _fields(writer, list(data.FIELDS))
-    inputs = {plan.name("in"): _input(rng) for _ in range(rng.below(4) * rng.has("inputs"))}
+        shared.initial = _fields(writer, list(data.FIELDS))
+    count = rng.below(4)
+    inputs = {shared.name("in"): _input(rng) for _ in range(count)} if rng.has("inputs") else {}
     writer.enter(inputs)
 
     flow: Flow = (_observation(writer, 0),) if recurs else ()
@@ -103,7 +104,7 @@ def _sketch(rng: RandomSource, size: int) -> Sketch:
         nested = Step("loop", body=(stop,))
         flow = (*flow[:at], nested if rng.chance(1, 12) else stop, *flow[at:])
 
-    sketch = Sketch(writer.agent(MAIN, inputs, flow), plan.initial, stops=stops)
+    sketch = Sketch(writer.agent(MAIN, inputs, flow), shared.initial, stops=stops)
     sketch = _with_terms(writer, sketch, flow)
     return spoil(rng, sketch) if spoil else sketch
 

@@ -1,7 +1,7 @@
 """A program as a typed tree.
 
 A sketch leaves out all that a compiler or a recording would derive: ids, declarations, gates, state
-reads and the cassette. So any part can be cut from it, and the rest still makes a case.
+reads and the cassette. So any part can be taken out, and the rest still makes a case.
 """
 
 from collections.abc import Callable, Iterator
@@ -70,7 +70,7 @@ class Step(msgspec.Struct, frozen=True):
     policy: dict[str, str] = {}
     """Decisions by effect."""
     slack: dict[Limit, int] = {}
-    """How far each limit is above what the agent uses, so that it stays at the edge when cut."""
+    """How far each limit is above what the agent uses, which shrinking keeps."""
     flawed: bool = False
     """Whether it is ill-formed on purpose."""
 
@@ -114,7 +114,7 @@ class Sketch(msgspec.Struct, frozen=True):
     withheld_input: str | None = None
     owes_an_output: bool = False
     avoided: Avoided = NOTHING
-    """It binds every cut of the program too."""
+    """It binds every shrunk form of the program too."""
 
     @property
     def stops_at_its_end(self) -> bool:

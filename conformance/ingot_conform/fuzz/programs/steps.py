@@ -38,7 +38,7 @@ _DEEPEST = 3
 FailingStep: TypeAlias = "Callable[[Writer], Step]"
 
 
-class Plan(msgspec.Struct):
+class SharedState(msgspec.Struct):
     """What the agents of one program share while they are written."""
 
     rng: RandomSource
@@ -60,7 +60,7 @@ class Plan(msgspec.Struct):
 class Writer(msgspec.Struct):
     """Writes one region. It knows what can be read there, and what may not be done."""
 
-    plan: Plan
+    shared: SharedState
     readable: list[Expr] = []
     outputs: dict[str, str] = {}
     decisions: dict[str, str | None] = {}
@@ -72,7 +72,7 @@ class Writer(msgspec.Struct):
 
     @property
     def rng(self) -> RandomSource:
-        return self.plan.rng
+        return self.shared.rng
 
     @property
     def values(self) -> Expressions:
@@ -82,26 +82,26 @@ class Writer(msgspec.Struct):
         return replace(self, readable=list(self.readable), depth=self.depth + 1, **changes)
 
     def flow(self, most: int) -> Flow:
-        plan = self.plan
+        shared = self.shared
         flow: list[Step] = []
-        while len(flow) < most and plan.steps_left > 0:
-            plan.steps_left -= 1
+        while len(flow) < most and shared.steps_left > 0:
+            shared.steps_left -= 1
             is_due = (
-                plan.failing_step
+                shared.failing_step
                 and not self.fans_out
-                and self.rng.chance(1, 3 * plan.steps_left + 3)
+                and self.rng.chance(1, 3 * shared.steps_left + 3)
             )
             flow += self.failing_step() if is_due else self._statement()
         return tuple(flow)
 
     def failing_step(self) -> Flow:
-        failing_step, self.plan.failing_step = self.plan.failing_step, None
+        failing_step, self.shared.failing_step = self.shared.failing_step, None
         return (self.bound(failing_step(self)),) if failing_step else ()
 
     def bound(self, step: Step) -> Step:
         if step.kind not in (*_CALLS, "parallel", "consult"):
             return step
-        name = self.plan.name("v")
+        name = self.shared.name("v")
         self.readable += reference(name, result_type(step))
         return replace(step, into=name)
 
@@ -130,18 +130,20 @@ class Writer(msgspec.Struct):
             args["handle"] = rng.pick(handles)
         type_ = type_ or data.declared_type(rng)
         effects = tuple(sorted(rng.some(EFFECTS, 2))) if rng.has("effects") else ()
-        name = self.plan.name("web.get")
+        name = self.shared.name("web.get")
         return self._attempt(Step("tool.call", name, type_, args=args, effects=effects))
 
     def arguments(self, feature: str) -> dict[str, Expr]:
         rng = self.rng
-        names = _PARAMETERS + data.BUILT_IN_NAMES[:2] * rng.has("built-in names")
-        return {name: self.values.anything(1) for name in rng.some(names, 3 * rng.has(feature))}
+        names = _PARAMETERS + (data.BUILT_IN_NAMES[:2] if rng.has("built-in names") else ())
+        chosen = rng.some(names, 3 if rng.has(feature) else 0)
+        return {name: self.values.anything(1) for name in chosen}
 
     def _attempt(self, step: Step) -> Step:
         if self.rng.sometimes("fallbacks"):
             step = replace(step, fallback=self.values.of(step.type, 1))
-        fails = [bool(step.fallback) and self.rng.chance(1, 2) for _ in range(1 + self.repeats * 2)]
+        passes = 3 if self.repeats else 1
+        fails = [bool(step.fallback) and self.rng.chance(1, 2) for _ in range(passes)]
         return replace(step, replies=tuple(self.reply(step, failing) for failing in fails))
 
     def reply(self, step: Step, fails: bool = False) -> ScriptedReply:
@@ -171,21 +173,23 @@ class Writer(msgspec.Struct):
 
     def delegate(self) -> Step:
         rng = self.rng
-        args = {self.plan.name("p"): self.values.anything(1) for _ in range(rng.below(3))}
-        callee = Writer(self.plan, depth=self.depth + 1, repeats=self.repeats, has_one_output=True)
+        args = {self.shared.name("p"): self.values.anything(1) for _ in range(rng.below(3))}
+        callee = Writer(
+            self.shared, depth=self.depth + 1, repeats=self.repeats, has_one_output=True
+        )
         callee.enter(args)
         flow = callee.flow(rng.below(4))
         flow += callee.failing_step() if rng.chance(1, 2) else ()
         flow += (callee.emit(),)
-        step = callee.agent(f"fuzz.Helper{len(self.plan.names)}", args, flow)
-        self.plan.names.add(step.name)
+        step = callee.agent(f"fuzz.Helper{len(self.shared.names)}", args, flow)
+        self.shared.names.add(step.name)
         fallback = self.values.of(flow[-1].type, 1) if rng.has("fallbacks") else None
         return replace(step, type=flow[-1].type, fallback=fallback)
 
     def enter(self, inputs: dict[str, Expr]) -> None:
         for name, given in inputs.items():
             self.readable += reference(name, given.type)
-        self.readable += [Expr("memory", FIELDS[name], value=name) for name in self.plan.initial]
+        self.readable += [Expr("memory", FIELDS[name], value=name) for name in self.shared.initial]
 
     def agent(self, name: str, inputs: dict[str, Expr], flow: Flow) -> Step:
         rng, used = self.rng, effects_of(flow)
@@ -224,7 +228,7 @@ class Writer(msgspec.Struct):
 
     def parallel(self) -> Step:
         source = self.values.of(f"{data.any_type(self.rng, listed=False)}[]")
-        step = Step("parallel", self.plan.name("item"), value=source)
+        step = Step("parallel", self.shared.name("item"), value=source)
         inner = self.inner(repeats=True, fans_out=True)
         inner.readable += reference(step.name, element_type(step))
         body = inner.flow(self.rng.below(3))
@@ -238,8 +242,8 @@ class Writer(msgspec.Struct):
         return Step("verify", "Sourced", value=condition, args=self.arguments("arguments"))
 
     def write(self) -> Step:
-        persists = bool(self.plan.initial) and self.rng.chance(1, 2)
-        name = self.rng.pick(list(self.plan.initial if persists else FIELDS))
+        persists = bool(self.shared.initial) and self.rng.chance(1, 2)
+        name = self.rng.pick(list(self.shared.initial if persists else FIELDS))
         type_ = FIELDS[name]
         # In a loop, a text or a list that is built from itself would grow exponentially.
         value = self.values.of(type_, 0 if self.repeats and type_ not in ("int", "float") else 2)
@@ -255,7 +259,7 @@ class Writer(msgspec.Struct):
         if outputs and (self.has_one_output or self.depth or rng.chance(1, 3)):
             name = rng.pick(list(outputs))
         else:
-            name = self.plan.name("out")
+            name = self.shared.name("out")
             outputs[name] = rng.pick(("json", "text", "markdown", data.any_type(rng)))
         return Step("artifact.emit", name, outputs[name], value=self.values.of(outputs[name]))
 

@@ -31,6 +31,7 @@ _TEXT = {
     "long": r"(?s).{60}",
     "like JSON": r"\A(-?[0-9.]+|true|null)\Z",
 }
+_WIDE = {32: 2**31 - 1, 53: 2**53}
 _NOTABLE_EVENTS = ("approvalRequested", "fallbackTaken", "loopIteration", "runStopped")
 _TERMS = ("memory", "gates", "prices", "backwards", "escaped")
 
@@ -65,7 +66,8 @@ def values_in(sketch: Sketch) -> Iterator[Json]:
     for step in steps_in((sketch.main,)):
         yield from (e.value for e in expressions_of(step) if e.op in ("literal", "words"))
         yield from step.choices
-        yield from [step.name] * (step.kind == "checkpoint")
+        if step.kind == "checkpoint":
+            yield step.name
         for reply in step.replies:
             yield from (reply.value, reply.model or "a")
 
@@ -141,7 +143,8 @@ def _of_expression(expression: Expr) -> Iterator[str]:
         yield "node: state.read"
         yield from _of_name(expression.value)
     elif op == "ref":
-        yield from ["flow: a field"] * (len(expression.value) > 1)
+        if len(expression.value) > 1:
+            yield "flow: a field"
     elif op == "template":
         yield "form: template"
         yield from ("form: a json part" for part in expression.operands if part.type == "json")
@@ -164,17 +167,18 @@ def _of_value(value: Json) -> Iterator[str]:
     if type(value) is str:
         yield from (f"text: {name}" for name in _TEXT if re.search(_TEXT[name], value))
     elif type(value) is float:
-        yield from ["float: whole"] * (value.is_integer() and abs(value) < 1e16)
+        if value.is_integer() and abs(value) < 1e16:
+            yield "float: whole"
         if value != 0 and not 1e-3 < abs(value) < 1e16:
             yield "float: extreme"
     elif type(value) is int:
-        yield from ["integer: past 32 bits"] * (abs(value) >= 2**31 - 1)
-        yield from ["integer: past 53 bits"] * (abs(value) >= 2**53)
+        yield from (f"integer: past {bits} bits" for bits in _WIDE if abs(value) >= _WIDE[bits])
     elif type(value) is list:
-        yield from ["value: a list", "value: a long list"][: 1 + (len(value) > 3)]
+        yield from ["value: a list", "value: a long list"] if len(value) > 3 else ["value: a list"]
         yield from (trait for item in value for trait in _of_value(item))
     elif type(value) is dict:
         yield "value: an object"
-        yield from ["keys: unsorted"] * (list(value) != sorted(value))
+        if list(value) != sorted(value):
+            yield "keys: unsorted"
         for key, member in value.items():
             yield from (*_of_name(key), *_of_value(key), *_of_value(member))

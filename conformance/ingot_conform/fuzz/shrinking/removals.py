@@ -1,4 +1,4 @@
-"""The ways to make a whole sketch smaller. `closed` then mends the references that a cut breaks."""
+"""The ways to make a whole sketch smaller."""
 
 from collections.abc import Callable, Iterator
 
@@ -25,10 +25,10 @@ from ingot_conform.fuzz.programs.sketch import (
 )
 from ingot_conform.fuzz.shrinking.simplifications import (
     Observed,
-    each_edited,
     folded,
-    literal_edits,
-    step_edits,
+    simpler_literals,
+    simpler_steps,
+    with_one_changed,
     without_each_key,
 )
 from ingot_ref.interpreter.protocols import CompletionRequest
@@ -53,7 +53,7 @@ def with_flow(sketch: Sketch, flow: Flow) -> Sketch:
     return replace(sketch, main=replace(sketch.main, body=flow))
 
 
-def closed(sketch: Sketch, observed: Observed) -> Sketch:
+def without_dangling_reads(sketch: Sketch, observed: Observed) -> Sketch:
     """`sketch` with each read of something that is gone replaced by the value that it had."""
     written = {step.name for step in steps_in(sketch.main.body) if step.kind == "state.write"}
 
@@ -108,18 +108,18 @@ def _shorter(flow: Flow) -> Iterator[Flow]:
     for index, step in enumerate(flow):
         regions = () if step.defines_agent else filter(None, (step.body, step.otherwise))
         yield from (flow[:index] + region + flow[index + 1 :] for region in regions)
-    yield from each_edited(flow, lambda step: _within(step, _shorter))
+    yield from with_one_changed(flow, lambda step: _within(step, _shorter))
 
 
-def _within(step: Step, edits: Callable[[Flow], Iterator[Flow]]) -> Iterator[Step]:
-    yield from (replace(step, body=body) for body in edits(step.body))
-    yield from (replace(step, otherwise=otherwise) for otherwise in edits(step.otherwise))
+def _within(step: Step, simpler: Callable[[Flow], Iterator[Flow]]) -> Iterator[Step]:
+    yield from (replace(step, body=body) for body in simpler(step.body))
+    yield from (replace(step, otherwise=otherwise) for otherwise in simpler(step.otherwise))
 
 
 def _fewer_terms(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
     main = sketch.main
     allowed = dict.fromkeys(effects_of(main.body), "allow")
-    usual = Sketch(Step("agent.call", MAIN, body=main.body, policy=allowed))
+    usual = Sketch(Step("agent.call", MAIN, body=main.body, policy=allowed), avoided=sketch.avoided)
     yield usual
     yield replace(usual, main=replace(usual.main, policy=main.policy, slack=main.slack))
     for name in Sketch.__struct_fields__[1:]:
@@ -132,8 +132,8 @@ def _fewer_terms(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
         fields: dict[str, Expr] = getattr(sketch, store) or {}
         yield from (replace(sketch, **{store: fewer}) for fewer in without_each_key(fields))
         for name, given in fields.items():
-            edits = literal_edits(given, data.FIELDS[name])
-            yield from (replace(sketch, **{store: fields | {name: edit}}) for edit in edits)
+            simpler = simpler_literals(given, data.FIELDS[name])
+            yield from (replace(sketch, **{store: fields | {name: one}}) for one in simpler)
 
 
 def _fewer_rules(agent: Step) -> Iterator[Step]:
@@ -148,12 +148,12 @@ def _fewer_rules(agent: Step) -> Iterator[Step]:
 
 
 def _plainer_steps(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
-    def edits(step: Step) -> Iterator[Step]:
+    def simpler(step: Step) -> Iterator[Step]:
         yield from _fewer_rules(step) if step.defines_agent else ()
-        yield from step_edits(step, observed)
-        yield from _within(step, lambda flow: each_edited(flow, edits))
+        yield from simpler_steps(step, observed)
+        yield from _within(step, lambda flow: with_one_changed(flow, simpler))
 
-    return (replace(sketch, main=main) for main in edits(sketch.main))
+    return (replace(sketch, main=main) for main in simpler(sketch.main))
 
 
 def _plainer_names(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:

@@ -1,48 +1,48 @@
 """Making a failing program as small as it can be while it fails in the same way.
 
-Every try costs a run of the backend, which may take a tenth of a second. So the cuts follow the
-structure of the program, the boldest first, and nothing is tried twice.
+Every try costs a run of the backend, which may take a tenth of a second. So the changes follow the
+structure of the program, the largest first, and nothing is tried twice.
 """
 
 from collections.abc import Callable, Iterator
 
-from ingot_conform.fuzz.faults import FailedProgram, Lead
+from ingot_conform.fuzz.bugs import FailedProgram, Occurrence
 from ingot_conform.fuzz.programs import data
 from ingot_conform.fuzz.programs.sketch import Expr, Sketch, Step, expressions_of
 from ingot_conform.fuzz.shrinking import removals
 from ingot_conform.fuzz.shrinking.simplifications import folded
 
-Attempt = Callable[[Sketch], FailedProgram | None]
+Try = Callable[[Sketch], FailedProgram | None]
 
 
-def shrink(lead: Lead, attempt: Attempt) -> Iterator[Lead]:
-    """Ever smaller failures with the symptom of `lead`."""
-    tried = {repr(lead.failure.sketch)}
-    observed = removals.observe(lead.failure.sketch)
+def shrink(found: Occurrence, attempt: Try) -> Iterator[Occurrence]:
+    """Ever smaller failures with the symptom of `found`."""
+    tried = {repr(found.failure.sketch)}
+    observed = removals.observe(found.failure.sketch)
     settled = None
-    while lead is not settled:
-        settled = lead
+    while found is not settled:
+        settled = found
         for make in removals.PASSES:
-            candidates, position = list(make(lead.failure.sketch, observed)), 0
+            candidates, position = list(make(found.failure.sketch, observed)), 0
             while position < len(candidates):
-                sketch = removals.closed(candidates[position], observed)
-                smaller = None if repr(sketch) in tried else lead.seen_in(attempt(sketch))
+                sketch = removals.without_dangling_reads(candidates[position], observed)
+                smaller = None if repr(sketch) in tried else found.seen_in(attempt(sketch))
                 tried.add(repr(sketch))
                 if smaller:
                     # What came before this place has just been tried, in nearly the same form.
-                    lead, observed = smaller, removals.observe(sketch)
+                    found, observed = smaller, removals.observe(sketch)
                     candidates = list(make(sketch, observed))
-                    yield lead
+                    yield found
                 else:
                     position += 1
 
 
-def at_its_source(lead: Lead, attempt: Attempt) -> Lead | None:
+def at_its_source(found: Occurrence, attempt: Try) -> Occurrence | None:
     """The same fault as an output, if the last step only shows a value that is already wrong.
 
     A wrong sum can take the wrong arm, spoil a digest or fail a check, and is one fault.
     """
-    sketch = lead.failure.sketch
+    sketch = found.failure.sketch
     if not sketch.main.body or _is_json_output(sketch.main.body[-1]):
         return None
     *before, last = sketch.main.body
@@ -58,7 +58,7 @@ def at_its_source(lead: Lead, attempt: Attempt) -> Lead | None:
             written = shown(folded(part, observed))
             for symptom in computed.symptoms:
                 if not written or symptom not in written.symptoms:
-                    return Lead(symptom, computed)
+                    return Occurrence(symptom, computed)
     return None
 
 

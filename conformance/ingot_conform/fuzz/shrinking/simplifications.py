@@ -1,4 +1,4 @@
-"""The ways to make one step, expression or value plainer, the boldest first."""
+"""The ways to make one step, expression or value plainer, the largest change first."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias, TypeVar
@@ -23,9 +23,11 @@ def without_each(parts: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
     return (parts[:index] + parts[index + 1 :] for index in range(len(parts)))
 
 
-def each_edited(parts: tuple[T, ...], edits: Callable[[T], Iterator[T]]) -> Iterator[tuple[T, ...]]:
+def with_one_changed(
+    parts: tuple[T, ...], simpler: Callable[[T], Iterator[T]]
+) -> Iterator[tuple[T, ...]]:
     for index, part in enumerate(parts):
-        yield from ((*parts[:index], edit, *parts[index + 1 :]) for edit in edits(part))
+        yield from ((*parts[:index], one, *parts[index + 1 :]) for one in simpler(part))
 
 
 def without_each_key(members: dict[K, T]) -> Iterator[dict[K, T]]:
@@ -38,10 +40,10 @@ def folded(expression: Expr, observed: Observed) -> Expr:
     return literal(value, expression.type)
 
 
-def step_edits(step: Step, observed: Observed) -> Iterator[Step]:
+def simpler_steps(step: Step, observed: Observed) -> Iterator[Step]:
     """Of `step` itself, and not of the steps within it."""
     if step.replies:
-        yield from _call_edits(step)
+        yield from _simpler_calls(step)
     if step.kind in ("state.write", "artifact.emit") and step.flawed:
         yield replace(step, type="string", value=literal(1, "json"))
     elif step.kind == "artifact.emit":
@@ -53,9 +55,8 @@ def step_edits(step: Step, observed: Observed) -> Iterator[Step]:
     elif step.kind == "checkpoint":
         yield from (replace(step, name=label) for label in smaller(step.name, "string"))
     elif step.kind == "loop":
-        yield from (
-            replace(step, most=most) for most in (1, 2)[: max(step.most - 1, not step.most)]
-        )
+        bounds = range(1, min(step.most, 3)) if step.most else [1]
+        yield from (replace(step, most=most) for most in bounds)
     if step.kind in ("loop", "verify"):
         yield replace(step, value=None if step.kind == "loop" else literal(True, "bool"))
     yield replace(step, args={})
@@ -64,15 +65,15 @@ def step_edits(step: Step, observed: Observed) -> Iterator[Step]:
     yield from (replace(step, effects=effects) for effects in without_each(step.effects))
     yield from (replace(step, args=args) for args in without_each_key(step.args))
     if step.value:
-        edits = expression_edits(step.value, _wanted(step, step.value), observed)
-        yield from (replace(step, value=edit) for edit in edits)
+        simpler = simpler_expressions(step.value, _wanted(step, step.value), observed)
+        yield from (replace(step, value=one) for one in simpler)
     if step.fallback:
-        edits = expression_edits(step.fallback, step.type, observed)
-        yield from (replace(step, fallback=edit) for edit in edits)
+        simpler = simpler_expressions(step.fallback, step.type, observed)
+        yield from (replace(step, fallback=one) for one in simpler)
     for name, given in step.args.items():
         if name not in SAMPLING:
-            edits = expression_edits(given, "string" if name == "system" else "json", observed)
-            yield from (replace(step, args=step.args | {name: edit}) for edit in edits)
+            simpler = simpler_expressions(given, "string" if name == "system" else "json", observed)
+            yield from (replace(step, args=step.args | {name: one}) for one in simpler)
 
 
 def _wanted(step: Step, value: Expr) -> str:
@@ -81,7 +82,7 @@ def _wanted(step: Step, value: Expr) -> str:
     return value.type
 
 
-def _call_edits(step: Step) -> Iterator[Step]:
+def _simpler_calls(step: Step) -> Iterator[Step]:
     first, fallback = step.replies[0], step.fallback and _TEXT
     answer = ScriptedReply("a" if data.holds(first.value, step.type) else 1, fault=first.fault)
     if step.kind == "consult":
@@ -98,11 +99,11 @@ def _call_edits(step: Step) -> Iterator[Step]:
         yield replace(step, into="unused")
     if len(step.replies) > 1:
         yield from (replace(step, replies=(reply,)) for reply in step.replies)
-    for replies in each_edited(step.replies, lambda reply: _reply_edits(reply, step.type)):
+    for replies in with_one_changed(step.replies, lambda reply: _simpler_replies(reply, step.type)):
         yield replace(step, replies=replies)
 
 
-def _reply_edits(reply: ScriptedReply, type_: str) -> Iterator[ScriptedReply]:
+def _simpler_replies(reply: ScriptedReply, type_: str) -> Iterator[ScriptedReply]:
     usual = ScriptedReply(reply.value, fault=reply.fault)
     yield usual
     yield replace(reply, model=usual.model)
@@ -113,27 +114,29 @@ def _reply_edits(reply: ScriptedReply, type_: str) -> Iterator[ScriptedReply]:
     yield from (replace(reply, value=value) for value in smaller(reply.value, type_))
 
 
-def expression_edits(expression: Expr, wanted: str, observed: Observed) -> Iterator[Expr]:
+def simpler_expressions(expression: Expr, wanted: str, observed: Observed) -> Iterator[Expr]:
     op, operands = expression.op, expression.operands
     if op == "words":
         yield from (replace(expression, value=text) for text in smaller(expression.value, "string"))
         return
     yield _TEXT if wanted == "json" else literal(data.plain(wanted), wanted)
     if op == "literal":
-        yield from literal_edits(expression, wanted)
+        yield from simpler_literals(expression, wanted)
         return
     yield from (part for part in operands if part.op != "words" and data.fits(part.type, wanted))
     yield folded(expression, observed)
     if op in ("list", "template") and len(operands) > 1:
         yield from (replace(expression, operands=fewer) for fewer in without_each(operands))
     if op in ("==", "!="):
-        yield from (replace(expression, operands=sides) for sides in _in_step(*operands))
+        yield from (replace(expression, operands=sides) for sides in _simpler_pairs(*operands))
     free = "json" if op == "template" else data.item_of(expression.type) if op == "list" else None
-    for edited in each_edited(operands, lambda e: expression_edits(e, free or e.type, observed)):
-        yield replace(expression, operands=edited)
+    for changed in with_one_changed(
+        operands, lambda e: simpler_expressions(e, free or e.type, observed)
+    ):
+        yield replace(expression, operands=changed)
 
 
-def _in_step(left: Expr, right: Expr) -> Iterator[tuple[Expr, Expr]]:
+def _simpler_pairs(left: Expr, right: Expr) -> Iterator[tuple[Expr, Expr]]:
     """Two values that are alike stay so only if both change at once."""
     pairs: list[tuple[Json, Json]] = [(1, 1), (1, 1.0), ([1], [1]), ({"a": 1}, {"a": 1})]
     if {left.op, right.op} != {"literal"} or repr((left.value, right.value)) in map(repr, pairs):
@@ -147,7 +150,7 @@ def _in_step(left: Expr, right: Expr) -> Iterator[tuple[Expr, Expr]]:
         yield literal(one, type_), literal(other, type_)
 
 
-def literal_edits(given: Expr, wanted: str) -> Iterator[Expr]:
+def simpler_literals(given: Expr, wanted: str) -> Iterator[Expr]:
     value = given.value
     if wanted == "json" and data.fits(given.type, "json"):
         parts = value.values() if type(value) is dict else value if type(value) is list else [value]
@@ -163,15 +166,15 @@ def smaller(value: Json, type_: str) -> Iterator[Json]:
     yield data.plain(type_)
     if type(value) is str and type_ != "bytes" and value != "a":
         middle = len(value) // 2
-        yield from ["a", value[:middle], value[middle:]][: 3 if middle else 1]
+        yield from ["a", value[:middle], value[middle:]] if middle else ["a"]
     elif type(value) is float and value != 0.5:
         yield from (0.5, 1.0)
     elif type(value) is list:
         item = data.item_of(type_) or "json"
         yield from (value[: len(value) // 2], value[len(value) // 2 :]) if len(value) > 3 else ()
         yield from map(list, without_each(tuple(value))) if len(value) > 1 else ()
-        yield from map(list, each_edited(tuple(value), lambda part: smaller(part, item)))
-        yield from [[data.plain(item)]] * (not value)
+        yield from map(list, with_one_changed(tuple(value), lambda part: smaller(part, item)))
+        yield from [] if value else [[data.plain(item)]]
     elif type(value) is dict:
         yield from _smaller_object(
             value, {"path": "string"} if type_ == "file" else data.RECORDS.get(type_, {})
@@ -181,7 +184,8 @@ def smaller(value: Json, type_: str) -> Iterator[Json]:
 def _smaller_object(value: dict[str, Json], fields: dict[str, str]) -> Iterator[Json]:
     if not fields:
         yield dict.fromkeys("abcdefgh"[: len(value) or 1], 1)
-        yield from [{"b": 1, "a": 1}] * (len(value) > 1 and list(value) != sorted(value))
+        if list(value) != sorted(value):
+            yield {"b": 1, "a": 1}
     yield dict(sorted(value.items()))
     if len(value) > 1:
         yield from (fewer for fewer in without_each_key(value) if fields.keys() <= fewer.keys())

@@ -59,7 +59,8 @@ def _value(value: ir.Value) -> str:
         case ir.Constant():
             return _json(value.value)
         case ir.Ref():
-            return ".".join([value.scope] * (value.scope in ("state", "memory")) + value.path)
+            store = [value.scope] if value.scope in ("state", "memory") else []
+            return ".".join(store + value.path)
         case ir.ListOf():
             return f"[{', '.join(map(_value, value.items))}]"
         case ir.Template():

@@ -15,7 +15,7 @@ from ingot_conform.compare.findings import first_difference
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report import matrix, scores
 from ingot_conform.report.gaps import not_tested
-from ingot_conform.report.groups import Group, by_blame
+from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.suite.clauses import cite, register
 from ingot_ref.io.text import counted, printable
@@ -81,7 +81,7 @@ def render(reports: Sequence[Report]) -> str:
         for name in ("report.css", "narrow.css", "report.js")
     )
     columns = [_Column(report) for report in reports]
-    causes: list[Group] = [group for own in columns for group in (*own.new, *own.known)]
+    causes: list[FailureGroup] = [group for own in columns for group in (*own.new, *own.known)]
     return environment.get_template("report.html").render(
         opening=Markup(OPENING),
         style=Markup(style),

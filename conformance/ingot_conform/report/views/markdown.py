@@ -11,7 +11,7 @@ from click import unstyle
 
 from ingot_conform.report import matrix
 from ingot_conform.report.gaps import not_tested
-from ingot_conform.report.groups import Group, by_blame
+from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
 from ingot_ref.io.text import counted, printable
@@ -94,7 +94,7 @@ def _faults(report: Report) -> Iterator[str]:
         yield f"To bring the baseline up to date:\n\n{_fenced([report.mend])}"
 
 
-def _failure(group: Group) -> str:
+def _failure(group: FailureGroup) -> str:
     # A diff is coloured by the first character of each line.
     lines = map(unstyle, terminal.group_of_failures(group))
     return _fenced([re.sub(r"^    ([-+]) ", r"\1     ", line) for line in lines], "diff")
@@ -130,7 +130,7 @@ def _html_code(text: str) -> str:
 
 def _code(text: str) -> str:
     ticks = _ticks(text, at_least=1)
-    space = " " * ("`" in text or not text)
+    space = " " if "`" in text or not text else ""
     return f"{ticks}{space}{printable(text)}{space}{ticks}"
 
 

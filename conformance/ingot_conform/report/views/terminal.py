@@ -9,9 +9,9 @@ from click import style
 from ingot_conform.compare.findings import EXPECTED_AND_ACTUAL, Finding
 from ingot_conform.judge.results import VERDICTS, CaseResult
 from ingot_conform.report import scores
-from ingot_conform.report.answers import Answer
+from ingot_conform.report.answers import RunAnswer
 from ingot_conform.report.gaps import not_tested
-from ingot_conform.report.groups import Group, by_blame
+from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.suite.clauses import cite, register
 from ingot_ref.io.text import counted, printable
@@ -19,7 +19,7 @@ from ingot_ref.io.text import counted, printable
 _MOST_CAUSES = 20
 _MOST_HEADLINES = 3
 _MOST_NAMES = 6
-_MAY_BE_A_DIGEST = re.compile("should go on: .*(cassette|digest|record(ed|ing)|replay)", re.I)
+_ABOUT_A_CASSETTE = re.compile("cassette|digest|record(ed|ing)|replay", re.I)
 _COLOURS = {"pass": "green", "unsupported": "yellow", "known": "yellow", "-": "red", "+": "green"}
 
 
@@ -46,7 +46,7 @@ def failure(cases: Sequence[CaseResult]) -> Iterator[str]:
     return _failure(cases, cases[0].guilty, cases[0].cause, cases[0].details)
 
 
-def group_of_failures(group: Group) -> Iterator[str]:
+def group_of_failures(group: FailureGroup) -> Iterator[str]:
     return _failure(
         group.cases, [group.clause] if group.clause else [], group.cause, group.findings
     )
@@ -87,7 +87,8 @@ def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
         yield "In a diff, - is what the case expects and + is what the backend did."
     if failures:
         yield "`ingot-conform explain CASE` shows a case's flow and what is hashed in it."
-    if any(_MAY_BE_A_DIGEST.search(case.cause) for case in failures):
+    early = (case for case in failures if case.details and case.details[0].kind == "fails-early")
+    if any(_ABOUT_A_CASSETTE.search(line) for case in early for line in case.backend_said):
         yield "To learn which byte of a digest is wrong, have the backend write this to stderr:"
         yield '  {"hashed":{"node":"n0","parts":["each","part","that it hashed"]}}'
 
@@ -99,7 +100,7 @@ def _verdict_line(case: CaseResult) -> str:
     return f"{label} {printable(case.case)}" + (f" ({printable(why)})" if why else "")
 
 
-def _other_causes(groups: list[Group]) -> Iterator[str]:
+def _other_causes(groups: list[FailureGroup]) -> Iterator[str]:
     yield f"{len(groups)} more causes, which --verbose shows in full:"
     for group in groups:
         yield f"  {_names(case.case for case in group.cases)}: {printable(group.title)}"
@@ -146,7 +147,7 @@ def _not_tested(report: Report, live_flag: str = "--live") -> Iterator[str]:
     return (f"Not tested: {printable(gap)}" for gap in not_tested(report, live_flag))
 
 
-def _fix_first(groups: Sequence[Group]) -> Iterator[str]:
+def _fix_first(groups: Sequence[FailureGroup]) -> Iterator[str]:
     if not groups:
         return
     first = groups[0]
@@ -157,7 +158,7 @@ def _fix_first(groups: Sequence[Group]) -> Iterator[str]:
         yield f"Then {counted(len(groups) - _MOST_HEADLINES, 'more cause')}"
 
 
-def headline(group: Group) -> str:
+def headline(group: FailureGroup) -> str:
     return f"{printable(group.title)} ({counted(len(group.cases), 'case')})"
 
 
@@ -179,7 +180,7 @@ def _stale(report: Report) -> Iterator[str]:
         yield f"To bring the baseline up to date: {printable(report.mend)}"
 
 
-def answer_lines(answers: Mapping[str, Answer]) -> Iterator[str]:
+def answer_lines(answers: Mapping[str, RunAnswer]) -> Iterator[str]:
     for question, answer in answers.items():
         yield printable(f"{question[0].upper()}{question[1:]}: {answer}")
 

@@ -18,7 +18,7 @@ from ingot_ref.interpreter.protocols import Completion, CompletionRequest, Quest
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
-Script: TypeAlias = Iterable[Json] | Callable[[Any], Json]
+Responses: TypeAlias = Iterable[Json] | Callable[[Any], Json]
 """What to say to each request: a list, in order, or a function of the request."""
 
 
@@ -40,9 +40,9 @@ def make_run(
     document: Object,
     *,
     inputs: Mapping[str, Json] | None = None,
-    answers: Script = (),
-    results: Script = (),
-    replies: Script = (),
+    answers: Responses = (),
+    results: Responses = (),
+    replies: Responses = (),
     agents: Sequence[Object] = (),
     memory: Mapping[str, Json] | None = None,
     recorded: Mapping[str, Json] | None = None,
@@ -57,7 +57,7 @@ def make_run(
     """
     recording: Object = {"document": document, "inputs": inputs or {}, "memory": memory or {}}
     cassette = _record(
-        _Actors(answers, results, replies), agents, **recording | {**(recorded or {})}
+        _ScriptedHosts(answers, results, replies), agents, **recording | {**(recorded or {})}
     )
     if edit_cassette:
         edit_cassette(cassette)
@@ -78,13 +78,13 @@ def resumed(stopped: Run, **terms: Json) -> Run:
     return replace(stopped, terms=Terms(**terms), inputs=b"{}\n", memory=None)
 
 
-class _Actors:
-    """Plays the model, the tools and the person, and remembers each line as it was spelt."""
+class _ScriptedHosts:
+    """The model, the tools and the person. It keeps each response as it was written."""
 
     name = "scripted"
     streams = False
 
-    def __init__(self, answers: Script, results: Script, replies: Script) -> None:
+    def __init__(self, answers: Responses, results: Responses, replies: Responses) -> None:
         self._answer, self._result, self._reply = map(_reader, (answers, results, replies))
         self.answers: list[Answer] = []
         self.results: list[Json] = []
@@ -107,7 +107,7 @@ class _Actors:
         return str(self._reply(question))
 
 
-def _reader(script: Script) -> Callable[[Any], Json]:
+def _reader(script: Responses) -> Callable[[Any], Json]:
     if callable(script):
         return script
     lines = iter(script)
@@ -121,7 +121,11 @@ def _reader(script: Script) -> Callable[[Any], Json]:
 
 
 def _record(
-    actors: _Actors, agents: Sequence[Object], document: Object, inputs: Object, memory: Object
+    hosts: _ScriptedHosts,
+    agents: Sequence[Object],
+    document: Object,
+    inputs: Object,
+    memory: Object,
 ) -> Object:
     rows: Object = {"interactions": []}
     with suppress(errors.IngotError):
@@ -131,21 +135,21 @@ def _record(
             inputs=jsonio.parse(jsonio.as_given(inputs)),
             memory={name: value for name, value in memory.items() if name in main.persistent},
             approvals=ScriptedApprovals(otherwise=True),
-            consultant=actors,
+            consultant=hosts,
             allow_unenforced_scopes=True,
         )
-        recorder = Recorder(main, provider=actors, tools=actors, options=options)
+        recorder = Recorder(main, provider=hosts, tools=hosts, options=options)
         with suppress(errors.RunError):
             recorder.run(agents={callee["agent"]: _unchecked(callee) for callee in agents})
         rows = msgspec.to_builtins(recorder.cassette())
-    for row, answer in zip(rows["interactions"], actors.answers, strict=True):
+    for row, answer in zip(rows["interactions"], hosts.answers, strict=True):
         keys = ("inputTokens", "outputTokens", "cacheReadTokens")
         counts = answer.usage
         usage = counts if isinstance(counts, dict) else dict(zip(keys, counts, strict=False))
         row.update(value=answer.value, usage=usage, model=answer.model)
         if answer.model is None:
             del row["model"]
-    for row, result in zip(rows.get("toolCalls", ()), actors.results, strict=True):
+    for row, result in zip(rows.get("toolCalls", ()), hosts.results, strict=True):
         row.update({} if isinstance(result, ToolFailure) else {"value": result})
     return {"cassetteVersion": "0.3", "agent": document.get("agent", ""), **rows}
 

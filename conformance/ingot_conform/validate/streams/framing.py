@@ -18,7 +18,7 @@ class Framing:
         self._order, self._findings = order, findings
         self._opening: Json = None
         """The `started` line, or `{}` if it was faulty or missing."""
-        self._has_events = self._is_closed = self._ran_over = False
+        self._has_events = self._is_closed = self._has_extra_line = False
 
     @property
     def is_open(self) -> bool:
@@ -26,7 +26,7 @@ class Framing:
 
     def take_event(self, number: int, event: Json) -> None:
         if self._is_closed:
-            self._run_over(number)
+            self._refuse_extra_line(number)
             return
         self._order.take(number, event)
         if not self._has_events:
@@ -35,7 +35,7 @@ class Framing:
 
     def take_line(self, number: int, line: Json) -> None:
         if self._is_closed:
-            self._run_over(number)
+            self._refuse_extra_line(number)
         elif line["record"] == "finished":
             self._is_closed = True
             try:
@@ -69,10 +69,10 @@ class Framing:
             )
             self._findings.add(number, ("agent",), message)
 
-    def _run_over(self, number: int) -> None:
-        if not self._ran_over:
+    def _refuse_extra_line(self, number: int) -> None:
+        if not self._has_extra_line:
             self._findings.add(number, (), "nothing may follow the `finished` line")
-        self._ran_over = True
+        self._has_extra_line = True
 
     def _check_last(self, line: Json) -> None:
         if self._opening is None:

@@ -5,7 +5,7 @@ from ingot_conform.validate.results import Findings, quoted
 from ingot_conform.validate.shape import brief
 from ingot_conform.validate.stored import Agents, as_the_ir_has
 from ingot_conform.validate.streams.run import ONWARD, AgentRun
-from ingot_conform.validate.streams.walk import Graph, Illegal, Walk
+from ingot_conform.validate.streams.walk import Graph, GraphWalk, Illegal
 from ingot_ref.io.jsonio import Json
 
 
@@ -20,7 +20,7 @@ class Order:
         self._graphs = {n: Graph(agent) for n, agent in agents.by_name.items()} if agents else {}
         self._runs: list[AgentRun] = []
         self._outermost: AgentRun | None = None
-        self._minds_the_end = True
+        self._reports_extra_events = True
         self._may_fail_again = False
 
     @property
@@ -36,8 +36,8 @@ class Order:
                 self._begin(name, event)
             elif name == "runFailed" and self._may_fail_again:
                 self._may_fail_again = False
-            elif self._minds_the_end:
-                self._minds_the_end = False
+            elif self._reports_extra_events:
+                self._reports_extra_events = False
                 raise Illegal(f"nothing may follow `{self.ending['event']}`, found `{name}`")
         except Illegal as fault:
             self._findings.add(line, fault.path, str(fault))
@@ -55,7 +55,7 @@ class Order:
             run.is_doubtful = True
         self._runs[-1].lose()
         if name in ENDINGS:
-            self._minds_the_end &= len(self._runs) > 1
+            self._reports_extra_events &= len(self._runs) > 1
             self._end({"event": name}, is_sound=False)
 
     def check_stop(self, line: Json) -> None:
@@ -102,14 +102,14 @@ class Order:
         caller.totals.unseen_callees -= 1
         self._push(event, self._walk(event["agent"]))
 
-    def _walk(self, agent: str) -> Walk | None:
+    def _walk(self, agent: str) -> GraphWalk | None:
         if agent in self._graphs:
-            return Walk(self._graphs[agent], may_resume=not self._runs)
+            return GraphWalk(self._graphs[agent], may_resume=not self._runs)
         if self._agents:
             self._findings.note(f"{quoted(agent)} was not followed, for want of its IR")
         return None
 
-    def _push(self, opening: Json, walk: Walk | None) -> None:
+    def _push(self, opening: Json, walk: GraphWalk | None) -> None:
         self._runs.append(AgentRun(opening, walk))
         self._outermost = self._runs[0]
 
@@ -118,7 +118,7 @@ class Order:
         if not self._runs:
             self.ending = event
             # This may be the end of a sub-agent whose start is what was missing.
-            self._minds_the_end &= not (run.is_doubtful and run.totals.unseen_callees > 0)
+            self._reports_extra_events &= not (run.is_doubtful and run.totals.unseen_callees > 0)
             return
         caller = self._runs[-1]
         caller.last = event

@@ -9,14 +9,14 @@ from ingot_conform.suite.streams import ENDINGS
 from ingot_conform.validate.results import quoted
 from ingot_conform.validate.shape import brief
 from ingot_conform.validate.streams.totals import Totals, usage_of
-from ingot_conform.validate.streams.walk import Illegal, Walk
+from ingot_conform.validate.streams.walk import GraphWalk, Illegal
 from ingot_ref.io.jsonio import Json
 
-_Names: TypeAlias = tuple[str, ...]
+_EventNames: TypeAlias = tuple[str, ...]
 """The events that may come next. `runFailed` always may."""
 
-ONWARD: _Names = ("nodeStarted", "loopIteration", "mapIteration", "runFinished")
-_AFTER_START: dict[str, _Names] = {
+ONWARD: _EventNames = ("nodeStarted", "loopIteration", "mapIteration", "runFinished")
+_AFTER_START: dict[str, _EventNames] = {
     "llm.call": ("modelCall", "fallbackTaken"),
     "tool.call": ("toolCall", "fallbackTaken"),
     "agent.call": ("agentCall", "fallbackTaken"),
@@ -28,7 +28,7 @@ _AFTER_START: dict[str, _Names] = {
     "artifact.emit": ("emitted",),
     "checkpoint": ("checkpoint",),
 }
-_AFTER_EVENT: dict[str, _Names] = {
+_AFTER_EVENT: dict[str, _EventNames] = {
     "agentCall": (*ONWARD, "runStarted", "fallbackTaken"),
     "approvalRequested": ("approvalDecided",),
     "consultationAsked": ("consultationAnswered",),
@@ -36,6 +36,7 @@ _AFTER_EVENT: dict[str, _Names] = {
 }
 _BECAUSE = {"llm.call": "model", "tool.call": "tool", "agent.call": "agent"}
 _PASSES = {"loopIteration": "loop", "mapIteration": "parallel"}
+_FIRST_PASS = {"iteration": 1, "index": 0}
 _FIRST_NODE = "n0"
 """Ids are given in order, so this one comes before any checkpoint and is in no resumed run."""
 
@@ -43,10 +44,10 @@ _FIRST_NODE = "n0"
 class AgentRun:
     """The events of one agent, from its `runStarted`."""
 
-    def __init__(self, opening: Json, walk: Walk | None) -> None:
+    def __init__(self, opening: Json, walk: GraphWalk | None) -> None:
         self.walk = walk
         self.totals = Totals()
-        self.allowed: _Names | None = ONWARD
+        self.allowed: _EventNames | None = ONWARD
         """`None` while the run is lost."""
         self.is_doubtful = False
         """Whether it was ever lost, after which counts prove nothing."""
@@ -83,7 +84,8 @@ class AgentRun:
         node_id, kind = event["node"], event["kind"]
         self.node, self.allowed = event, _AFTER_START.get(kind, ONWARD)
         self.has_first_node |= node_id == _FIRST_NODE
-        self.totals.steps += kind in _BECAUSE or kind == "consult"
+        if kind in _BECAUSE or kind == "consult":
+            self.totals.steps += 1
         if kind in ("loop", "parallel"):
             self.passes.pop(node_id, None)
             self.passes[node_id] = event
@@ -96,7 +98,7 @@ class AgentRun:
             if last is None or not (is_first or last["event"] == name):
                 raise Illegal(f"the run is not in a `{_PASSES[name]}` {quoted(node_id)}", "node")
             self._leave_until(node_id)
-            due = int(key == "iteration") if is_first else last[key] + 1
+            due = _FIRST_PASS[key] if is_first else last[key] + 1
             if event[key] != due:
                 raise Illegal(f"expected {due}, found {event[key]}", key)
             if event.get("total") != last.get("total", event.get("total")):

@@ -56,7 +56,7 @@ class _Open(msgspec.Struct):
     passes: int | None
 
 
-class Walk:
+class GraphWalk:
     """Where a run is. Events come in a legal order, which `order.py` has checked."""
 
     def __init__(self, graph: Graph, may_resume: bool) -> None:

@@ -1,8 +1,8 @@
-"""Which failures are the same fault.
+"""Which failures are the same bug.
 
-A fault is known by a symptom together with the traits that its shrunk program still needs. So two
-faults that both spoil a digest stay apart, and a failure that has the symptom and all the traits of
-a known fault need not be shrunk again.
+A bug is known by a symptom together with the traits that its shrunk program still needs. So two
+bugs that both spoil a digest stay apart, and a failure that has the symptom and all the traits of
+a known bug need not be shrunk again.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from ingot_conform.suite.case import Case
 
 Traits = frozenset[str]
 
-_OFF_COURSE: set[FindingKind] = {"no-answer", "fails-early", "goes-on", "digest", "other-event"}
+_DIVERGING: set[FindingKind] = {"no-answer", "fails-early", "goes-on", "digest", "other-event"}
 _DECIDING_FIELDS = {
     ("branchTaken", "arm"),
     ("verified", "outcome"),
@@ -43,26 +43,23 @@ class Symptom(msgspec.Struct, frozen=True):
         return " ".join(filter(None, (self.kind, self.event, self.detail)))
 
     @property
-    def changes_course(self) -> bool:
+    def diverges(self) -> bool:
         """Whether all that differs after it may be only its consequence."""
         if self.kind in ("missing-event", "surplus-event"):
             return self.event in _DECIDING_EVENTS
-        return self.kind in _OFF_COURSE or (self.event, self.detail) in _DECIDING_FIELDS
+        return self.kind in _DIVERGING or (self.event, self.detail) in _DECIDING_FIELDS
 
     @property
-    def is_off_course(self) -> bool:
+    def is_of_a_divergence(self) -> bool:
         """How such a run differs depends on what happens to come next."""
-        is_aftermath = self.kind == "failure-text" or (self.event, self.detail) == (
-            "nodeStarted",
-            None,
-        )
-        return self.changes_course or is_aftermath
+        is_another_node = (self.event, self.detail) == ("nodeStarted", None)
+        return self.diverges or is_another_node or self.kind == "failure-text"
 
 
 def symptoms_of(finding: Finding) -> list[Symptom]:
     if finding.ways:  # Each way of miswriting a value is its own fault.
         return [Symptom(finding.kind, detail=way) for way in finding.ways]
-    event = None if finding.kind in _OFF_COURSE else finding.place.event
+    event = None if finding.kind in _DIVERGING else finding.place.event
     return [Symptom(finding.kind, event, finding.place.field)]
 
 
@@ -79,7 +76,7 @@ class FailedProgram(msgspec.Struct, frozen=True):
         found: list[Symptom] = []
         for finding in self.result.details:
             found += symptoms_of(finding)
-            if found[-1].changes_course:
+            if found[-1].diverges:
                 break
         return found
 
@@ -97,27 +94,27 @@ class FailedProgram(msgspec.Struct, frozen=True):
         return nodes, sum(map(len, documents)) + len(run.cassette) + len(run.inputs)
 
 
-class Lead(msgspec.Struct, frozen=True):
+class Occurrence(msgspec.Struct, frozen=True):
     """One symptom of a failure."""
 
     symptom: Symptom
     failure: FailedProgram
 
-    def seen_in(self, failure: FailedProgram | None) -> "Lead | None":
-        """This lead in the failure of a smaller program, if it is still there."""
+    def seen_in(self, failure: FailedProgram | None) -> "Occurrence | None":
+        """This symptom in the failure of a smaller program, if it is still there."""
         symptoms = failure.symptoms if failure else []
         if failure and self.symptom in symptoms:
-            return Lead(self.symptom, failure)
+            return Occurrence(self.symptom, failure)
         # Which event stands in for another depends on steps that have no part in the fault.
-        if failure and self.symptom.kind == "other-event" and symptoms[-1].changes_course:
-            return Lead(symptoms[-1], failure)
+        if failure and self.symptom.kind == "other-event" and symptoms[-1].diverges:
+            return Occurrence(symptoms[-1], failure)
         return None
 
 
 class Bug(msgspec.Struct):
-    """Leads that seem to have one cause. The first is the smallest."""
+    """Occurrences that seem to have one cause. The first is the smallest."""
 
-    leads: list[Lead]
+    occurrences: list[Occurrence]
     caveat: str | None = None
     """Why it is not as small or as certain as it could be."""
 
@@ -132,43 +129,43 @@ class Bugs:
     def __len__(self) -> int:
         return len(self._found)
 
-    def shrunk_leads(self) -> Iterator[Lead]:
-        return (lead for fault in self._found if not fault.caveat for lead in fault.leads)
+    def shrunk(self) -> Iterator[Occurrence]:
+        return (found for bug in self._found if not bug.caveat for found in bug.occurrences)
 
-    def explains(self, lead: Lead) -> bool:
-        return any(_explains(known, lead) for known in self.shrunk_leads())
+    def explains(self, found: Occurrence) -> bool:
+        return any(_explains(known, found) for known in self.shrunk())
 
-    def add(self, *leads: Lead) -> None:
-        """Leads that are fully shrunk, and have one cause."""
+    def add(self, *occurrences: Occurrence) -> None:
+        """Occurrences that are fully shrunk, and have one cause."""
         alike = [
-            fault
-            for fault in self._found
-            if not fault.caveat and any(_is_alike(a, b) for a in fault.leads for b in leads)
+            bug
+            for bug in self._found
+            if not bug.caveat and any(_is_alike(a, b) for a in bug.occurrences for b in occurrences)
         ]
-        joined = [*leads, *(lead for fault in alike for lead in fault.leads)]
-        joined.sort(key=lambda lead: (len(lead.failure.traits), lead.failure.size))
-        others = [fault for fault in self._found if not any(fault is one for one in alike)]
+        joined = [*occurrences, *(found for bug in alike for found in bug.occurrences)]
+        joined.sort(key=lambda found: (len(found.failure.traits), found.failure.size))
+        others = [bug for bug in self._found if not any(bug is one for one in alike)]
         self._found = [*others, Bug(joined)]
 
-    def add_unshrunk(self, lead: Lead, caveat: str) -> None:
+    def add_unshrunk(self, found: Occurrence, caveat: str) -> None:
         """Its traits say little, so it is kept only if nothing else has its symptom."""
-        if all(known.symptom != lead.symptom for fault in self._found for known in fault.leads):
-            self._found = [*self._found, Bug([lead], caveat)]
+        if all(known.symptom != found.symptom for bug in self._found for known in bug.occurrences):
+            self._found = [*self._found, Bug([found], caveat)]
 
 
-def _explains(known: Lead, lead: Lead) -> bool:
-    return known.symptom == lead.symptom and known.failure.traits <= lead.failure.traits
+def _explains(known: Occurrence, found: Occurrence) -> bool:
+    return known.symptom == found.symptom and known.failure.traits <= found.failure.traits
 
 
-def _is_alike(one: Lead, other: Lead) -> bool:
-    """Whether two shrunk leads seem to have one cause."""
+def _is_alike(one: Occurrence, other: Occurrence) -> bool:
+    """Whether two shrunk occurrences seem to have one cause."""
     symptoms = {one.symptom, other.symptom}
     own, others = _essential(one.failure.traits), _essential(other.failure.traits)
     if own == others and symptoms <= {*one.failure.symptoms} & {*other.failure.symptoms}:
         return True  # Two symptoms of one smallest program.
     are_opposite = {symptom.kind for symptom in symptoms} == {"fails-early", "goes-on"}
-    are_off_course = all(symptom.is_off_course for symptom in symptoms) and not are_opposite
-    return (len(symptoms) == 1 or are_off_course) and (own <= others or others <= own)
+    both_diverge = all(symptom.is_of_a_divergence for symptom in symptoms) and not are_opposite
+    return (len(symptoms) == 1 or both_diverge) and (own <= others or others <= own)
 
 
 def _essential(traits: Traits) -> Traits:
