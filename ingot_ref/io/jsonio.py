@@ -146,7 +146,33 @@ def convert(value: Json, kind: type[T]) -> T:
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
-        raise FormatError(re.sub(r".*`_Repeated`", "A field is given twice", str(error))) from None
+        message = re.sub(r".*`_Repeated`", "A field is given twice", str(error))
+    if found := re.fullmatch(r"Invalid enum value (.* - at `\$(.*)`)", message):
+        from msgspec.inspect import type_info
+
+        if choices := _choices(type_info(kind), re.findall(r"\[|(?<=\.)[\w$-]+", found[2])):
+            message = f"Expected one of {', '.join(map(repr, choices))}, got {found[1]}"
+    raise FormatError(message)
+
+
+def _choices(kind: object, path: list[str]) -> list[object]:
+    """The values that `kind` allows at `path`, which msgspec's message leaves out."""
+    from msgspec import inspect
+
+    match kind, path:
+        case inspect.LiteralType(values=values), []:
+            return [*values]
+        case inspect.EnumType(cls=members), []:
+            return [member.value for member in members]
+        case inspect.UnionType(types=types), _:
+            return [*dict.fromkeys(value for one in types for value in _choices(one, path))]
+        case inspect.StructType(fields=fields), [name, *rest]:
+            return _choices(next((f.type for f in fields if f.encode_name == name), None), rest)
+        case inspect.CollectionType(item_type=item) | inspect.DictType(value_type=item), [_, *rest]:
+            return _choices(item, rest)
+        case inspect.Metadata(type=inner), _:
+            return _choices(inner, path)
+    return []
 
 
 def from_python(value: object) -> Json:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from ingot_ref import Usage
+from ingot_ref import Cassette, ModelConfig, Usage
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 
@@ -101,3 +101,16 @@ def test_an_indented_file_gets_every_check():
         jsonio.decode(
             b'{\n  "inputTokens": 1,\n  "outputTokens": 1,\n  "outputTokens": 1\n}', Usage
         )
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "said"),
+    [
+        (Cassette, {"cassetteVersion": "9.0"}, "'0.1', '0.2', '0.3', got '9.0' - at `$.cassette"),
+        (ModelConfig, {"provider": [{"kind": "opnai"}]}, "'openai', 'google', got 'opnai' - at"),
+    ],
+)
+def test_an_unknown_version_or_kind_is_shown_beside_the_known_ones(kind, value, said):
+    with pytest.raises(FormatError) as caught:
+        jsonio.convert(value, kind)
+    assert said in str(caught.value)
