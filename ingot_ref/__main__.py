@@ -14,6 +14,7 @@ def main() -> None:
     guard_standard_streams()
     # httpx loads its own command line, and rich with it, unless that cannot be imported.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    _load_msgspec()
     # The adapter starts for each case, and `test` at each save, so neither waits for click.
     match sys.argv[1:]:
         case ["adapter", argument] if argument == "--worker" or not argument.startswith("-"):
@@ -27,6 +28,15 @@ def main() -> None:
     from ingot_ref.cli.commands import cli
 
     cli(prog_name="ingot-ref", windows_expand_args=False)
+
+
+def _load_msgspec() -> None:
+    """It tries `typing_extensions`, which our types do not need, at a sixth of our start-up."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        import msgspec  # noqa: F401
+
+        del sys.modules["typing_extensions"]
 
 
 if __name__ == "__main__":

@@ -1,38 +1,40 @@
-"""What is quicker to learn from JSON's text than by walking its value in Python."""
+"""What can be learnt about JSON without walking its value in Python, which is slow."""
 
+import gc
 import math
 import re
 
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_DIGITS_IN_64_BITS = 19
-_NEGATIVE_ZERO = re.compile(rb"-0(?![.eE])")
+import msgspec
+
+_NEGATIVE_ZERO = re.compile(rb"-0(?=[\s,\]}]|\Z)")
 _POSITIVE_EXPONENT = re.compile(rb"e\d\d\d?(?:[,\]}]|\Z)")
 
 
-def without_strings(text: bytes) -> bytes:
-    """The brackets, punctuation and numbers, which the next two functions take."""
-    if b"\\" in text:
-        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    return b"".join(text.split(b'"')[::2])
-
-
-def is_deeper_than(outline: bytes, depth: int) -> bool:
-    if len(outline) <= 2 * depth:
-        return False
-    brackets = outline.translate(_BRACES_AS_BRACKETS, _NOT_BRACKETS)
+def is_deeper_than(value: object, depth: int) -> bool:
+    level = [value]
     for _ in range(depth):
-        brackets = brackets.replace(b"[]", b"")  # The innermost containers go.
-        if not brackets:
+        level = gc.get_referents(*level)  # The items of its lists and objects.
+        if not level:
             return False
-    return True
+    return any(type(item) in (list, dict) for item in level)
 
 
-def may_hold_an_odd_integer(outline: bytes) -> bool:
-    """`-0`, or one that does not fit in 64 bits."""
-    has_zero = b"-0" in outline and _NEGATIVE_ZERO.search(outline) is not None
-    return has_zero or b"0" * _DIGITS_IN_64_BITS in outline.translate(_DIGITS_AS_ZEROS)
+def holds_a_long_integer(value: object) -> bool:
+    """One that does not fit in 64 bits, which MessagePack alone cannot hold."""
+    try:
+        msgspec.msgpack.encode(value)
+    except OverflowError:
+        return True
+    return False
+
+
+def is_printed_again(text: bytes, printed_again: bytes) -> bool:
+    """Whether the two differ only in layout. If so, parsing lost no repeated key and no `-0`."""
+    return text == printed_again or msgspec.json.format(text, indent=-1) == printed_again
+
+
+def may_hold_a_negative_zero(text: bytes) -> bool:
+    return _NEGATIVE_ZERO.search(text) is not None
 
 
 def may_hold_a_large_float(compact: bytes) -> bool:

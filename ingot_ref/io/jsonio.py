@@ -27,6 +27,7 @@ LFS_POINTER = b"version https://git-lfs."
 _INTEGERS = range(-(2**63), 2**64)
 _LEAST_WITH_EXPONENT = 1e16
 _PLACEHOLDER = rb'"\/"'  # No value prints as this, since a slash is never escaped.
+_TOO_SHORT_TO_NEST = 2 * limits.JSON_DEPTH
 _TOO_DEEP = f"JSON nested more than {limits.JSON_DEPTH} containers deep"
 _encoder = msgspec.json.Encoder()
 _sorting_encoder = msgspec.json.Encoder(order="sorted")
@@ -80,7 +81,7 @@ def document(structure: object) -> bytes:
 
 def _print(value: Json, encoder: msgspec.json.Encoder) -> bytes:
     printed = encoder.encode(value)
-    if json_text.may_hold_a_large_float(printed):
+    if type(value) is not str and json_text.may_hold_a_large_float(printed):
         return encoder.encode(_with_each(float, _with_signed_exponent, value))
     return printed
 
@@ -128,7 +129,7 @@ def parse_strictly(data: bytes) -> Json:
     """The value in `data`, which may not repeat any key."""
     value, may_repeat = _parse(data)
     if may_repeat:
-        json.loads(data, object_pairs_hook=_refuse_repeats)
+        _parse_again(data, _refuse_repeats)
     return value
 
 
@@ -138,7 +139,7 @@ def decode(data: bytes, kind: type[T]) -> T:
     structure = convert(value, kind)
     if may_repeat:
         # Only a field has a type, so only there is the marker refused.
-        convert(json.loads(data, object_pairs_hook=_mark_repeats), kind)
+        convert(_parse_again(data, _mark_repeats), kind)
     return structure
 
 
@@ -190,19 +191,29 @@ def refuse_lfs_pointer(data: bytes) -> None:
 
 def _parse(data: bytes) -> tuple[Json, bool]:
     """The value, and whether an object in it may have repeated a key."""
-    outline = json_text.without_strings(data)
     try:
         value = msgspec.json.decode(data)
-        if json_text.may_hold_an_odd_integer(outline):
+        if len(data) > _TOO_SHORT_TO_NEST and json_text.is_deeper_than(value, limits.JSON_DEPTH):
+            raise FormatError(_TOO_DEEP)
+        printed = _encoder.encode(value)
+        is_usual = json_text.is_printed_again(data, printed)
+        if json_text.holds_a_long_integer(value) or (
+            not is_usual and json_text.may_hold_a_negative_zero(data)
+        ):
             value = json.loads(data, parse_int=_integer)
     except (msgspec.DecodeError, UnicodeDecodeError, OverflowError) as error:
         refuse_lfs_pointer(data)
         raise _not_json(data, str(error)) from None
     except RecursionError:
         raise FormatError(_TOO_DEEP) from None
-    if json_text.is_deeper_than(outline, limits.JSON_DEPTH):
-        raise FormatError(_TOO_DEEP)
-    return value, json_text.may_repeat_a_key(data, _encoder.encode(value))
+    return value, not is_usual and json_text.may_repeat_a_key(data, printed)
+
+
+def _parse_again(data: bytes, make_object: Callable[[list[tuple[str, Json]]], Json]) -> Json:
+    try:
+        return json.loads(data, object_pairs_hook=make_object)
+    except RecursionError:  # In the first value of a repeated key, which nothing has measured.
+        raise FormatError(_TOO_DEEP) from None
 
 
 def _integer(digits: str) -> int | float:
