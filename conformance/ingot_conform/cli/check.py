@@ -12,6 +12,7 @@ from ingot_conform.backend import Backend
 from ingot_conform.backend.request_files import check_nameable
 from ingot_conform.cli import options, outputs
 from ingot_conform.compare.events import Mode
+from ingot_conform.errors import CannotJudge
 from ingot_conform.judge.pool import run_all
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.baseline import Baseline, apply_baseline, load_baseline, update_baseline
@@ -160,8 +161,10 @@ def _check(
     if keep is not None:
         check_nameable(os.path.abspath(keep))
     known = Baseline()
-    if baseline is not None and (os.path.exists(baseline) or not mend):
+    if baseline is not None and os.path.exists(baseline):
         known = load_baseline(baseline)
+    elif baseline is not None and not mend:
+        raise CannotJudge(f"{baseline}: no such file; --update-baseline creates it")
     rerun = rerun_command(
         backend=command_line,
         suite=suite,

@@ -7,7 +7,7 @@ from ingot_conform.compare.findings import Finding, shown
 from ingot_conform.judge.verdict import failure_reasons
 from ingot_conform.suite.case import Run
 
-_WHERE = "in `runFailed.reason` or in plain text on stderr"
+_WHERE = "in plain text on stderr or, if it fails, in `runFailed.reason`"
 
 
 def compare_wording(run: Run, seen: Sequence[Observation]) -> list[Finding]:

@@ -100,6 +100,8 @@ def _wanted(name: str, schema: Json) -> str:
         if len(words) > _MOST_LISTED:
             return f"one of {len(words)} names, such as {brief(words[0])}"
         return brief(words[0]) if len(words) == 1 else f"one of {', '.join(map(brief, words))}"
+    if "minimum" in schema and "maximum" in schema:
+        return f"an integer from {schema['minimum']} to {schema['maximum']}"
     if "minimum" in schema:
         return f"an integer of at least {schema['minimum']}"
     if "title" in schema and schema.get("type") != "object":

@@ -177,3 +177,9 @@ def test_a_jobs_summary_is_added_to_and_stays_within_githubs_limit(desk):
     assert 900_000 < summary.stat().st_size <= 2**20
     assert text.startswith(f"{earlier}\n") and "| failed | 12 |" in text
     assert text.count("<details") == text.count("</details>") and "is left out" in text
+
+
+def test_explain_shows_settings_apart_from_inputs_and_what_must_be_said():
+    assert "names `other-1`" in conform("explain", "cost/no-prices-is-said").stdout
+    second = conform("explain", "resumption/inputs-are-carried").stdout.partition(", in then-1/\n")
+    assert second[2].startswith("\nSettings\n  resume = true\n")

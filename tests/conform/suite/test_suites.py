@@ -43,6 +43,7 @@ def test_a_damaged_case_exits_2_and_names_the_file(bench, name, content, message
     ("flags", "message"),
     [
         (["--suite", "nowhere"], "nowhere: No such file"),
+        (["--baseline", "absent.toml"], "absent.toml: no such file; --update-baseline creates it"),
         (["--suite", "empty"], "no cases here"),
         (["--case", "note", "--case", "ntoe"], "no case matches `ntoe`; did you mean `note`?"),
         (["--clause", "policy.*"], "no clause matches"),

@@ -13,6 +13,7 @@ from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, same_bytes, spe
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
 from ingot_conform.report.views.flow import outline
+from ingot_conform.suite import layout
 from ingot_conform.suite.case import Case, Run, Terms
 from ingot_ref.errors import listing
 from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
@@ -40,11 +41,13 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
     )
     for number, (run, played) in enumerate(zip(case.runs, reference.play(case), strict=True), 1):
         if manifest.then:
-            yield style(f"\nRun {number} of {len(case.runs)}", bold=True, underline=True)
+            place = f", in {layout.run_prefix(number - 1)}" if number > 1 else ""
+            yield style(f"\nRun {number} of {len(case.runs)}{place}", bold=True, underline=True)
         if number == 1 or run.artifact != case.runs[0].artifact:
             for document in (run.artifact, *run.agents.values()):
                 yield from _section("Flow", outline(document))
         yield from _section("Inputs", _inputs(run))
+        yield from _section("Settings", _settings(run))
         if run.script:
             yield from _section("Script", script_lines(scripts_of(case)[number - 1]))
         yield from _section("Expected", _expected(run))
@@ -80,17 +83,24 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
 def _inputs(run: Run) -> Iterator[str]:
     for name, value in jsonio.parse(run.inputs).items():
         yield f"{name} = {jsonio.compact(value).decode()}"
+
+
+def _settings(run: Run) -> Iterator[str]:
     if run.memory is not None:
-        yield f"(memory) {jsonio.compact(jsonio.parse(run.memory)).decode()}"
+        yield f"memory = {jsonio.compact(jsonio.parse(run.memory)).decode()}"
     for field in msgspec.structs.fields(Terms):
         value = getattr(run.terms, field.name)
         if field.name in _SETTINGS and value is not field.default:
-            yield f"({field.encode_name}) {jsonio.compact(msgspec.to_builtins(value)).decode()}"
+            yield f"{field.encode_name} = {jsonio.compact(msgspec.to_builtins(value)).decode()}"
 
 
 def _expected(run: Run) -> Iterator[str]:
     names = " or ".join(f"`{name}`" for name in run.terms.names)
     yield f"the run has {run.terms.outcome}" + (f", and the failure names {names}" if names else "")
+    if run.terms.says:
+        yield f"its text on stderr names {listing(run.terms.says)}"
+    if run.terms.failure_differs:
+        yield "its failure has another text than that of the run before"
     for name, content in run.golden.outputs.items():
         yield f"{name}, {_exactly(content)}"
     if run.golden.memory is not None:
