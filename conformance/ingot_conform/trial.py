@@ -14,6 +14,9 @@ from ingot_conform.judge.verdict import lacking
 from ingot_conform.oracle import choices
 from ingot_conform.suite.case import Case
 
+_IF_IT_FAILS_EVERYTHING = ("unsupported", "fails-early", "failure-text")
+"""What is found of a backend that fails whatever it is asked, for which no rule is to blame."""
+
 
 def try_case(
     backend: Backend,
@@ -36,7 +39,7 @@ def try_case(
         if attempt.verdict != "pass":
             break
         first = first or attempt
-    if attempt.verdict in ("pass", "unsupported"):  # A failure of its own says more.
+    if attempt.verdict == "pass" or attempt.findings[0].kind in _IF_IT_FAILS_EVERYTHING:
         attempt = failed_probe(backend, case) or attempt
     return attempts.result(case, attempt)
 

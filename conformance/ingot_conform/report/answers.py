@@ -32,7 +32,7 @@ def specs_kept(cases: Sequence[CaseResult]) -> RunAnswer:
     if unknown := [c for c in judged if c.against_specs is None and not c.passed]:
         return RunAnswer("not shown", f"not compared in {_some(unknown, judged)}")
     if not judged:
-        return RunAnswer("not shown", "no case of theirs ran")
+        return RunAnswer("not shown", "no spec case ran")
     return RunAnswer("yes", _all(judged, [c for c in cases if c.basis != "de-facto"]))
 
 

@@ -44,6 +44,14 @@ def test_a_dead_backend_passes_and_declines_nothing(script, verdict):
     assert verdicts(script, *areas, "--unsupported", "fallbacks") == (1, {verdict})
 
 
+def test_a_backend_that_fails_everything_is_not_blamed_on_a_rule():
+    cases = "--case", "json/*key*", "--case", "startup/*-is-named"
+    report = json.loads(conform("--backend", shell(FAILED), "--json", *cases).stdout)
+    assert "broken" not in report["clauses"].values()
+    causes = {case["details"][0]["cause"] for case in report["cases"]}
+    assert causes == {"the backend cannot finish the simplest run"}
+
+
 @pytest.mark.parametrize(("script", "verdict"), ON_THE_EXTENSION.values(), ids=ON_THE_EXTENSION)
 def test_only_a_refusal_of_the_extension_means_no_features(script, verdict):
     code = 0 if verdict == "unsupported" else 1
