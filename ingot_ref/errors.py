@@ -5,7 +5,7 @@ false unless a class says otherwise, so a failure that nobody classified ends th
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from ingot_ref.events import Usage
@@ -21,6 +21,12 @@ class IngotError(Exception):
     absorbable = False
     is_operator_error = False
     """Whether whoever started the run can fix it without changing the agent."""
+    names: tuple[str, ...] = ()
+    """What was refused, such as an input or a version, where no node stands for it."""
+
+    def about(self, *names: str) -> Self:
+        self.names = names
+        return self
 
     @property
     def root_cause(self) -> "IngotError":
@@ -185,6 +191,7 @@ class NotResumable(RunError):
         )
         super().__init__(f"{why}; this run can stop at: {listing(available)}")
         self.label, self.nested, self.available = label, nested, available
+        self.names = (label,)
 
 
 class UnenforcedScope(RunError):
@@ -199,7 +206,7 @@ class CapabilityDenied(RunError):
     def __init__(self, effect: str, explicit: bool) -> None:
         why = "denies it" if explicit else "has no rule for it, and an absent rule is a denial"
         super().__init__(f"the `{effect}` effect is needed, but the policy {why}")
-        self.effect, self.explicit = effect, explicit
+        self.effect, self.explicit, self.names = effect, explicit, (effect,)
 
 
 class ApprovalDenied(RunError):
@@ -227,7 +234,7 @@ class BudgetExceeded(RunError):
 
     def __init__(self, budget: str, limit: object) -> None:
         super().__init__(f"the run went past its `{budget}` limit of {limit}")
-        self.budget = budget
+        self.budget, self.names = budget, (budget,)
 
 
 class BilledPastBudget(BudgetExceeded):

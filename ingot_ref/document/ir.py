@@ -333,7 +333,8 @@ def parts_of(part: Any, path: Path = ()) -> Iterator[tuple[Path, Structure]]:
 
 def check_version(version: str) -> None:
     if version.partition(".")[0] != "0":
-        raise UnsupportedIrVersion(f"`irVersion` is {version}, and only version 0.x can be run")
+        message = f"`irVersion` is {version}, and only version 0.x can be run"
+        raise UnsupportedIrVersion(message).about("irVersion", version)
 
 
 class _Versioned(Structure, frozen=True):
@@ -351,7 +352,7 @@ def parse_ir(data: bytes, source: files.PathLike = "the artifact") -> AgentIr:
                 check_version(jsonio.decode(data, _Versioned).ir_version)
                 raise
     except FormatError as error:
-        raise MalformedIr(str(error)) from None
+        raise MalformedIr(str(error)).about(*error.names) from None
 
 
 def load_ir(path: files.PathLike) -> AgentIr:

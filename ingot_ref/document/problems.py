@@ -17,9 +17,11 @@ class Problem(msgspec.Struct, frozen=True):
     refusal: type[MalformedIr] = MalformedIr
     undeclared: tuple[str, Collection[str]] | None = None
     """A name that leads nowhere, and the names of which it may be a misspelling."""
+    names: tuple[str, ...] = ()
 
     def error(self) -> MalformedIr:
-        error = self.refusal(self.message)
+        keys = [key for key in self.path if isinstance(key, str) and key != "nodes"]
+        error = self.refusal(self.message).about(*keys, *self.names)
         error.node = self.node
         return error
 
@@ -29,11 +31,14 @@ def undeclared(path: Path, name: str, known: Collection[str], where: str) -> Pro
 
 
 def dangling(node_id: str, path: Path = ()) -> Problem:
-    return Problem(path, f"the flow leads to `{node_id}`, and no node has that id")
+    return Problem(
+        path, f"the flow leads to `{node_id}`, and no node has that id", names=(node_id,)
+    )
 
 
 def nothing_to_collect(last_id: str, path: Path = ()) -> Problem:
-    return Problem(path, f"the body ends at `{last_id}`, which has no `binding` to collect")
+    message = f"the body ends at `{last_id}`, which has no `binding` to collect"
+    return Problem(path, message, names=(last_id, "binding"))
 
 
 def too_deep(path: Path = ()) -> Problem:

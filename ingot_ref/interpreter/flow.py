@@ -39,7 +39,8 @@ def run_agent(frame: Frame, entry: str | None) -> None:
     try:
         run_region(frame, entry)
         if missing := ir.outputs.keys() - frame.outputs:
-            raise OutputNotProduced(f"the flow ended without emitting {listing(missing)}")
+            message = f"the flow ended without emitting {listing(missing)}"
+            raise OutputNotProduced(message).about(*missing)
     except RunError as error:
         frame.emit(events.RunFailed(str(error)))
         raise

@@ -19,11 +19,13 @@ def bind_inputs(frame: Frame, inputs: Mapping[str, Json]) -> None:
     declared = frame.program.ir.inputs
     for name, type_text in sorted(declared.items()):
         if name not in inputs:
-            raise MissingInput(f"the input `{name}` is missing; supply a `{type_text}`")
+            message = f"the input `{name}` is missing; supply a `{type_text}`"
+            raise MissingInput(message).about(name, type_text)
         if fault := frame.program.types.mismatch(inputs[name], type_text):
-            raise InvalidInput(f"the input `{name}` is invalid: {fault}")
+            raise InvalidInput(f"the input `{name}` is invalid: {fault}").about(name, type_text)
     if unknown := inputs.keys() - declared:
-        raise UnknownInput(f"unknown input {listing(unknown)}; the agent has: {listing(declared)}")
+        message = f"unknown input {listing(unknown)}; the agent has: {listing(declared)}"
+        raise UnknownInput(message).about(*unknown)
     frame.bindings.update(inputs)
 
 
@@ -33,8 +35,7 @@ def seed_memory(frame: Frame, stored: Mapping[str, Json]) -> None:
     for name, field in sorted(declared.items()):
         frame.memory[name] = stored.get(name, field.initial)
         if fault := frame.program.types.mismatch(frame.memory[name], field.type):
-            raise InvalidMemoryField(f"the memory field `{name}` is invalid: {fault}")
+            raise InvalidMemoryField(f"the memory field `{name}` is invalid: {fault}").about(name)
     if unknown := stored.keys() - declared:
-        raise UnknownMemoryField(
-            f"unknown memory field {listing(unknown)}; the agent has: {listing(declared)}"
-        )
+        message = f"unknown memory field {listing(unknown)}; the agent has: {listing(declared)}"
+        raise UnknownMemoryField(message).about(*unknown)

@@ -34,7 +34,7 @@ def naming(path: PathLike) -> Iterator[None]:
     except OSError as error:
         raise FormatError(f"{path}: {error.strerror}") from None
     except FormatError as error:
-        raise FormatError(f"{path}: {error}", error.line) from None
+        raise FormatError(f"{path}: {error}", error.line).about(*error.names) from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FormatError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None

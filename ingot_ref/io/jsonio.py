@@ -148,12 +148,13 @@ def convert(value: Json, kind: type[T]) -> T:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         message = re.sub(r".*`_Repeated`", "A field is given twice", str(error))
+    refused = re.findall(r"^Invalid (?:enum )?value '(.*)' - at", message)
     if found := re.fullmatch(r"Invalid enum value (.* - at `\$(.*)`)", message):
         from msgspec.inspect import type_info
 
         if choices := _choices(type_info(kind), re.findall(r"\[|(?<=\.)[\w$-]+", found[2])):
             message = f"Expected one of {', '.join(map(repr, choices))}, got {found[1]}"
-    raise FormatError(message)
+    raise FormatError(message).about(*refused)
 
 
 def _choices(kind: object, path: list[str]) -> list[object]:

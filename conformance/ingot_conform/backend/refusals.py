@@ -1,7 +1,6 @@
 """Whether a panic stands as a refusal, which it does only if it names what was refused."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ingot_conform.backend.panics import Panic
 from ingot_conform.backend.process import Ending
@@ -9,17 +8,21 @@ from ingot_conform.backend.transcript import Transcript
 from ingot_conform.compare.findings import in_general
 from ingot_conform.oracle.choices import features_used
 from ingot_conform.suite.case import Case, Manifest, Run
-from ingot_ref.errors import ApprovalDenied, BudgetExceeded, IngotError, ReplayMismatch
+from ingot_ref import errors
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 
-_NAME = re.compile(r"""(?<!\w)([`'"])(?P<name>.+?)\1|\d+\.\d+""")
-"""Anything in quotes, or a version."""
-
-_UNNAMED: dict[type[IngotError], tuple[str, ...]] = {
-    ReplayMismatch: ("cassette", "digest"),
-    ApprovalDenied: ("approv",),
-    BudgetExceeded: ("budget",),
+_STEMS: dict[type[errors.IngotError], tuple[str, ...]] = {
+    errors.ReplayMismatch: ("cassette", "digest"),
+    errors.FormatError: ("cassette",),
+    errors.ApprovalDenied: ("approv",),
+    errors.BudgetExceeded: ("budget",),
+    errors.UnusableSnapshot: ("snapshot",),
+    errors.InputsAfterResume: ("snapshot", "resum"),
 }
 """What else a backend may call the thing that it refuses."""
+
+_KEYS_THAT_NAME = {"condition", "guard", "source", "fallback"}
 
 
 def unless_it_panicked(ending: Ending, runs: Sequence[Run], transcript: Transcript) -> Ending:
@@ -39,8 +42,31 @@ def _names_what_was_refused(panic: Panic, runs: Sequence[Run]) -> bool:
     terms = runs[-1].terms
     if terms.names:
         return panic.mentions(terms.names, ())
-    # The case asks for no name, so any will do that the reference quotes in its own refusal.
     *_, played = reference.play(Case("", Manifest(what="", outcome="failed"), list(runs)))
-    quoted = [match["name"] or match[0] for match in _NAME.finditer(str(played.error or ""))]
-    stems = _UNNAMED.get(type(played.error.root_cause), ()) if played.error else ()
-    return panic.mentions(stems, [name for name in quoted if len(name) > 1])
+    if played.error is None:
+        return False
+    cause = played.error.root_cause
+    stems = [stem for kind, own in _STEMS.items() if isinstance(cause, kind) for stem in own]
+    return panic.mentions(stems, {name for name in _names(played.error, runs[-1]) if len(name) > 1})
+
+
+def _names(error: errors.IngotError, run: Run) -> Iterator[str]:
+    """What the reference refused, and all that the node at which it failed names."""
+    yield from error.names
+    if isinstance(error, errors.RunError) and error.node:
+        for document in (run.artifact, *run.agents.values()):
+            for node in jsonio.parse(document)["nodes"]:
+                if node["id"] == error.node:
+                    yield from (node["kind"], *_KEYS_THAT_NAME & node.keys(), *_written_in(node))
+    if isinstance(error, errors.CallFailed):
+        yield from _names(error.cause, run)
+
+
+def _written_in(part: Json) -> Iterator[str]:
+    if type(part) is str:
+        yield part.rpartition(":")[2]  # A tool goes by its name, without the transport.
+    elif type(part) is list:
+        yield from (name for item in part for name in _written_in(item))
+    elif type(part) is dict:  # The forms that every value has name nothing.
+        names = [v for key, v in part.items() if key not in ("kind", "scope") or v == "unknown"]
+        yield from _written_in(names)

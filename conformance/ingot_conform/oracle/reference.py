@@ -94,7 +94,8 @@ def _required_name(error: errors.IngotError | None) -> str | tuple[()]:
 def _open(run: Run, resume: Resumption | None, requests: list[Request]) -> Replay:
     terms = run.terms
     if terms.contract not in (None, contract.PLAIN):
-        raise errors.FormatError(f"contract {terms.contract} is not implemented")
+        message = f"contract {terms.contract} is not implemented"
+        raise errors.FormatError(message).about("contract", "conformance", terms.contract)
     with files.naming("the cassette"):
         return _NotingReplay(jsonio.decode(run.cassette, Cassette), resume, requests)
 

@@ -10,6 +10,7 @@ import pytest
 from ingot_conform.backend import Backend, panics
 from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite.builder import agent, make_run
+from ingot_conform.suite.selection import find_cases, select
 from ingot_conform.trial import try_case
 
 TEXTS = {path.stem: path.read_bytes() for path in sorted(Path(__file__).parent.glob("panics/*"))}
@@ -61,6 +62,22 @@ def test_where_a_case_asks_for_no_name_a_panic_must_name_what_the_reference_does
 ):
     assert verdict(cases["unknown"], TEXTS[name]) == "crash"
     assert verdict(cases["unknown"], TEXTS[name].replace(b"topic was", b"`teleport` is")) == "pass"
+
+
+@pytest.mark.parametrize(
+    ("case", "named", "other"),
+    [
+        ("unknown", "teleport", "branch"),
+        ("startup/dangling-entry", "no node n9", "todo"),
+        ("operators/unknown-binary-operator", "bad artifact.emit", "not a binding"),
+    ],
+)
+def test_only_what_was_refused_counts_and_no_other_word_of_our_message(
+    verdict, cases, case, named, other
+):
+    case = cases.get(case) or select(find_cases(), [case])[0].load()
+    for words, wanted in ((named, "pass"), (other, "crash")):
+        assert verdict(case, f"panic: {words}\n\ngoroutine 1 [running]:\n".encode()) == wanted
 
 
 def test_no_name_excuses_a_panic_in_a_run_that_must_finish(verdict, cases):
