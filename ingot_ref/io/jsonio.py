@@ -231,6 +231,8 @@ def _not_json(data: bytes, complaint: str) -> FormatError:
         data.decode()
     except UnicodeDecodeError as error:
         return _at(data, error.start, "a byte that is not UTF-8")
+    if data.startswith("\ufeff".encode()):
+        return _at(data, 0, "it starts with a byte order mark")
     found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", complaint)
     end = int(found[2]) if found else len(data.rstrip())
     if (number := json_text.first_infinite_number(data)) and number.start() <= end:

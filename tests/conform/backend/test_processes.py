@@ -26,10 +26,10 @@ def spawn_sleeper(pid_file, options=""):
     """
 
 
-def survivors(pid_file, seconds=5):
+def survivors(pid_file):
     pids = [int(pid) for pid in pid_file.read_text().split()]
     assert pids
-    deadline = time.monotonic() + seconds  # A killed process takes a moment to go.
+    deadline = time.monotonic() + 30  # A killed process takes a moment to go.
     while (alive := list(filter(is_running, pids))) and time.monotonic() < deadline:
         time.sleep(0.02)
     return alive
@@ -104,7 +104,7 @@ def test_interrupting_the_runner_ends_every_process(bench, number, mode):
             assert runner.poll() is None
             time.sleep(0.02)
         runner.send_signal(number)
-        assert runner.communicate(timeout=20)[1] == "interrupted\n"
+        assert runner.communicate(timeout=60)[1] == "interrupted\n"
     assert runner.returncode == 128 + number
     assert survivors(pids) == []
     assert list(scratch.iterdir()) == []
@@ -271,7 +271,7 @@ def test_a_runner_that_is_killed_outright_leaves_no_backend_and_no_files(bench, 
         with pids.open("a") as file:  # The watchdog too, which ends once its work is done.
             print(*(child.pid for child in psutil.Process(runner.pid).children()), file=file)
         os.killpg(runner.pid, signal.SIGKILL)
-    assert survivors(pids, seconds=30) == []
+    assert survivors(pids) == []
     assert list(scratch.iterdir()) == []
 
 

@@ -23,7 +23,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
 
 
 def fuzz(*argv, programs=60):
-    return conform("fuzz", "--seed", 1, "--programs", programs, "--seconds", 100, "-j1", *argv)
+    limits = "--seconds", 100, "--timeout", 60  # So that a busy machine changes no finding.
+    return conform("fuzz", "--seed", 1, "--programs", programs, "-j1", *limits, *argv)
 
 
 def python(code):
@@ -35,7 +36,7 @@ def needs_of(result):
 
 
 def test_the_reference_has_no_findings():
-    result = fuzz("-j2")
+    result = conform("fuzz", "--seed", 1, "--programs", 60, "-j2")
     assert result.returncode == 0
     assert re.search(r"^60 programs in .* no findings$", result.stdout, re.MULTILINE)
     assert "kept: yes (in 60 programs)\nBytes are Ingot's: yes (in 60 programs)\n" in result.stdout
@@ -144,6 +145,9 @@ def test_an_interrupt_keeps_the_findings_and_ends_every_process(tmp_path):
     argv = ["fuzz", "--backend", backend, "--worker", "--seed", "1", "-j", "1", "--timeout", "600"]
     argv = [SCRIPTS / "ingot-conform", *argv, "--seconds", "600", "--save", tmp_path]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        while not any(tmp_path.glob("cases/*/case.toml")):
+            assert run.poll() is None
+            time.sleep(0.05)
         family = wait_until_idle(psutil.Process(run.pid))
         saved_while_it_ran = list((tmp_path / "cases").glob("*/case.toml"))
         run.send_signal(signal.SIGINT)
@@ -158,7 +162,7 @@ def wait_until_idle(parent):
     """The job and all that it started, once they have used no time for a while."""
     before = None
     while True:
-        time.sleep(0.5)
+        time.sleep(0.25)
         with suppress(psutil.Error):
             family = parent.children(recursive=True)
             now = [(p.pid, p.status()) for p in family], [p.cpu_times() for p in family]

@@ -17,7 +17,7 @@ def faults(summary):
     return [f"{file.file}: {file.errors[0]}" for file in summary.files if not file.valid]
 
 
-def test_the_corpus_is_valid_bar_what_a_case_breaks_on_purpose():
+def test_the_corpus_is_valid_except_for_what_a_case_breaks_on_purpose():
     summary = validate(ROOT / "conformance", ROOT / "cassettes")
     assert faults(summary) == []
     cases = find_cases(live=True) + find_cases(ROOT / "conformance/unspecified")
