@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import geometric_mean
 
 from bench import workloads
 from bench.timing import INGOT_REF, Command, Row, race, seconds
@@ -20,37 +19,36 @@ agent Counter() -> out<text> {
 """
 
 
+WORK = {
+    "one call": (workloads.calls, 1, None),
+    "900 calls": (workloads.calls, 900, None),
+    "20 MB of answers": (workloads.long_cassette, 20_000, None),
+    "a value of 100,000 records": (workloads.big_value, 100_000, None),
+    "a flow of 20,000 nodes": (workloads.compiled_flow, 20_000, 1),
+    "a counting loop of 1,000,000 events": (workloads.counting_loop, 1_000_000, 1),
+    "a loop with a branch and a check, 1,000,000 events": (workloads.guarded_loop, 1_000_000, 1),
+}
+
+
 def rows(scratch: Path) -> Iterator[Row]:
-    large = []
-    for shape, size in (workloads.LARGE | workloads.OTHERS).items():
-        request = workloads.stage(shape(size), scratch / shape.__name__)
-        work = f"adapter: {shape.__name__.replace('_', ' ')}, {size:,}"
-        theirs: Command = ["ingot", "conform", "--adapter", request]
-        target = 1 if shape in workloads.LARGE else None
-        row = race(work, [INGOT_REF, "adapter", request], theirs, target)
-        large += [row] if target else []
-        yield row
-    means = geometric_mean(r.ours for r in large), geometric_mean(r.theirs for r in large)
-    yield Row("adapter: geometric mean of the loops and flows", *means, target=2)
-    yield _one_call(scratch / "one-call")
+    for number, (work, (shape, size, target)) in enumerate(WORK.items()):
+        request = workloads.stage(shape(size), scratch / str(number))
+        ours: Command = [INGOT_REF, "adapter", request]
+        rounds = 21 if shape is workloads.calls else 3
+        yield race(work, ours, ["ingot", "conform", "--adapter", request], target, rounds)
+    yield _beside_generated_python(scratch / "python")
     yield _run_with_history(scratch / "run")
 
 
-def _one_call(folder: Path) -> Row:
-    request = workloads.stage(workloads.one_call(), folder)
+def _beside_generated_python(folder: Path) -> Row:
+    request = workloads.stage(workloads.calls(1), folder)
     build: Command = ["--from-ir", folder / "agent.ir.json", "--out-dir", folder]
     seconds(["ingot", "build", "--target", "python", *build])
-    program: list[str | Path] = [
-        sys.executable,
-        *folder.glob("*.py"),
-        "--input",
-        "topic=tides",
-        "--events",
-        "json",
-    ]
+    program: list[str | Path] = [sys.executable, *folder.glob("*.py"), "--events", "json"]
+    program += ["--input", "topic=tides"]
     program += ["--cassette", folder / "cassette.json", "--out-dir", folder / "out"]
-    work = "adapter: one call, beside the generated Python program"
-    return race(work, [INGOT_REF, "adapter", request], program, target=1, rounds=31)
+    work = "one call, beside Ingot's generated Python program"
+    return race(work, [INGOT_REF, "adapter", request], program, target=1, rounds=21)
 
 
 def _run_with_history(folder: Path) -> Row:
@@ -61,4 +59,5 @@ def _run_with_history(folder: Path) -> Row:
     seconds(["ingot", "build", source])
     flags: Command = ["--provider", "replay", "--cassette", cassette, "--events", "json"]
     ours: Command = [INGOT_REF, "run", *folder.rglob("*.ir.json"), *flags]
-    return race("`run`, with history: 400,000 events", ours, ["ingot", "run", source, *flags], None)
+    work = "`run` beside `ingot run`, with history, 400,000 events"
+    return race(work, ours, ["ingot", "run", source, *flags], None, rounds=3)

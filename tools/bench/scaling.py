@@ -1,4 +1,4 @@
-"""Every interface at a usual size and at ten times that, with time and peak memory."""
+"""Every interface at a usual size and at ten times that, with its CPU time and peak memory."""
 
 import shutil
 import sys
@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from bench import workloads
-from bench.runner import suite_of
+from bench import projects, workloads
+from bench.conformance import REFERENCE, suite_of
 from bench.timing import CONFORM, INGOT_REF, Command, seconds
 from ingot_conform.suite.case import Run
 
@@ -17,12 +17,11 @@ Setup: TypeAlias = Callable[[int, Path], Command]
 
 # A process starts with its parent's peak memory, so the parent has to be a small one.
 METER = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
+import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-megabytes = peak >> (20 if sys.platform == "darwin" else 10)
-open("measured", "w").write(f"{time.perf_counter() - started:.2f} | {megabytes}")
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+megabytes = used.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+open("measured", "w").write(f"{used.ru_utime + used.ru_stime:.2f} | {megabytes}")
 """
 LIBRARY = """
 from ingot_ref import Replay, load_cassette, load_ir
@@ -32,7 +31,10 @@ SNAPSHOT_TEST = """
 def test_agent(ingot_replay, ingot_snapshot):
     assert ingot_replay("agent.ir.json", "cassette.json") == ingot_snapshot
 """
+PYTEST: Command = [sys.executable, "-m", "pytest", "-q"]
 RUN: Command = [INGOT_REF, "run", "agent.ir.json", "--cassette", "cassette.json", "--events=json"]
+_PLUGIN_TEST = "from ingot_conform.pytest_plugin import {0}\ntest_all = {0}({1})"
+_EXITS_1 = ["sh", "-c", '"$@"; test $? = 1', "sh"]
 
 
 def adapter(shape: Callable[[int], Run], size: int, folder: Path) -> Command:
@@ -80,20 +82,56 @@ def diff(events: int, folder: Path) -> Command:
     lines = record.read_bytes().splitlines(keepends=True)
     del lines[len(lines) // 3], lines[-len(lines) // 3]
     (folder / "other.jsonl").write_bytes(b"".join(lines))
-    return ["sh", "-c", '"$@"; test $? = 1', "sh", CONFORM, "diff", record, "other.jsonl"]
+    return [*_EXITS_1, CONFORM, "diff", record, "other.jsonl"]
 
 
 def snapshot(events: int, folder: Path) -> Command:
     run(events, folder)
     (folder / "test_agent.py").write_text(SNAPSHOT_TEST)
-    pytest = [sys.executable, "-m", "pytest", "-q"]
-    seconds([*pytest, "--snapshot-update"], cwd=folder)
-    return pytest
+    seconds([*PYTEST, "--snapshot-update"], cwd=folder)
+    return PYTEST
+
+
+def on_project(command: Command, cassettes: int, folder: Path) -> Command:
+    projects.write_project(folder, projects.chain(projects.CALLS), cassettes)
+    return command
+
+
+def faults(calls: int, folder: Path) -> Command:
+    projects.write_project(folder, projects.chain(calls), 1)
+    return [INGOT_REF, "test", "--faults"]
+
+
+def mend(cassettes: int, calls: int, folder: Path) -> Command:
+    """After a new first node, which moves the id in every row."""
+    source = projects.write_project(folder, projects.chain(calls), cassettes) / "main.ing"
+    source.write_text(source.read_text().replace("flow {", 'flow {\ncheckpoint "new"'))
+    return [INGOT_REF, "mend"]
+
+
+def diff_cassettes(calls: int, folder: Path) -> Command:
+    tapes = projects.write_project(folder, projects.chain(calls), 2).glob("tests/cassettes/*")
+    return [*_EXITS_1, CONFORM, "diff", *tapes]
+
+
+def project_in_pytest(cassettes: int, folder: Path) -> Command:
+    (folder / "test_project.py").write_text(_PLUGIN_TEST.format("project", ""))
+    seconds(on_project([*PYTEST, "--snapshot-update"], cassettes, folder), cwd=folder)
+    return PYTEST
+
+
+def corpus_in_pytest(cases: int, folder: Path) -> Command:
+    suite(cases, folder)
+    arguments = f'"{REFERENCE}", suite=".", worker=True'
+    (folder / "test_corpus.py").write_text(_PLUGIN_TEST.format("corpus", arguments))
+    return [*PYTEST, "test_corpus.py"]
 
 
 def suite(cases: int, folder: Path) -> Command:
-    seconds([CONFORM, "--export", folder / "export"])
-    return [CONFORM, "--suite", suite_of(sorted(folder.glob("export/*/*--*")), cases, folder)]
+    export = folder.with_name("export")
+    if not export.exists():
+        seconds([CONFORM, "--export", export])
+    return [CONFORM, "--suite", suite_of(sorted(export.glob("cases/*")), cases, folder)]
 
 
 def reports(cases: int, folder: Path) -> Command:
@@ -102,28 +140,36 @@ def reports(cases: int, folder: Path) -> Command:
 
 
 WORK: dict[str, tuple[Setup, int]] = {
-    "adapter: events of a loop": (partial(adapter, workloads.guarded_loop), 1_000_000),
-    "adapter: nodes of a flow": (partial(adapter, workloads.compiled_flow), 20_000),
-    "adapter: events of a fan-out": (partial(adapter, workloads.wide_fan_out), 400_000),
-    "adapter: kilobytes of cassette": (partial(adapter, workloads.long_cassette), 10_000),
-    "adapter: records in one value": (partial(adapter, workloads.big_value), 50_000),
-    "library: events": (library, 1_000_000),
-    "`run`, with history: events": (run, 100_000),
-    "`runs show`: events": (show, 100_000),
-    "`runs list`: records": (listing, 1_000),
-    "`validate --ir`: events": (validate, 100_000),
-    "`validate`: nodes": (validate_flow, 20_000),
-    "`diff`: events": (diff, 100_000),
-    "pytest snapshot: events": (snapshot, 100_000),
-    "runner: cases": (suite, 1_000),
-    "`report`, every format: cases": (reports, 1_000),
+    "`test`: cassettes": (partial(on_project, [INGOT_REF, "test"]), 100),
+    "`test --coverage`: cassettes": (partial(on_project, [INGOT_REF, "test", "--coverage"]), 100),
+    "`test --faults`: cassettes": (partial(on_project, [INGOT_REF, "test", "--faults"]), 20),
+    "`test --faults`: calls in one cassette": (faults, 30),
+    "`mend`: cassettes": (lambda size, folder: mend(size, projects.CALLS, folder), 20),
+    "`mend`: calls in one cassette": (partial(mend, 1), 90),
+    "`run`, with history: events": (run, 30_000),
+    "`runs show`: events": (show, 30_000),
+    "`runs list`: records": (listing, 500),
+    "adapter: events of a loop": (partial(adapter, workloads.guarded_loop), 300_000),
+    "adapter: nodes of a flow": (partial(adapter, workloads.compiled_flow), 5_000),
+    "adapter: events of a fan-out": (partial(adapter, workloads.wide_fan_out), 200_000),
+    "adapter: kilobytes of cassette": (partial(adapter, workloads.long_cassette), 5_000),
+    "adapter: records in one value": (partial(adapter, workloads.big_value), 20_000),
+    "library: events": (library, 300_000),
+    "`ingot-conform`: cases": (suite, 300),
+    "`report`, every format: cases": (reports, 300),
+    "`validate`: cassettes of a project": (partial(on_project, [CONFORM, "validate", "."]), 20),
+    "`validate --ir`: events": (validate, 30_000),
+    "`validate`: nodes": (validate_flow, 5_000),
+    "`diff`: events": (diff, 30_000),
+    "`diff`: calls in two cassettes": (diff_cassettes, 30),
+    "pytest, `project()`: cassettes": (project_in_pytest, 20),
+    "pytest, `corpus()`: cases": (corpus_in_pytest, 100),
+    "pytest, a snapshot: events": (snapshot, 30_000),
 }
 
 
 def report(scratch: Path) -> None:
-    print(
-        "\n| Work | Size | Seconds | MB | Seconds at 10× | MB at 10× |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Work | Size | CPU, s | MB | CPU at 10× | MB at 10× |\n|---|--:|--:|--:|--:|--:|")
     for work, (setup, size) in WORK.items():
         cells = []
         for scaled in (size, 10 * size):

@@ -19,12 +19,18 @@ CONFORM = SCRIPTS / "ingot-conform"
 class Row(NamedTuple):
     work: str
     ours: float
-    theirs: float
-    target: float | None
+    theirs: float | None = None
+    target: float | None = None
+    """The least ratio of their time to ours."""
 
     @property
-    def ratio(self) -> float:
-        return self.theirs / self.ours
+    def is_missed(self) -> bool:
+        return bool(self.theirs and self.target and self.theirs / self.ours < self.target)
+
+    def markdown(self) -> str:
+        theirs = f"{self.theirs:.3f} | {self.theirs / self.ours:.2f}" if self.theirs else "- | -"
+        target = f"{self.target or '-'}{', missed' if self.is_missed else ''}"
+        return f"| {self.work} | {self.ours:.3f} | {theirs} | {target} |"
 
 
 def seconds(command: Command, cwd: Path | None = None) -> float:
@@ -40,6 +46,11 @@ def seconds(command: Command, cwd: Path | None = None) -> float:
     if run.returncode:
         sys.exit(f"{command} exited with {run.returncode}:\n{last[-2000:].decode()}")
     return time.perf_counter() - started
+
+
+def alone(work: str, command: Command, rounds: int) -> Row:
+    """For work that Ingot has no command for."""
+    return Row(work, median(seconds(command) for _ in range(rounds)))
 
 
 def race(work: str, ours: Command, theirs: Command, target: float | None, rounds: int = 5) -> Row:

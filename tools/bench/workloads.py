@@ -1,6 +1,5 @@
 """Runs of many shapes. Each takes a size, which is roughly its count of events or of nodes."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from ingot_conform.suite import builder as b
@@ -31,19 +30,11 @@ def guarded_loop(events: int) -> Run:
     return _run(b.agent(b.write("n", 0), b.read("n"), loop, **_COUNTER))
 
 
-def nested_loops(events: int) -> Run:
-    return _run(b.agent(b.loop(events // 300, b.loop(100, b.checkpoint("tick")))))
-
-
 def wide_fan_out(events: int) -> Run:
     body = b.verify("Positive", b.binary(b.ref("x"), ">", 0)), b.read("n", into="y")
     flow = b.write("n", 1), b.parallel(b.given("xs"), "x", *body, into="ys")
     document = b.agent(*flow, b.emit("count", b.length(b.ref("ys"))), inputs={"xs": "int[]"})
     return _run(document, xs=list(range(1, events // 4)))
-
-
-def flow_of_writes(nodes: int) -> Run:
-    return _run(b.agent(*(b.write("n", n) for n in range(nodes)), **_COUNTER))
 
 
 def compiled_flow(nodes: int) -> Run:
@@ -81,31 +72,17 @@ def big_value(records: int) -> Run:
     return b.make_run(document, inputs={"rows": rows}, answers=["Done."])
 
 
-def one_call() -> Run:
+def calls(count: int) -> Run:
+    """Model calls in a row, the last of which is emitted."""
+    ask = b.ask(b.text("Write about ", b.given("topic")), "markdown", into="a")
     document = b.agent(
-        b.ask(b.text("Write about ", b.given("topic")), "markdown", into="a"),
-        b.emit("note", b.ref("a"), "markdown"),
-        inputs={"topic": "string"},
+        *[ask] * count, b.emit("note", b.ref("a"), "markdown"), inputs={"topic": "string"}
     )
-    return b.make_run(document, inputs={"topic": "tides"}, answers=["# Tides\n"])
+    return b.make_run(document, inputs={"topic": "tides"}, answers=["# Tides\n"] * count)
 
 
 def _run(document: Object, **inputs: object) -> Run:
     return b.make_run(document, inputs=inputs, recorded={"document": b.agent()})
-
-
-LARGE: dict[Callable[[int], Run], int] = {
-    counting_loop: 1_000_000,
-    guarded_loop: 1_000_000,
-    nested_loops: 2_000_000,
-    flow_of_writes: 20_000,
-    compiled_flow: 20_000,
-}
-OTHERS: dict[Callable[[int], Run], int] = {
-    wide_fan_out: 1_000_000,
-    long_cassette: 20_000,
-    big_value: 100_000,
-}
 
 
 def stage(run: Run, folder: Path) -> Path:

@@ -1,4 +1,4 @@
-"""A live fan-out against a slow loopback server, beside `ingot run` at the same ceiling."""
+"""Live runs against a slow loopback server, beside `ingot run` at the same ceiling."""
 
 import json
 import subprocess
@@ -55,22 +55,23 @@ class _SlowModel(BaseHTTPRequestHandler):
 
 
 def rows(scratch: Path) -> Iterator[Row]:
-    project = scratch / "overlap"
-    project.mkdir()
     with ThreadingHTTPServer(("127.0.0.1", 0), _SlowModel) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        (project / "main.ing").write_text(_SOURCE)
-        (project / "ingot.toml").write_text(_MANIFEST.format(port=server.server_port))
-        subprocess.run(["ingot", "build", project], check=True, capture_output=True)
-        items = "-i", f"items={json.dumps([str(index) for index in range(CALLS)])}"
-        ours: Command = [INGOT_REF, "run", project / "target/ingot/Wide.ir.json", *items]
-        theirs: Command = ["ingot", "run", project, *items]
-        work = f"`run`: a live fan-out, {CALLS} calls of {SECONDS_EACH} s"
-        yield race(work, ours, theirs, target=0.9, rounds=3)
+        (scratch / "main.ing").write_text(_SOURCE)
+        (scratch / "ingot.toml").write_text(_MANIFEST.format(port=server.server_port))
+        subprocess.run(["ingot", "build", scratch], check=True, capture_output=True)
 
-        tapes = project / "ours.json", project / "theirs.json"
-        recording = [*ours, "--record", tapes[0]], [*theirs, "--record", tapes[1]]
-        yield race("`run`: the same, with `--record`", *recording, target=3, rounds=3)
-        if tapes[0].read_bytes() != tapes[1].read_bytes():
-            raise RuntimeError("the two recordings differ")
+        def both(work: str, calls: int, target: float | None, *, records: bool) -> Row:
+            run: Command = ["run", scratch, "-i", f"items={json.dumps([*map(str, range(calls))])}"]
+            tapes = scratch / "ours.json", scratch / "theirs.json"
+            ours, theirs = ([*run, "--record", tape] if records else run for tape in tapes)
+            rounds = 1 if calls > 1 else 5  # A long run is nearly all waiting, and varies little.
+            row = race(work, [INGOT_REF, *ours], ["ingot", *theirs], target, rounds)
+            if records and tapes[0].read_bytes() != tapes[1].read_bytes():
+                raise RuntimeError("the two recordings differ")
+            return row
+
+        yield both("recording one call", 1, None, records=True)
+        yield both(f"recording a fan-out of {CALLS} calls", CALLS, 3, records=True)
+        yield both("the same fan-out, not recorded", CALLS, 0.9, records=False)
         server.shutdown()
