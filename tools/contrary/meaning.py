@@ -41,6 +41,9 @@ def _mended(document: Object) -> None:
         "branch": {"condition": builder.literal(False)},
         "artifact.emit": {"value": builder.literal(None)},
         "loop": {"maxIterations": 1},
+        "parallel": {"binder": "item"},
+        "verify": {"verifier": "check"},
+        "state.write": {"field": "value"},
     }
     for node in [document, *document["nodes"]]:
         node |= defaults.get(node.get("kind", ""), {}) | node

@@ -92,6 +92,17 @@ def _own_inputs_win(run: Run) -> Run:
     return replace(run, inputs=jsonio.as_given(jsonio.parse(run.inputs) | recorded))
 
 
+def _optionals_are_null(run: Run) -> Run:
+    declared = {} if run.terms.resume else jsonio.parse(run.artifact)["inputs"]
+    nulls = {name: None for name, type_ in declared.items() if type_.endswith("?")}
+    return replace(run, inputs=jsonio.as_given(nulls | jsonio.parse(run.inputs))) if nulls else run
+
+
+def _never_below_zero(cassette: Object) -> None:
+    for row in cassette["interactions"]:
+        row["usage"] = {key: max(count, 0) for key, count in row["usage"].items()}
+
+
 def _parsed_again(cassette: Object) -> None:
     for row in cassette["interactions"]:
         if row["responseType"] == "json" and isinstance(row["value"], str):
@@ -115,6 +126,7 @@ def _without_its_point(value: Json) -> Json:
 
 SIDES = {
     "json.strict": Side(request=_read_leniently),
+    "json.repeated-field": Side(request=editing(lambda document: None)),  # The last counts.
     "json.compact": Side(spelling={"event_separators": (", ", ": ")}),
     "json.pretty": Side(spelling={"indent": None}),
     "json.escapes": Side(spelling={"ensure_ascii": True}),
@@ -124,10 +136,12 @@ SIDES = {
     "startup.contract-version": Side(
         request=lambda run: replace(run, terms=replace(run.terms, contract=None))
     ),
+    "inputs.optional": Side(request=_optionals_are_null),
     "inputs.named": Side(wording={errors.InputError: "the request does not fit the agent"}),
     "budgets.named": Side(wording={errors.BudgetExceeded: "the budget ran out"}),
     "cassettes.consultation-version": Side(request=editing(cassette=_stating_0_3("0.2"))),
     "cassettes.unknown-version": Side(request=editing(cassette=_stating_0_3())),
+    "cassettes.counts": Side(request=editing(cassette=_never_below_zero)),
     "cassettes.row-labels": Side(wrapping(replay._Tape, "expect", _only_the_digest)),
     "cassettes.request-inputs": Side(request=_own_inputs_win),
     "cassettes.parsed-value": Side(request=editing(cassette=_parsed_again)),

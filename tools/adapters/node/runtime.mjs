@@ -63,6 +63,8 @@ export function replaying(cassette, say) {
       const version = cassette.cassetteVersion;
       if (!CASSETTE_VERSIONS.includes(version)) fail(`the cassetteVersion ${version} is unknown`);
       if (cassette.toolCalls?.length || cassette.consultations?.length) lacks("such a cassette");
+      const counts = cassette.interactions.flatMap((row) => Object.values(row.usage));
+      if (counts.some((count) => count < 0)) fail("the cassette has a negative count of tokens");
     },
     complete({ node, system, prompt, type, context }) {
       const parts = [node, system, prompt, type];

@@ -130,6 +130,13 @@ def asked_on_each_pass() -> Runs:
     return script.fails(ApprovalDenied, "n1", events=events)
 
 
+@case("approvals.never-default", "approvals.each-time")
+def gate_after_the_last_decision() -> Runs:
+    """A gate for which the operator has no decision left is denied."""
+    script = _posting(loop(2, *_GATED), DONE, posts=2, approvals=(True,))
+    return script.fails(ApprovalDenied, "n1", events="approvalDecided true, approvalDecided false")
+
+
 @case("policy.deny", "approvals.granted")
 def approval_does_not_override_a_deny() -> Runs:
     """A granted gate does not let a denied effect through."""

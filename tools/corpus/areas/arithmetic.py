@@ -2,7 +2,7 @@
 
 from corpus.drafts import Runs, case
 from corpus.parts import computing
-from ingot_conform.suite.builder import binary, items, unary
+from ingot_conform.suite.builder import binary, items, literal, unary
 from ingot_ref.errors import TypeMismatch
 
 _MOST = 2**63 - 1
@@ -55,6 +55,13 @@ def at_64_bits() -> Runs:
     return computing(*values).finishes([_MOST, -_MOST - 1, _MOST - 1])
 
 
+@case("values.number-kinds", "json.floats")
+def unsigned_operand_makes_a_float() -> Runs:
+    """An integer past the signed range counts as a float, on either side."""
+    values = binary(_MOST + 1, "-", 1), binary(0, "+", _MOST + 1)
+    return computing(*values).finishes([2.0**63, 2.0**63])
+
+
 @case("values.number-kinds")
 def a_float_makes_a_float() -> Runs:
     """A whole result is still a float if either side was."""
@@ -78,6 +85,13 @@ def only_a_float_has_negative_zero() -> Runs:
 def infinity_is_never_written() -> Runs:
     """A sum too large for a double becomes null, or fails the run."""
     return computing(binary(1e308, "+", 1e308), accepts=("ill-formed",)).finishes([None])
+
+
+@case("values.number-kinds")
+def infinite_sum_is_null_at_once() -> Runs:
+    """Such a sum equals null before it is ever printed, or fails the run."""
+    is_null = binary(binary(1e308, "+", 1e308), "==", literal(None))
+    return computing(is_null, accepts=("ill-formed",)).finishes([True])
 
 
 @case("values.ill-typed")

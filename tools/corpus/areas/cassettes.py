@@ -216,6 +216,13 @@ def row_with_an_empty_digest() -> Runs:
     return script.fails(ReplayMismatch, "n0")
 
 
+@case("cassettes.counts")
+def negative_token_count() -> Runs:
+    """A row cannot give tokens back."""
+    edit = changing("interactions", usage={"inputTokens": -1, "outputTokens": 5})
+    return run(_ASKED, answers=["Yes."], edit_cassette=edit).is_refused(FormatError)
+
+
 @case("json.strict")
 def not_a_number() -> Runs:
     """`NaN` is not JSON."""

@@ -63,6 +63,12 @@ def missing_json() -> Runs:
     return run(agent(DONE, inputs={"parcel": "json"})).is_refused(MissingInput)
 
 
+@case("inputs.optional", "inputs.missing")
+def missing_optional() -> Runs:
+    """A missing `string?` input is not taken for null."""
+    return run(agent(DONE, inputs={"parcel": "string?"})).is_refused(MissingInput)
+
+
 @case("json.any-key", "inputs.missing")
 def missing_constructor() -> Runs:
     """An input named `constructor` is missing unless it is supplied."""

@@ -201,6 +201,12 @@ def negative_zero() -> Runs:
     return _numbers("-0 -0.0 0", "-0.0 -0.0 0")
 
 
+@case("json.floats")
+def exponent_of_negative_zero() -> Runs:
+    """A `-0` in an exponent is not a number of its own."""
+    return _numbers("2e-0 3E-0", "2.0 3.0")
+
+
 @case("json.floats", "json.integers", "cassettes.recorded-value")
 def numbers_in_a_cassette() -> Runs:
     """A model's and a tool's numbers keep their kind and their digits."""

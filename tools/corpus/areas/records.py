@@ -2,7 +2,19 @@
 
 from corpus.drafts import Runs, case, run
 from corpus.parts import ANSWER, DONE, FALSY, calling, kept, out, taking
-from ingot_conform.suite.builder import agent, ask, given, read, record, ref, write
+from ingot_conform.suite.builder import (
+    agent,
+    ask,
+    call,
+    given,
+    items,
+    parallel,
+    read,
+    record,
+    ref,
+    tool,
+    write,
+)
 from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import InvalidInput, ToolError, TypeMismatch
 from ingot_ref.io.jsonio import Json
@@ -14,6 +26,7 @@ _TYPES = {
 _ADA = {"born": 1815, "name": "Ada"}
 _BOOK = {"by": _ADA, "tags": [], "title": "Notes"}
 _PAGE = {"page": record(title="string?", words="int")}
+_UNTITLED = {"words": 3}
 _TREE = {"tree": record(label="string", children="tree[]")}
 
 
@@ -126,6 +139,12 @@ def type_with_an_open_bracket() -> Runs:
     return run(document, inputs={"parcel": True}).is_refused(InvalidInput)
 
 
+@case("startup.node-fields")
+def type_with_text_after_it() -> Runs:
+    """`int string` is no type, and is not read as far as it makes sense."""
+    return _refuses("int string", 1, {})
+
+
 @case("types.optional")
 def optional_takes_a_value_or_null() -> Runs:
     """Each item of a `string?[]` is a string or null."""
@@ -154,7 +173,46 @@ def optional_is_still_checked() -> Runs:
 def optional_field_may_be_absent() -> Runs:
     """A record may leave out an optional field, which then reads as null."""
     document = agent(out(given("parcel", "title")), inputs={"parcel": "page"}, types=_PAGE)
-    return run(document, inputs={"parcel": {"words": 3}}).finishes(None)
+    return run(document, inputs={"parcel": _UNTITLED}).finishes(None)
+
+
+@case("types.optional", "values.ref")
+def absent_field_of_a_result() -> Runs:
+    """An optional field that a tool's result leaves out reads as null, each time."""
+    title = ref("found", "title")
+    flow = call(tool("page.read", "page"), into="found"), out(items(title, title))
+    return run(agent(*flow, types=_PAGE), results=[_UNTITLED]).finishes([None, None])
+
+
+@case("types.optional", "values.ref")
+def absent_field_in_a_store() -> Runs:
+    """An optional field that a stored record leaves out reads as null, from either store."""
+    flow = write("draft", given("parcel")), read("draft"), read("final", scope="memory")
+    titles = out(items(ref("$state.draft", "title"), ref("$memory.final", "title")))
+    stores: Object = {"state": {"draft": "page"}, "persistent": {"final": kept("page", _UNTITLED)}}
+    document = agent(*flow, titles, inputs={"parcel": "page"}, types=_PAGE, **stores)
+    return run(document, inputs={"parcel": _UNTITLED}).finishes([None, None])
+
+
+@case("types.optional", "values.ref")
+def absent_field_of_an_element() -> Runs:
+    """An optional field that an element leaves out reads as null, also after another fan-out."""
+    fetch = call(tool("page.read", "page"), {"title": ref("wanted", "title")}, into="found")
+    count = call(tool("page.count", "int"), {"title": ref("each", "title")}, into="count")
+    first = parallel(items(given("parcel")), "wanted", fetch, into="pages")
+    flow = first, parallel(ref("pages"), "each", count, into="counts"), DONE
+    null_title = _UNTITLED | {"title": None}  # A recording has no types to read an absence by.
+
+    def leave_out(cassette: Object) -> None:
+        cassette["inputs"]["parcel"] = cassette["toolCalls"][0]["value"] = _UNTITLED
+
+    return run(
+        agent(*flow, inputs={"parcel": "page"}, types=_PAGE),
+        inputs={"parcel": _UNTITLED},
+        results=[null_title, 3],
+        recorded={"inputs": {"parcel": null_title}},
+        edit_cassette=leave_out,
+    ).finishes("done")
 
 
 @case("types.union", "types.record")

@@ -1,6 +1,8 @@
 """Documents that must be refused, and parts of a document that must change nothing."""
 
-from corpus.drafts import Runs, case, run
+from msgspec.structs import replace
+
+from corpus.drafts import Runs, Script, case, run
 from corpus.parts import ANSWER, DONE, SEARCH, asking, out
 from ingot_conform.suite.builder import (
     Answer,
@@ -149,6 +151,37 @@ def emit_without_value() -> Runs:
     """An emit with no `value` does not emit null."""
     node = {key: value for key, value in out(0).items() if key != "value"}
     return run(agent(node)).fails(MalformedIr, "n0", never="emitted")
+
+
+@case("startup.node-fields")
+def fan_out_without_binder() -> Runs:
+    """A fan-out with no `binder` does not run its body."""
+    node = parallel(items(1), "n", ask("Well?", into="answer"))
+    nameless = {key: value for key, value in node.items() if key != "binder"}
+    script = run(agent(nameless, DONE), answers=["Yes."], recorded={"document": agent(node, DONE)})
+    return script.fails(MalformedIr, "n0", never="modelCall")
+
+
+@case("startup.node-fields")
+def check_without_verifier() -> Runs:
+    """A `verify` with no `verifier` reports no outcome."""
+    return run(agent({"kind": "verify"}, DONE)).fails(MalformedIr, "n0", never="verified")
+
+
+@case("startup.node-fields")
+def write_without_field() -> Runs:
+    """A `state.write` with no `field` writes nothing."""
+    node = {"kind": "state.write", "value": literal(1)}
+    return run(agent(node, DONE)).fails(MalformedIr, "n0", never="stateWritten")
+
+
+@case("json.repeated-field")
+def policy_given_twice() -> Runs:
+    """A document with two `policy` fields is refused, and does not run under the second."""
+    script = run(agent(call(SEARCH), DONE, policy=policy(network="allow")), results=["a hit"])
+    first = b'"policy": {"network": {"decision": "deny"}},\n  "policy"'
+    artifact = script.run.artifact.replace(b'"policy"', first)
+    return Script(replace(script.run, artifact=artifact)).is_refused(MalformedIr)
 
 
 @case("startup.descriptive-fields")

@@ -9,6 +9,7 @@ from ingot_conform.suite.builder import (
     given,
     items,
     length,
+    parallel,
     record,
     ref,
     unary,
@@ -180,3 +181,16 @@ def field_that_another_record_makes_optional() -> Runs:
     types = {"page": record(title="string?"), "note": record(words="int")}
     document = agent(out(given("x", "title")), inputs={"x": "note"}, types=types)
     return run(document, inputs={"x": {"words": 3}}).fails(TypeMismatch, "n0")
+
+
+@case("values.unresolved")
+def missing_field_of_an_element() -> Runs:
+    """A field that a fan-out's element lacks is not null, if no record makes it optional."""
+
+    def asking(element: Json) -> Json:
+        return agent(parallel(items(element), "each", ask(ref("each", "title"), into="said")), DONE)
+
+    script = run(
+        asking({"words": 3}), answers=["?"], recorded={"document": asking({"title": None})}
+    )
+    return script.fails(TypeMismatch, "n1")

@@ -163,13 +163,13 @@ def _wrong_input(rng: RandomSource, sketch: Sketch) -> Sketch:
     name = rng.pick(data.BUILT_IN_NAMES[:3]) if rng.sometimes("built-in names") else "given"
     declared = {**sketch.main.args, name: literal(data.plain(type_), type_)}
     with_input = replace(sketch, main=replace(sketch.main, args=declared))
-    return rng.pick(
-        (
-            replace(with_input, withheld_input=name),
-            replace(with_input, wrong_inputs={name: data.misfit(rng, type_)}),
-            replace(sketch, wrong_inputs={name: 1}),
-        )
+    ways = (
+        replace(with_input, withheld_input=name),
+        replace(with_input, wrong_inputs={name: data.misfit(rng, type_)}),
+        replace(sketch, wrong_inputs={name: 1}),
     )
+    is_optional = None in data.MEMBERS.get(type_, ())  # That it must be supplied is de facto.
+    return rng.pick(ways[1:] if is_optional and not rng.allows(data.DE_FACTO) else ways)
 
 
 def _wrong_memory(rng: RandomSource, sketch: Sketch) -> Sketch:
