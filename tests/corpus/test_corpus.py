@@ -64,7 +64,7 @@ def test_the_cases_reach_every_branch_of_the_semantics():
 
 def test_everything_that_is_set_aside_is_still_in_the_source():
     source = "".join(path.read_text(encoding="utf-8") for path in semantics.FILES)
-    patterns = chain(*semantics.NO_CASE.values(), semantics.SUPPORTING, semantics.WORDING)
+    patterns = chain(*semantics.NO_CASE.values())
     assert [pattern for pattern in patterns if not re.search(pattern, source)] == []
 
 

@@ -1,24 +1,78 @@
-"""Judging the reference on a case without starting a process, for coverage and mutation runs."""
+"""The reference as a backend in this process, where it can be traced, mutated or seeded."""
 
+import importlib
+import io
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
+from typing import IO
+
+from corpus import ROOT, semantics
+from ingot_conform.backend import Backend, panics
 from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.process import Ending
 from ingot_conform.backend.transcript import Transcript
-from ingot_conform.judge.verdict import judge
 from ingot_conform.oracle import reference
-from ingot_conform.suite.case import Case, Run
-from ingot_ref.formats.contract import HandBack
+from ingot_conform.suite.case import Run
+from ingot_ref.formats.contract import EXTENSIONS, HandBack
 from ingot_ref.io import jsonio
 
 
-def passes(case: Case) -> bool:
-    """The runner's own verdict, so a behaviour that the case accepts as a choice passes."""
-    first_half: list[bytes] = []
-    for run, played in zip(case.runs, reference.play(case), strict=True):
-        first_half = first_half if run.terms.resume else []
-        if judge(run, observed(run, played), "bytes", lambda: True, first_half)[0] != "pass":
-            return False
-        first_half += run.golden.events
-    return True
+class Copy(Backend):
+    """The adapter of a second import of `ingot_ref`. The runner goes on using the first.
+
+    All that the copy does, its import included, is done inside `around()`. So a case never gets
+    the credit for a line that only the runner reaches, or for a mutant that breaks the runner.
+    """
+
+    def __init__(self, around: Callable[[], AbstractContextManager[object]] = nullcontext) -> None:
+        super().__init__()
+        self.extensions, self.can_run = frozenset(EXTENSIONS), True  # A probe is not a case.
+        self._around = around
+        self._first = _imported()
+        for name in self._first:
+            del sys.modules[name]
+        try:
+            with around():
+                self._serve = importlib.import_module("ingot_ref.adapter").serve
+                for path in semantics.FILES:  # One imported later would not be the copy's own.
+                    parts = path.relative_to(ROOT).with_suffix("").parts
+                    importlib.import_module(".".join(parts).removesuffix(".__init__"))
+            self._second = _imported()
+        finally:
+            sys.modules.update(self._first)
+
+    def answer(
+        self,
+        request: str,
+        transcript: Transcript,
+        excess: Callable[[], str | None],
+        stdout: IO[bytes] | None = None,
+    ) -> Ending:
+        stderr = io.BytesIO()
+        sys.modules.update(self._second)  # msgspec looks up quoted annotations there.
+        try:
+            with self._around():
+                code = self._serve(request, stderr)
+        except Exception:
+            code = 1
+            stderr.write(traceback.format_exc().encode())
+        finally:
+            sys.modules.update(self._first)
+        transcript.feed(stderr.getvalue())
+        return Ending(code, panic=panics.find(transcript.final_text) if code == 1 else None)
+
+    def clear_caches(self) -> None:
+        for module in self._second.values():
+            for value in vars(module).values():
+                if hasattr(value, "cache_clear"):
+                    value.cache_clear()
+
+
+def _imported() -> dict[str, ModuleType]:
+    return {n: module for n, module in sys.modules.items() if n.partition(".")[0] == "ingot_ref"}
 
 
 def observed(run: Run, played: reference.Played) -> Observation:

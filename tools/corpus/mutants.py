@@ -1,28 +1,29 @@
-"""mutmut's mutants of the semantics, each with the kind of code that it is in."""
+"""mutmut's mutants of the semantics."""
 
 import ast
 import re
 import tempfile
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import chdir
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate
 from pathlib import Path
-from typing import Literal, TypeAlias
 
+from libcst import SimpleString
 from mutmut.configuration import config
 from mutmut.mutation.file_mutation import create_mutations
 
 from corpus import semantics
-
-Place: TypeAlias = Literal["declaration", "no case", "wording", "semantics"]
 
 
 @dataclass(frozen=True)
 class Mutant:
     path: Path
     line: int
-    place: Place
+    statement: range
+    """The lines of the statement that it changes. A run that reaches none cannot notice it."""
+    changes_a_string: bool
     source: str
     """The whole of the mutated file."""
 
@@ -30,15 +31,32 @@ class Mutant:
 def mutants(paths: Iterable[Path]) -> Iterator[Mutant]:
     _configure_mutmut()
     for path in paths:
-        source = path.read_text(encoding="utf-8")
-        places = _places(source)
-        module, mutations, *_ = create_mutations(str(path), source)
+        source, measured = path.read_text(encoding="utf-8"), semantics.lines(path)
+        statements = [
+            range(node.lineno, (node.end_lineno or 0) + 1)
+            for node in ast.walk(ast.parse(source))
+            if isinstance(node, ast.stmt)
+        ]
+        # mutmut skips a function that has a decorator, so it is shown them as comments.
+        module, mutations, *_ = create_mutations(str(path), re.sub(r"(?m)^( *)@", r"\1#@", source))
+        # To change and print one top-level statement is far quicker than the whole file.
+        pieces = [module.code_for_node(node) for node in module.body]
+        last_lines = list(accumulate(piece.count("\n") for piece in pieces))
         for mutation in mutations:
             assert mutation.source_span
-            line = mutation.source_span.start_line
-            place = places.get(line, "semantics")
-            mutated = module.deep_replace(mutation.original_node, mutation.mutated_node)
-            yield Mutant(path, line, place, module.code_for_node(mutated))
+            if (line := mutation.source_span.start_line) not in measured:
+                continue
+            at = bisect_left(last_lines, line)
+            changed = module.body[at].deep_replace(mutation.original_node, mutation.mutated_node)
+            mutated = "".join([*pieces[:at], module.code_for_node(changed), *pieces[at + 1 :]])
+            assert mutated != "".join(pieces)
+            yield Mutant(
+                path,
+                line,
+                min((lines for lines in statements if line in lines), key=len),
+                isinstance(mutation.original_node, SimpleString),
+                re.sub(r"(?m)^( *)#@", r"\1@", mutated),
+            )
 
 
 def _configure_mutmut() -> None:
@@ -46,33 +64,3 @@ def _configure_mutmut() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("src").mkdir()
         config()
-
-
-def _places(source: str) -> dict[int, Place]:
-    """The lines that are not plain semantics."""
-    no_case = chain(*semantics.NO_CASE.values(), semantics.SUPPORTING)
-    places: dict[int, Place] = {}
-    places |= dict.fromkeys(_lines(source, semantics.WORDING, with_guards=False), "wording")
-    places |= dict.fromkeys(_lines(source, no_case, with_guards=True), "no case")
-    for number, line in enumerate(source.splitlines(), 1):
-        if re.match("|".join(semantics.DECLARATIONS), line):
-            places[number] = "declaration"
-    return places
-
-
-def _lines(source: str, patterns: Iterable[str], *, with_guards: bool) -> set[int]:
-    """The lines of each statement that starts like a pattern, and of an `if` that holds only it."""
-    pattern, lines = re.compile("|".join(patterns)), source.splitlines()
-
-    def matches(node: ast.stmt | ast.ExceptHandler) -> bool:
-        match node:
-            case ast.If(body=[guarded], orelse=[]) if with_guards and matches(guarded):
-                return True
-        return bool(pattern.match("\n".join(lines[node.lineno - 1 : node.end_lineno]).lstrip()))
-
-    return {
-        line
-        for node in ast.walk(ast.parse(source))
-        if isinstance(node, (ast.stmt, ast.ExceptHandler)) and matches(node)
-        for line in range(node.lineno, (node.end_lineno or node.lineno) + 1)
-    }

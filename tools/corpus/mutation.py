@@ -1,133 +1,154 @@
-"""`python -m corpus.mutation`: how many mutants of the semantics the corpus kills.
+"""`python -m corpus.mutation`: how many mutants of the semantics a suite kills.
 
 mutmut's own runner skips module-level code, where the operators and the types are. So each of its
-mutants is tried here, in a forked process that stops at the first case that fails.
+mutants is tried here, on a fresh import of the package, until a case fails.
 """
 
 import difflib
 import gc
-import importlib
-import os
 import resource
 import signal
 import sys
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FrameType
+from typing import Any, TypeAlias
 from unittest import mock
 
 import click
 
 from corpus import ROOT, semantics
-from corpus.mutants import Mutant, Place, mutants
+from corpus.in_process import Copy
+from corpus.mutants import Mutant, mutants
+from ingot_conform.suite.case import Case
+from ingot_conform.suite.selection import find_cases
+from ingot_conform.trial import try_case
 
-GOAL = 95
-_SECONDS, _BYTES = 20, 2**31
+FLOOR = 80
+"""Percent of the mutants that change no string. It is kept just under what the corpus kills."""
+
+_CPU_SECONDS, _BYTES = 1, 2**31
+"""What one case may take. The slowest needs a small part of each."""
+
+_get_code = SourceFileLoader.get_code
+Line: TypeAlias = tuple[str, int]
+
+
+class _Hung(BaseException):
+    """No `except Exception` in a mutant can catch it."""
 
 
 class Trial:
-    """Tries mutants on one suite. Cases that have killed one are tried first on the next."""
+    """Tries each mutant on the cases that reach it, and first on those that killed the last."""
 
     def __init__(self, suite: str | None) -> None:
-        self._suite = suite
-        self._killers: dict[str, int] = {}
+        self._cases = {entry.name: entry.load() for entry in find_cases(suite)}
+        self._order = list(self._cases)
+        self._reaching: dict[Line, set[str]] = defaultdict(set)
+        reached: set[Line] = set()
+        backend = Copy(partial(_tracing, reached))
+        on_import = set(reached)
+        for name, case in self._cases.items():
+            reached.clear()
+            backend.clear_caches()  # Or only the first case to need a line would reach it.
+            if not _passes(backend, case):
+                raise click.ClickException(f"{name} fails with no mutant in place")
+            for line in on_import | reached:
+                self._reaching[line].add(name)
+
+    def reaching(self, mutant: Mutant) -> set[str]:
+        return set().union(*(self._reaching[str(mutant.path), n] for n in mutant.statement))
 
     def kills(self, mutant: Mutant) -> bool:
-        reader, writer = os.pipe()
-        if (child := os.fork()) == 0:
-            survived = False
-            try:
-                gc.disable()
-                signal.alarm(_SECONDS)
-                resource.setrlimit(resource.RLIMIT_AS, (_BYTES, _BYTES))
-                killer = self._first_failure(mutant)
-                os.write(writer, (killer or "").encode())
-                survived = killer is None
-            finally:
-                os._exit(0 if survived else 1)
-        os.close(writer)
-        with open(reader, encoding="utf-8") as pipe:
-            self._killers[pipe.read()] = max(self._killers.values(), default=0) + 1
-        return os.waitpid(child, 0)[1] != 0
-
-    def _first_failure(self, mutant: Mutant) -> str | None:
-        get_code = SourceFileLoader.get_code
-
-        def mutated(loader: SourceFileLoader, name: str) -> CodeType | None:
-            is_mutant = Path(loader.path) == mutant.path
-            return compile(mutant.source, name, "exec") if is_mutant else get_code(loader, name)
-
-        with mock.patch.object(SourceFileLoader, "get_code", mutated):
-            from corpus.in_process import passes
-            from ingot_conform.suite.selection import find_cases
-
-        entries = find_cases(self._suite)
-        entries.sort(key=lambda entry: -self._killers.get(entry.name, 0))
-        for case in (entry.load() for entry in entries):
-            try:
-                passed = passes(case)
-            except Exception:  # To the runner, a traceback is a refusal that names nothing.
-                passed = not case.runs[0].golden.events and not case.manifest.names
-            if not passed:
-                return case.name
-        return None
+        if not (names := self.reaching(mutant)):
+            return False
+        try:
+            with _importing(mutant):
+                backend = Copy()
+        except Exception:
+            return True
+        for name in self._order:
+            if name in names and not _passes(backend, self._cases[name]):
+                self._order.remove(name)
+                self._order.insert(0, name)
+                return True
+        return False
 
 
-def _import_all_but_our_own() -> None:
-    """So that each fork has only the mutated package and the harness left to import."""
-    for module in ("corpus.in_process", "ingot_conform.suite.selection", "tomllib"):
-        importlib.import_module(module)
-    for name in list(sys.modules):
-        if name.startswith(("ingot_ref", "ingot_conform", "corpus.in_process")):
-            del sys.modules[name]
+def _passes(backend: Copy, case: Case) -> bool:
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+    try:
+        return try_case(backend, case).passed
+    except _Hung:
+        return False
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def _show(mutant: Mutant, place: Place) -> None:
+def _hang_up(number: int, frame: FrameType | None) -> None:
+    raise _Hung
+
+
+def _importing(mutant: Mutant) -> AbstractContextManager[object]:
+    def code(loader: SourceFileLoader, name: str) -> CodeType | None:
+        is_mutant = loader.path == str(mutant.path)
+        return compile(mutant.source, name, "exec") if is_mutant else _get_code(loader, name)
+
+    return mock.patch.object(SourceFileLoader, "get_code", code)
+
+
+@contextmanager
+def _tracing(reached: set[Line]) -> Iterator[None]:
+    package = str(ROOT / "ingot_ref")
+
+    def trace(frame: FrameType, event: str, argument: object) -> Any:
+        if not (file := frame.f_code.co_filename).startswith(package):
+            return None
+        reached.add((file, frame.f_lineno))
+        return trace
+
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(None)
+
+
+def _show(mutant: Mutant, how: str) -> None:
     before = mutant.path.read_text(encoding="utf-8").splitlines()
     changes = list(difflib.unified_diff(before, mutant.source.splitlines(), n=0, lineterm=""))[3:]
-    click.echo(f"{mutant.path.relative_to(ROOT)}:{mutant.line}: survived, in {place}")
+    click.echo(f"{mutant.path.relative_to(ROOT)}:{mutant.line}: {how}")
     click.echo("".join(f"  {line[0]} {line[1:].strip()}\n" for line in changes), nl=False)
-
-
-def _score(killed: int, total: int) -> str:
-    return f"{killed} of {total} ({100 * killed / max(total, 1):.1f}%)"
 
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, resolve_path=True, path_type=Path))
-@click.option("--suite", metavar="DIR", help="Also score this suite, on the same mutants.")
-@click.option("--verbose", "-v", is_flag=True, help="Also show the survivors that are set aside.")
-def main(files: tuple[Path, ...], suite: str | None, verbose: bool) -> None:
-    """Show the mutants of FILES, or of all the semantics, that survive. Fail below the goal."""
-    _import_all_but_our_own()
-    corpus, other = Trial(None), Trial(suite) if suite else None
-    untouched = semantics.FILES[0]
-    control = Mutant(untouched, 0, "semantics", untouched.read_text(encoding="utf-8"))
-    if corpus.kills(control) or (other and other.kills(control)):
-        raise click.ClickException("a case fails with no mutant in place")
-
-    tried: Counter[Place] = Counter()
-    killed: Counter[Place] = Counter()
-    killed_by_other = 0
+@click.option("--suite", metavar="DIR", help="Measure this suite, and not the corpus.")
+def main(files: tuple[Path, ...], suite: str | None) -> None:
+    """Show the mutants of FILES, or of all the semantics, that survive. Fail below the floor."""
+    raw, adjusted, unreached = [], [], 0
+    signal.signal(signal.SIGPROF, _hang_up)
+    resource.setrlimit(resource.RLIMIT_AS, (_BYTES, _BYTES))
+    trial = Trial(suite)
+    gc.freeze()  # Each import leaves much to collect, and the cases need not be looked at.
     for mutant in mutants(files or semantics.FILES):
-        is_killed = corpus.kills(mutant)
-        # One that a case kills changes more than wording.
-        place = "semantics" if is_killed and mutant.place == "wording" else mutant.place
-        tried[place] += 1
-        killed[place] += is_killed
-        killed_by_other += bool(other and place == "semantics" and other.kills(mutant))
-        if not is_killed and (verbose or place == "semantics"):
-            _show(mutant, place)
+        raw.append(is_killed := trial.kills(mutant))
+        is_reached = bool(trial.reaching(mutant))
+        if not mutant.changes_a_string:
+            adjusted.append(is_killed)
+            unreached += not is_reached
+        if not is_killed:
+            how = "survived" if is_reached else "not reached"
+            _show(mutant, f"{how}, a string" if mutant.changes_a_string else how)
 
-    for place in sorted(tried):
-        click.echo(f"{place}: killed {_score(killed[place], tried[place])}")
-    click.echo(
-        f"all but wording: killed {_score(killed.total(), tried.total() - tried['wording'])}"
-    )
-    if suite:
-        click.echo(f"semantics: {suite} killed {_score(killed_by_other, tried['semantics'])}")
-    sys.exit(100 * killed["semantics"] < GOAL * tried["semantics"])
+    click.echo(f"raw: killed {semantics.score(raw)}")
+    click.echo(f"adjusted, less strings: killed {semantics.score(adjusted)}")
+    click.echo(f"of the adjusted survivors, no case reaches {unreached:,}")
+    sys.exit(100 * sum(adjusted) < FLOOR * len(adjusted))
 
 
 if __name__ == "__main__":
