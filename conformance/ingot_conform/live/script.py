@@ -16,6 +16,8 @@ PROVIDER, MODEL = "scripted", "model-1"
 """A live artifact pins `scripted/model-1`, unless its case is about the choice of a model."""
 
 Finish: TypeAlias = Literal["stop", "length", "refusal", "filter"]
+Framing: TypeAlias = Literal["lf", "crlf", "comments", "no-space", "fields"]
+"""Line ends, keep-alive comments, no space after `data:`, or `id` and `retry` lines."""
 
 
 class _Part(Structure, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,7 +40,7 @@ class ModelReply(_Part, frozen=True, kw_only=True):
 
     text: str = ""
     """The answer exactly as the model writes it, so JSON text for a type that is not prose."""
-    usage: Usage | None = Usage(10, 5)
+    usage: Usage = Usage(10, 5)
     model: str = "stub-1"
     finish: Finish = "stop"
     """Why the model stopped."""
@@ -48,8 +50,6 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     """With the status 200, an error that is reported in the stream, after the text."""
     breaks: Literal["before-reply", "before-finish", "inside-chunk"] | None = None
     """Where the connection closes: at once, cleanly after the text, or in the middle of a chunk."""
-    finishes_after_error: bool = False
-    """Whether a stream goes on to its usual end after `error`."""
     ends_with_text: bool = False
     """Whether the last delta shares its chunk with the finish reason, where the dialect allows."""
     piece: Count = 0
@@ -58,8 +58,8 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     """Whether each piece is a block or a part of its own, where the dialect has those."""
     packet: Count = 0
     """How many bytes are written at a time, even within a character. With 0, all at once."""
-    framing: Literal["lf", "crlf", "comments", "no-space"] = "lf"
-    """How the event stream is spelt: line ends, keep-alive comments, no space after `data:`."""
+    framing: Framing = "lf"
+    """How the event stream is spelt."""
     hold: Hold = Hold()
     """What the reply waits for."""
     interrupts: bool = False
@@ -88,7 +88,7 @@ class ModelAsk(_Call, frozen=True, kw_only=True):
     context: tuple[str, ...] = ()
     """The strings, keys and whole numbers in the call's context."""
     schema: Json = "open"
-    """The JSON Schema that the request must carry, or `none`, `some` or `open`."""
+    """The JSON Schema that the request must carry, or `none` or `open`."""
     ceiling: Count | None = None
     """The most output tokens that it may ask for. The transport's ceiling then holds too."""
     model: str | None = None
@@ -149,8 +149,6 @@ class ToolServer(_Part, frozen=True, kw_only=True):
     """The names that it publishes."""
     input_schema: Json = None
     """What it publishes for each tool. By default, any object."""
-    page: Count = 0
-    """How many tools each page of `tools/list` has. With 0, there is one page."""
     revision: str | None = None
     """The revision that it answers with. By default, the client's."""
     has_tools: bool = True
@@ -161,8 +159,8 @@ class ToolServer(_Part, frozen=True, kw_only=True):
     """Over HTTP, whether it gives out a session id."""
     streams: bool = False
     """Over HTTP, whether a lone reply comes as an event stream too."""
-    framing: Literal["lf", "crlf", "no-space", "fields"] = "lf"
-    """How an event stream is spelt: line ends, no space after `data:`, `id` and `retry` lines."""
+    framing: Framing = "lf"
+    """How an event stream is spelt."""
     charset: bool = False
     """Over HTTP, whether its `content-type` has that parameter."""
     delete_status: int = 200

@@ -346,3 +346,9 @@ def reads_only_the_first_part(read, event, **options):
 def drops_the_date_from_a_models_name(complete, provider, request, show):
     completion = complete(provider, request, show)
     return replace(completion, model=completion.model.removesuffix("-20260115"))
+
+
+@fault("model.schema", "list-is-asked-for-under-value", google, "body")
+def does_not_turn_the_schema_on(body, call):
+    del (sent := body(call))["generationConfig"]["responseMimeType"]
+    return sent

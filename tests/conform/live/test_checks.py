@@ -9,6 +9,7 @@ from support import ROOT
 
 from ingot_conform.backend import keys
 from ingot_conform.live.checks import CHECKS, Evidence
+from ingot_conform.live.checks.schemas import schema_fault
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script, ToolServer
 from ingot_conform.live.servers import HOST, Servers, traffic
@@ -133,6 +134,23 @@ def test_a_check_tells_right_from_wrong(name, arguments, right, wrong):
     blank |= {"has_failed": True, "reasons": "", "plain_text": ""}
     found = [list(CHECKS[name](Evidence(**blank | run), **arguments)) for run in (right, wrong)]
     assert [bool(offences) for offences in found] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("value", "required", "fits"),
+    [
+        ({"type": ["integer"]}, ["value"], True),
+        ({"allOf": [{"$ref": "#/$defs/n"}], "description": "Depth"}, ["value"], True),
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, ["value"], False),
+        ({"type": "INTEGER", "nullable": True}, ["value"], False),
+        ({"type": "integer"}, ["value", "reasoning"], False),
+    ],
+)
+def test_a_schema_is_judged_by_what_it_admits(value, required, fits):
+    wanted = {"type": "object", "properties": {"value": {"type": "integer"}}, "required": ["value"]}
+    sent = wanted | {"properties": {"value": value}, "required": required}
+    sent["$defs"] = {"n": {"type": "integer"}}
+    assert (schema_fault(wanted, sent, "openai") is None) == fits
 
 
 def test_every_check_is_tested_and_documented():

@@ -146,7 +146,7 @@ def test_the_official_mcp_client_lists_and_calls(transport, streams):
     call = ToolAsk(
         server="toolbox", name="b", arguments={"n": 1}, replies=(ToolReply(result=result),)
     )
-    server = ToolServer(transport=transport, tools=("a", "b"), page=1, streams=streams)
+    server = ToolServer(transport=transport, tools=("a", "b"), streams=streams)
     script = Script(servers=(server,), tools=(call,))
 
     async def converse(table):
@@ -162,7 +162,7 @@ def test_the_official_mcp_client_lists_and_calls(transport, streams):
     with Servers(script) as servers:
         (table,) = tomllib.loads(manifest_for(script, servers.port).decode())["mcp"]["server"]
         page, answer = asyncio.run(converse(table))
-    assert ([tool.name for tool in page.tools], page.next_cursor) == (["a"], "b")
+    assert [tool.name for tool in page.tools] == ["a", "b"]
     assert (answer.content[0].text, answer.structured_content) == ("7", {"value": 7})
     assert [e.call for e in servers.log if e.method == "tools/call"] == [0]
     assert ("end-of-input" if transport == "stdio" else "DELETE") in [e.method for e in servers.log]

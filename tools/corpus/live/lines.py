@@ -10,7 +10,6 @@ from ingot_conform.live import calls
 from ingot_conform.live.script import ModelAsk, ModelReply, ToolAsk, ToolReply, ToolServer
 from ingot_conform.suite.builder import Answer, ToolFailure
 from ingot_ref.errors import HostError
-from ingot_ref.events import NO_USAGE
 from ingot_ref.hosts.replay import NO_ANSWER
 from ingot_ref.interpreter.protocols import CompletionRequest, ToolInvocation
 from ingot_ref.io.jsonio import Json
@@ -38,7 +37,7 @@ class Line:
         if self.meaning == "fault":
             return Answer(None, (0, 0), NO_ANSWER)
         reply = ModelReply(**self.replies[-1])
-        counts = structs.astuple(reply.usage or NO_USAGE)
+        counts = structs.astuple(reply.usage)
         return Answer(self.value, counts if counts[2] else counts[:2], reply.model)
 
     def as_result(self) -> Json:

@@ -10,7 +10,7 @@ from ingot_conform.live.checks.evidence import Evidence, Offence, Offences
 from ingot_conform.live.checks.schemas import schema_fault
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import ModelAsk, ToolAsk
-from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_conform.live.servers.dialects import asked_in
 from ingot_conform.live.servers.dialects.common import at
 from ingot_conform.live.servers.model import lacking, not_shown
 from ingot_ref.io import jsonio
@@ -59,7 +59,7 @@ def _of_the_best(evidence: Evidence, by_request: list[Offences]) -> Offences:
 
 
 def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
-    asked = WORDINGS[exchange.server].read(exchange.path, exchange.body)
+    asked = asked_in(exchange)
     for part, missing in lacking(ask, asked.text).items():
         if missing:
             cause = f"a model request lacks the {part}"
@@ -70,6 +70,9 @@ def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
             yield Offence(cause, jsonio.compact(stop).decode(), exchange, "model.request")
     if fault := schema_fault(ask.schema, asked.schema, exchange.server):
         yield Offence(*fault, exchange, "model.schema")
+    elif type(ask.schema) is dict and not asked.is_constrained:
+        detail = "force the tool" if asked.tool else "set the type of the response's format too"
+        yield Offence("a request's schema constrains nothing", detail, exchange, "model.schema")
     if ask.model not in (None, asked.model):
         detail = f"`{asked.model}`, and the artifact pins `{ask.model}`"
         yield Offence("a request names the wrong model", detail, exchange, "startup.model-choice")

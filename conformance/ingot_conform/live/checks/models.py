@@ -5,13 +5,13 @@ from urllib.parse import unquote
 from ingot_conform.backend import keys
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_conform.live.servers.dialects import WORDINGS, asked_in
 from ingot_ref.io import jsonio
 
 
 def _texts(evidence: Evidence, call: int) -> list[tuple[Exchange, str]]:
     requests = (e for e in evidence.received("model") if e.call == call)
-    return [(e, WORDINGS[e.server].read(e.path, e.body).text) for e in requests]
+    return [(e, asked_in(e).text) for e in requests]
 
 
 @check
@@ -35,7 +35,7 @@ def sent_in_order(evidence: Evidence, words: list[str], call: int = 0) -> Offenc
 def unconstrained(evidence: Evidence, call: int = 0) -> Offences:
     """No request for `call` turns on a JSON mode."""
     for exchange, _ in _texts(evidence, call):
-        if WORDINGS[exchange.server].read(exchange.path, exchange.body).wants_json:
+        if asked_in(exchange).wants_json:
             yield Offence("a request for prose asks for JSON", "", exchange)
 
 

@@ -3,7 +3,7 @@
 from ingot_conform.backend import keys
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_conform.live.servers.dialects import asked_in
 
 
 def _calls(evidence: Evidence, party: str) -> list[Exchange]:
@@ -88,6 +88,6 @@ def stream_not_retried(evidence: Evidence) -> Offences:
         if earlier := delivered.get(exchange.call):
             yield Offence("a stream is retried after it has delivered text", "", earlier)
         reply = evidence.script.models[exchange.call].replies[0]
-        streams = WORDINGS[exchange.server].read(exchange.path, exchange.body).streams
+        streams = asked_in(exchange).streams
         if streams and reply.text and exchange.reply.startswith("200"):
             delivered[exchange.call] = exchange

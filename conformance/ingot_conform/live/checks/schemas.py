@@ -14,8 +14,6 @@ def schema_fault(wanted: Json, sent: Json, dialect: str) -> tuple[str, str] | No
         return None if sent is None else ("a request for prose or `json` carries a schema", "")
     if sent is None:
         return "a typed request carries no schema", ""
-    if wanted == "some":
-        return None
     # Gemini's older kind of schema has no way to forbid other properties.
     fault = _difference(wanted, sent, sent, "the root", may_be_open=dialect == "google")
     return ("a request's schema does not fit the type", fault) if fault else None
@@ -24,9 +22,11 @@ def schema_fault(wanted: Json, sent: Json, dialect: str) -> tuple[str, str] | No
 def _difference(wanted: Json, sent: Json, root: Json, place: str, may_be_open: bool) -> str | None:
     if not wanted:
         return None
+    sent = _only(at(sent, "allOf")) or _only(at(sent, "anyOf")) or sent
     if type(reference := at(sent, "$ref")) is str:
         sent = at(root, *map(unquote, reference.split("/")[1:]))
-    if str(at(sent, "type")).lower() != wanted["type"]:
+    type_ = _only(at(sent, "type")) or at(sent, "type")
+    if str(type_).lower() != wanted["type"] or at(sent, "nullable"):
         return f"{place} must have the type `{wanted['type']}`"
     if keyword := next((key for key in sent if _narrows(key, sent[key])), None):
         return f"{place} must not have `{keyword}`, which rules out values of the type"
@@ -38,6 +38,8 @@ def _difference(wanted: Json, sent: Json, root: Json, place: str, may_be_open: b
         for name in wanted["required"]:
             if type(required) is not list or name not in required:
                 return f"{place} must require `{name}`"
+        if type(required) is list and any(str(name) not in properties for name in required):
+            return f"{place} must require no property that it lacks"
         is_closed = may_be_open or at(sent, "additionalProperties") is False
         if wanted.get("additionalProperties") is False and not is_closed:
             return f"{place} must have `additionalProperties: false`"
@@ -46,10 +48,15 @@ def _difference(wanted: Json, sent: Json, root: Json, place: str, may_be_open: b
     return next(filter(None, faults), None)
 
 
+def _only(options: Json) -> Json:
+    """A choice of one is a spelling of that one."""
+    return options[0] if type(options) is list and len(options) == 1 else None
+
+
 def _narrows(keyword: str, value: Json) -> bool:
     """Bounds as wide as those of a machine's integer only spell the type out."""
     if keyword in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"):
         return type(value) in (int, float) and abs(value) < 2**31 - 1
     if keyword in ("minItems", "minLength", "uniqueItems"):
         return value not in (0, "0")
-    return keyword in ("enum", "const", "pattern", "maxItems", "maxLength")
+    return keyword in ("enum", "const", "pattern", "maxItems", "maxLength", "multipleOf")

@@ -2,11 +2,13 @@
 
 import select
 import socket
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
 from ingot_conform.live.log import Exchange, Party
+from ingot_conform.live.script import Framing
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
@@ -92,6 +94,16 @@ class Connection(BaseHTTPRequestHandler):
         lines = [f"HTTP/1.1 {status} {self.responses.get(status, ('Error',))[0]}"]
         lines += [f"{name}: {value}" for name, value in fields.items()]
         return "\r\n".join([*lines, "", ""]).encode()
+
+
+def framed(fields: Sequence[tuple[bytes, bytes]], framing: Framing) -> bytes:
+    """One server-sent event."""
+    id_ = b"%d" % zlib.crc32(fields[-1][1])
+    more = [(b"id", id_), (b"retry", b"60000")] if framing == "fields" else []
+    colon = b":" if framing == "no-space" else b": "
+    lines = [b": keep-alive", b""] if framing == "comments" else []
+    lines += map(colon.join, [*more, *fields])
+    return (b"\r\n" if framing == "crlf" else b"\n").join([*lines, b"", b""])
 
 
 def json_or_text(data: bytes) -> Json:

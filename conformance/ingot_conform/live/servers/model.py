@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script
-from ingot_conform.live.servers.connection import JSON, Connection
-from ingot_conform.live.servers.dialects import WORDINGS, Wording
+from ingot_conform.live.script import Framing, Hold, ModelAsk, ModelReply, Script
+from ingot_conform.live.servers.connection import JSON, Connection, framed
+from ingot_conform.live.servers.dialects import WORDINGS, Wording, asked_in
 from ingot_conform.live.servers.dialects.common import Asked, Event
 from ingot_conform.live.servers.traffic import Traffic, best_call
 from ingot_ref.io import jsonio
@@ -24,7 +24,7 @@ def serve(
     interrupt: Callable[[], None],
 ) -> None:
     exchange, wording = connection.exchange("model", dialect), WORDINGS[dialect]
-    asked = wording.read(exchange.path, exchange.body)
+    asked = asked_in(exchange)
     is_whole = [not any(lacking(call, asked.text).values()) for call in script.models]
     ranks = [(is_whole[n], *_rank(call, asked.text)) for n, call in enumerate(script.models)]
     attempt = traffic.open(
@@ -102,7 +102,7 @@ def _send_stream(
     events = list(stream.text)
     if reply.error:
         events.append(wording.error(500, reply.error))
-    if not reply.breaks and (not reply.error or reply.finishes_after_error):
+    elif not reply.breaks:
         events += stream.ending
     data = b"".join(_framed(event, stream.has_names, reply.framing) for event in events)
     last = _framed(stream.ending[0], stream.has_names, reply.framing)
@@ -115,12 +115,8 @@ def _send_stream(
     connection.chunk(half, promised=len(last) if half else None)
 
 
-def _framed(event: Event, has_name: bool, framing: str) -> bytes:
-    space = b"" if framing == "no-space" else b" "
-    lines = [b": keep-alive", b""] if framing == "comments" else []
+def _framed(event: Event, has_name: bool, framing: Framing) -> bytes:
     if isinstance(event, str):
-        lines.append(b"data:" + space + event.encode())
-    else:
-        lines += [b"event:" + space + event["type"].encode()] if has_name else []
-        lines.append(b"data:" + space + jsonio.compact(event))
-    return (b"\r\n" if framing == "crlf" else b"\n").join([*lines, b"", b""])
+        return framed([(b"data", event.encode())], framing)
+    name = [(b"event", event["type"].encode())] if has_name else []
+    return framed([*name, (b"data", jsonio.compact(event))], framing)

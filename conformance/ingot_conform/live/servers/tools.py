@@ -13,6 +13,7 @@ from ingot_conform.live.servers.connection import (
     JSON,
     MOST_BYTES,
     Connection,
+    framed,
     json_or_text,
 )
 from ingot_conform.live.servers.dialects.common import at
@@ -94,7 +95,7 @@ class ToolService:
             exchange.reply = f"{reply.status} {body.decode()}"
             return connection.respond(reply.status, body)
         if exchange.method == "initialize" and server.session:
-            exchange.session = f"session-{exchange.opened}"
+            exchange.session = f"Session/{exchange.opened}+a=="
         headers = {"Mcp-Session-Id": exchange.session} if exchange.session else {}
         streams = server.streams or reply.before or reply.instead == "notifications"
         if server.charset:
@@ -105,8 +106,9 @@ class ToolService:
                 connection.respond(200, message, headers=headers)
             return None
         connection.start_stream(headers)
-        for number, message in enumerate(messages):
-            connection.chunk(_event(message, f"{exchange.opened}-{number}", server.framing))
+        for message in messages:  # A client must take a keep-alive, a name, and data on two lines.
+            fields = [(b"event", b"message"), (b"data", b"{"), (b"data", message[1:])]
+            connection.chunk(b": keep-alive\n\n" + framed(fields, server.framing))
         return None if reply.instead == "exit" else connection.chunk(b"")
 
     def _receive(self, exchange: Exchange) -> ToolReply | None:
@@ -127,7 +129,9 @@ class ToolService:
             scripted = self._server.initialize
             return replace(scripted, result=scripted.result or self._greeting(params))
         if method == "tools/list":
-            return ToolReply(result=self._page(at(params, "cursor")))
+            schema = self._server.input_schema or {"type": "object"}
+            tools = [{"name": name, "inputSchema": schema} for name in self._server.tools]
+            return ToolReply(result={"tools": tools})
         unknown = {"code": -32601, "message": "Method not found"}
         return ToolReply(result={}) if method == "ping" else ToolReply(error=unknown)
 
@@ -147,16 +151,6 @@ class ToolService:
             "capabilities": {"tools": {}} if self._server.has_tools else {"prompts": {}},
             "serverInfo": {"name": "scripted", "version": "1"},
         }
-
-    def _page(self, cursor: Json) -> Json:
-        server = self._server
-        start = server.tools.index(cursor) if cursor in server.tools else 0
-        end = start + (server.page or len(server.tools))
-        schema = server.input_schema or {"type": "object"}
-        page = {
-            "tools": [{"name": name, "inputSchema": schema} for name in server.tools[start:end]]
-        }
-        return page | ({"nextCursor": server.tools[end]} if end < len(server.tools) else {})
 
     def _messages(self, exchange: Exchange, reply: ToolReply) -> Iterator[bytes]:
         """All that is sent for one request, each when it is due."""
@@ -199,14 +193,6 @@ class ToolService:
         ids = [at(e.body, "id") for e in self._traffic.exchanges if e.server == exchange.server]
         others = [id_ for id_ in ids if id_ not in (None, exchange.body["id"])]
         return others[-1] if others else "stray"
-
-
-def _event(message: bytes, id_: str, framing: str) -> bytes:
-    """A keep-alive, an event's name, and one message on two lines: a client must take all three."""
-    fields = [f"id: {id_}".encode(), b"retry: 60000"] if framing == "fields" else []
-    data = b"data:" if framing == "no-space" else b"data: "
-    lines = [b": keep-alive", b"", b"event: message", *fields, data + b"{", data + message[1:], b""]
-    return b"".join(line + (b"\r\n" if framing == "crlf" else b"\n") for line in lines)
 
 
 def _lines(connection: Connection) -> Iterator[bytes]:

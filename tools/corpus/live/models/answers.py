@@ -193,7 +193,7 @@ def prose_may_look_like_a_conversation() -> Runs:
 @case("model.prose")
 def prose_keeps_its_characters() -> Runs:
     """Text is not normalised, unescaped or cleaned, and a mark at its start is part of it."""
-    return _gives("text", "\ufeffe\u0301 \ufb01 \u201cq\u201d\u00a0\u200b &amp; \\n \x1b[0m")
+    return _gives("text", "\ufeffe\u0301 \ufb01 \u201cq\u201d\u00a0\u200b &amp; \\n \x1b[0m\0.")
 
 
 @case("model.prose")

@@ -33,7 +33,7 @@ def outage_is_absorbed() -> Runs:
 @case("fallback.provider-faults")
 def other_rejections_and_outages_are_absorbed() -> Runs:
     """What is absorbed is no short list of statuses, and the body of the 502 is no JSON."""
-    statuses = 413, 422, 500, 502, 504, 529
+    statuses = 408, 409, 413, 422, 500, 502, 504, 529
     flow = (ask(f"Question {status}?", fallback="Unknown.") for status in statuses)
     answers = [fault(status=status) for status in statuses]
     return live(agent(*flow, DONE), answers=answers).finishes("done", never="modelCall")

@@ -21,6 +21,7 @@ from ingot_ref.io.jsonio import Json
 _IMAGE = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
 _AUDIO = {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}
 _RESOURCE = {"type": "resource", "resource": {"uri": "chart:falmouth", "text": "Wrong."}}
+_LINK = {"type": "resource_link", "uri": "chart:cork", "name": "Cork"}
 _SOUNDING = {"unit": "m", "value": 34}
 _FOULED = text_result("the gauge is fouled", isError=True)
 _MALFORMED = {"code": -32602, "message": "No such port."}
@@ -55,7 +56,14 @@ def _blocks(*blocks: Json, **more: Json) -> Json:
 @case("mcp.prose-results")
 def text_is_bound_verbatim() -> Runs:
     """Text is not trimmed, and its line ends and characters are kept."""
-    text = "\n  High\r\nat n\u00f6on \U0001f30a\u2028 \n"
+    text = "\n  High\r\nat n\u00f6on \U0001f30a\u2028 e\u0301 &amp; \x1b[0m\0 \n"
+    return _gives("text", text, text_result(text))
+
+
+@case("mcp.prose-results")
+def long_text_is_bound_whole() -> Runs:
+    """A result of some 30,000 characters is not shortened."""
+    text = "Ebb. Flood. " * 2600
     return _gives("text", text, text_result(text))
 
 
@@ -187,8 +195,8 @@ def wrong_value_does_not_yield_to_the_text() -> Runs:
 
 @case("mcp.other-content")
 def other_content_beside_text_is_ignored() -> Runs:
-    """An image and an embedded resource add nothing to the text, and do not fail the call."""
-    return _gives("text", "Low.", _blocks(_IMAGE, "Low.", _RESOURCE))
+    """An image, a resource and a link to one add nothing to the text, and do not fail the call."""
+    return _gives("text", "Low.", _blocks(_IMAGE, "Low.", _RESOURCE, _LINK))
 
 
 @case("mcp.other-content")

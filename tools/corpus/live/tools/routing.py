@@ -133,7 +133,7 @@ def arguments_keep_their_types() -> Runs:
     """Numbers, booleans, lists and objects arrive as such, and not as text."""
     return _passing(
         crew=("int", 4),
-        draught=("float", 1.5),
+        draught=("float", -1.234567890125),
         laden=("bool", True),
         cargo=("json", {"hold": [1, {"tin": None}]}),
     )
@@ -143,14 +143,19 @@ def arguments_keep_their_types() -> Runs:
 def empty_arguments_are_sent() -> Runs:
     """An argument that is zero, false, empty or null is not left out."""
     return _passing(
-        crew=("int", 0), laden=("bool", False), note=("string", ""), cargo=("json", None)
+        crew=("int", 0),
+        laden=("bool", False),
+        note=("string", ""),
+        cargo=("json", None),
+        ports=("string[]", []),
+        papers=("json", {}),
     )
 
 
 @case("mcp.calling", "mcp.framing")
 def argument_with_line_breaks_stays_on_one_line() -> Runs:
     """Line breaks, quotes and characters beyond ASCII reach the server unchanged."""
-    return _passing(note=("string", ' "Eb\u00e9"\r\n\U0001f30a\\n\u2028 '))
+    return _passing(note=("string", ' "Eb\u00e9e\u0301 <&>"\r\n\U0001f30a\\n\u2028 '))
 
 
 @case("mcp.calling")

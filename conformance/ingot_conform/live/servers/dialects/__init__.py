@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import ModelReply
 from ingot_conform.live.servers.dialects import anthropic, google, openai
 from ingot_conform.live.servers.dialects.common import Asked, Stream
@@ -23,3 +24,7 @@ class Wording(Protocol):
 
 
 WORDINGS: dict[str, Wording] = {"openai": openai, "anthropic": anthropic, "google": google}
+
+
+def asked_in(request: Exchange) -> Asked:
+    return WORDINGS[request.server].read(request.path, request.body)

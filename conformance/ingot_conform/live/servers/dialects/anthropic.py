@@ -14,7 +14,6 @@ from ingot_conform.live.servers.dialects.common import (
     text_in,
     tool_input,
 )
-from ingot_ref.events import NO_USAGE
 from ingot_ref.io.jsonio import Json
 
 PATH = "/v1/messages"
@@ -41,6 +40,7 @@ def read(path: str, body: Json) -> Asked:
         model=at(body, "model"),
         schema=first(schema, at(body, "tools", 0, "input_schema")),
         tool=at(body, "tools", 0, "name") if schema is None else None,
+        is_constrained=schema is not None or at(body, "tool_choice", "type") in ("any", "tool"),
         cap=at(body, "max_tokens"),
         stops=at(body, "stop_sequences"),
         streams=at(body, "stream") is True,
@@ -89,7 +89,7 @@ def error(status: int, message: str) -> Json:
 
 
 def _message(reply: ModelReply) -> dict[str, Json]:
-    usage = reply.usage or NO_USAGE  # This dialect has no reply without one.
+    usage = reply.usage
     counts = {
         "input_tokens": usage.input_tokens - usage.cache_read_tokens,
         "cache_read_input_tokens": usage.cache_read_tokens,

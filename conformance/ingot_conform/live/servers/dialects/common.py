@@ -26,6 +26,8 @@ class Asked(msgspec.Struct, frozen=True, kw_only=True):
     schema: Json
     tool: Json
     """The name of the tool whose input is to be the answer, if that is how it asks."""
+    is_constrained: bool
+    """Whether it forces that tool, or turns on the mode in which the schema counts."""
     cap: Json
     """On the output tokens of all the answers that it asks for."""
     stops: Json

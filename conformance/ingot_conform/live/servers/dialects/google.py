@@ -21,7 +21,7 @@ from ingot_conform.live.servers.dialects.common import (
 from ingot_ref.io.jsonio import Json
 
 PATH = "/v1beta"
-ENDPOINT = rf"{PATH}/models/[^:?]+:(generateContent{QUERY}|streamGenerateContent\?.*\balt=sse\b.*)"
+ENDPOINT = rf"{PATH}/models/[^:?]+:(generateContent{QUERY}|streamGenerateContent\?.*alt=sse.*)"
 HEADERS = JSON_BODY
 
 _REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY", "filter": "RECITATION"}
@@ -39,16 +39,19 @@ def read(path: str, body: Json) -> Asked:
     config = _field(body, "generationConfig")
     function = at(_field(at(body, "tools", 0), "functionDeclarations"), 0)
     schema = _field(config, "responseJsonSchema", "responseSchema")
+    wants_json = _field(config, "responseMimeType") == "application/json"
+    mode = at(_field(_field(body, "toolConfig"), "functionCallingConfig"), "mode")
     model = re.search(r"/models/([^:?]+):", path)
     return Asked(
         text=text_in(_field(body, "systemInstruction"), at(body, "contents")),
         model=model and unquote(model[1]),
         schema=first(schema, _field(function, "parametersJsonSchema", "parameters")),
         tool=at(function, "name") if schema is None else None,
+        is_constrained=str(mode).upper() == "ANY" if schema is None else wants_json,
         cap=in_all(_field(config, "maxOutputTokens"), _field(config, "candidateCount")),
         stops=_field(config, "stopSequences"),
         streams=":streamGenerateContent" in path,
-        wants_json=_field(config, "responseMimeType") == "application/json",
+        wants_json=wants_json,
     )
 
 
@@ -62,7 +65,8 @@ def stream(asked: Asked, reply: ModelReply) -> Stream:
     parts = [call] if call else [{"text": piece} for piece in pieces(reply)]
     last = parts.pop() if reply.ends_with_text and parts else {"text": ""}
     chunks = [parts] if reply.in_blocks else [[part] for part in parts]
-    text: list[Event] = [_response(reply, chunk, 1) for chunk in chunks]
+    so_far = min(reply.usage.output_tokens, 1)
+    text: list[Event] = [_response(reply, chunk, so_far) for chunk in chunks]
     return Stream(text, [_last(reply, [last])])
 
 
@@ -82,24 +86,21 @@ def _function_call(asked: Asked, reply: ModelReply) -> Json:
     return None if given is None else {"functionCall": {"name": asked.tool, "args": given}}
 
 
-def _response(reply: ModelReply, parts: list[Json], most: int | None) -> dict[str, Json]:
-    """Each chunk counts all the tokens so far, of which `most` are output."""
+def _response(reply: ModelReply, parts: list[Json], output: int) -> dict[str, Json]:
+    """Each chunk counts all the tokens so far."""
+    counts = {
+        "promptTokenCount": reply.usage.input_tokens,
+        "cachedContentTokenCount": reply.usage.cache_read_tokens,
+        "candidatesTokenCount": output,
+        "totalTokenCount": reply.usage.input_tokens + output,
+    }
     candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
-    response: dict[str, Json] = {"candidates": [candidate], "modelVersion": reply.model}
-    if usage := reply.usage:
-        output = min(usage.output_tokens, most or usage.output_tokens)
-        response["usageMetadata"] = {
-            "promptTokenCount": usage.input_tokens,
-            "cachedContentTokenCount": usage.cache_read_tokens,
-            "candidatesTokenCount": output,
-            "totalTokenCount": usage.input_tokens + output,
-        }
-    return response
+    return {"candidates": [candidate], "modelVersion": reply.model, "usageMetadata": counts}
 
 
 def _last(reply: ModelReply, parts: list[Json]) -> dict[str, Json]:
     """With no text, a refusal has no content, and a prompt that is filtered has no candidate."""
-    response = _response(reply, parts, None)
+    response = _response(reply, parts, reply.usage.output_tokens)
     response["candidates"][0]["finishReason"] = _REASONS[reply.finish]
     if reply.finish == "refusal" and not reply.text:
         del response["candidates"][0]["content"]

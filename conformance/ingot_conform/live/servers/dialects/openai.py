@@ -37,6 +37,11 @@ def read(path: str, body: Json) -> Asked:
         model=at(body, "model"),
         schema=first(schema, at(function, "parameters")),
         tool=at(function, "name") if schema is None else None,
+        is_constrained=(
+            at(body, "tool_choice") not in (None, "auto", "none")
+            if schema is None
+            else at(body, "response_format", "type") == "json_schema"
+        ),
         cap=in_all(max((cap for cap in caps if type(cap) is int), default=None), at(body, "n")),
         stops=at(body, "stop"),
         streams=at(body, "stream") is True,
@@ -73,7 +78,7 @@ def stream(asked: Asked, reply: ModelReply) -> Stream:
         deltas = [{"role": "assistant", "content": ""}, *({"content": p} for p in pieces(reply))]
     ending = [chunk({"refusal": _REFUSAL})] if reply.finish == "refusal" else []
     ending.append(chunk(deltas.pop() if reply.ends_with_text else {}, _reason(reply)))
-    if asked.wants_usage and reply.usage:
+    if asked.wants_usage:
         ending.append(_envelope("chat.completion.chunk", reply, []) | _usage(reply))
     return Stream([chunk(delta) for delta in deltas], [*ending, "[DONE]"])
 
@@ -104,8 +109,7 @@ def _reason(reply: ModelReply) -> str:
 
 
 def _usage(reply: ModelReply) -> dict[str, Json]:
-    if (usage := reply.usage) is None:
-        return {}
+    usage = reply.usage
     counts = {
         "prompt_tokens": usage.input_tokens,
         "completion_tokens": usage.output_tokens,
