@@ -10,6 +10,8 @@ import click
 
 from ingot_conform.cli import options
 from ingot_conform.errors import CannotJudge
+from ingot_conform.report import targets
+from ingot_conform.report.merge import load_report
 from ingot_conform.report.model import Report, with_blame
 from ingot_conform.report.views import terminal
 from ingot_ref.errors import FormatError
@@ -41,21 +43,15 @@ earlier_run: Callable[[Any], Any] = click.option(
 
 
 def read(path: str) -> Report:
-    from ingot_conform.report.merge import load_report
-
     return with_blame(load_report(path))
 
 
 def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
     """Refuse any file in `forms` that cannot be written, or only at the cost of another."""
-    if not (wanted := _wanted(forms)):
-        return
-    from ingot_conform.report import targets
-
     taken: dict[object, str] = {targets.identity(path): "an input" for path in inputs}
     if forms["as_json"]:
         taken["-"] = "where --json goes"
-    for flag, path in wanted.items():
+    for flag, path in _wanted(forms).items():
         place = "-" if targets.is_stdout(path) else targets.identity(path)
         if place in taken and not targets.is_discarded(path):
             raise CannotJudge(f"--{flag} cannot write to {path}, which is {taken[place]}")
@@ -66,14 +62,11 @@ def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
 def publish(*reports: Report, **forms: Any) -> None:
     """Print the reports, one for each backend, and write them to the files named in `forms`."""
     reports = tuple(map(with_blame, reports))
-    wanted, stdout_is_taken = _wanted(forms), False
+    wanted = _wanted(forms)
     if len(reports) > 1 and (forms["as_json"] or "report" in wanted):
         names = ", ".join(f"`{report.backend}`" for report in reports)
         raise CannotJudge(f"a JSON report is of one backend, and these files have {names}")
-    if wanted:
-        from ingot_conform.report import targets
-
-        stdout_is_taken = any(map(targets.is_stdout, wanted.values()))
+    stdout_is_taken = any(map(targets.is_stdout, wanted.values()))
     try:
         if forms["as_json"]:
             click.echo(jsonio.document(reports[0]), nl=False)
@@ -99,8 +92,6 @@ def _view(name: str) -> Any:
 
 
 def _render(flag: str, reports: Sequence[Report], path: str) -> bytes:
-    from ingot_conform.report import targets
-
     if flag == "report":
         return jsonio.document(reports[0])
     if flag == "markdown" and targets.is_job_summary(path) and os.path.exists(path):
@@ -111,8 +102,6 @@ def _render(flag: str, reports: Sequence[Report], path: str) -> bytes:
 def _is_ours(flag: str, path: str) -> bool:
     """Whether the file at `path` is one that `--flag` wrote."""
     if flag == "report":
-        from ingot_conform.report.merge import load_report
-
         try:
             load_report(path)
         except FormatError:

@@ -24,7 +24,7 @@ def failed_probe(backend: Backend, case: Case) -> Attempt | None:
     finding = replace(
         finding,
         message=f"on {request}, which only emits a literal, {finding.message}; "
-        "until that is mended, the backend cannot pass or decline this case",
+        "until that is fixed, the backend cannot pass or decline this case",
         place=Place(features=tuple(sorted(case.needs))),
     )
     return Attempt(seen.ending.fault or "fail", [finding], [seen])

@@ -106,7 +106,8 @@ FAULTS = {
     ),
     "fails-early": (
         "note",
-        """lines[2:] = [b'{"event":"runFailed","reason":"bad digest"}\\n']; code = 1""",
+        "if case == 'note': code = 1; "
+        """lines[2:] = [b'{"event":"runFailed","reason":"bad digest"}\\n']""",
         "the run failed at node `n0` (llm.call), where it should go on: bad digest",
     ),
     "name-only-in-an-event": ("check", "swap(b'`Seaworthy`', b'it')", "must name `Seaworthy`"),
