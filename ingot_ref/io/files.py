@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import io
 import os
 import re
 import stat
@@ -45,11 +46,12 @@ def naming(path: PathLike) -> Iterator[None]:
 
 
 def read_bytes(path: PathLike) -> bytes:
-    with naming(path), open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
+    with naming(path), open(path, "rb", buffering=0) as file:  # A buffer doubles the system calls.
+        status = os.fstat(file.fileno())
+        size = status.st_size
         data = b"" if size > limits.FILE_BYTES else file.read(size + 1)
-        if len(data) > size:  # A pipe or a device, which has no size.
-            data += file.read(limits.FILE_BYTES)
+        if size <= limits.FILE_BYTES and not (stat.S_ISREG(status.st_mode) and len(data) == size):
+            data += io.BufferedReader(file).read(limits.FILE_BYTES + 1)  # It has no true size.
         if max(size, len(data)) > limits.FILE_BYTES:
             raise FormatError(f"larger than the limit of {limits.FILE_BYTES >> 20} MiB")
         return data

@@ -61,12 +61,11 @@ def with_failures(
 ) -> Faulted:
     """`should_fail` is asked of each call in turn. Any other gets the row with its digest."""
     host = _FailingReplay(cassette, should_fail)
-    ending = None
     try:
         host.run(ir, agents=agents, sink=host, options=options)
-    except RunError as error:
-        ending = error
-    return Faulted(host.cassette, host.failed, host.fallback, ending, host.has_run_out)
+    except RunError as error:  # Kept in a local, it would tie the whole run into a cycle.
+        return Faulted(host.cassette, host.failed, host.fallback, error, host.has_run_out)
+    return Faulted(host.cassette, host.failed, host.fallback, None, host.has_run_out)
 
 
 def each_call_failing(
