@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import sys
 import tempfile
 import threading
@@ -14,6 +15,7 @@ from ingot_conform.backend import command_line, keys
 from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.process import Ending, Process, strays
 from ingot_conform.backend.process.watchdog import JobNote, Watchdog
+from ingot_conform.backend.request_files import OUT
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
 
@@ -59,6 +61,7 @@ class Backend:
         self._idle: list[_Slot] = []
         self._closed = False
         self._folders_in_use: set[str] = set()
+        self._spare_folders: list[str] = []
         self._folder_freed = threading.Condition()
 
     def __enter__(self) -> Self:
@@ -85,14 +88,21 @@ class Backend:
 
     @contextmanager
     def using(self, folder: str) -> Iterator[None]:
-        """Hold a `new_folder` for the requests of one case, and then remove it."""
+        """Hold a `new_folder` for the requests of one case, and then clear it away."""
         self._folders_in_use.add(folder)
         try:
             self._refuse_if_closed()
+            with suppress(IndexError, OSError):
+                os.rename(self._spare_folders.pop(), folder)
             yield
         finally:
-            with suppress(RecursionError):
-                shutil.rmtree(folder, ignore_errors=True)
+            try:  # Making and removing two folders is a fifth of a quick case.
+                _empty(folder)
+                os.rename(folder, spare := self.new_folder())
+                self._spare_folders.append(spare)
+            except OSError:
+                with suppress(RecursionError):
+                    shutil.rmtree(folder, ignore_errors=True)
             with self._folder_freed:
                 self._folders_in_use.remove(folder)
                 self._folder_freed.notify()
@@ -154,6 +164,18 @@ class Backend:
             if self.worker:
                 job.process.send(request)
             return job.process
+
+
+def _empty(folder: str) -> None:
+    """Leave only an empty `OUT` in it, or raise `OSError` if it holds more than files."""
+    for place, kept in ((folder, OUT), (os.path.join(folder, OUT), None)):
+        status = os.lstat(place)
+        is_link = getattr(status, "st_reparse_tag", 0)  # A junction, on Windows.
+        if is_link or not stat.S_ISDIR(status.st_mode) or ~status.st_mode & stat.S_IRWXU:
+            raise OSError
+        for name in os.listdir(place):
+            if name != kept:
+                os.unlink(os.path.join(place, name))
 
 
 class _Slot:

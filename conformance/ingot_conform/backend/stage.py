@@ -57,7 +57,7 @@ def _observe(
 ) -> Observation:
     run, folder = runs[number], run_folder(root, number)
     with files.naming(folder):
-        os.makedirs(os.path.join(folder, OUT))
+        os.makedirs(os.path.join(folder, OUT), exist_ok=not number)
     expected = staging.outputs(run, number)
     with ExitStack() as held:
         stdout, stderr = (
