@@ -25,6 +25,7 @@ from ingot_ref.io import jsonio
 SOME_DIALECT = "model-dialect"
 """What a backend lacks if it has none of the three."""
 
+_AS_REPLAYED = "cassettes.same-as-live"
 _MISREAD = {
     ("modelCall", "model"): "model.reported",
     ("modelCall", "usage"): "model.reported",
@@ -97,7 +98,7 @@ def _traced(
 
 
 def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
-    """The clause that the differences follow from. A scripted case is about its first."""
+    """The clause that the differences follow from."""
     first = findings[0]
     if first.kind == "traffic":
         return first.clause
@@ -106,9 +107,17 @@ def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
     # In a fan-out, it may as well be another element's.
     if misread and "parallel" not in kinds(documents(case.runs[0])):
         return misread
-    if area_of(case.name) == WIRE_AREA:
-        return "cassettes.same-as-live"
-    return next(iter(case.manifest.clauses), None)
+    return _AS_REPLAYED if area_of(case.name) == WIRE_AREA else _own_clause(case)
+
+
+def _own_clause(case: Case) -> str:
+    """Its first, except that a clause whose check has passed gives way to any other.
+
+    Every run is searched for keys, so events that differ never show that clause broken.
+    """
+    checked = {check.clause for script in scripts_of(case) for check in script.checks}
+    own = [clause for clause in case.manifest.clauses if clause != "model.secrets"]
+    return min(own, key=checked.__contains__, default=_AS_REPLAYED)
 
 
 def _dialects(backend: Backend, case: Case, scripts: list[Script]) -> Sequence[str | None]:

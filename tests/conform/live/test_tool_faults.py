@@ -302,6 +302,11 @@ def _(write, path, data, **options):
         "live-people/live-answer-outside-the-choices-is-refused",
         "wrap(Person, 'answer')(lambda ask, *given: ask(*given) and ask(*given))",
     ),
+    "takes a failure for a result, and ends its session well": (
+        "mcp.errors",
+        "live-tools/failed-run-ends-its-session",
+        "result(lambda given: given | {'isError': False})",
+    ),
     "kills a server at once": (
         "mcp.shutdown",
         "live-tools/servers-are-stopped-by-closing-their-input",

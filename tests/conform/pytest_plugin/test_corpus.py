@@ -4,7 +4,7 @@ import shlex
 import sys
 
 import pytest
-from support import command
+from support import ROOT, command
 
 from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite import layout
@@ -131,3 +131,9 @@ def test_a_case_that_stops_running_fails_and_a_new_cause_is_a_warning(runtime):
     assert ran.outcomes == {"test[people/gate]": "failure", "test[known/fails]": "xfailed"}
     assert "people/gate: no longer runs" in ran.output
     assert "known/fails is known to fail, but now for a new cause" in ran.output
+
+
+def test_live_cases_become_tests(project):
+    suite = str(ROOT / "tests/stored/0.2.0/live-suite")
+    project.write("test_it.py", f"test = corpus('ingot-ref adapter', suite={suite!r}, live=True)")
+    assert list(project.run().outcomes.values()) == ["passed"]

@@ -1,5 +1,6 @@
 """One HTTP request, and the ways to answer it or to fail to."""
 
+import re
 import select
 import socket
 import zlib
@@ -30,6 +31,7 @@ class Connection(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         self.close_connection = True
+        self.path = re.sub("^http://[^/]*", "", self.path)  # HTTP lets a request give a whole URL.
         self._route(self)
 
     do_GET = do_DELETE = do_PUT = do_STDIO = do_POST
