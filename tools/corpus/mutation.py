@@ -6,13 +6,16 @@ mutants is tried here, on a fresh import of the package, until a case fails.
 
 import difflib
 import gc
+import multiprocessing
 import resource
 import signal
 import sys
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, FrameType
@@ -31,15 +34,11 @@ from ingot_conform.trial import try_case
 FLOOR = 80
 """Percent of the mutants that change no string. It is kept just under what the corpus kills."""
 
-_CPU_SECONDS, _BYTES = 1, 2**31
+_CPU_SECONDS, _BYTES = 2, 2**31
 """What one case may take. The slowest needs a small part of each."""
 
 _get_code = SourceFileLoader.get_code
 Line: TypeAlias = tuple[str, int]
-
-
-class _Hung(BaseException):
-    """No `except Exception` in a mutant can catch it."""
 
 
 class Trial:
@@ -80,17 +79,35 @@ class Trial:
 
 
 def _passes(backend: Copy, case: Case) -> bool:
-    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)  # It ends the process, even inside C.
     try:
         return try_case(backend, case).passed
-    except _Hung:
-        return False
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def _hang_up(number: int, frame: FrameType | None) -> None:
-    raise _Hung
+@cache
+def _trial(suite: str | None) -> Trial:
+    return Trial(suite)
+
+
+def _kills(suite: str | None, mutant: Mutant) -> bool:
+    return _trial(suite).kills(mutant)
+
+
+def _verdicts(suite: str | None, tried: Iterable[Mutant]) -> Iterator[tuple[Mutant, bool]]:
+    """Whether each is killed. One fork tries them, and another takes over if a mutant hangs."""
+    new_fork = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("fork"))
+    fork = new_fork()
+    for mutant in tried:
+        try:
+            is_killed = fork.submit(_kills, suite, mutant).result()
+        except BrokenProcessPool:
+            is_killed = True
+            fork.shutdown()
+            fork = new_fork()
+        yield mutant, is_killed
+    fork.shutdown()
 
 
 def _importing(mutant: Mutant) -> AbstractContextManager[object]:
@@ -131,19 +148,19 @@ def _show(mutant: Mutant, how: str) -> None:
 def main(files: tuple[Path, ...], suite: str | None) -> None:
     """Show the mutants of FILES, or of all the semantics, that survive. Fail below the floor."""
     raw, adjusted, unreached = [], [], 0
-    signal.signal(signal.SIGPROF, _hang_up)
     resource.setrlimit(resource.RLIMIT_AS, (_BYTES, _BYTES))
-    trial = Trial(suite)
-    gc.freeze()  # Each import leaves much to collect, and the cases need not be looked at.
-    for mutant in mutants(files or semantics.FILES):
-        raw.append(is_killed := trial.kills(mutant))
-        is_reached = bool(trial.reaching(mutant))
-        if not mutant.changes_a_string:
-            adjusted.append(is_killed)
-            unreached += not is_reached
-        if not is_killed:
-            how = "survived" if is_reached else "not reached"
-            _show(mutant, f"{how}, a string" if mutant.changes_a_string else how)
+    with tempfile.TemporaryDirectory() as tempfile.tempdir:  # A fork may leave its folder behind.
+        trial = _trial(suite)  # Before any fork, which then has it too.
+        gc.freeze()  # Each import leaves much to collect, and the cases are none of it.
+        for mutant, is_killed in _verdicts(suite, mutants(files or semantics.FILES)):
+            raw.append(is_killed)
+            is_reached = bool(trial.reaching(mutant))
+            if not mutant.changes_a_string:
+                adjusted.append(is_killed)
+                unreached += not is_reached
+            if not is_killed:
+                how = "survived" if is_reached else "not reached"
+                _show(mutant, f"{how}, a string" if mutant.changes_a_string else how)
 
     click.echo(f"raw: killed {semantics.score(raw)}")
     click.echo(f"adjusted, less strings: killed {semantics.score(adjusted)}")
