@@ -165,6 +165,13 @@ def integers_past_64_bits_are_floats() -> Runs:
     return _numbers(f"{2**64} {10**20}", "1.8446744073709552e+19 1e+20")
 
 
+@case("json.integers", "json.floats")
+def integers_beside_one_that_is_too_long() -> Runs:
+    """One below -2^63 is a float, and the ends of the range beside it stay integers."""
+    ends = f"{-(2**63)} {2**64 - 1}"
+    return _numbers(f"{-(2**63) - 1} {ends}", f"-9.223372036854776e+18 {ends}")
+
+
 @case("json.floats")
 def whole_floats_keep_their_point() -> Runs:
     """`1.0` is not printed as `1`."""
