@@ -165,4 +165,4 @@ def test_the_docs_count_what_is_there():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     known = load_baseline(ROOT / "conformance/baselines/ingot-rust.toml").failures
     assert f"**{len(CASES)} cases**" in readme
-    assert f"**{len(known)} of them fail" in readme
+    assert f"**{sum(case.name in known for case in CASES)} of them fail" in readme
