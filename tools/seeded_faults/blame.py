@@ -1,30 +1,30 @@
 """Which rule is blamed for each seeded fault: `PYTHONPATH=tools python -m seeded_faults.blame`."""
 
-import shlex
+import random
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
-from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import click
 import msgspec
 
 from corpus import in_process
-from ingot_conform.backend import Backend
 from ingot_conform.judge import attempts
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.oracle import reference
 from ingot_conform.report.model import Report, with_blame
 from ingot_conform.suite.case import Case
 from ingot_conform.suite.selection import find_cases
-from ingot_conform.trial import try_case
 
-from . import FAULTS, held_out
+from . import FAULTS, edits
 from .patching import Call, Fault, seeded
 
-_SKELETON = Path(__file__).parent.parent / "adapters" / "node"
+_SHARDS = 4
+_FEW = 10
+"""The most cases that each of a runtime's other mistakes fails."""
 
 
 class _Known(msgspec.Struct, frozen=True):
@@ -34,6 +34,14 @@ class _Known(msgspec.Struct, frozen=True):
     played: list[reference.Played]
     result: CaseResult
     reaches: set[str]
+
+
+class Trial(msgspec.Struct, frozen=True):
+    """A runtime with one mistake, and the cases that it fails, by name."""
+
+    name: str
+    clause: str
+    failures: dict[str, CaseResult]
 
 
 @cache
@@ -63,18 +71,16 @@ def _result(case: Case, played: list[reference.Played]) -> CaseResult:
     return attempts.result(case, attempts.judge_attempt(case, seen, "bytes", lambda: True))
 
 
-def results(*names: str) -> list[CaseResult]:
-    """Of the reference with these faults. Only a case that they can change is played again."""
-    corpus = _corpus()
-    with seeded(*(FAULTS[name] for name in names)):
-        plays = [
-            list(reference.play(known.case)) if known.reaches.intersection(names) else known.played
-            for known in corpus
-        ]
-    return [
-        known.result if _same(played, known.played) else _result(known.case, played)
-        for known, played in zip(corpus, plays, strict=True)
-    ]
+def _failures(faults: AbstractContextManager[None], cases: list[_Known]) -> dict[str, CaseResult]:
+    """Only `cases` can change, so only they are played again."""
+    with faults:
+        plays = [list(reference.play(known.case)) for known in cases]
+    changed = (
+        _result(known.case, played)
+        for known, played in zip(cases, plays, strict=True)
+        if not _same(played, known.played)
+    )
+    return {result.case: result for result in changed if not result.passed}
 
 
 def _same(one: list[reference.Played], other: list[reference.Played]) -> bool:
@@ -89,51 +95,93 @@ def broken(cases: Sequence[CaseResult]) -> list[str]:
     return [clause for clause, standing in report.clauses.items() if standing == "broken"]
 
 
-def _in_node(cases: list[Case], old: str = "", new: str = "") -> list[CaseResult]:
-    """Of a copy of the Node skeleton with one edit."""
-    with tempfile.TemporaryDirectory() as folder:
-        for source in _SKELETON.glob("*.mjs"):
-            Path(folder, source.name).write_bytes(
-                source.read_bytes().replace(old.encode(), new.encode())
-            )
-        command = shlex.join(["node", str(Path(folder, "adapter.mjs"))])
-        with Backend(command, worker=True) as backend:
-            return [try_case(backend, case) for case in cases]
+@cache
+def trial(*names: str) -> Trial:
+    """Of the reference with these faults. The first gives the clause."""
+    faults = [FAULTS[name] for name in names]
+    cases = [known for known in _corpus() if known.reaches.intersection(names)]
+    return Trial(",".join(names), faults[0].clause or "", _failures(seeded(*faults), cases))
 
 
-def _rows(names: Sequence[str], is_held_out: bool) -> Iterator[tuple[str, str | None, list[str]]]:
-    """Each fault, its guilty clause and those that are called broken."""
-    for name in names:
-        yield name, FAULTS[name].clause, broken(results(name))
-    if is_held_out:
-        # The skeleton is unfinished, so only the cases that it passes show one fault alone.
-        cases = [known.case for known in _corpus()]
-        cases = [case for case, result in zip(cases, _in_node(cases), strict=True) if result.passed]
-        for name, (clause, old, new) in held_out.IN_NODE.items():
-            yield f"node: {name}", clause, broken(_in_node(cases, old, new))
+def tested_trials() -> list[Trial]:
+    """Those that are quick enough for the tests."""
+    return [trial(name) for name, fault in FAULTS.items() if fault.clause]
 
 
-def batch(is_held_out: bool) -> list[str]:
-    return [
-        name
-        for name, fault in FAULTS.items()
-        if fault.clause and (fault.faulty.__module__ == held_out.__name__) == is_held_out
-    ]
+def all_trials() -> list[Trial]:
+    trials, calls = tested_trials(), [_functions_called(known.case) for known in _corpus()]
+    for name, edit in edits.read().items():
+        swaps = edit.swaps()
+        changed = {function.__code__ for function, _ in swaps}
+        cases = [known for known, own in zip(_corpus(), calls, strict=True) if own & changed]
+        if failures := _failures(edits.swapped(swaps), cases):
+            trials.append(Trial(name, edit.clause, failures))
+        else:
+            click.echo(f"{name}: {'no case fails' if swaps else 'the text is gone'}", err=True)
+    return trials
+
+
+def _functions_called(case: Case) -> set[CodeType]:
+    called: set[CodeType] = set()
+    sys.setprofile(lambda frame, *_: called.add(frame.f_code))
+    list(reference.play(case))
+    sys.setprofile(None)
+    return called
+
+
+def together(*trials: Trial) -> list[CaseResult]:
+    """The whole run. A case that several of the mistakes fail shows the last."""
+    failures = {name: case for one in trials for name, case in one.failures.items()}
+    return [failures.get(known.case.name, known.result) for known in _corpus()]
+
+
+def other_mistakes(one: Trial, trials: list[Trial]) -> list[Trial]:
+    narrow = [other for other in trials if len(other.failures) <= _FEW]
+    return random.Random(one.name).sample([o for o in narrow if o.clause != one.clause], 2)
+
+
+def _around_a_failure(
+    one: Trial, keep: Callable[[list[CaseResult], CaseResult], Iterable[CaseResult]]
+) -> list[CaseResult]:
+    return [*keep(together(one), random.Random(one.name).choice([*one.failures.values()]))]
+
+
+SETTINGS: dict[str, Callable[[Trial, list[Trial]], list[CaseResult]]] = {
+    "whole": lambda one, _: together(one),
+    "others": lambda one, trials: together(*other_mistakes(one, trials), one),
+    "shard": lambda one, _: _around_a_failure(
+        one, lambda cases, case: cases[cases.index(case) % _SHARDS :: _SHARDS]
+    ),
+    "area": lambda one, _: _around_a_failure(
+        one, lambda cases, case: (other for other in cases if other.area == case.area)
+    ),
+    "rerun": lambda one, _: [min(one.failures.values(), key=lambda case: case.size)],
+}
+"""The cases that run: all; all, with two other mistakes; a shard; an area; the smallest failure."""
+
+
+def measure(trials: list[Trial], setting: str, verbose: bool = False) -> str:
+    first = alone = named = wrong = most = 0
+    for one in trials:
+        clauses = broken(SETTINGS[setting](one, trials))
+        first += clauses[:1] == [one.clause]
+        alone += clauses == [one.clause]
+        named += one.clause in clauses
+        wrong += bool(clauses) and one.clause not in clauses
+        most = max(most, len(clauses))
+        if verbose and clauses != [one.clause]:
+            click.echo(f"{one.name:40} {one.clause}: {', '.join(clauses)}")
+    counts = f"{first} first, {alone} alone, {named} among the broken, {wrong} only innocent ones"
+    return f"{setting}: of {len(trials)}, {counts}; at most {most} broken"
 
 
 @click.command()
-@click.option("--held-out", "is_held_out", is_flag=True, help="Those that the tests leave out.")
-def main(is_held_out: bool) -> None:
-    """List the clauses that are called broken for each fault. Exits 1 if the target is missed."""
-    sizes, right = [], []
-    for name, guilty, clauses in _rows(batch(is_held_out), is_held_out):
-        sizes.append(len(clauses))
-        right += [len(clauses)] if clauses[:1] == [guilty] else []
-        note = "" if clauses[:1] == [guilty] else f" (guilty: {guilty})"
-        click.echo(f"{name:40} {', '.join(clauses)}{note}")
-    counts = f"{len(right)} of {len(sizes)} first, {right.count(1)} alone"
-    click.echo(f"{counts}; at most {max(sizes)} broken")
-    sys.exit(len(right) < 0.95 * len(sizes) or max(sizes) > 3)
+@click.option("--verbose", "-v", is_flag=True, help="List the whole runs that blame another rule.")
+def main(verbose: bool) -> None:
+    """Count how often the guilty clause is called broken, in each setting."""
+    trials = all_trials()
+    for setting in SETTINGS:
+        click.echo(measure(trials, setting, verbose and setting == "whole"))
 
 
 if __name__ == "__main__":

@@ -154,6 +154,8 @@ def _describe(expected: Stream, left: range, actual: Stream, right: range, mode:
         or _missing_or_surplus(expected, left, actual, right)
         or _wrong_event(wanted, got, mode)
     )
+    if found.kind in ("goes-on", "other-event"):
+        found = replace(found, place=replace(found.place, instead=name_of(got)))
     if found.kind in ("fails-early", "goes-on") and not (left and right):
         # Both runs fail, so the two `runFailed` were paired. One of them is the difference.
         left, right = (range(part.start, part.stop + 1) for part in (left, right))

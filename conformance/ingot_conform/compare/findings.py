@@ -48,6 +48,8 @@ class Place(Structure, frozen=True):
     """Which event of the expected stream, from 1."""
     event: str | None = None
     """The name of the event."""
+    instead: str | None = None
+    """The event that the backend wrote in its place, if that has another name."""
     node: str | None = None
     node_kind: str | None = None
     """The kind of the node that was running."""

@@ -1,21 +1,26 @@
 """A failure is traced to the rule that it offends, and to no other."""
 
 import json
-from functools import cache
+import math
 
 import pytest
+from msgspec.structs import replace
 from support import conform
 
 from ingot_conform.compare.findings import Finding
 from ingot_conform.compare.json_differences import respelling
+from ingot_conform.judge.blame import traits
+from ingot_conform.judge.blame.knowledge import knowledge
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.groups import by_blame
 from ingot_conform.report.model import Report, with_blame
 from ingot_conform.suite.clauses import register
-from seeded_faults import FAULTS, blame
+from seeded_faults import FAULTS, blame, fit
 from seeded_faults.backend import command
 
-results = cache(blame.results)
+
+def results(*names):
+    return blame.together(*[blame.trial(*names)] if names else [])
 
 
 def report_of(*names):
@@ -23,18 +28,33 @@ def report_of(*names):
 
 
 def test_the_guilty_clause_comes_first_and_few_others_follow():
-    names = blame.batch(is_held_out=False)
-    found = {name: blame.broken(results(name)) for name in names}
-    guilty = {name: FAULTS[name].clause for name in names}
-    assert len(names) >= 60
-    missed = {name: found[name] for name in names if found[name][:1] != [guilty[name]]}
-    assert len(missed) <= 0.05 * len(names), missed
+    trials = blame.tested_trials()
+    found = {one.name: blame.broken(blame.together(one)) for one in trials}
+    assert len(trials) >= 60
+    missed = {one.name: found[one.name] for one in trials if found[one.name][:1] != [one.clause]}
+    assert len(missed) <= 0.05 * len(trials), missed
     assert {name: clauses for name, clauses in found.items() if len(clauses) > 3} == {}
-    for name in names:
-        if register()[guilty[name]].basis == "de-facto":
-            assert {register()[clause].basis for clause in found[name]} == {"de-facto"}, name
-    failing = {case.area for name in names for case in results(name) if not case.passed}
+    for one in trials:
+        if register()[one.clause].basis == "de-facto":
+            assert {register()[clause].basis for clause in found[one.name]} == {"de-facto"}, (
+                one.name
+            )
+    failing = {case.area for one in trials for case in one.failures.values()}
     assert failing == {case.area for case in results()}
+
+
+def test_what_blame_knows_of_a_clause_names_things_that_exist():
+    known = knowledge()
+    assert {*known.needs, *known.shows} <= register().keys()
+    needed = {part for ways in known.needs.values() for way in ways for part in way.split(", ")}
+    assert needed - set().union(*map(traits.of_result, results())) == set()
+
+
+def test_the_fit_finds_the_sign_that_tells_the_right_option():
+    right, wrong = {"tells": 1.0, "noise": 1.0}, {"tells": 0.0, "noise": 1.0}
+    weights = fit.regression([(right, [wrong, right])] * 9 + [(wrong, [wrong, right])])
+    assert 1 < weights["tells"] < math.log(9)
+    assert weights["noise"] == 0
 
 
 def test_the_sound_reference_breaks_and_blocks_nothing():
@@ -72,6 +92,16 @@ def test_a_lone_case_breaks_no_clause_that_it_only_pins():
     innocent = [case for case in by_name.values() if "budgets.tokens" not in case.clauses]
     assert innocent
     assert {clause for case in innocent for clause in blame.broken([case])} <= {"budgets.tokens"}
+
+
+def test_a_lone_case_that_goes_on_where_it_must_fail_breaks_its_rule():
+    case = blame.trial("missing-output-goes-unnoticed").failures["artifacts/output-never-emitted"]
+    assert blame.broken([case]) == ["artifacts.all-emitted"]
+
+
+def test_a_case_over_the_wire_is_blamed_as_its_replay_is():
+    wire = [replace(case, case=f"live-wire/{case.case}") for case in results("last-step-refused")]
+    assert blame.broken(wire) == ["budgets.steps"]
 
 
 def test_a_finding_that_names_its_clause_is_trusted():

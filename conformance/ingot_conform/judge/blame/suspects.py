@@ -1,118 +1,126 @@
-"""Which clauses a finding points at by what it shows, before any other case is looked at."""
+"""How likely each clause is to be the one that a group of failures offends.
 
+The guilty clause accounts for every failure, its own cases fail, few of the cases that come to it
+pass, and the failures look as its breach would. Each sign measures one of these.
+"""
+
+import math
 import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
 
-from ingot_conform.compare.findings import Finding, in_general
-from ingot_conform.judge.results import CaseResult
+from ingot_conform.judge.blame.evidence import Evidence, Failure
+from ingot_conform.judge.blame.knowledge import knowledge, score
+from ingot_conform.suite.clauses import register
 
-_WAYS = {
-    "key order": ("json.key-order",),
-    "string escapes": ("json.escapes", "templates.rendering"),
-    "the text of a number": ("json.floats", "json.integers"),
-    "spacing": ("json.compact", "json.pretty", "templates.json", "templates.rendering"),
+_KINDS = {
+    "wording": ("failure-text",),
+    "hand-back": ("hand-back",),
+    "outputs": ("missing-artifact", "surplus-artifact", "artifact-value", "artifact-bytes"),
+    "events": (
+        *("missing-event", "surplus-event", "other-event", "corrupt-event"),
+        *("event-order", "event-field", "event-bytes"),
+    ),
 }
-_DIGESTS = {
-    "llm.call": ("digests.request-bytes",),
-    "tool.call": ("digests.invocation",),
-    "consult": ("digests.question-bytes",),
-}
-_FIELDS = {
-    "modelCall.model": ("events.defaults", "cassettes.recorded-value"),
-    "checkpoint.label": ("events.defaults",),
-    "approvalRequested.reason": ("events.defaults",),
-    "consultationAsked.index": ("consult.index",),
-    "consultationAsked.choices": ("consult.index",),
-    "consultationAnswered.index": ("consult.index",),
-    "modelCall.usage": ("events.usage", "cassettes.recorded-value"),
-    "runFinished.usage": ("events.usage", "budgets.cache-reads"),
-    "loopIteration.iteration": ("flow.loop-count",),
-    "mapIteration.index": ("flow.map-count",),
-    "mapIteration.total": ("flow.map-count",),
-    "fallbackTaken.because": ("fallback.event",),
-    "fallbackTaken.node": ("fallback.event",),
-    "verified.verifier": ("verify.outcome",),
-    "runStopped.label": ("resumption.event",),
-}
-_CONSEQUENCES = ("arm", "steps", "usage", "allowed", "answer")
-"""Fields whose values follow from what the run did. The others only describe a node."""
-
-_EVENTS = {
-    "fallbackTaken": ("fallback.event",),
-    "checkpoint": ("flow.checkpoint",),
-    "runStopped": ("resumption.event",),
-    "consultationAsked": ("consult.asked",),
-    "consultationAnswered": ("consult.asked",),
-    "loopIteration": ("flow.loop-bound", "flow.loop-guard"),
-    "mapIteration": ("flow.map",),
-}
-_MISMATCH = re.compile(r"cassette|digest|record(ed|ing)|replay|hash|stale", re.I)
-_TERMS = re.compile(r"\b(?:branch|parallel|loop|verify|state|steps?|tokens?|cost|memory)\b")
-"""Words that tell two complaints apart, even between quotes."""
-_WORDS = {r"\bsteps?\b": ("budgets.steps",), r"\btokens?\b": ("budgets.tokens",)}
-"""In a backend's own account of why it failed."""
+"""The kinds of finding in each place where alone a clause may show."""
+_LIMITS = ("budgets.steps", "budgets.tokens", "cost.enforced")
+NO_SUSPECT = {"it is none of them": 1.0}
+_count = int.bit_count
 
 
-def of_finding(finding: Finding, case: CaseResult) -> tuple[str, ...]:
-    if finding.ways:
-        return tuple(clause for way in finding.ways for clause in _WAYS.get(way, ()))
-    if is_at_a_digest(finding, case):
-        own = [clause for clause in case.clauses if clause.startswith("digests.")]
-        return (*_DIGESTS.get(finding.place.node_kind or "", ()), *own)
-    match finding.kind:
-        case "event-field":
-            return _FIELDS.get(_field(finding), ())
-        case "missing-event" | "surplus-event":
-            return _EVENTS.get(finding.place.event or "", ())
-        case "missing-artifact" | "surplus-artifact":
-            return ("artifacts.files",)
-        case "artifact-value" if case.against_specs == ():  # So only a number's kind is wrong.
-            return ("json.floats", "values.number-kinds")
-        case "fails-early" if finding.place.event == "runStopped":
-            return _EVENTS["runStopped"]
-        case "fails-early" | "failure-text":
-            return tuple(c for word in _WORDS if re.search(word, _said(case)) for c in _WORDS[word])
-    return ()
+class Group:
+    """Failures that are taken for one mistake, and the clauses that it may offend."""
+
+    def __init__(self, failures: Sequence[Failure], evidence: Evidence) -> None:
+        self.failures, self._evidence = failures, evidence
+        self.cases = evidence.cases(failures)
+        self._stated = self.cases & ~evidence.having("keeps the specs")
+        self._beyond_digests = self._stated & ~evidence.having("digest")
+        self._breaches = _count(self._beyond_digests & ~evidence.having("de facto"))
+        if 10 * self._breaches < _count(self._stated & ~self._beyond_digests):
+            self._breaches = 0  # Among many refused rows, a few just look like something else.
+        self._words = Counter(word for one in failures[:20] for word in _words(one.complaint))
+
+        suspects = [clause for clause in register() if self._is_suspect(clause)]
+        owners = [c for c in suspects if self.share_among(evidence.showing(c)) == 1]
+        self.is_plain = bool(owners) and self.share_among(evidence.having("describes wrongly")) == 1
+        """Whether all that is wrong is a field that only describes, and so has its own rules."""
+        self.signs = {c: self._signs(c) for c in (owners if self.is_plain else suspects)}
+        self.scores = {clause: score(signs) for clause, signs in self.signs.items()}
+        self.likeliest = max(self.scores, key=self.scores.__getitem__, default="")
+        odds = {clause: math.exp(own) for clause, own in self.scores.items()}
+        total = sum(odds.values()) + math.exp(score(NO_SUSPECT))
+        self.shares = {clause: odds[clause] / total for clause in odds}
+        """Of the suspicion."""
+
+    def share_among(self, cases: int) -> float:
+        return _count(self.cases & cases) / len(self.failures)
+
+    def is_a_budget_in_doubt(self) -> bool:
+        """A limit that is off by one also fails the cases that only use it to count something."""
+        rivals = (clause for clause in _LIMITS if clause in self.signs and clause != self.likeliest)
+        return any(
+            self.share_among(self._evidence.showing(clause)) == 1
+            and not self._evidence.sound & self._evidence.having(f"leads {clause}")
+            for clause in rivals
+        )
+
+    def _is_suspect(self, clause: str) -> bool:
+        evidence, rule = self._evidence, register()[clause]
+        within = self.cases & evidence.reach(clause)
+        if not within or (rule.shows and not within & evidence.any_of(_KINDS[rule.shows])):
+            return False
+        pinning, showing = within & evidence.having(f"pins {clause}"), evidence.showing(clause)
+        if rule.basis == "spec" and not self._breaches:
+            # A digest is de facto and fails spec cases too, so the clause needs a case of its own.
+            return bool(self._stated & pinning or self._beyond_digests & within & showing)
+        accounts_for_most = self._stated and 2 * _count(within) >= len(self.failures)
+        return bool(pinning or within & showing or accounts_for_most)
+
+    def _signs(self, clause: str) -> dict[str, float]:
+        evidence, rule, size = self._evidence, register()[clause], len(self.failures)
+        reach, pinning = evidence.reach(clause), evidence.having(f"pins {clause}")
+        leading, offending = (evidence.having(f"{how} {clause}") for how in ("leads", "offends"))
+        failing, sound = self.cases | offending, evidence.sound & ~offending
+        overlap = max(
+            _count(failing & cases) / (_count(failing | sound & cases) + 1)
+            for cases in (reach, pinning, *evidence.ways(clause))
+        )
+        beyond_reach = self.cases & ~reach & ~evidence.having("not in the corpus")
+        own_failing, own_sound = _count(failing & leading), _count(sound & leading)
+        has_a_look = clause in knowledge().shows
+        looking = self.share_among(reach & evidence.showing(clause))
+        wrong_values = self.share_among(evidence.having("artifact-value"))
+        words = sum(self._words[word] * _rarity(word) for word in _words(f"{clause} {rule.rule}"))
+        return {
+            "failures that never come to it": math.log1p(_count(beyond_reach)),
+            "the cases that come to it fail": math.log(overlap),
+            "many, and just those, fail": overlap**3 * math.log(size),
+            "its own cases fail": math.log((own_failing + 0.3) / (own_failing + own_sound + 1)),
+            "it has many cases": math.log1p(own_failing + own_sound),
+            "failures pin it": self.share_among(pinning),
+            "failures look like it": looking,
+            "many failures, and all, look like it": looking**2 * math.log(size),
+            "no failure looks like it": float(has_a_look and not looking),
+            "it is about values, and they are wrong": 0 if has_a_look else wrong_values,
+            "the backend uses its words": math.log1p(words / min(size, 20)),
+            "its case must fail, and goes on": self.share_among(
+                leading & evidence.having("goes-on")
+            ),
+            "other findings name it": float(bool(offending)),
+            "it is de facto, and a spec is broken": math.log1p(self._breaches)
+            * (rule.basis != "spec"),
+        }
 
 
-def last_resort(finding: Finding) -> str | None:
-    """The de-facto clause that covers a difference which no spec speaks of."""
-    if finding.place.artifact:
-        return "artifacts.files"
-    return "events.fields" if finding.place.event else None
+@cache
+def _words(text: str) -> tuple[str, ...]:
+    """Cut short, so that `written` and `write` are one."""
+    return tuple(sorted({word[:4].lower() for word in re.findall(r"[A-Za-z][a-z]{3,}", text)}))
 
 
-def is_at_a_digest(finding: Finding, case: CaseResult) -> bool:
-    """Whether the backend refused a row of the cassette, for all that can be seen."""
-    at_a_call = finding.kind == "fails-early" and finding.place.node_kind in _DIGESTS
-    may_be = at_a_call or (finding.kind == "failure-text" and not _is_about_rows(case))
-    return finding.kind == "digest" or (may_be and _MISMATCH.search(_said(case)) is not None)
-
-
-def _is_about_rows(case: CaseResult) -> bool:
-    return any(clause.startswith(("digests.", "cassettes.", "tools.")) for clause in case.clauses)
-
-
-def complaint(finding: Finding, case: CaseResult) -> str | None:
-    """Why the backend says that it failed, if it should not have, or not for that reason."""
-    if finding.kind not in ("fails-early", "failure-text", "no-answer") or not case.backend_said:
-        return None
-    reason = case.backend_said[0]
-    return in_general(reason.rpartition(": ")[2]) + " ".join(_TERMS.findall(reason))
-
-
-def only_describes(finding: Finding) -> bool:
-    """Whether no mistake in what the run does could lead to this one."""
-    field = _field(finding).partition(".")[2]
-    is_the_way_taken = finding.place.event == "nodeStarted"
-    return finding.kind == "event-field" and field not in _CONSEQUENCES and not is_the_way_taken
-
-
-def _field(finding: Finding) -> str:
-    top = (finding.place.field or "").replace("[", ".").partition(".")[0]
-    return f"{finding.place.event}.{top}"
-
-
-def _said(case: CaseResult) -> str:
-    """A warning beside a failure is not its reason."""
-    lines = map(str.lower, case.backend_said)
-    return "\n".join(line for line in lines if not line.startswith("warning:"))
+@cache
+def _rarity(word: str) -> float:
+    """Among the rules of the register."""
+    return 1 / sum(word in _words(f"{id_} {clause.rule}") for id_, clause in register().items())

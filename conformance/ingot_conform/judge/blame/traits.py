@@ -6,11 +6,14 @@ from contextlib import suppress
 from functools import cache
 
 from ingot_conform.compare.findings import in_general
+from ingot_conform.judge.results import CaseResult
 from ingot_conform.oracle import reference
-from ingot_conform.suite.case import FLAT_SEPARATOR, Run
+from ingot_conform.suite.case import FLAT_SEPARATOR, WIRE_AREA, Run
+from ingot_conform.suite.clauses import Basis, register
 from ingot_conform.suite.selection import Entry, find_cases
 from ingot_conform.suite.streams import fields_of
-from ingot_ref import errors
+from ingot_ref import CompletionRequest, Question, ToolInvocation, errors
+from ingot_ref.hosts.replay import NoFittingRow
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -28,15 +31,38 @@ _TEXTS = {
     "built-in": r"\A(__proto__|constructor|toString|hasOwnProperty|valueOf|length)\Z",
 }
 _TYPE_PARTS = re.compile(r"\[\]|[?|]|\b(?:string|text|markdown|int|float|bool|json|file|bytes)\b")
+_BUILT_IN = re.compile(rb'"(__proto__|constructor|toString)"')
+_TYPE_NAMES = {"[]": "list", "?": "optional", "|": "union"}
+_OPERATORS = {
+    **dict.fromkeys(["==", "!="], "equality"),
+    **dict.fromkeys(["<", "<=", ">", ">="], "ordering"),
+    **dict.fromkeys(["&&", "||", "!"], "logic"),
+    **dict.fromkeys(["+", "-"], "arithmetic"),
+}
 _SETTINGS = ("op", "scope", "mode", "decision")
+_DEFAULTS = (b'"model":"replay"', b'"label":""', b'"reason":""', b'"reason":"approval required"')
+_ROWS = {CompletionRequest: "model row", ToolInvocation: "tool row", Question: "answer row"}
+
+
+def of_result(case: CaseResult) -> frozenset[str]:
+    return _with_pins(case.case, case.clauses, case.basis)
 
 
 @cache
+def _with_pins(name: str, clauses: tuple[str, ...], basis: Basis | None) -> frozenset[str]:
+    # A case lists a de-facto clause first if it has one, so its first stated clause leads too.
+    stated = [one for one in clauses if one in register() and register()[one].basis == "spec"]
+    return of_case(name).union(
+        (f"pins {clause}" for clause in clauses),
+        (f"leads {clause}" for clause in (*clauses[:1], *stated[:1])),
+        ["de facto"] if basis == "de-facto" else [],
+    )
+
+
 def of_case(name: str) -> frozenset[str]:
-    """Nothing is known of a case that is not in the corpus."""
-    entry = _corpus().get(name.replace(FLAT_SEPARATOR, "/"))
+    entry = _corpus().get(name.replace(FLAT_SEPARATOR, "/").removeprefix(f"{WIRE_AREA}/"))
     if entry is None:
-        return frozenset()
+        return frozenset(["not in the corpus"])
     case = entry.load(goldens=False)
     found = {f"needs {extension}" for extension in case.needs}
     found.update(["several runs"] if len(case.runs) > 1 else [])
@@ -47,19 +73,28 @@ def of_case(name: str) -> frozenset[str]:
 
 @cache
 def _corpus() -> dict[str, Entry]:
-    return {entry.name: entry for entry in find_cases()}
+    return {entry.name: entry for entry in find_cases(live=True)}
 
 
 def _given(run: Run) -> Iterator[str]:
+    yield from ["resumes"] if run.terms.resume else []
+    yield from ["memory is supplied"] if run.memory else []
     for document in (run.artifact, *run.agents.values()):
         with suppress(errors.FormatError):
             yield from _form("document", jsonio.parse(document))
-    for data in (run.inputs, run.memory or b"{}"):
+        yield from ["named like a built-in"] if _BUILT_IN.search(document) else []
+    for source, data in (("input", run.inputs), ("stored", run.memory or b"{}")):
         if type(values := _parsed(data)) is dict:
-            yield from (f"given {trait}" for value in values.values() for trait in _value(value))
+            own = {trait for value in values.values() for trait in _value(value)}
+            yield from (f"{label} {trait}" for trait in own for label in ("given", source))
     cassette = _parsed(run.cassette)
-    for name, rows in cassette.items() if type(cassette) is dict else ():
-        for row in rows if type(rows) is list else ():
+    parts = cassette if type(cassette) is dict else {}
+    lists = {name: rows for name, rows in parts.items() if rows and type(rows) is list}
+    yield from ["older cassette"] if parts.get("cassetteVersion") in ("0.1", "0.2") else []
+    yield from ["several lists"] if len(lists) > 1 else []
+    for name, rows in lists.items():
+        yield from ["several rows"] if len(rows) > 1 else []
+        for row in rows:
             if type(row) is dict:
                 yield from (f"{name} {key}" for key in row)
                 yield from (f"given {trait}" for trait in _value(row.get("value", "text")))
@@ -83,22 +118,43 @@ def _form(place: str, form: Json) -> Iterator[str]:
     if kind == "literal":
         yield from (f"given {trait}" for trait in _value(form.get("value")))
         return
+    if kind == "branch" and not form.get("else"):
+        yield "branch without else"
     for key, value in form.items():
-        if value not in (None, [], {}):
+        if value not in (None, [], {}) and key not in ("id", "kind"):
+            yield from _meaning(kind, key, value)
             here = f"{kind or place}.{key}"
             yield here if key != "fallback" else key
             if key in _SETTINGS or (key == "name" and place.endswith(".args")):
                 yield f"{key} {value}"
             elif type(value) is str and key != "value":
-                yield from (f"type {part}" for part in _TYPE_PARTS.findall(value))
-            yield from _form(here, value)
+                yield from (f"type {_TYPE_NAMES.get(p, p)}" for p in _TYPE_PARTS.findall(value))
+            yield from _form(here, value) if key != "sourceSpan" else ()
+
+
+def _meaning(kind: Json, key: str, value: Json) -> Iterator[str]:
+    match kind, key, value:
+        case _, "op", str() if value in _OPERATORS:
+            yield f"op {_OPERATORS[value]}"
+        case _, "irVersion", _:
+            yield f"version {value}"
+        case "llm.call", "responseType", _:
+            yield "asks for prose" if value in ("text", "markdown") else "asks for data"
+        case "ref", "path", [_, _, *deeper]:
+            yield from ["reads a field", "reads a field of a field"][: 2 if deeper else 1]
+        case "value", "type", "json":
+            yield "substitutes json"
+        case "template", "parts", [_, _, *_]:
+            yield "several parts"
+        case str(), "effects", [_, _, *_]:
+            yield "several effects"
+        case str(), "args", [_, _, *_]:
+            yield "several arguments"
 
 
 def _value(value: Json) -> Iterator[str]:
-    if type(value) is str:
-        yield from _text(value)
-        return
     yield type(value).__name__
+    yield from _text(value) if type(value) is str else ()
     if not value:
         yield "falsy"
     if type(value) is float:
@@ -121,13 +177,20 @@ def _text(text: str) -> list[str]:
 def _done(played: reference.Played) -> Iterator[str]:
     """What the reference does with a run."""
     golden = played.run.golden
-    names = []
+    names, kinds = [], []
     for line in golden.events:
         event = fields_of(line)
         names.append(event["event"])
         yield from (f"{key} {event[key]}" for key in ("arm", "outcome", "because") if key in event)
+        kinds += [event["kind"]] if "kind" in event else []
         yield from ["cache reads"] if b"cacheReadTokens" in line else []
+        yield from ["writes a default"] if any(text in line for text in _DEFAULTS) else []
+        yield from ["gate granted"] if event.get("allowed") else []
     yield from names
+    yield from (f"runs {kind}" for kind in kinds)
+    yield from ["leaves a model unpriced"] if played.unpriced else []
+    if "approvalRequested" in names and not played.run.terms.approvals:
+        yield "nobody decides a gate"
     yield from (f"several {name}" for name in set(names) if names.count(name) > 1)
     for name, content in golden.outputs.items():
         value = _parsed(content) if name.endswith(".json") else content.decode()
@@ -138,8 +201,23 @@ def _done(played: reference.Played) -> Iterator[str]:
             value = _parsed(data) if part == "argument value" else data.decode()
             yield from (f"hashed {trait}" for trait in ([part, *_value(value)] if data else []))
     if error := played.error:
-        cause = error.root_cause
         yield from ("fails", *(f"fails after {name}" for name in names[-2:-1]))
-        yield f"ends saying {in_general(' '.join(map(str, cause.args)))}"
-        yield from (f"ends with {type(one).__name__}" for one in (error, cause))
-        yield from [f"ends with {cause.budget}"] if isinstance(cause, errors.BudgetExceeded) else []
+        yield from (f"ends at {kind}" for kind in kinds[-1:])
+        yield from _ending(error)
+
+
+def _ending(error: errors.IngotError) -> Iterator[str]:
+    cause = error.root_cause
+    yield f"ends saying {in_general(' '.join(map(str, cause.args)))}"
+    yield from (f"ends with {type(one).__name__}" for one in (error, cause))
+    match cause.__cause__ if isinstance(cause, errors.ConsultationFailed) else cause:
+        case errors.BudgetExceeded(budget=budget):
+            yield f"ends with {budget}"
+        case errors.CapabilityDenied(explicit=explicit):
+            yield "effect denied" if explicit else "effect without a rule"
+        case NoFittingRow(request=request, row=row):
+            yield f"{'stale' if row else 'no'} {_ROWS[type(request)]}"
+        case errors.InvalidInput() | errors.InvalidResponse() | errors.InvalidMemoryField():
+            yield "rejects a value"
+        case errors.ToolError() | errors.TypeMismatch():
+            yield "rejects a value"
