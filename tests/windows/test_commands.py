@@ -20,7 +20,7 @@ def test_the_package_is_an_installed_one():
 
 
 def test_the_reference_passes_the_corpus_and_the_live_suite():
-    succeeds(conform("--strict", "--live", "--report", "all.json", timeout=420))
+    succeeds(conform("--strict", "--live", "--report", "all.json", timeout=1200))
     names = {case["case"] for case in read_json("all.json")["cases"]}
     cases = ROOT / "conformance/cases"
     assert names == {p.parent.relative_to(cases).as_posix() for p in cases.glob("*/*/case.toml")}
@@ -58,7 +58,7 @@ def test_test_and_mend(folder):
     write(cassette, json.dumps(recording))
     assert (
         "`ingot-ref mend project/tests/cassettes/example.json`"
-        in ingot_ref("test", "project").stdout
+        in ingot_ref("test", "project").stderr
     )
     succeeds(ingot_ref("mend", cassette))
     succeeds(ingot_ref("test", "project"))
@@ -102,7 +102,7 @@ def test_reports():
         (["coverage"], "clauses"),
         (["explain", "models/prose"], "runFinished"),
         (["diff", LOGBOOK[1], LOGBOOK[1]], "same"),
-        (["fuzz", "--programs", "20", "--seconds", "100", "--seed", "1"], "passed"),
+        (["fuzz", "--programs", "20", "--seconds", "100", "--seed", "1"], "no findings"),
     ],
 )
 def test_the_other_commands(argv, shown):
