@@ -19,8 +19,10 @@ def quote(word: str) -> str:
     """`word` as one argument of a command that is typed at a prompt."""
     if not IS_WINDOWS:
         return shlex.quote(word)
-    # At the prompt, `%` can be escaped only outside quotes.
-    return "^%".join(piece and _quote_for_windows(piece) for piece in word.split("%")) or '""'
+    if "%" not in word:
+        return _quote_for_windows(word)
+    # At the prompt, `%` can be escaped only outside quotes. Quotes also spoil a variable's name.
+    return "^%".join(piece and _in_double_quotes(piece) for piece in word.split("%"))
 
 
 def join(words: Iterable[str]) -> str:
@@ -79,8 +81,10 @@ def find_program(name: str) -> str | None:
 
 
 def _quote_for_windows(word: str) -> str:
-    if _PLAIN.fullmatch(word):
-        return word
+    return word if _PLAIN.fullmatch(word) else _in_double_quotes(word)
+
+
+def _in_double_quotes(word: str) -> str:
     # A quote is doubled: cmd.exe does not know `\"`, and would take it for the end of the word.
     escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
     return f'"{escaped}"'

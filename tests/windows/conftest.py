@@ -17,4 +17,5 @@ def folder(offline, tmp_path, monkeypatch):  # noqa: F811
     folder = tmp_path / "O'Neill & Çeşme 海"
     shutil.copytree(SAMPLES, folder)
     monkeypatch.chdir(folder)
+    monkeypatch.setenv("PATH", sys.prefix, prepend=";")  # For `python`.
     return folder

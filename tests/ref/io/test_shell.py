@@ -43,7 +43,7 @@ def test_any_words_come_back_from_a_command():
 
 
 def test_cmd_expands_no_variable():
-    assert shell.join([r"a\b.json", "%OS% x", "a*"]) == r'a\b.json ^%OS^%" x" "a*"'
+    assert shell.join([r"a\b.json", "%OS% x", "a*"]) == r'a\b.json ^%"OS"^%" x" "a*"'
     assert shell.in_folder(r"D:\a b", "run") == r'cd /d "D:\a b" && run'
     assert shell.batch_file("D:\\", ["run", "%OS%"]).endswith(b'cd /d D:\\ && run "%%OS%%"\r\n')
     assert b"chcp 65001 >nul\r\ncd /d" in shell.batch_file("D:\\é", ["run"])
