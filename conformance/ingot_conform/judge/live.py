@@ -11,6 +11,7 @@ from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding
 from ingot_conform.judge.attempts import Attempt, judge_attempt
+from ingot_conform.judge.blame.wire import AS_REPLAYED
 from ingot_conform.judge.verdict import failure_reasons
 from ingot_conform.live import checks
 from ingot_conform.live.cases import scripts_of
@@ -25,7 +26,8 @@ from ingot_ref.io import jsonio
 SOME_DIALECT = "model-dialect"
 """What a backend lacks if it has none of the three."""
 
-_AS_REPLAYED = "cassettes.same-as-live"
+_NOT_IN_EVENTS = ("model.secrets", "cassettes.recording")
+"""Every run is checked for these, and events that differ say nothing about them."""
 _MISREAD = {
     ("modelCall", "model"): "model.reported",
     ("modelCall", "usage"): "model.reported",
@@ -107,17 +109,14 @@ def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
     # In a fan-out, it may as well be another element's.
     if misread and "parallel" not in kinds(documents(case.runs[0])):
         return misread
-    return _AS_REPLAYED if area_of(case.name) == WIRE_AREA else _own_clause(case)
+    return AS_REPLAYED if area_of(case.name) == WIRE_AREA else _own_clause(case)
 
 
 def _own_clause(case: Case) -> str:
-    """Its first, except that a clause whose check has passed gives way to any other.
-
-    Every run is searched for keys, so events that differ never show that clause broken.
-    """
+    """Its first, except that a clause whose check has passed gives way to any other."""
     checked = {check.clause for script in scripts_of(case) for check in script.checks}
-    own = [clause for clause in case.manifest.clauses if clause != "model.secrets"]
-    return min(own, key=checked.__contains__, default=_AS_REPLAYED)
+    own = [clause for clause in case.manifest.clauses if clause not in _NOT_IN_EVENTS]
+    return min(own, key=checked.__contains__, default=AS_REPLAYED)
 
 
 def _dialects(backend: Backend, case: Case, scripts: list[Script]) -> Sequence[str | None]:

@@ -4,6 +4,7 @@ A fault is the clause that must be blamed first, a case that shows it, and code 
 """
 
 import pytest
+from msgspec.structs import replace
 
 from ingot_conform.judge.blame import blame
 
@@ -336,3 +337,11 @@ def test_a_fault_is_blamed_on_its_own_clause_first(judge, fault):
 
 def test_the_prelude_alone_is_no_fault(judge):
     assert judge("live-recording/each-list-is-numbered-by-itself", PRELUDE).passed
+
+
+def test_a_case_over_the_wire_takes_the_clause_that_a_scripted_case_shows(judge):
+    code = PRELUDE + "result(lambda got: got | {'isError': False})"
+    names = "live-wire/fallbacks/tool-error", "live-tools/error-flag-wins-over-a-fitting-value"
+    wire, scripted = (replace(judge(name, code), case=name) for name in names)
+    assert blame([wire])[0].guilty == ("cassettes.same-as-live",)
+    assert [case.guilty for case in blame([wire, scripted])] == [("mcp.errors",)] * 2

@@ -5,6 +5,7 @@
    their symptoms and by what their cases have in common, form a group (`evidence.py`).
 3. Clauses are weighed for each group (`suspects.py`), and groups with one mistake behind them are
    joined (`joining.py`). The likeliest clause of each is guilty.
+4. A case over the wire takes the clause that scripted cases show (`wire.py`).
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from ingot_conform.judge.blame.evidence import Evidence, named_clauses
 from ingot_conform.judge.blame.joining import mistakes
 from ingot_conform.judge.blame.suspects import Group
+from ingot_conform.judge.blame.wire import narrowed
 from ingot_conform.judge.results import CaseResult
 
 _ENOUGH = 100
@@ -25,12 +27,16 @@ _CLEAR = 0.6
 def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
     """`cases`, with the guilty clauses of each that failed."""
     traced = _trace([case for case in cases if case.verdict != "unsupported"])
-    return [
-        replace(case, guilty=(*dict.fromkeys([*traced.get(case.case, ()), *named_clauses(case)]),))
-        if case.verdict not in ("pass", "unsupported")
-        else case
-        for case in cases
-    ]
+    return narrowed(
+        [
+            replace(
+                case, guilty=(*dict.fromkeys([*traced.get(case.case, ()), *named_clauses(case)]),)
+            )
+            if case.verdict not in ("pass", "unsupported")
+            else case
+            for case in cases
+        ]
+    )
 
 
 def _trace(judged: list[CaseResult]) -> dict[str, list[str]]:

@@ -249,7 +249,7 @@ def error_flag_may_be_false() -> Runs:
     return _gives("string", "Error: none.", text_result("Error: none.", isError=False))
 
 
-@case("fallback.taken", "mcp.errors")
+@case("mcp.errors", "fallback.taken")
 def server_is_used_again_after_its_tool_fails() -> Runs:
     """A fallback absorbs `isError`, and the same process then answers the next call."""
     document = agent(READ_OR_ELSE, call(TIDE, {"port": "Cork"}), ANSWER)

@@ -1,0 +1,40 @@
+"""Narrowing the blame for cases over the wire, by what the scripted cases show.
+
+Such a case shows only that a live run differs from its replay. The scripted cases that go wrong at
+the same kind of node say which rule that is.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.suite.case import WIRE_AREA, area_of
+
+AS_REPLAYED = "cassettes.same-as-live"
+
+
+def narrowed(cases: Sequence[CaseResult]) -> list[CaseResult]:
+    shown: dict[str | None, Counter[str]] = {}
+    for case in filter(_is_a_scripted_difference, cases):
+        shown.setdefault(case.details[0].place.node_kind, Counter())[case.guilty[0]] += 1
+
+    def narrow(case: CaseResult) -> CaseResult:
+        if case.guilty != (AS_REPLAYED,):
+            return case
+        clauses = shown.get(case.details[0].place.node_kind)
+        return (
+            replace(case, guilty=(max(sorted(clauses), key=clauses.__getitem__),))
+            if clauses
+            else case
+        )
+
+    return list(map(narrow, cases))
+
+
+def _is_a_scripted_difference(case: CaseResult) -> bool:
+    area = area_of(case.case)
+    is_scripted = area.startswith("live-") and area != WIRE_AREA
+    is_specific = case.guilty not in ((), (AS_REPLAYED,))
+    return is_scripted and is_specific and case.details[0].kind != "traffic"
