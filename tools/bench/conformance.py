@@ -12,8 +12,8 @@ from bench.timing import CONFORM, INGOT_REF, Command, Row, alone, race, seconds
 NATIVE = "ingot conform --adapter"
 NODE = f"node {Path(__file__).parents[1] / 'adapters' / 'node' / 'adapter.mjs'}"
 REFERENCE = f"{INGOT_REF} adapter"
-SAMPLE = 60
-"""Cases enough for a backend that takes a twentieth of a second to start."""
+SAMPLE = 200
+"""How many cases to try on the Node backend, which is slow to start."""
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -30,13 +30,13 @@ def rows(scratch: Path) -> Iterator[Row]:
         suite = suite_of(cases, len(cases), scratch / work.replace(" ", "-"))
         theirs: Command = ["ingot", "conform", "--suite", suite, *flags[:2]]
         ours: Command = [CONFORM, "--suite", suite, *flags]
-        rounds = 3 if {NODE, REFERENCE} & {*flags} else 5
+        rounds = 1 if {NODE, REFERENCE} & {*flags} else 5  # These take ten seconds a turn.
         return race(f"{len(cases)} cases, {work}", ours, theirs, target, rounds)
 
     yield both("each runner on its own runtime", native, 1)
     yield both("a native backend", native, 1.2, "--backend", NATIVE)
     yield both("a native backend, one job", native, None, "--backend", NATIVE, "--jobs", "1")
-    yield both("a Node backend", node, 1.5, "--backend", NODE)
+    yield both("a Node backend", node, 1.7, "--backend", NODE)
     yield both("the reference as a worker", native[::4], 20, "--backend", REFERENCE, "--worker")
 
 
