@@ -38,6 +38,7 @@ _RAISED_BY_THE_LANGUAGE = (
     r"runtime error: |interface conversion: |assignment to entry in nil map"
     r"|called `Option::unwrap|index out of bounds"
     r"|(?:Attribute|Index|Name|UnboundLocal|Recursion|Reference)Error\b|TypeError: '\w+' object "
+    r"|TypeError: (?:(?:unsupported|bad) operand type|'.+' not supported between|can only concat)"
     r"|TypeError: (?:Cannot (?:read|set|destructure) |.* is not (?:a function|iterable))"
     r"|java\.lang\.(?:NullPointer|ClassCast|\w*IndexOutOfBounds)Exception"
 )

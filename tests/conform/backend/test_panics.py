@@ -115,3 +115,15 @@ def test_a_refusal_that_only_sounds_like_a_panic_is_not_one(text):
 def test_a_fault_of_the_language_names_nothing_whatever_it_quotes():
     panic = panics.find(TEXTS["node-nil"].replace(b"'value'", b"'topic'"))
     assert not panic.mentions(["topic"], [])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "unsupported operand type(s) for -: 'str' and 'int'",
+        "'<' not supported between instances of 'NoneType' and 'int'",
+        'can only concatenate str (not "int") to str',
+    ],
+)
+def test_pythons_own_complaint_about_an_operand_names_nothing(message):
+    assert not panics.Panic("", [f"TypeError: {message}"]).mentions(["int"], [])
