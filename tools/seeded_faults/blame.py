@@ -117,7 +117,7 @@ def all_trials() -> list[Trial]:
         if failures := _failures(edits.swapped(swaps), cases):
             trials.append(Trial(name, edit.clause, failures))
         else:
-            click.echo(f"{name}: {'no case fails' if swaps else 'the text is gone'}", err=True)
+            click.echo(f"{name}: {'no case fails' if swaps else 'it no longer fits'}", err=True)
     return trials
 
 

@@ -1,11 +1,13 @@
 """The mistakes in edits.txt, each put in by swapping the code of the functions that it changes."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType
+from typing import Any
 
 import msgspec
 
@@ -21,12 +23,13 @@ class Edit(msgspec.Struct, frozen=True):
     new: str
 
     def swaps(self) -> list[tuple[FunctionType, CodeType]]:
-        """Each function that it changes, with its new code. None if the text is gone."""
+        """Each function that it changes, with its new code. None if it no longer fits the file."""
         source = self.path.read_text("utf-8")
-        before, after = (
-            _codes(compile(text, self.path, "exec"))
-            for text in (source, source.replace(self.old, self.new, 1))
-        )
+        before = _codes(compile(source, self.path, "exec"))
+        try:
+            after = _codes(compile(source.replace(self.old, self.new, 1), self.path, "exec"))
+        except SyntaxError:
+            return []
         return [
             (function, after[place])
             for function in _functions().get(str(self.path), [])
@@ -57,6 +60,14 @@ def swapped(swaps: list[tuple[FunctionType, CodeType]]) -> Iterator[None]:
     finally:
         for function, code in sound:
             function.__code__ = code
+        for cached in _caches():  # They may hold what the faulty code gave.
+            cached.cache_clear()
+
+
+@cache
+def _caches() -> list[Any]:
+    modules = [module for name, module in sys.modules.items() if name.startswith("ingot_ref.")]
+    return [one for own in modules for one in vars(own).values() if hasattr(one, "cache_clear")]
 
 
 def _place(code: CodeType) -> tuple[str, int]:

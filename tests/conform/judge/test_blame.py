@@ -99,6 +99,18 @@ def test_a_lone_case_that_goes_on_where_it_must_fail_breaks_its_rule():
     assert blame.broken([case]) == ["artifacts.all-emitted"]
 
 
+def test_each_part_that_is_not_written_yet_breaks_its_own_clause():
+    def lacking(case, kind):
+        found, said = Finding(kind, kind, kind="no-answer"), (f"{kind} is not implemented",)
+        wrong = {"details": (found,), "against_specs": (found,), "backend_said": said}
+        return replace(case, passed=False, verdict="fail", **wrong)
+
+    cases = results()
+    for kind in ("loop", "parallel", "verify"):
+        cases = [lacking(c, kind) if kind in traits.of_result(c) else c for c in cases]
+    assert set(blame.broken(cases)) == {"flow.loop-bound", "flow.map", "verify.outcome"}
+
+
 def test_a_case_over_the_wire_is_blamed_as_its_replay_is():
     wire = [replace(case, case=f"live-wire/{case.case}") for case in results("last-step-refused")]
     assert blame.broken(wire) == ["budgets.steps"]

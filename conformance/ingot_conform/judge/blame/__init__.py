@@ -20,8 +20,8 @@ from ingot_conform.judge.results import CaseResult
 
 _ENOUGH = 100
 """So many cases must run for their passing and failing to tell one rule from another."""
-_CLEAR = 0.6
-"""Among fewer, the share of the suspicion that a clause needs."""
+_POSSIBLE, _CLEAR = 0.25, 0.6
+"""The share of the suspicion that a clause needs among so many cases, and among fewer."""
 
 
 def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
@@ -53,13 +53,14 @@ def _trace(judged: list[CaseResult]) -> dict[str, list[str]]:
 
 
 def _guilty(group: Group, is_scant: bool) -> str | None:
+    share = group.shares.get(group.likeliest, 0)
     if group.is_plain:
         return group.likeliest
     if is_scant:
-        is_clear = group.shares.get(group.likeliest, 0) >= _CLEAR
-        return group.likeliest if is_clear and not group.is_a_budget_in_doubt() else None
-    is_stated = any(failure.case.against_specs for failure in group.failures)
-    if is_stated or sum(group.shares.values()) >= _CLEAR:
+        return group.likeliest if share >= _CLEAR and not group.is_a_budget_in_doubt() else None
+    if any(failure.case.against_specs for failure in group.failures):
+        return group.likeliest if share >= _POSSIBLE else None
+    if sum(group.shares.values()) >= _CLEAR:
         return group.likeliest
     # These two cover any difference that no spec speaks of.
     place = group.failures[0].finding.place

@@ -113,6 +113,8 @@ class Evidence:
         failing, sound = self.count(one.traits & other.traits)
         share = (failing - 1) / (failing + sound)
         has_one_complaint = one.complaint and one.complaint == other.complaint
+        if "says unwritten" in one.symptoms | other.symptoms:
+            return 2 if has_one_complaint else 0  # The backend has said which part it lacks.
         if has_one_complaint and "digest" not in one.symptoms | other.symptoms:
             return 1 + share  # But any wrong value ends in a wrong digest.
         if has_one_complaint or one.finding.cause == other.finding.cause:

@@ -16,7 +16,7 @@ def mistakes(evidence: Evidence) -> list[Group]:
     for failures in evidence.groups():
         group = Group(failures, evidence)
         odds = [score(signs(other, group, evidence)) for other in found]
-        if max(odds, default=0) > 0:
+        if max(odds, default=0) > 0 and not group.cases & evidence.having("says unwritten"):
             at = odds.index(max(odds))
             found[at] = Group([*found[at].failures, *failures], evidence)
         else:

@@ -13,6 +13,8 @@ _CONSEQUENCES = ("arm", "steps", "usage", "allowed", "question", "choices", "ans
 """Fields whose values follow from what the run did. The others only describe a node."""
 _TOPICS = {
     "cassette": r"cassette|digest|record(ed|ing)|replay|hash|stale",
+    "unwritten": r"not (yet )?(implement|support)|unimplemented|\btodo\b|unsupported (node|value)",
+    "version": r"version",
     "steps": r"\bsteps?\b",
     "tokens": r"\btokens?\b",
     "cost": r"\bcost|\bspen[dt]|\busd\b",

@@ -78,7 +78,7 @@ def _corpus() -> dict[str, Entry]:
 
 def _given(run: Run) -> Iterator[str]:
     yield from ["resumes"] if run.terms.resume else []
-    yield from ["memory is supplied"] if run.memory else []
+    yield "memory is supplied" if run.memory else "no memory is supplied"
     for document in (run.artifact, *run.agents.values()):
         with suppress(errors.FormatError):
             yield from _form("document", jsonio.parse(document))
