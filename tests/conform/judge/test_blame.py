@@ -111,6 +111,19 @@ def test_each_part_that_is_not_written_yet_breaks_its_own_clause():
     assert set(blame.broken(cases)) == {"flow.loop-bound", "flow.map", "verify.outcome"}
 
 
+def test_a_habit_of_crashing_in_place_of_failing_breaks_no_clause():
+    def crashing(*clauses):
+        crashed = []
+        for case in results():
+            found = (Finding(case.clauses[0], "a panic", kind="no-answer"),)
+            wrong = {"passed": False, "verdict": "crash", "details": found, "against_specs": found}
+            crashed.append(replace(case, **wrong) if case.clauses[0] in clauses else case)
+        return crashed
+
+    assert blame.broken(crashing("state.unset")) == ["state.unset"]
+    assert blame.broken(crashing("state.unset", "flow.map-source", "verify.boolean")) == []
+
+
 def test_a_case_over_the_wire_is_blamed_as_its_replay_is():
     wire = [replace(case, case=f"live-wire/{case.case}") for case in results("last-step-refused")]
     assert blame.broken(wire) == ["budgets.steps"]

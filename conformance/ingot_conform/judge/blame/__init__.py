@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ingot_conform.judge.blame.evidence import Evidence, named_clauses
+from ingot_conform.judge.blame.evidence import Evidence, Failure, named_clauses
 from ingot_conform.judge.blame.joining import mistakes
 from ingot_conform.judge.blame.suspects import Group
 from ingot_conform.judge.blame.wire import narrowed
@@ -22,6 +22,8 @@ _ENOUGH = 100
 """So many cases must run for their passing and failing to tell one rule from another."""
 _POSSIBLE, _CLEAR = 0.25, 0.6
 """The share of the suspicion that a clause needs among so many cases, and among fewer."""
+_HABIT = 3
+"""A backend that crashes where so many rules end a run keeps them, and only fails the wrong way."""
 
 
 def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
@@ -44,12 +46,19 @@ def _trace(judged: list[CaseResult]) -> dict[str, list[str]]:
         return {}
     if all(case.details and case.details[0].kind == "no-answer" for case in judged):
         return {}  # A backend that never answers shows nothing of any rule.
-    return {
-        failure.case.case: [clause]
+    traced = [
+        (failure, clause)
         for group in mistakes(Evidence(judged))
         if (clause := _guilty(group, is_scant=len(judged) < _ENOUGH))
         for failure in group.failures
-    }
+    ]
+    if len({clause for failure, clause in traced if _crashes_to_fail(failure)}) >= _HABIT:
+        traced = [(failure, clause) for failure, clause in traced if not _crashes_to_fail(failure)]
+    return {failure.case.case: [clause] for failure, clause in traced}
+
+
+def _crashes_to_fail(failure: Failure) -> bool:
+    return failure.case.verdict == "crash" and "fails" in failure.traits
 
 
 def _guilty(group: Group, is_scant: bool) -> str | None:
