@@ -35,6 +35,8 @@ class Mark:
             self.sweep()
 
     def sweep(self) -> None:
+        if sys.platform == "win32":
+            return  # Nothing leaves a job object, so no other process's memory need be read.
         self._swept_at = time.monotonic()
         while self._kill_marked():  # One may have forked while we were looking.
             pass
