@@ -53,7 +53,7 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
         if self.unsupported is None or (case.falls_short(strict) and not is_known):
             return None
         if is_unsupported and not was_unsupported:
-            return f"no longer runs: the backend does not have {listing(case.lacks)}"
+            return f"no longer runs, or is new: the backend does not have {listing(case.lacks)}"
         return "runs now" if was_unsupported and not is_unsupported else None
 
     def new_cause(self, case: CaseResult) -> str | None:

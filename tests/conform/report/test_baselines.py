@@ -74,7 +74,7 @@ DECLINES = """if case == "gate": lines[:] = [b'{"unsupported":"approvals"}\\n']"
 
 def test_a_case_that_stops_or_starts_running_fails_until_the_baseline_says_so(bench):
     flags = "--case", "gate", "--baseline", bench.folder / "known.toml"
-    lost = "no longer runs: the backend does not have `approvals`"
+    lost = "no longer runs, or is new: the backend does not have `approvals`"
     assert bench.run("", *flags, "--update-baseline").returncode == 0
     for fault, why in ((DECLINES, lost), ("", "passes now")):
         result = bench.run(fault, *flags)
