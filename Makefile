@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More than two cores need, because many tests wait.
+JOBS ?= 4
 
 # Tests start the commands hundreds of times, and compiling them anew would double that time.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,7 +13,7 @@ conform: .venv/installed
 	$(BIN)/ingot-conform $(ARGS)
 
 test: .venv/installed tests/node_modules
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check
