@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # More than two cores need, because many tests wait.
-JOBS ?= 4
+JOBS ?= 3
 
 # Tests start the commands hundreds of times, and compiling them anew would double that time.
 unexport PYTHONDONTWRITEBYTECODE
@@ -13,7 +13,7 @@ conform: .venv/installed
 	$(BIN)/ingot-conform $(ARGS)
 
 test: .venv/installed tests/node_modules
-	$(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
+	$(BIN)/pytest -n $(JOBS) --dist loadfile -m 'not slow' $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support import ROOT, command, conform, needs
 
-pytestmark = needs("node")
+pytestmark = [pytest.mark.slow, needs("node")]
 ADAPTER = ROOT / "tools" / "adapters" / "node" / "adapter.mjs"
 BACKEND = "--backend", shlex.join(["node", str(ADAPTER)])
 

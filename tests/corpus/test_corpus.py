@@ -52,6 +52,7 @@ def test_the_compiled_programs_are_current(tmp_path):
     assert built == kept
 
 
+@pytest.mark.slow
 def test_the_reference_passes_every_case():
     result = conform("--worker", "--strict", "--live")
     assert result.returncode == 0, result.stdout

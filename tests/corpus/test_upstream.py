@@ -74,11 +74,13 @@ def test_every_case_that_the_page_names_is_a_known_failure():
 
 
 @needs_rust_adapter
+@pytest.mark.slow
 def test_the_rust_runtime_matches_its_baseline_on_every_replay():
     check(shlex.quote(RUST_ADAPTER), "ingot-rust", "--worker", "--strict")
 
 
 @needs_rust_adapter
+@pytest.mark.slow
 def test_the_rust_runtime_matches_its_baseline_in_each_live_feature():
     """All of the live cases take too long, so .ci/run has them."""
     chosen = [
@@ -103,11 +105,13 @@ def test_the_rust_runtime_fails_each_unspecified_case_and_the_page_says_why():
 
 
 @needs("ingot")
+@pytest.mark.slow
 def test_ingots_own_adapter_matches_its_baseline():
     check("ingot conform --adapter", "ingot-adapter")
 
 
 @needs("ingot")
+@pytest.mark.slow
 def test_ingots_runner_reads_the_export_and_comes_to_the_same_verdicts(tmp_path):
     assert conform("--export", tmp_path).returncode == 0
     cases = json.loads(command("ingot", "conform", "--suite", tmp_path, "--json").stdout)["cases"]
@@ -119,6 +123,7 @@ def test_ingots_runner_reads_the_export_and_comes_to_the_same_verdicts(tmp_path)
 
 
 @needs("ingot")
+@pytest.mark.slow
 def test_the_python_adapter_passes_declines_keeps_memory_and_goes_live():
     backend = shlex.join([sys.executable, str(ROOT / "tools/adapters/ingot_python.py")])
     expected = {

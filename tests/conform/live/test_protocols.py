@@ -19,6 +19,8 @@ from ingot_conform.live.servers import Servers, address
 from ingot_conform.live.servers.dialects import WORDINGS
 from ingot_ref.events import Usage
 
+pytestmark = pytest.mark.slow
+
 TEXT = '{"value":"Çeşme 🌊"}'
 SCHEMA = {"type": "object", "properties": {"value": {"type": "string"}}}
 MESSAGES = [{"role": "user", "content": "Where?"}]

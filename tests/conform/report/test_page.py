@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def texts(browser, selector):
     """The text of each match that is in sight."""

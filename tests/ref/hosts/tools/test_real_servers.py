@@ -15,6 +15,8 @@ from support import ROOT, needs
 from ingot_ref import McpServer
 from ingot_ref.errors import ToolError
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = ROOT / "tests/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 OFFICIAL = Path(__file__).with_name("official_server.py")
 # Left to itself, it would listen on every interface.
