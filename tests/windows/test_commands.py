@@ -23,7 +23,9 @@ def test_the_reference_passes_the_corpus_and_the_live_suite():
     succeeds(conform("--strict", "--live", "--report", "all.json", timeout=1200))
     names = {case["case"] for case in read_json("all.json")["cases"]}
     cases = ROOT / "conformance/cases"
-    assert names == {p.parent.relative_to(cases).as_posix() for p in cases.glob("*/*/case.toml")}
+    stored = {p.parent.relative_to(cases).as_posix() for p in cases.glob("*/*/case.toml")}
+    assert {name.removeprefix("live-wire/") for name in names} == stored
+    assert "live-wire/models/prose" in names
 
 
 def test_run_stop_resume_and_runs():
