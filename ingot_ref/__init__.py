@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ingot_ref.document.ir import AgentIr, load_ir, parse_ir
     from ingot_ref.errors import IngotError, RunError
-    from ingot_ref.events import Event, Usage
+    from ingot_ref.events import Event
     from ingot_ref.formats.artifacts import Artifact
     from ingot_ref.formats.cassette import Cassette, load_cassette
     from ingot_ref.formats.memory import open_memory
     from ingot_ref.formats.prices import Price, Spend
     from ingot_ref.formats.resumption import Resumption, load_resumption
+    from ingot_ref.hosts.manifest import load_mcp_config, load_model_config
     from ingot_ref.hosts.models.catalogue import (
         CatalogueEntry,
         ModelConfig,
@@ -55,13 +56,13 @@ if TYPE_CHECKING:
     )
     from ingot_ref.project.build_folder import load_agents, load_directory
     from ingot_ref.project.history import History
-    from ingot_ref.project.manifest import load_mcp_config, load_model_config
+    from ingot_ref.usage import Usage
 else:
     # Every command starts by importing this package, so each name loads on first use.
     _NAMES = {
         "document.ir": "AgentIr load_ir parse_ir",
         "errors": "IngotError RunError",
-        "events": "Event Usage",
+        "events": "Event",
         "formats.artifacts": "Artifact",
         "formats.cassette": "Cassette load_cassette",
         "formats.memory": "open_memory",
@@ -86,7 +87,8 @@ else:
         ),
         "project.build_folder": "load_agents load_directory",
         "project.history": "History",
-        "project.manifest": "load_mcp_config load_model_config",
+        "hosts.manifest": "load_mcp_config load_model_config",
+        "usage": "Usage",
     }
 
     def __getattr__(name):

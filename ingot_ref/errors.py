@@ -5,10 +5,9 @@ false unless a class says otherwise, so a failure that nobody classified ends th
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-if TYPE_CHECKING:
-    from ingot_ref.events import Usage
+from ingot_ref.usage import Usage
 
 
 def listing(names: Iterable[str]) -> str:
@@ -91,7 +90,7 @@ class ProviderError(HostError):
     """An attempt to reach a model failed."""
 
     absorbable = True
-    usage: "Usage | None" = None
+    usage: Usage | None = None
     """What the service billed, if it said so, for an answer that was no value."""
     model: str | None = None
     """Who gave that answer."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from ingot_ref.cli.terminal import say
 from ingot_ref.events import Event, RunFailed, RunFinished, RunStarted, RunStopped
 from ingot_ref.interpreter.protocols import EventSink
-from ingot_ref.project.manifest import journal_notes
+from ingot_ref.project.paths import journal_notes
 
 _SECONDS_TO_TIDY_UP = 2
 

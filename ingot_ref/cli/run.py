@@ -35,7 +35,7 @@ from ingot_ref.interpreter.protocols import NullSink
 from ingot_ref.io import jsonio
 from ingot_ref.project.history import History
 from ingot_ref.project.live_run import LiveRun
-from ingot_ref.project.manifest import journal_notes
+from ingot_ref.project.paths import journal_notes
 from ingot_ref.project.replayed_run import ReplayedRun
 from ingot_ref.project.storage.destinations import write_elsewhere
 from ingot_ref.project.storage.pending_memory import PendingMemory

@@ -8,8 +8,9 @@ import msgspec
 from ingot_ref.cli import terminal
 from ingot_ref.cli.interrupts import recover_noted
 from ingot_ref.cli.trace import Trace
+from ingot_ref.hosts import manifest
 from ingot_ref.io.text import printable
-from ingot_ref.project import manifest
+from ingot_ref.project import paths
 from ingot_ref.project.history import NEWEST, History, RunSummary
 
 _COLUMNS = ("id", "started", "state", "agent", "provider", "events", "steps", "tokens", "cost")
@@ -52,7 +53,7 @@ def delete_run(build: Path | None, run_id: str, as_json: bool) -> None:
 
 
 def _history(build: Path | None) -> History:
-    build = build or manifest.build_folder(manifest.find_manifest())
+    build = build or paths.build_folder(manifest.find_manifest())
     recover_noted(build)
     return History(build)
 

@@ -16,18 +16,12 @@ from ingot_ref.formats import journal
 from ingot_ref.formats.artifacts import Artifact
 from ingot_ref.formats.cassette import Cassette, load_cassette
 from ingot_ref.formats.resumption import load_resumption
+from ingot_ref.hosts.manifest import find_manifest, load_keys, load_model_config
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.io import files
 from ingot_ref.project.build_folder import load_agents
-from ingot_ref.project.manifest import (
-    build_folder,
-    find_manifest,
-    load_keys,
-    load_model_config,
-    memory_path,
-    snapshot_path,
-)
+from ingot_ref.project.paths import build_folder, memory_path, snapshot_path
 from ingot_ref.project.storage.destinations import about_to_be_replaced
 from ingot_ref.project.storage.recovery import recover
 

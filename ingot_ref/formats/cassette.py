@@ -1,12 +1,13 @@
 """The cassette file: a run's answers from models, tools and people, in three ordered lists."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 from msgspec import UNSET
 
-from ingot_ref.events import Count, Usage
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json, Structure
+from ingot_ref.usage import Count, Usage
 
 INTERRUPTED = "it was interrupted"
 """The `unfinished` of a run that a signal ended."""
@@ -91,3 +92,27 @@ class Cassette(Structure, frozen=True, kw_only=True):
 
 def load_cassette(path: files.PathLike) -> Cassette:
     return files.read_json(path, Cassette)
+
+
+RowList: TypeAlias = Literal["interactions", "toolCalls", "consultations"]
+AnyRow: TypeAlias = Interaction | ToolExchange | Consultation
+
+NOUNS: dict[RowList, str] = {
+    "interactions": "interaction",
+    "toolCalls": "tool call",
+    "consultations": "consultation",
+}
+
+
+def lists_of(cassette: Cassette) -> dict[RowList, Sequence[AnyRow]]:
+    return {
+        "interactions": cassette.interactions,
+        "toolCalls": cassette.tool_calls,
+        "consultations": cassette.consultations,
+    }
+
+
+def digest_of(row: AnyRow) -> str:
+    if isinstance(row, Interaction):
+        return row.request_digest
+    return row.invocation_digest if isinstance(row, ToolExchange) else row.question_digest

@@ -3,9 +3,9 @@
 from typing import Literal, TypeAlias, get_args
 
 from ingot_ref import limits
-from ingot_ref.events import Count
 from ingot_ref.formats.prices import Price
 from ingot_ref.io.jsonio import Json, Structure
+from ingot_ref.usage import Count
 
 PLAIN = "0.1"
 EXTENDED = "ingot-ref/1"

@@ -6,7 +6,6 @@ from typing import Literal, TypeVar
 import msgspec
 
 from ingot_ref.errors import FormatError
-from ingot_ref.events import Count
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
     Cassette,
@@ -16,6 +15,7 @@ from ingot_ref.formats.cassette import (
 )
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Structure
+from ingot_ref.usage import Count
 
 SUFFIX = ".journal"
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 
 from ingot_ref.document.ir import Cost, micros
 from ingot_ref.errors import FormatError
-from ingot_ref.events import Count, Usage
 from ingot_ref.io.jsonio import Structure, always_written
+from ingot_ref.usage import Count, Usage
 
 MILLION = 10**6
 

@@ -3,11 +3,11 @@
 from typing import Literal
 
 from ingot_ref.errors import FormatError, UnusableSnapshot
-from ingot_ref.events import Count, Usage
 from ingot_ref.formats.artifacts import Artifact
 from ingot_ref.formats.prices import Spend
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json, Structure, always_written
+from ingot_ref.usage import Count, Usage
 
 
 class Bill(Structure, frozen=True):

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
-from ingot_ref.events import Count, Usage
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Structure
+from ingot_ref.usage import Count, Usage
 
 RUN_ID = "[0-9]+-[0-9]+"
 

@@ -11,16 +11,7 @@ import msgspec
 
 from ingot_ref.document.ir import AgentIr, Budget, ModelRequirement
 from ingot_ref.errors import BilledPastBudget, PriceMissing, ProviderError
-from ingot_ref.events import (
-    NO_USAGE,
-    Event,
-    FallbackTaken,
-    ModelCall,
-    RunFailed,
-    RunFinished,
-    RunStarted,
-    Usage,
-)
+from ingot_ref.events import Event, FallbackTaken, ModelCall, RunFailed, RunFinished, RunStarted
 from ingot_ref.formats.prices import Price, Spend, billable, picos_in
 from ingot_ref.formats.resumption import Bill, Resumption
 from ingot_ref.interpreter import RunOptions
@@ -32,6 +23,7 @@ from ingot_ref.interpreter.protocols import (
     Request,
 )
 from ingot_ref.io import jsonio
+from ingot_ref.usage import NO_USAGE, Usage
 
 _CHARACTERS_FOR_A_TOKEN = 4
 

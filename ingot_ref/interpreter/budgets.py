@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from ingot_ref.errors import BudgetExceeded
-from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats import prices
 from ingot_ref.formats.prices import Spend
 from ingot_ref.interpreter.frame import Frame
+from ingot_ref.usage import NO_USAGE, Usage
 
 STREAMED_CEILING = 64_000
 WHOLE_BODY_CEILING = 16_000

@@ -10,7 +10,6 @@ from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.document.nodes import Node, Parallel
 from ingot_ref.document.program import Program
-from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats.artifacts import Artifact
 from ingot_ref.formats.prices import Price, Spend
 from ingot_ref.formats.resumption import Resumption
@@ -23,6 +22,7 @@ from ingot_ref.interpreter.protocols import (
     ToolHost,
 )
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import NO_USAGE, Usage
 
 FanOutHook: TypeAlias = Callable[
     ["Frame", Parallel, list[Json]], AbstractContextManager[Iterable[Json]]

@@ -12,9 +12,10 @@ import msgspec
 from ingot_ref.document.ir import ModelRequirement, Tool
 from ingot_ref.document.types import Types
 from ingot_ref.errors import NoAnswer, ProviderMisconfigured, ToolError
-from ingot_ref.events import NO_USAGE, ApprovalRequested, Event, Usage
+from ingot_ref.events import ApprovalRequested, Event
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import NO_USAGE, Usage
 
 Context: TypeAlias = list[tuple[str, Json]]
 Parts: TypeAlias = list[tuple[str, bytes]]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import msgspec
 
-from ingot_ref import events
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.document.program import Program
 from ingot_ref.errors import FormatError, InvalidInput, InvalidMemoryField, RunError
@@ -17,6 +16,7 @@ from ingot_ref.interpreter.inputs import bind_inputs, seed_memory
 from ingot_ref.interpreter.protocols import EventSink, ModelProvider, Nobody, NullSink, ToolHost
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 
 class RunReport(msgspec.Struct, frozen=True):
@@ -28,7 +28,7 @@ class RunReport(msgspec.Struct, frozen=True):
     """Present if the run stopped at a checkpoint."""
     memory: dict[str, Json]
     """Every persistent field, written or not."""
-    usage: events.Usage
+    usage: Usage
     steps: int
     spend: Spend
     unpriced: dict[str, str]

@@ -8,11 +8,11 @@ from typing import IO, Literal
 import msgspec
 
 from ingot_ref.errors import FormatError
-from ingot_ref.events import Usage
 from ingot_ref.formats.run_record import RUN_ID, FinishedLine, StartedLine
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.record_writer import RecordWriter
+from ingot_ref.usage import Usage
 
 NEWEST = 500
 """How many runs a list holds, unless another limit is given."""

@@ -8,6 +8,7 @@ import msgspec
 
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError, ToolNotAvailable, listing
+from ingot_ref.hosts.manifest import load_mcp_config
 from ingot_ref.hosts.models.catalogue import ModelConfig
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.tools.functions import load_tools
@@ -15,7 +16,6 @@ from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.policy import reachable_agents
 from ingot_ref.interpreter.protocols import ModelProvider, ToolHost
 from ingot_ref.interpreter.startup import prepare
-from ingot_ref.project.manifest import load_mcp_config
 from ingot_ref.project.needed_tools import needed_tools
 
 

@@ -7,9 +7,9 @@ import msgspec
 
 from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.hosts.fallbacks import FallbackGuard
+from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.overlap import Overlap
 from ingot_ref.hosts.recording import Recorder
 from ingot_ref.hosts.sinks import TeeSink
@@ -17,10 +17,10 @@ from ingot_ref.hosts.spending import SpendingGuard
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import EventSink, ToolHost
 from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
-from ingot_ref.project.manifest import load_keys, load_model_config
 from ingot_ref.project.storage.cassette_file import CassetteFile
 from ingot_ref.project.storage.journal import Journal, JournalledHosts
 from ingot_ref.project.storage.recorded_run import run_recorded
+from ingot_ref.usage import NO_USAGE, Usage
 
 
 class LiveRun:

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.events import NO_USAGE, Event, ModelCall, Usage
+from ingot_ref.events import Event, ModelCall
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.formats.prices import Spend
 from ingot_ref.hosts.fallbacks import FallbackGuard
@@ -20,6 +20,7 @@ from ingot_ref.hosts.spending import unenforced
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.project.storage.cassette_file import CassetteFile
+from ingot_ref.usage import NO_USAGE, Usage
 
 
 class ReplayedRun(EventSink):

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ingot_ref import errors, events
+from ingot_ref import Usage, errors, events
 from ingot_ref.document import ir, nodes, types
 from ingot_ref.formats import prices
 from ingot_ref.hosts import replay
@@ -104,7 +104,7 @@ def budget_overrides_the_cap(limit: Call, frame: Frame) -> Any:
 
 
 @fault(prices.Price, "picos", "cost.rates")
-def output_at_the_input_rate(picos: Call, price: prices.Price, usage: events.Usage) -> Any:
+def output_at_the_input_rate(picos: Call, price: prices.Price, usage: Usage) -> Any:
     return picos(price, replace(usage, input_tokens=usage.total, output_tokens=0))
 
 

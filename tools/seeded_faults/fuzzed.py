@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ingot_ref import errors, events
+from ingot_ref import Usage, errors, events
 from ingot_ref.document import nodes, types
 from ingot_ref.formats import artifacts, prices
 from ingot_ref.interpreter import (
@@ -54,7 +54,7 @@ def cache_reads_counted(left: Call, frame: Frame) -> Any:
 
 
 @fault(prices.Price, "picos", "cost.cache-read")
-def cache_rate_ignored(picos: Call, price: prices.Price, usage: events.Usage) -> Any:
+def cache_rate_ignored(picos: Call, price: prices.Price, usage: Usage) -> Any:
     return picos(price, replace(usage, cache_read_tokens=0))
 
 

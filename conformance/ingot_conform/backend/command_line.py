@@ -5,8 +5,8 @@ import re
 
 from ingot_conform.errors import CannotJudge
 from ingot_ref.errors import FormatError
+from ingot_ref.hosts import manifest
 from ingot_ref.io import shell
-from ingot_ref.project import manifest
 
 NO_WINDOWS_PROGRAM = "is no program that Windows can start; put its interpreter before it"
 

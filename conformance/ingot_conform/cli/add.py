@@ -12,12 +12,12 @@ from ingot_conform.compare.events import compare_events
 from ingot_conform.compare.findings import Finding
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle import reference
-from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
 from ingot_conform.report.views import terminal
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Case, Golden, Manifest
 from ingot_conform.suite.refresh import replace_case
 from ingot_conform.suite.selection import CASES
+from ingot_conform.user_case import recorded_run, with_gates_approved
 from ingot_ref import AgentIr, Cassette, load_cassette
 from ingot_ref.errors import ApprovalDenied, BudgetExceeded, IngotError, ReplayMismatch
 from ingot_ref.io import files, jsonio

@@ -20,12 +20,13 @@ from ingot_conform.report.views import terminal
 from ingot_conform.suite.streams import fields_of, read_capture
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
-from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.formats.run_record import RUN_ID
+from ingot_ref.hosts.manifest import find_manifest
 from ingot_ref.io import files, jsonio
 from ingot_ref.project.history import History
-from ingot_ref.project.manifest import build_folder, find_manifest
+from ingot_ref.project.paths import build_folder
+from ingot_ref.usage import NO_USAGE, Usage
 
 _MOST_EVENT_FINDINGS = 1000
 _HEAD_BYTES = 2**20

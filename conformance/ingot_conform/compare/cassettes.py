@@ -8,11 +8,19 @@ from msgspec import UNSET
 
 from ingot_conform.compare.align import align
 from ingot_conform.compare.findings import Finding, Place, shown, side_by_side
-from ingot_ref.events import NO_USAGE, Usage
-from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
+from ingot_ref.formats.cassette import (
+    NOUNS,
+    AnyRow,
+    Cassette,
+    Consultation,
+    Interaction,
+    ToolExchange,
+    digest_of,
+    lists_of,
+)
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
-from ingot_ref.project.testing.rows import NOUNS, AnyRow, digest_of, lists_of
+from ingot_ref.usage import NO_USAGE, Usage
 
 _MOST_DIFF_LINES = 40
 

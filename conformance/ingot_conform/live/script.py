@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 
 from ingot_conform.backend import keys
 from ingot_conform.suite.case import Choice, Outcome
-from ingot_ref.events import Count, Usage
 from ingot_ref.formats.contract import Dialect, LiveFeature
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json, Structure, always_written
+from ingot_ref.usage import Count, Usage
 
 PROVIDER, MODEL = "scripted", "model-1"
 """A live artifact pins `scripted/model-1`, unless its case is about the choice of a model."""

@@ -17,8 +17,8 @@ from ingot_conform.live.script import Script
 from ingot_conform.live.servers import HOST, Servers, address
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Run
+from ingot_ref.hosts.manifest import MANIFEST
 from ingot_ref.io import files, jsonio
-from ingot_ref.project.manifest import MANIFEST
 
 TRAFFIC, RECORDING = "traffic.json", "recording.json"
 

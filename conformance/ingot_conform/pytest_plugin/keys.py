@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from ingot_ref.hosts.manifest import load_keys
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.project.manifest import load_keys
 
 _of_manifests: dict[Path, Redactor] = {}
 

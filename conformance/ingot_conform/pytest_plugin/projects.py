@@ -7,17 +7,17 @@ import pytest
 from msgspec.structs import replace
 
 from ingot_conform.errors import CannotJudge
-from ingot_conform.oracle.user_case import run_of, with_gates_approved
 from ingot_conform.pytest_plugin import keys, run_state
 from ingot_conform.pytest_plugin.replays import AsOutcome, Replayer, ReplayPlan
 from ingot_conform.pytest_plugin.settings import failure, for_pytest, locate, near, settings_for
 from ingot_conform.pytest_plugin.snapshots import Snapshot
 from ingot_conform.suite.case import Case, Manifest
+from ingot_conform.user_case import run_of, with_gates_approved
 from ingot_ref import load_cassette
 from ingot_ref.errors import IngotError
+from ingot_ref.hosts.manifest import find_manifest
 from ingot_ref.io import files
 from ingot_ref.io.text import printable
-from ingot_ref.project.manifest import find_manifest
 from ingot_ref.project.source.compiler import NOT_CHECKED, Build, current_build
 from ingot_ref.project.source.layout import Project, find_project
 from ingot_ref.project.testing import views

@@ -14,7 +14,6 @@ from ingot_conform.compare.events import compare_events
 from ingot_conform.compare.findings import first_difference, shown
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle import reference
-from ingot_conform.oracle.user_case import recorded_run, with_gates_approved
 from ingot_conform.pytest_plugin import LeftOverWarning, keys, run_state, storage
 from ingot_conform.pytest_plugin.backends import Lacking, replay_on
 from ingot_conform.pytest_plugin.settings import (
@@ -29,13 +28,14 @@ from ingot_conform.pytest_plugin.subjects import Replayed, joined, split
 from ingot_conform.report.views import terminal
 from ingot_conform.suite.case import Case, Manifest
 from ingot_conform.suite.streams import read_golden
+from ingot_conform.user_case import recorded_run, with_gates_approved
 from ingot_ref import AgentIr, Cassette, ScriptedApprovals, load_cassette
 from ingot_ref.errors import ApprovalDenied, BudgetExceeded, FormatError, IngotError, listing
+from ingot_ref.hosts.manifest import find_manifest
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import printable
 from ingot_ref.project.build_folder import load_agents
-from ingot_ref.project.manifest import find_manifest
 from ingot_ref.project.source.built import provenance
 from ingot_ref.project.source.compiler import NOT_CHECKED, CompileError
 from ingot_ref.project.source.lines import SourceLines

@@ -21,9 +21,9 @@ from ingot_conform.pytest_plugin.subjects import (
 )
 from ingot_conform.suite.streams import fields_of, read_golden
 from ingot_ref.errors import FormatError, IngotError
+from ingot_ref.hosts.manifest import find_manifest
 from ingot_ref.io import jsonio
 from ingot_ref.io.text import printable
-from ingot_ref.project.manifest import find_manifest
 
 _CREATE = "--snapshot-update-new-only writes it, and changes no snapshot that exists"
 _UPDATE = "if the change is meant, --snapshot-update stores it"

@@ -7,11 +7,11 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from ingot_conform.suite.clauses import Basis, cite
-from ingot_ref.events import Count
 from ingot_ref.formats.contract import Extension
 from ingot_ref.formats.prices import Price
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json, Structure
+from ingot_ref.usage import Count
 
 Outcome: TypeAlias = Literal["finished", "failed", "stopped"]
 Choice: TypeAlias = Literal[

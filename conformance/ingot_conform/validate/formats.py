@@ -23,7 +23,6 @@ from ingot_conform.suite.clauses import Clause
 from ingot_conform.validate.results import Summary
 from ingot_ref import events
 from ingot_ref.document import ir, nodes
-from ingot_ref.events import Count
 from ingot_ref.formats import cassette, contract, prices, run_record
 from ingot_ref.formats.journal import JournalLine
 from ingot_ref.formats.memory import MemoryStore
@@ -31,6 +30,7 @@ from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import operators
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.testing.results import ProjectReport
+from ingot_ref.usage import Count
 
 FORMATS: dict[str, Any] = {
     "ir": ir.AgentIr,

@@ -9,8 +9,8 @@ from ingot_conform.validate.places import places
 from ingot_conform.validate.results import Kind
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
+from ingot_ref.hosts.manifest import MANIFEST
 from ingot_ref.io import files, jsonio
-from ingot_ref.project.manifest import MANIFEST
 from ingot_ref.project.source.layout import CASSETTES
 from ingot_ref.project.testing.tester import FAILING
 

@@ -14,8 +14,9 @@ from ingot_conform.validate.single import check_file
 from ingot_conform.validate.stored import Agents
 from ingot_ref.document import check
 from ingot_ref.errors import FormatError, IngotError, listing
+from ingot_ref.hosts.manifest import MANIFEST
 from ingot_ref.io import files, jsonio
-from ingot_ref.project.manifest import BUILD_FOLDER, MANIFEST
+from ingot_ref.project.paths import BUILD_FOLDER
 from ingot_ref.project.source.compiler import Build, current_build, read_build
 from ingot_ref.project.source.layout import find_project
 from ingot_ref.project.source.lines import near

@@ -15,12 +15,12 @@ from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, say
 from ingot_ref.cli.test import built, refuse
 from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, NoAnswer, listing
 from ingot_ref.formats.memory import Memory
+from ingot_ref.hosts.manifest import MANIFEST, find_manifest
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter.protocols import Consultant, Question
 from ingot_ref.io import shell
 from ingot_ref.io.text import escaped_path, printable
 from ingot_ref.project.live_hosts import HostChoices
-from ingot_ref.project.manifest import MANIFEST, find_manifest
 from ingot_ref.project.mending.live import LiveSettings
 from ingot_ref.project.mending.mender import Mender
 from ingot_ref.project.source.compiler import Build, names_built

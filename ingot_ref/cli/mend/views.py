@@ -6,13 +6,14 @@ from itertools import groupby
 
 from ingot_ref.cli.terminal import say
 from ingot_ref.errors import InputError
+from ingot_ref.formats.cassette import NOUNS
 from ingot_ref.interpreter.protocols import Question, ToolInvocation
 from ingot_ref.io import shell
 from ingot_ref.io.text import counted
 from ingot_ref.project.mending.mender import MendingResult
 from ingot_ref.project.mending.run import MendingRun, Miss
 from ingot_ref.project.testing import views
-from ingot_ref.project.testing.rows import NOUNS, list_for
+from ingot_ref.project.testing.rows import list_for
 from ingot_ref.project.testing.stale import shown_parts
 from ingot_ref.project.testing.tester import Tester
 

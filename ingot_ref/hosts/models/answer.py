@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 
 from ingot_ref.errors import Declined, FormatError, InvalidResponse, Truncated
-from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.hosts.models import server_table
 from ingot_ref.hosts.models.exchange import ModelQuery, Part
 from ingot_ref.hosts.models.server_table import THINK, Ending
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import NO_USAGE, Usage
 
 _LONGEST_ANSWER = 2**24
 """Characters: some fifty times what the output ceiling allows."""

@@ -16,7 +16,6 @@ from ingot_ref.errors import (
     RateLimited,
     RequestRejected,
 )
-from ingot_ref.events import NO_USAGE
 from ingot_ref.hosts.fallbacks import UnknownRejection
 from ingot_ref.hosts.models import server_table as table
 from ingot_ref.hosts.models.answer import IncomingAnswer, quoted
@@ -29,6 +28,7 @@ from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.spending import RetriedCompletion, estimated_usage
 from ingot_ref.interpreter.protocols import Completion
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import NO_USAGE
 
 ATTEMPTS = 4
 FIRST_WAIT = 0.5

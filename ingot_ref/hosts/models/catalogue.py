@@ -6,10 +6,10 @@ from enum import StrEnum
 
 from ingot_ref.document.ir import CapableModel
 from ingot_ref.errors import ProviderMisconfigured, listing
-from ingot_ref.events import Count
 from ingot_ref.formats.prices import Price
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io.jsonio import Structure
+from ingot_ref.usage import Count
 
 
 class ProviderKind(StrEnum):

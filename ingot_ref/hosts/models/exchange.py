@@ -4,10 +4,10 @@ from typing import Literal, Protocol, TypeAlias
 
 import msgspec
 
-from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.hosts.models.schema import ResponseShape
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import NO_USAGE, Usage
 
 Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
 Feature: TypeAlias = (

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Iterable, Mapping
 
-from ingot_ref.events import Usage
 from ingot_ref.formats.prices import Spend, picos_in
 from ingot_ref.interpreter import budgets
 from ingot_ref.interpreter.frame import Frame
+from ingot_ref.usage import Usage
 
 
 class Allowance:

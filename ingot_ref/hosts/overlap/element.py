@@ -9,7 +9,6 @@ from typing import TypeAlias
 import msgspec
 
 from ingot_ref.errors import Abandoned
-from ingot_ref.events import Usage
 from ingot_ref.hosts.overlap.allowance import Allowance
 from ingot_ref.hosts.overlap.bodies import Body
 from ingot_ref.hosts.spending import billed_for
@@ -24,6 +23,7 @@ from ingot_ref.interpreter.protocols import (
     ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 
 class Outcome(msgspec.Struct, frozen=True):

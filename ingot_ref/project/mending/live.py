@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from ingot_ref.document.ir import ModelRequirement
 from ingot_ref.errors import HostError, ProviderError, ToolError, listing
 from ingot_ref.events import ApprovalRequested
-from ingot_ref.formats.cassette import ToolExchange
+from ingot_ref.formats.cassette import AnyRow, ToolExchange
+from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.replay import failed_attempt
 from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
 from ingot_ref.hosts.spending import SpendingGuard
@@ -29,12 +30,11 @@ from ingot_ref.interpreter.protocols import (
 )
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
-from ingot_ref.project.manifest import load_keys, load_model_config
 from ingot_ref.project.mending.old_rows import shape_of
 from ingot_ref.project.mending.run import MendingJob, MendingRun, Miss
 from ingot_ref.project.storage.journal import Journal, JournalledHosts
 from ingot_ref.project.testing.call_stack import Site
-from ingot_ref.project.testing.rows import AnyRow, list_for
+from ingot_ref.project.testing.rows import list_for
 
 
 class NotFetched(HostError):

@@ -6,11 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from ingot_ref.formats.cassette import Cassette, Interaction, ToolExchange
+from ingot_ref.formats.cassette import (
+    AnyRow,
+    Cassette,
+    Interaction,
+    RowList,
+    ToolExchange,
+    digest_of,
+    lists_of,
+)
 from ingot_ref.interpreter.protocols import CompletionRequest, Request, ToolInvocation
 from ingot_ref.project.testing.call_stack import Site
-from ingot_ref.project.testing.results import RowList
-from ingot_ref.project.testing.rows import AnyRow, Digests, digest_of, list_for, lists_of
+from ingot_ref.project.testing.rows import Digests, list_for
 
 
 class OldRow(msgspec.Struct, eq=False):

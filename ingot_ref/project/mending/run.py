@@ -9,7 +9,7 @@ from ingot_ref import events
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.document.types import Types
 from ingot_ref.errors import IngotError
-from ingot_ref.formats.cassette import Cassette, Consultation, ToolExchange
+from ingot_ref.formats.cassette import AnyRow, Cassette, Consultation, ToolExchange
 from ingot_ref.hosts.replay import NO_ANSWER
 from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.interpreter import RunOptions
@@ -21,7 +21,7 @@ from ingot_ref.project.mending.old_rows import OldRow, OldRows
 from ingot_ref.project.source.compiler import short_name
 from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.growing_replay import GrowingReplay
-from ingot_ref.project.testing.rows import AnyRow, keyed_for
+from ingot_ref.project.testing.rows import keyed_for
 
 Supplier: TypeAlias = Callable[["MendingRun", Request], AnyRow]
 """Gives the row for a request that has none, or ends the run."""

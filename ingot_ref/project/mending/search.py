@@ -3,6 +3,7 @@
 from msgspec import UNSET
 
 from ingot_ref.errors import ReplayMismatch
+from ingot_ref.formats.cassette import AnyRow
 from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
 from ingot_ref.interpreter.protocols import (
     Completion,
@@ -14,7 +15,6 @@ from ingot_ref.interpreter.protocols import (
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.mending.run import MendingJob, MendingRun
 from ingot_ref.project.testing.call_stack import Site
-from ingot_ref.project.testing.rows import AnyRow
 
 _MOST_TRIES = 64
 _BLANKS: tuple[Json, ...] = ("", [], 0, 0.0, False, None, {})

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from ingot_ref.document.ir import AgentIr, parse_ir
 from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
+from ingot_ref.hosts.manifest import load_keys
 from ingot_ref.io import files, jsonio
 from ingot_ref.project.build_folder import callees, files_in
-from ingot_ref.project.manifest import load_keys
 from ingot_ref.project.source.layout import Project
 
 NOT_CHECKED = "`ingot` is not on PATH, so the build was not checked against the source"

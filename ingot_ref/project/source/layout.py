@@ -7,14 +7,9 @@ import msgspec
 
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError
+from ingot_ref.hosts.manifest import MANIFEST, find_manifest
 from ingot_ref.io import files
-from ingot_ref.project.manifest import (
-    BUILD_FOLDER,
-    MANIFEST,
-    build_folder,
-    entry_file,
-    find_manifest,
-)
+from ingot_ref.project.paths import BUILD_FOLDER, build_folder, entry_file
 
 CASSETTES = Path("tests", "cassettes")
 

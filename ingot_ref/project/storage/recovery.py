@@ -9,7 +9,7 @@ from pathlib import Path
 from ingot_ref.errors import FormatError
 from ingot_ref.formats.journal import SUFFIX, load_journal
 from ingot_ref.io import files, jsonio, locks
-from ingot_ref.project.manifest import journal_notes
+from ingot_ref.project.paths import journal_notes
 from ingot_ref.project.storage import destinations
 from ingot_ref.project.storage.journal import if_abandoned
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ingot_ref import events
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import RunError, ToolError
-from ingot_ref.formats.cassette import Cassette
+from ingot_ref.formats.cassette import AnyRow, Cassette, RowList, digest_of, lists_of
 from ingot_ref.hosts.replay import NO_ANSWER, failed_attempt
 from ingot_ref.hosts.rows import interaction_row, tool_row
 from ingot_ref.interpreter import RunOptions
@@ -24,8 +24,8 @@ from ingot_ref.project.source.compiler import short_name
 from ingot_ref.project.source.lines import SourceLines
 from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.growing_replay import GrowingReplay
-from ingot_ref.project.testing.results import FaultOutcome, FaultResult, RowList
-from ingot_ref.project.testing.rows import AnyRow, digest_of, list_for, lists_of
+from ingot_ref.project.testing.results import FaultOutcome, FaultResult
+from ingot_ref.project.testing.rows import list_for
 
 
 class HostCall(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ingot_ref.events import Event
-from ingot_ref.formats.cassette import Cassette
+from ingot_ref.formats.cassette import AnyRow, Cassette
 from ingot_ref.hosts.replay import Replay
 from ingot_ref.interpreter.protocols import (
     Completion,
@@ -18,7 +18,6 @@ from ingot_ref.interpreter.protocols import (
 )
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.testing.call_stack import CallStack
-from ingot_ref.project.testing.rows import AnyRow
 
 
 class GrowingReplay(Replay, EventSink):

@@ -2,12 +2,12 @@
 
 from typing import Literal, TypeAlias
 
-from ingot_ref.events import Count
+from ingot_ref.formats.cassette import RowList
 from ingot_ref.io.jsonio import Structure, always_written
 from ingot_ref.project.source.lines import SourcePlace
+from ingot_ref.usage import Count
 
 Cause: TypeAlias = Literal["run", "stale", "left-over", "unknown-agent", "finished", "unreadable"]
-RowList: TypeAlias = Literal["interactions", "toolCalls", "consultations"]
 FaultOutcome: TypeAlias = Literal["absorbed", "ends", "unrecorded"]
 PointKind: TypeAlias = Literal["node", "then", "else", "body", "fallback", "failed-check"]
 

@@ -1,21 +1,17 @@
 """A cassette's rows of any kind, and the proof that one of them is of a given request."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
+from ingot_ref.formats.cassette import (
+    AnyRow,
+    Interaction,
+    RowList,
+    ToolExchange,
+)
 from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
-from ingot_ref.project.testing.results import RowList
 
-AnyRow: TypeAlias = Interaction | ToolExchange | Consultation
-
-NOUNS: dict[RowList, str] = {
-    "interactions": "interaction",
-    "toolCalls": "tool call",
-    "consultations": "consultation",
-}
 _LISTS: dict[type, RowList] = {
     CompletionRequest: "interactions",
     ToolInvocation: "toolCalls",
@@ -25,20 +21,6 @@ _LISTS: dict[type, RowList] = {
 
 def list_for(request: Request) -> RowList:
     return _LISTS[type(request)]
-
-
-def lists_of(cassette: Cassette) -> dict[RowList, Sequence[AnyRow]]:
-    return {
-        "interactions": cassette.interactions,
-        "toolCalls": cassette.tool_calls,
-        "consultations": cassette.consultations,
-    }
-
-
-def digest_of(row: AnyRow) -> str:
-    if isinstance(row, Interaction):
-        return row.request_digest
-    return row.invocation_digest if isinstance(row, ToolExchange) else row.question_digest
 
 
 def keyed_for(request: Request, row: AnyRow) -> AnyRow:

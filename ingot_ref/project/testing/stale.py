@@ -6,10 +6,13 @@ from msgspec.structs import replace
 
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
+    NOUNS,
     Cassette,
     Consultation,
     Interaction,
     ToolExchange,
+    digest_of,
+    lists_of,
 )
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import NoFittingRow
@@ -17,7 +20,7 @@ from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request
 from ingot_ref.io import shell
 from ingot_ref.io.text import counted
 from ingot_ref.project.testing.results import StaleRow, TestFailure
-from ingot_ref.project.testing.rows import NOUNS, Digests, digest_of, list_for, lists_of
+from ingot_ref.project.testing.rows import Digests, list_for
 
 
 def stale_row(miss: NoFittingRow, cassette: Cassette, keys: Redactor) -> StaleRow:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ingot_ref.errors import FormatError, ReplayMismatch, RunError, listing
 from ingot_ref.formats.cassette import Cassette, load_cassette
+from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import NoFittingRow, Replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
@@ -17,7 +18,6 @@ from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.io import files
 from ingot_ref.io.text import escaped_path
-from ingot_ref.project.manifest import load_keys, load_model_config
 from ingot_ref.project.source.compiler import Build
 from ingot_ref.project.source.layout import Project
 from ingot_ref.project.source.lines import SourceLines, near

@@ -17,7 +17,7 @@ from ingot_conform.live.script import (
 )
 from ingot_conform.live.servers import Servers, address
 from ingot_conform.live.servers.dialects import WORDINGS
-from ingot_ref.events import Usage
+from ingot_ref.usage import Usage
 
 pytestmark = pytest.mark.slow
 

@@ -30,8 +30,8 @@ from ingot_conform.suite.builder import (
     write,
 )
 from ingot_conform.suite.builder.flows import Object
-from ingot_ref.events import Usage
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 _DEPTH = tool("depth.read", "int", params={"port": "string"})
 _DEPTH_OR_ZERO = call(_DEPTH, {"port": "Cork"}, into="answer", fallback=0)

@@ -1,9 +1,9 @@
 """What the totals of a run may be, given the events that came before them."""
 
 from ingot_conform.validate.streams.walk import Illegal
-from ingot_ref.events import NO_USAGE, Usage
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import NO_USAGE, Usage
 
 
 def usage_of(line: Json) -> Usage:

@@ -4,9 +4,9 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from ingot_ref.events import Count, Usage
 from ingot_ref.hosts.models.exchange import ModelQuery, Part
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Count, Usage
 
 URL = "https://generativelanguage.googleapis.com/v1beta"
 

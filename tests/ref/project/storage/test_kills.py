@@ -11,7 +11,7 @@ from ref.live import MANY, items, record_many, values
 from ref.servers import STALL, openai
 from support import ROOT, command, ingot_ref
 
-from ingot_ref import IngotError, Replay, RunOptions, events, load_cassette, load_ir
+from ingot_ref import IngotError, Replay, RunOptions, Usage, events, load_cassette, load_ir
 from ingot_ref.cli.interrupts import Interrupts
 from ingot_ref.formats.journal import load_journal
 from ingot_ref.project.storage.recovery import recover
@@ -71,7 +71,7 @@ def test_a_signal_after_the_last_event_waits_until_the_files_are_written(monkeyp
     monkeypatch.setattr(signal, "signal", handlers.__setitem__)
     interrupts, now = Interrupts(), time.monotonic()
     interrupts.emit(events.RunStarted("Agent", "paid"))
-    interrupts.emit(events.RunFinished(0, events.NO_USAGE))
+    interrupts.emit(events.RunFinished(0, Usage(0, 0)))
     monkeypatch.setattr(time, "monotonic", lambda: now)
     now += 60  # A tool server is slow to close.
     handlers[signal.SIGTERM](signal.SIGTERM, None)

@@ -9,8 +9,8 @@ from ingot_conform.suite.builder import (
     ask,
 )
 from ingot_conform.suite.builder.flows import Object
-from ingot_ref.events import Usage
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 
 def _ahead(prompt: str, line: Line) -> Line:

@@ -26,8 +26,8 @@ from ingot_conform.suite.builder import (
     parallel,
     ref,
 )
-from ingot_ref.events import Usage
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 
 def _last_first(notes: Sequence[Json]) -> list[Line]:

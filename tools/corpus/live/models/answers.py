@@ -6,8 +6,8 @@ from corpus.live.models import ASKING, BERTH, typed
 from corpus.live.writing import check, either, live
 from corpus.parts import ANSWER, DONE, dollars, out, price
 from ingot_conform.suite.builder import agent, ask, items, ref
-from ingot_ref.events import Usage
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 
 def _gives(type_: str, value: Json, **reply: Json) -> Runs:

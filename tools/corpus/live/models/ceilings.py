@@ -7,8 +7,8 @@ from corpus.live.writing import live
 from corpus.parts import ANSWER, DONE
 from ingot_conform.live.checks.always import STREAMED_CEILING
 from ingot_conform.suite.builder import agent, ask, checkpoint, delegate, loop
-from ingot_ref.events import Usage
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 _HUNDRED = {"tokens": 100}
 

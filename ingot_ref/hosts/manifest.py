@@ -1,7 +1,6 @@
-"""Where a run's settings come from, and where its files go."""
+"""Finding an `ingot.toml`, and reading which models, tool servers and keys it names."""
 
 import os
-import re
 from pathlib import Path
 
 from ingot_ref.hosts.models.catalogue import ModelConfig
@@ -11,16 +10,6 @@ from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 
 MANIFEST = "ingot.toml"
-BUILD_FOLDER = Path("target", "ingot")
-
-
-class _BuildSettings(Structure, frozen=True, rename="kebab"):
-    entry: str = "main.ing"
-    out_dir: str = str(BUILD_FOLDER)
-
-
-class _BuildTable(Structure, frozen=True):
-    build: _BuildSettings = _BuildSettings()
 
 
 class _ModelTable(Structure, frozen=True):
@@ -74,35 +63,3 @@ def find_manifest(artifact: Path | None = None) -> Path | None:
             if os.path.isfile(candidate / MANIFEST):
                 return candidate / MANIFEST
     return None
-
-
-def build_folder(manifest: Path | None, artifact: Path | None = None) -> Path:
-    """The folder for run records, memory stores and snapshots."""
-    if artifact and Path(os.path.abspath(artifact)).parent.parts[-2:] == BUILD_FOLDER.parts:
-        return artifact.parent
-    if manifest is None:
-        return BUILD_FOLDER
-    folder = manifest.parent / files.read_toml(manifest, _BuildTable).build.out_dir
-    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-
-
-def entry_file(manifest: Path) -> Path:
-    return manifest.parent / files.read_toml(manifest, _BuildTable).build.entry
-
-
-def memory_path(build: Path, agent: str) -> Path:
-    return build / "memory" / _file_name(agent)
-
-
-def journal_notes(build: Path) -> Path:
-    """The folder in which a recording that is being made leaves its place."""
-    return build.absolute() / "recordings"
-
-
-def snapshot_path(build: Path, agent: str, label: str) -> Path:
-    return build / "snapshots" / _file_name(f"{agent}-{label}")
-
-
-def _file_name(name: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9._-]", "_", name) + ".json"
-    return f"_{name}" if os.name == "nt" and not files.is_name_on_windows(name) else name

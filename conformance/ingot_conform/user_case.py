@@ -13,9 +13,9 @@ from ingot_conform.suite.case import Case, Run, Terms, with_runs
 from ingot_ref.document.ir import AgentIr, parse_ir
 from ingot_ref.formats.cassette import load_cassette
 from ingot_ref.formats.prices import Price
+from ingot_ref.hosts.manifest import find_manifest, load_model_config
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
-from ingot_ref.project.manifest import find_manifest, load_model_config
 
 _MOST_GATES = 100_000
 
