@@ -12,8 +12,6 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     guard_standard_streams()
-    # httpx loads its own command line, and rich with it, unless that cannot be imported.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     _load_msgspec()
     # The adapter starts for each case, and `test` at each save, so neither waits for click.
     match sys.argv[1:]:
@@ -31,7 +29,7 @@ def main() -> None:
 
 
 def _load_msgspec() -> None:
-    """It tries `typing_extensions`, which our types do not need, at a sixth of our start-up."""
+    """Import msgspec without `typing_extensions`, which would add a sixth to a short replay."""
     if "typing_extensions" not in sys.modules:
         sys.modules["typing_extensions"] = None  # type: ignore[assignment]
         import msgspec  # noqa: F401

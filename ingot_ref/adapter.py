@@ -13,7 +13,7 @@ from ingot_ref.formats.artifacts import write_artifacts
 from ingot_ref.formats.cassette import load_cassette
 from ingot_ref.formats.contract import EXTENSIONS, LIVE_FEATURES, ExtendedRequest, HandBack, Request
 from ingot_ref.formats.resumption import load_resumption
-from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.replay import replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.hosts.sinks import BufferedSink
 from ingot_ref.interpreter import RunOptions, RunReport
@@ -33,9 +33,9 @@ def serve(path: str, stderr: IO[bytes]) -> int:
             stderr.write(jsonio.compact({"features": EXTENSIONS + LIVE_FEATURES}) + b"\n")
             report = _run_extended(request, sink, stderr)
         else:
-            replay = Replay(load_cassette(request.cassette))
-            options = RunOptions(inputs=request.inputs)
-            report = replay.run(load_ir(request.artifact), sink=sink, options=options)
+            cassette, ir = load_cassette(request.cassette), load_ir(request.artifact)
+            options = RunOptions(inputs=request.inputs)  # [cassettes.request-inputs]
+            report = replay(ir, cassette, options, sink=sink).report_or_raise()
         if report.resumption is None:
             write_artifacts(report.outputs, request.out_dir)
     except IngotError as error:
@@ -51,7 +51,7 @@ def serve(path: str, stderr: IO[bytes]) -> int:
 
 def _run_extended(request: ExtendedRequest, sink: BufferedSink, stderr: IO[bytes]) -> RunReport:
     resume = None if request.resume is None else load_resumption(request.resume)
-    replay = None if request.cassette is None else Replay(load_cassette(request.cassette), resume)
+    cassette = None if request.cassette is None else load_cassette(request.cassette)
     ir = load_ir(request.artifact)
     agents = {callee.agent: callee for callee in map(load_ir, request.agents)}
     options = RunOptions(
@@ -63,13 +63,13 @@ def _run_extended(request: ExtendedRequest, sink: BufferedSink, stderr: IO[bytes
         resume=resume,
         prices=request.prices,
     )
-    if replay:
-        report = replay.run(ir, agents=agents, sink=sink, options=options)
+    if cassette:
+        report = replay(ir, cassette, options, agents=agents, sink=sink).report_or_raise()
     else:
         report = _run_live(request, ir, agents, options, stderr)
     if report.resumption and request.snapshot is not None:
         report.resumption.save(request.snapshot)
-    hand_back = HandBack(report.memory, sorted(report.unpriced))
+    hand_back = HandBack(report.memory, sorted(report.unpriced))  # [memory.failed-run]
     files.write_atomically(request.hand_back, jsonio.document(hand_back))
     return report
 

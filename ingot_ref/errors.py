@@ -50,7 +50,7 @@ class HostError(IngotError):
     """A failure of something outside the interpreter."""
 
 
-class ReplayMismatch(HostError):
+class ReplayMismatch(HostError):  # [fallback.not-stale]
     """The cassette does not hold what the run asked for."""
 
 
@@ -86,7 +86,7 @@ class NotRecorded(HostError):
     is_operator_error = True
 
 
-class ProviderError(HostError):
+class ProviderError(HostError):  # [fallback.provider-faults]
     """An attempt to reach a model failed."""
 
     absorbable = True
@@ -129,6 +129,7 @@ class RunError(IngotError):
     node: str | None = None
 
     def __str__(self) -> str:
+        # [verify.node-named] [digests.call-named]
         place = "" if self.node is None else f"at node `{self.node}`: "
         return place + super().__str__()
 
@@ -137,7 +138,7 @@ class UnsupportedIrVersion(RunError):
     """The document's major version is not 0."""
 
 
-class MalformedIr(RunError):
+class MalformedIr(RunError):  # [fallback.not-malformed]
     """The document breaks a rule of the IR."""
 
 
@@ -199,16 +200,17 @@ class UnenforcedScope(RunError):
     is_operator_error = True
 
 
-class CapabilityDenied(RunError):
+class CapabilityDenied(RunError):  # [fallback.not-policy]
     """The policy denies an effect, explicitly or by having no rule for it."""
 
     def __init__(self, effect: str, explicit: bool) -> None:
+        # [policy.told-apart]
         why = "denies it" if explicit else "has no rule for it, and an absent rule is a denial"
         super().__init__(f"the `{effect}` effect is needed, but the policy {why}")
         self.effect, self.explicit, self.names = effect, explicit, (effect,)
 
 
-class ApprovalDenied(RunError):
+class ApprovalDenied(RunError):  # [fallback.not-people]
     """The operator said no at a gate, or a gated call had no gate before it."""
 
     is_operator_error = True
@@ -220,7 +222,7 @@ class ConsultationFailed(RunError):
     is_operator_error = True
 
 
-class VerificationFailed(RunError):
+class VerificationFailed(RunError):  # [fallback.not-verify]
     """A verifier's condition was false."""
 
     def __init__(self, verifier: str) -> None:
@@ -228,12 +230,12 @@ class VerificationFailed(RunError):
         self.verifier = verifier
 
 
-class BudgetExceeded(RunError):
+class BudgetExceeded(RunError):  # [fallback.not-budget]
     """The run went past `steps`, `tokens` or `cost`."""
 
     def __init__(self, budget: str, limit: object) -> None:
-        super().__init__(f"the run went past its `{budget}` limit of {limit}")
-        self.budget, self.names = budget, (budget,)
+        super().__init__(f"the run went past its `{budget}` limit of {limit}")  # [budgets.named]
+        self.budget, self.limit, self.names = budget, limit, (budget,)
 
 
 class BilledPastBudget(BudgetExceeded):
@@ -264,7 +266,7 @@ class CallFailed(RunError):
     def __init__(self, callee: str, cause: IngotError) -> None:
         super().__init__(f"{callee} failed: {cause}")
         self.cause = cause
-        self.absorbable = cause.absorbable
+        self.absorbable = cause.absorbable  # [fallback.recursive]
         self.is_operator_error = cause.is_operator_error
 
     @property
@@ -284,7 +286,7 @@ class SubAgentFailed(CallFailed):
     """A called agent's run failed."""
 
 
-class ToolNotAvailable(RunError):
+class ToolNotAvailable(RunError):  # [fallback.not-setup]
     """No host provides a tool that the agent calls."""
 
     is_operator_error = True

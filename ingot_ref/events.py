@@ -1,9 +1,10 @@
-"""The 20 events (Runtime 0.1 §9). The order of a class's fields is the order of its bytes.
+"""The events, and one table of their facts (Runtime 0.1 §9).
 
-No event holds a clock, so a replay gives the same stream, byte for byte.
+The order of a class's fields is the order of its bytes. No event holds a clock, so a replay gives
+the same stream, byte for byte.
 """
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 from msgspec import Meta
 
@@ -16,6 +17,7 @@ def _lower_first(name: str) -> str:
     return name[0].lower() + name[1:]
 
 
+# [events.stream] [events.fields]
 class _Event(Structure, frozen=True, tag_field="event", tag=_lower_first):
     """Something that a run did, told apart by `event`."""
 
@@ -190,3 +192,39 @@ Event: TypeAlias = (
     | RunFailed
     | RunStopped
 )
+
+
+class Facts(NamedTuple):
+    """What the rest of the kit needs to know about one event. `nodes.KINDS` says who writes it."""
+
+    since: str = "0.1"
+    """The version of the Runtime spec that introduced it."""
+    stated: tuple[str, ...] = ()
+    """The fields that a spec states. The other fields, and all the bytes, are de facto."""
+    free: str | None = None
+    """The field on which two correct runtimes may differ."""
+    ends_a_run: bool = False
+
+
+FACTS: dict[str, Facts] = {
+    "runStarted": Facts(free="provider"),
+    "nodeStarted": Facts(),
+    "modelCall": Facts(),
+    "toolCall": Facts(),
+    "agentCall": Facts(),
+    "approvalRequested": Facts(),
+    "approvalDecided": Facts(),
+    "consultationAsked": Facts("0.5", ("node", "question", "choices")),  # Agent IR 0.3 §2.1
+    "consultationAnswered": Facts("0.5"),
+    "fallbackTaken": Facts("0.7", ("node", "because")),  # Runtime 0.7 §2.2
+    "stateWritten": Facts(),
+    "verified": Facts(stated=("node", "verifier", "outcome")),  # Runtime 0.2 §1
+    "checkpoint": Facts(),
+    "branchTaken": Facts(),
+    "loopIteration": Facts(stated=("iteration",)),  # Runtime 0.1 §9.1
+    "mapIteration": Facts(stated=("index", "total")),  # Runtime 0.1 §9.1
+    "emitted": Facts(),
+    "runFinished": Facts(ends_a_run=True),
+    "runFailed": Facts(free="reason", ends_a_run=True),
+    "runStopped": Facts("0.5", ("node", "label"), ends_a_run=True),  # Runtime 0.5 §2.2
+}

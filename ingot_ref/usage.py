@@ -13,7 +13,7 @@ class Usage(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
 
     input_tokens: Count
     output_tokens: Count
-    cache_read_tokens: Count = 0
+    cache_read_tokens: Count = 0  # [events.usage]
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -25,7 +25,7 @@ class Usage(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     @property
     def total(self) -> int:
         """What counts against `budget.tokens`."""
-        return self.input_tokens + self.output_tokens
+        return self.input_tokens + self.output_tokens  # [budgets.cache-reads]
 
 
 NO_USAGE = Usage(0, 0)

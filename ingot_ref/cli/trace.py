@@ -3,15 +3,13 @@
 import msgspec
 
 from ingot_ref.cli import terminal
+from ingot_ref.document import nodes
 from ingot_ref.events import (
-    BranchTaken,
-    Checkpoint,
     Event,
-    LoopIteration,
-    MapIteration,
     NodeStarted,
-    StateWritten,
-    Verified,
+    RunFailed,
+    RunFinished,
+    RunStopped,
 )
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.io import jsonio
@@ -43,9 +41,10 @@ _LINES = {
 }
 _CALLEE_INDENT = " " * 4
 
-# After one of these, another event follows at once.
-_BRIEF_NODES = {"branch", "loop", "parallel", "verify", "state.read", "state.write", "checkpoint"}
-_BRIEF = {BranchTaken, LoopIteration, MapIteration, Verified, StateWritten, Checkpoint}
+_BRIEF_KINDS = {
+    name for name, kind in nodes.KINDS.items() if not (kind.costs_a_step or kind.asks_a_person)
+}
+"""These nodes wait for nothing, so another event follows each of theirs at once."""
 _MOST_HELD = 500
 
 
@@ -82,13 +81,14 @@ class Display(EventSink):
 
     def __init__(self) -> None:
         self._batch: list[Event] = []
+        self._is_in_a_brief_node = False
 
     def emit(self, event: Event) -> None:
         self._batch.append(event)
-        is_brief = (
-            event.kind in _BRIEF_NODES if type(event) is NodeStarted else type(event) in _BRIEF
-        )
-        if not is_brief or len(self._batch) > _MOST_HELD:
+        if type(event) is NodeStarted:
+            self._is_in_a_brief_node = event.kind in _BRIEF_KINDS
+        has_ended = type(event) in (RunFinished, RunFailed, RunStopped)
+        if has_ended or not self._is_in_a_brief_node or len(self._batch) > _MOST_HELD:
             self.flush()
 
     def flush(self) -> None:

@@ -59,7 +59,7 @@ class Outline:
             self._unfinished.add(node_id)
             at = self.positions[node_id]
             depth = 0
-            for key, first in self._nodes[at].regions.items():
+            for key, first in nodes.regions(self._nodes[at]).items():
                 if level == limits.REGION_DEPTH:
                     self.problems.append(too_deep(("nodes", at, key)))
                     break
@@ -77,6 +77,7 @@ def on_load(document: ir.AgentIr, outline: Outline) -> Iterator[Problem]:
         if re.search(r"[/\\:\0]", name):
             message = f"the output name `{name}` is a path, and must be a plain file name"
             yield Problem(("outputs", name), message)
+    # [consult.no-approval]
     if "human" in document.policy and document.policy["human"].decision == "requireApproval":
         message = "the policy for `human` may allow or deny, but not require approval"
         yield Problem(("policy", "human", "decision"), message)
@@ -89,7 +90,7 @@ def on_load(document: ir.AgentIr, outline: Outline) -> Iterator[Problem]:
         if (first := outline.positions[node.id]) != at:
             message = f"`{node.id}` is already the id of `nodes[{first}]`"
             yield Problem(("nodes", at, "id"), message, node=node.id)
-        if node.fallback and not issubclass(nodes.KINDS[node.kind], nodes.Call):
+        if node.fallback and not nodes.KINDS[node.kind].because:  # [fallback.only-calls]
             message = f"only a call may have a `fallback`, not `{node.kind}`"
             yield Problem(("nodes", at, "fallback"), message, node=node.id)
     yield from outline.problems

@@ -8,8 +8,6 @@ from ingot_ref.document import ir, nodes
 from ingot_ref.document.name_rules import bound_names
 from ingot_ref.document.problems import Problem, dangling, nothing_to_collect
 
-_NOT_IN_A_FAN_OUT = ("state.write", "artifact.emit", "checkpoint", "consult")
-
 
 def problems(
     document: ir.AgentIr, positions: Mapping[str, int], can_walk: bool
@@ -18,7 +16,8 @@ def problems(
     links: list[tuple[ir.Path, str | None]] = [(("entry",), document.entry)]
     for at, node in enumerate(document.nodes):
         links += [
-            (("nodes", at, key), to) for key, to in (node.regions | {"next": node.next}).items()
+            (("nodes", at, key), to)
+            for key, to in (nodes.regions(node) | {"next": node.next}).items()
         ]
     broken = [dangling(to, path) for path, to in links if to is not None and to not in positions]
     yield from broken
@@ -83,7 +82,7 @@ class _Walk:
         for key, value in (("condition", node.condition), ("guard", node.guard)):
             if _is_never_a_boolean(value):
                 self._report(Problem(("nodes", at, key), "this is never a boolean"))
-        inner = [self.region(first) for first in node.regions.values()]
+        inner = [self.region(first) for first in nodes.regions(node).values()]
         for each in inner:
             region.read(each.reads, given=node.binder)
             region.not_for_a_fan_out |= each.not_for_a_fan_out
@@ -93,9 +92,9 @@ class _Walk:
             region.binds |= inner[0].binds
         elif node.kind == "parallel":
             self._check_fan_out(at, inner[0])
-        if node.kind in _NOT_IN_A_FAN_OUT:
+        if not nodes.KINDS[node.kind].fits_a_fan_out:
             region.not_for_a_fan_out.add(at)
-        if node.binding is not None and node.kind in nodes.BINDING_KINDS:
+        if node.binding is not None and nodes.KINDS[node.kind].binds:
             region.binds.add(node.binding)
 
     def _check_fan_out(self, at: int, body: _Region) -> None:

@@ -43,7 +43,7 @@ SUBJECTS = {
     "filesystem_write": "filesystem_write",
     "human": "human",
     "network": "network",
-    "secret_access": "secrets",
+    "secret_access": "secrets",  # [policy.secrets]
 }
 """Every other effect, and the subject of the policy's rule for it."""
 
@@ -118,6 +118,7 @@ class Unknown(_Form, frozen=True, tag="unknown"):
     """Left where the source did not type-check. It cannot be evaluated."""
 
 
+# [startup.unknown-value-kind]
 Value: TypeAlias = Constant | Ref | ListOf | Template | Unary | Binary | Builtin | Unknown
 
 
@@ -140,8 +141,8 @@ class Node(Structure, frozen=True):
     """A node as written. `nodes.py` says which fields each kind uses."""
 
     id: str
-    kind: NodeKind
-    source_span: SourceSpan | None = None
+    kind: NodeKind  # [startup.unknown-node] [startup.future-minor]
+    source_span: SourceSpan | None = None  # [startup.descriptive-fields]
     binding: str | None = None
     tool: str | None = None
     agent: str | None = None
@@ -167,13 +168,6 @@ class Node(Structure, frozen=True):
     resumable: bool = False
     effects: tuple[str, ...] = ()
     next: str | None = always_written(None)
-
-    @property
-    def regions(self) -> dict[str, str | None]:
-        """The first node of each region inside this one, by the key that names it."""
-        if self.kind == "branch":
-            return {"then": self.then, "else": self.otherwise}
-        return {"body": self.body} if self.kind in ("loop", "parallel") else {}
 
 
 class Field(Structure, frozen=True):
@@ -234,7 +228,7 @@ class AnyModel(_Requirement, frozen=True, tag="unspecified"):
     """The provider's default model."""
 
 
-ModelRequirement: TypeAlias = CapableModel | ExactModel | AnyModel
+ModelRequirement: TypeAlias = CapableModel | ExactModel | AnyModel  # [startup.model-requirements]
 
 
 class Requirements(Structure, frozen=True):
@@ -253,7 +247,7 @@ class PersistentField(Structure, frozen=True):
 @lru_cache(maxsize=256)
 def micros(amount: str) -> int:
     """A decimal string in millionths."""
-    match = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,6}))?", amount)
+    match = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,6}))?", amount)  # [cost.six-digits]
     if not match:
         raise FormatError(f"`{amount}` is not a decimal amount with at most six fraction digits")
     return int(match[1] + (match[2] or "").ljust(6, "0"))
@@ -277,7 +271,7 @@ class Budget(Structure, frozen=True):
 class Rule(Structure, frozen=True):
     """The policy's decision on one subject."""
 
-    decision: Literal["allow", "deny", "requireApproval"]
+    decision: Literal["allow", "deny", "requireApproval"]  # [startup.unknown-decision]
     values: tuple[str, ...] = ()
     qualifier: str | None = None
 
@@ -332,7 +326,7 @@ def parts_of(part: Any, path: Path = ()) -> Iterator[tuple[Path, Structure]]:
 
 
 def check_version(version: str) -> None:
-    if version.partition(".")[0] != "0":
+    if version.partition(".")[0] != "0":  # [startup.major-version] [startup.minor-versions]
         message = f"`irVersion` is {version}, and only version 0.x can be run"
         raise UnsupportedIrVersion(message).about("irVersion", version)
 
@@ -352,7 +346,7 @@ def parse_ir(data: bytes, source: files.PathLike = "the artifact") -> AgentIr:
                 check_version(jsonio.decode(data, _Versioned).ir_version)
                 raise
     except FormatError as error:
-        raise MalformedIr(str(error)).about(*error.names) from None
+        raise MalformedIr(str(error)).about(*error.names) from None  # [startup.named]
 
 
 def load_ir(path: files.PathLike) -> AgentIr:

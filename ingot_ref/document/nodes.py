@@ -1,4 +1,4 @@
-"""The 13 kinds of node, each with the fields that it uses (Agent IR 0.1 §4)."""
+"""The kinds of node: the fields that each uses, and one table of its facts (Agent IR 0.1 §4)."""
 
 import re
 from typing import Literal
@@ -47,7 +47,7 @@ class Parallel(Node, frozen=True):
     source: Value
     binder: str
     body: str | None
-    mode: Literal["map"] | None
+    mode: Literal["map"] | None  # [flow.map-mode]
 
 
 class Loop(Node, frozen=True):
@@ -100,33 +100,77 @@ class Malformed(Node, frozen=True):
     fault: str
 
 
-KINDS: dict[ir.NodeKind, type[Node]] = {
-    "llm.call": LlmCall,
-    "tool.call": ToolCall,
-    "agent.call": AgentCall,
-    "branch": Branch,
-    "parallel": Parallel,
-    "loop": Loop,
-    "approval": Approval,
-    "consult": Consult,
-    "verify": Verify,
-    "state.read": StateRead,
-    "state.write": StateWrite,
-    "artifact.emit": Emit,
-    "checkpoint": Checkpoint,
+class Kind(msgspec.Struct, frozen=True):
+    """What the rest of the kit needs to know about one kind of node."""
+
+    fields: type[Node]
+    events: tuple[str, ...]
+    """The events that it writes after `nodeStarted`, in order, when it succeeds."""
+    keyword: str | None
+    """The word with which it starts in the source, unless the compiler inserts it."""
+    since: str = "0.1"
+    """The version of the Agent IR that introduced it."""
+    costs_a_step: bool = False
+    binds: bool = False
+    """Whether it has a result. The `binding` of any other kind is never bound."""
+    regions: tuple[str, ...] = ()
+    """The keys that name the first node of each region inside it."""
+    each_pass: str | None = None
+    """The event that begins each pass through its body, if it repeats one."""
+    because: Literal["model", "tool", "agent"] | None = None
+    """What `fallbackTaken` calls it. Only a kind that has this may have a `fallback`."""
+    rows: Literal["interactions", "toolCalls", "consultations"] | None = None
+    """The list of a cassette that answers it."""
+    asks_a_person: bool = False
+    fits_a_fan_out: bool = True
+    """Whether a compiler allows it in the body of a `parallel`."""
+
+
+# fmt: off
+KINDS: dict[str, Kind] = {
+    "llm.call":      Kind(LlmCall, ("modelCall",), "ask",
+                          costs_a_step=True, binds=True, because="model", rows="interactions"),
+    "tool.call":     Kind(ToolCall, ("toolCall",), "call",
+                          costs_a_step=True, binds=True, because="tool", rows="toolCalls"),
+    "agent.call":    Kind(AgentCall, ("agentCall",), "call",
+                          costs_a_step=True, binds=True, because="agent"),
+    "branch":        Kind(Branch, ("branchTaken",), "if", regions=("then", "else")),
+    "parallel":      Kind(Parallel, (), "parallel",
+                          binds=True, regions=("body",), each_pass="mapIteration"),
+    "loop":          Kind(Loop, (), "loop", regions=("body",), each_pass="loopIteration"),
+    "approval":      Kind(Approval, ("approvalRequested", "approvalDecided"), None,
+                          asks_a_person=True),
+    "consult":       Kind(Consult, ("consultationAsked", "consultationAnswered"), "consult",
+                          since="0.3", costs_a_step=True, binds=True, rows="consultations",
+                          asks_a_person=True, fits_a_fan_out=False),
+    "verify":        Kind(Verify, ("verified",), "verify"),
+    "state.read":    Kind(StateRead, (), None, binds=True),
+    "state.write":   Kind(StateWrite, ("stateWritten",), None, fits_a_fan_out=False),
+    "artifact.emit": Kind(Emit, ("emitted",), "emit", fits_a_fan_out=False),
+    "checkpoint":    Kind(Checkpoint, ("checkpoint",), "checkpoint", fits_a_fan_out=False),
 }
-BINDING_KINDS = ("llm.call", "tool.call", "agent.call", "parallel", "consult", "state.read")
-"""Those that have a result. The `binding` of any other is never bound."""
+# fmt: on
+
+ANSWERED_BY_A_CASSETTE = frozenset(name for name, kind in KINDS.items() if kind.rows)
+
+
+def regions(node: ir.Node | Node) -> dict[str, str | None]:
+    """Return the first node of each region inside `node`, by the key that names the region."""
+    return {
+        key: getattr(node, "otherwise" if key == "else" else key, None)
+        for key in KINDS[node.kind].regions
+    }
 
 
 def narrow(written: ir.Node) -> Node:
     """`written` as the class of its kind."""
     try:
-        return msgspec.convert(written, KINDS[written.kind], from_attributes=True)
+        return msgspec.convert(written, KINDS[written.kind].fields, from_attributes=True)
     except msgspec.ValidationError as error:
         name = re.findall(r"\$\.(\w+)", str(error))[-1]
         key = next(f.encode_name for f in msgspec.structs.fields(ir.Node) if f.name == name)
         value = getattr(written, name)
+        # [startup.node-fields]
         fault = f"needs `{key}`" if value is None else f"cannot have the `{key}` `{value}`"
         return malformed(written, f"a node of kind `{written.kind}` {fault}")
 

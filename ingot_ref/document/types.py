@@ -45,18 +45,19 @@ _PLAIN: dict[str, frozenset[type]] = {
     "string": frozenset([str]),
     "text": frozenset([str]),
     "markdown": frozenset([str]),
-    "int": frozenset([int]),
-    "float": frozenset([int, float]),
+    "int": frozenset([int]),  # [types.int-token]
+    "float": frozenset([int, float]),  # [types.widening]
     "bool": frozenset([bool]),
-    "json": frozenset([str, int, float, bool, list, dict, type(None)]),
+    "json": frozenset([str, int, float, bool, list, dict, type(None)]),  # [types.json]
     NULL: frozenset([type(None)]),
 }
 """The built-in types that ask only what kind of JSON value it is."""
 
 _SHAPED: dict[str, Callable[[Json], bool]] = {
-    "bytes": lambda value: (
+    "bytes": lambda value: (  # [types.bytes]
         type(value) is str and len(value) % 4 == 0 and _BASE64.fullmatch(value) is not None
     ),
+    # [types.file] [types.file-fields] [tools.binary]
     "file": lambda value: type(value) is dict and type(value.get("path")) is str,
 }
 
@@ -154,7 +155,7 @@ class Types:
 
     def _beyond_a_model(self, type_text: str) -> str | None:
         """The first name in a type that is binary, or is not declared."""
-        names = self.reachable_names(type_text)
+        names = self.reachable_names(type_text)  # [model.not-requestable-within]
         return next((name for name in names if name in BINARY or not self.declares(name)), None)
 
     def _holds_binary(self, type_text: str) -> bool:
@@ -174,6 +175,7 @@ class Types:
 
     def _fault(self, value: Json, type_: Type, refused: set[tuple[int, Type]]) -> _Fault | None:
         if isinstance(type_, str):
+            # [types.no-coercion]
             if type(value) in _PLAIN.get(type_, ()) or (type_ in _SHAPED and _SHAPED[type_](value)):
                 return None
             if type(value) is dict and type_ in self.records:
@@ -182,7 +184,7 @@ class Types:
             if type(value) is list:
                 return self._list_fault(value, type_.item, refused)
         elif (id(value), type_) not in refused:
-            for member in type_.members:
+            for member in type_.members:  # [types.union]
                 if self._fault(value, member, refused) is None:
                     return None
             # Remembering this keeps unions of recursive records from taking exponential time.
@@ -193,9 +195,9 @@ class Types:
         self, value: Json, record: str, refused: set[tuple[int, Type]]
     ) -> _Fault | None:
         """Fields that the record does not declare are accepted, and kept."""
-        for name, type_ in self.records[record]:
+        for name, type_ in self.records[record]:  # [types.record]
             if name not in value:
-                if not is_optional(type_):
+                if not is_optional(type_):  # [types.optional]
                     return f".{name}", type_, ...
             elif fault := self._fault(value[name], type_, refused):
                 return f".{name}{fault[0]}", *fault[1:]
@@ -210,7 +212,7 @@ class Types:
             and _PLAIN[type_].issuperset(map(type, items))
         ):
             return None
-        for index, item in enumerate(items):
+        for index, item in enumerate(items):  # [types.list]
             if fault := self._fault(item, type_, refused):
                 return f"[{index}]{fault[0]}", *fault[1:]
         return None

@@ -25,7 +25,7 @@ class Artifact(Structure, frozen=True):
     @property
     def content(self) -> bytes:
         """The file's bytes: prose exactly as it is, anything else as pretty JSON."""
-        if self.content_type in _EXTENSIONS:
+        if self.content_type in _EXTENSIONS:  # [artifacts.files]
             return str(self.value).encode()
         return jsonio.pretty(self.value) + b"\n"
 

@@ -21,7 +21,7 @@ class Interaction(Structure, frozen=True):
     request_digest: str
     response_type: str
     value: Json
-    usage: Usage
+    usage: Usage  # [cassettes.counts]
     model: str | None = None
 
 
@@ -51,20 +51,21 @@ class Consultation(Structure, frozen=True, kw_only=True):
 class Cassette(Structure, frozen=True, kw_only=True):
     """A recording of one run."""
 
+    # [cassettes.older-versions] [cassettes.unknown-version]
     cassette_version: Literal["0.1", "0.2", "0.3"]
     agent: str
     inputs: dict[str, Json] = {}
     interactions: list[Interaction]
     tool_calls: list[ToolExchange] = []
-    consultations: list[Consultation] = []
+    consultations: list[Consultation] = []  # [cassettes.question-rows]
     unfinished: str | None = None
     """Why the run ended before it had every answer, where the rows cannot show that."""
 
     def __post_init__(self) -> None:
         version = self.cassette_version
-        if self.tool_calls and version == "0.1":
+        if self.tool_calls and version == "0.1":  # [cassettes.version-lists]
             raise ValueError("a cassette of version 0.1 cannot have `toolCalls`")
-        if self.consultations and version != "0.3":
+        if self.consultations and version != "0.3":  # [cassettes.consultation-version]
             raise ValueError(f"a cassette of version {version} cannot have `consultations`")
 
     @property

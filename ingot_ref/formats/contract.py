@@ -27,7 +27,7 @@ class _Run(
     out_dir: str
 
 
-class Request(_Run, frozen=True, kw_only=True, tag=PLAIN):
+class Request(_Run, frozen=True, kw_only=True, tag=PLAIN):  # [startup.contract-version]
     """One run: an artifact, the cassette that answers it, its inputs, and where its files go."""
 
     cassette: str

@@ -40,8 +40,9 @@ class Price(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
             raise FormatError(f"the price of `{self.model}`: {error}") from None
 
     def picos(self, usage: Usage) -> int:
-        cache_read = self.input if self.cache_read is None else self.cache_read
+        cache_read = self.input if self.cache_read is None else self.cache_read  # [cost.cache-read]
         return (
+            # [cost.rates] [cost.cached-within-input]
             (usage.input_tokens - usage.cache_read_tokens) * micros(self.input)
             + usage.cache_read_tokens * micros(cache_read)
             + usage.output_tokens * micros(self.output)
@@ -50,7 +51,7 @@ class Price(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
 
 def _price_of(model: str, prices: Sequence[Price]) -> Price | None:
     for price in prices:
-        if price.model == model:
+        if price.model == model:  # [cost.exact-model]
             return price
     return None
 
@@ -83,8 +84,8 @@ class Spend(Structure, frozen=True):
             price = _price_of(model, prices)
             if price is None:
                 unpriced[model] = "no price is configured"
-            elif price.currency.lower() != currency.lower():
+            elif price.currency.lower() != currency.lower():  # [cost.currency] [cost.currency-case]
                 unpriced[model] = f"priced in {price.currency}, which the budget is not"
             else:
-                total, priced_in = total + price.picos(used), currency
+                total, priced_in = total + price.picos(used), currency  # [cost.exact]
         return Spend(total // MILLION, priced_in, unpriced, total % MILLION)

@@ -17,7 +17,7 @@ class Bill(Structure, frozen=True):
     spend: Spend
 
 
-class Resumption(Structure, frozen=True, kw_only=True):
+class Resumption(Structure, frozen=True, kw_only=True):  # [resumption.shared]
     """A snapshot of a run that stopped at a checkpoint."""
 
     ingot_snapshot: Literal["0.1"]

@@ -2,18 +2,15 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.errors import RunError, ToolError
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.formats.resumption import Resumption
-from ingot_ref.hosts.replay import Replay
-from ingot_ref.hosts.scripted import ScriptedApprovals
+from ingot_ref.hosts.replay import replay
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.interpreter.protocols import Completion, CompletionRequest, Question, ToolInvocation
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -26,7 +23,7 @@ def replay_first_half(
     Ingot's own count leaves out the calls of sub-agents. It is `None` if the cassette, played from
     the initial memory, does not lead to this snapshot.
     """
-    played = _play(ir, agents, Replay(cassette), resume)
+    played = _play(ir, agents, cassette, resume)
     if played is None:
         return None
     ours, memory = played
@@ -46,46 +43,27 @@ def resumed_onto(
         resume = played[0]
     elif not ir.persistent or not _holds_its_answers(ir, cassette, resume):
         return None  # With memory, it may have begun with values that no file holds any more.
-    elif unchecked := _play(ir, agents, _AnyRequest(cassette), resume):
+    elif unchecked := _play(ir, agents, cassette, resume, checks_requests=False):
         ours, _ = unchecked
         if (ours.steps, ours.usage, ours.counts) == (resume.steps, resume.usage, cassette.counts):
             resume = _counted_as(ours, resume)
     return resume if cassette.counts == resume.counts else None
 
 
-class _AnyRequest(Replay):
-    """Gives each row whatever is asked, since requests may have held other memory."""
-
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        row = self._models.next(request)
-        return Completion(row.value, row.usage, row.model or "")
-
-    def call(self, invocation: ToolInvocation) -> Json:
-        row = self._tools.next(invocation)
-        if row.error is not None:
-            raise ToolError(row.error)
-        return row.value
-
-    def answer(self, question: Question) -> str:
-        return self._questions.next(question).answer
-
-
 def _play(
-    ir: AgentIr, agents: Mapping[str, AgentIr], replay: Replay, resume: Resumption
+    ir: AgentIr,
+    agents: Mapping[str, AgentIr],
+    cassette: Cassette,
+    resume: Resumption,
+    checks_requests: bool = True,
 ) -> tuple[Resumption, dict[str, Json]] | None:
     """The snapshot and the memory of a replay from the initial memory up to `resume`."""
-    options = RunOptions(
-        inputs=resume.inputs,
-        approvals=ScriptedApprovals(otherwise=True),  # The first half passed every gate.
-        max_steps=sys.maxsize,
-        stop_at=resume.label,
-    )
-    try:
-        report = replay.run(ir, agents=agents, options=options)
-    except RunError:
-        return None
-    assert report.resumption is not None
-    return report.resumption, report.memory
+    options = RunOptions(inputs=resume.inputs, max_steps=sys.maxsize, stop_at=resume.label)
+    # The first half passed every gate, or it would not have reached its checkpoint.
+    report = replay(
+        ir, cassette, options, agents=agents, approves_gates=True, checks_requests=checks_requests
+    ).report
+    return (report.resumption, report.memory) if report and report.resumption else None
 
 
 def _counted_as(ours: Resumption, resume: Resumption) -> Resumption:

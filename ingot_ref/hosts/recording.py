@@ -1,6 +1,7 @@
 """Writing down what models, tools and people answer, as a cassette that `Replay` can play."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import msgspec
 
@@ -8,6 +9,7 @@ from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import (
     BilledPastBudget,
     FormatError,
+    HostError,
     IngotError,
     ProviderError,
     RunError,
@@ -17,25 +19,20 @@ from ingot_ref.events import Event
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
     Cassette,
-    Consultation,
-    Interaction,
-    ToolExchange,
 )
 from ingot_ref.hosts.overlap import Overlap
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.hosts.replay import failed_attempt
-from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
+from ingot_ref.hosts.rows import row_of
 from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
 from ingot_ref.hosts.sinks import TeeSink
+from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import (
-    Completion,
-    CompletionRequest,
     Consultant,
     EventSink,
     ModelProvider,
     NullSink,
-    Question,
+    Request,
     ToolHost,
     ToolInvocation,
 )
@@ -48,75 +45,60 @@ NOT_THE_FIRST_HALF = (
 )
 
 
-class RecordingProvider:
-    """Passes requests to `provider`, and keeps each answer, of whatever type, in `rows`."""
+class _Recording(Wrapper):
+    """Keeps a row for each answer, and for each failure that a fallback may absorb."""
 
-    def __init__(self, provider: ModelProvider) -> None:
-        self._provider = provider
-        self.name, self.streams = provider.name, provider.streams
-        self.rows: list[Interaction] = []
+    def __init__(self, **hosts: Any) -> None:
+        super().__init__(**hosts)
+        self.rows: list[Any] = []
         self.lost: list[str] = []
         """Nodes whose failed attempt no row can stand for."""
-        self.last_failure: ProviderError | None = None
+        self.last_failure: HostError | None = None
         self._last_was_lost = False
 
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+    def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
         try:
-            answer = self._provider.complete(request, on_delta)
-        except ProviderError as error:
+            answer = forward()
+        except (ProviderError, ToolError) as error:
             self.last_failure = error
-            self._add_failure(request)
+            # [cassettes.recorded-failures]
+            self.add(request, error)  # Leaving it out would shift every later row.
             raise
-        self._add(request, answer)
+        self.add(request, answer)
         return answer
 
-    def forget_last_failure(self) -> None:
-        """A failure that ended the run needs no row: a replay ends there for want of one."""
-        (self.lost if self._last_was_lost else self.rows).pop()
-
-    def _add_failure(self, request: CompletionRequest) -> None:
-        answer = failed_attempt(request)  # Leaving it out would shift every later row.
-        self._last_was_lost = answer is None
-        if answer:
-            self._add(request, answer)
+    def add(self, request: Request, outcome: Json) -> None:
+        row = row_of(request, outcome, len(self.rows))
+        self._last_was_lost = row is None
+        if row:
+            self.rows.append(row)
         else:
             self.lost.append(request.node)
 
-    def _add(self, request: CompletionRequest, answer: Completion) -> None:
-        self.rows.append(interaction_row(len(self.rows), request, answer))
+    def forget_last_failure(self) -> None:
+        """Drop the row of a failure that ended the run. A replay ends there for want of a row."""
+        (self.lost if self._last_was_lost else self.rows).pop()
 
 
-class RecordingTools:
+class RecordingProvider(_Recording):
+    """Passes requests to `provider`, and keeps each answer in `rows`."""
+
+    def __init__(self, provider: ModelProvider) -> None:
+        super().__init__(provider=provider)
+
+
+class RecordingTools(_Recording):
     """Passes calls to `tools`, and keeps each result or failure in `rows`."""
 
     def __init__(self, tools: ToolHost) -> None:
-        self._tools = tools
-        self.rows: list[ToolExchange] = []
-
-    def provides(self, tool: str) -> bool:
-        return self._tools.provides(tool)
-
-    def call(self, invocation: ToolInvocation) -> Json:
-        try:
-            value = self._tools.call(invocation)
-        except ToolError as error:
-            self.rows.append(tool_row(len(self.rows), invocation, error))
-            raise
-        self.rows.append(tool_row(len(self.rows), invocation, value))
-        return value
+        super().__init__(tools=tools)
 
 
-class RecordingConsultant:
+class RecordingConsultant(_Recording):
     """Passes questions to `consultant`, and keeps each answer in `rows`."""
 
     def __init__(self, consultant: Consultant) -> None:
-        self._consultant = consultant
-        self.rows: list[Consultation] = []
-
-    def answer(self, question: Question) -> str:
-        answer = self._consultant.answer(question)
-        self.rows.append(consultation_row(len(self.rows), question, answer))
-        return answer
+        super().__init__(consultant=consultant)
 
 
 class Recorder(EventSink):
@@ -139,9 +121,10 @@ class Recorder(EventSink):
         self._overlap = None
         if max_concurrency > 1:
             provider = tools = overlap = Overlap(provider, tools, max_concurrency)
-            options = msgspec.structs.replace(options, fan_out=overlap.fan_out)
+            options = msgspec.structs.replace(options, hooks=overlap.hooks)
             self._overlap = overlap
         self._ir = ir
+        # [cassettes.element-order] [cassettes.same-as-live]
         self.provider = RecordingProvider(provider)
         self.tools = RecordingTools(tools)
         self.consultant = RecordingConsultant(options.consultant)
@@ -181,24 +164,21 @@ class Recorder(EventSink):
             if cause is self.provider.last_failure or _leaves_no_row(cause):
                 self._unfinished = self._keys.message(f"it failed {error}")
             raise
-        except KeyboardInterrupt:
+        except KeyboardInterrupt:  # [resumption.interrupted]
             self._unfinished = INTERRUPTED
             self._add_answers_ahead()
             raise
 
     def _add_answers_ahead(self) -> None:
-        answers, results = self.provider.rows, self.tools.rows
         for outcome in self._overlap.unused if self._overlap else ():
-            request, result = outcome.request, outcome.result
-            if isinstance(request, CompletionRequest) and isinstance(result, Completion):
-                answers.append(interaction_row(len(answers), request, result))
-            elif isinstance(request, ToolInvocation) and not isinstance(result, Exception):
-                results.append(tool_row(len(results), request, result))
+            if not isinstance(outcome.result, Exception):
+                is_a_tool = isinstance(outcome.request, ToolInvocation)
+                (self.tools if is_a_tool else self.provider).add(outcome.request, outcome.result)
 
     def cassette(self) -> Cassette:
         inputs = (self._options.resume or self._options).inputs
         lost = (f"no row can hold its failed call at `{node}`" for node in self.provider.lost)
-        return Cassette(
+        return Cassette(  # [cassettes.recording]
             cassette_version="0.3",
             agent=self._ir.agent,
             inputs={name: jsonio.from_python(value) for name, value in inputs.items()},

@@ -7,13 +7,14 @@ recording has the very values that the run saw.
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
 from ingot_ref.errors import FormatError, HostError, ToolError
+from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.interpreter.protocols import Consultant, Question, ToolHost, ToolInvocation
+from ingot_ref.interpreter.protocols import Consultant, Request, ToolHost
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -54,7 +55,7 @@ def _spellings(key: str) -> list[str]:
     return [key, in_json, in_json.replace("/", r"\/"), in_url]
 
 
-class Redactor:
+class Redactor:  # [model.secrets]
     """The one list of keys: those of well-known vendors, and those in any other `variables`."""
 
     def __init__(self, variables: Iterable[str] = ()) -> None:
@@ -120,21 +121,16 @@ class Redactor:
         return text
 
 
-class _Guard:
+class _Guard(Wrapper):
     def __init__(self, keys: Redactor, tools: ToolHost, consultant: Consultant) -> None:
-        self._keys, self._tools, self._consultant = keys, tools, consultant
+        super().__init__(tools=tools, consultant=consultant)
+        self._keys = keys
 
-    def provides(self, tool: str) -> bool:
-        return self._tools.provides(tool)
-
-    def call(self, invocation: ToolInvocation) -> Json:
+    def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
         try:
-            return self._keys.value(self._tools.call(invocation))
+            return self._keys.value(forward())
         except HostError as error:
             if (message := self._keys.message(str(error))) == str(error):
                 raise
             kind = ToolError if error.absorbable else HostError
         raise kind(message)  # With no cause, since a traceback would print that too.
-
-    def answer(self, question: Question) -> str:
-        return str(self._keys.value(self._consultant.answer(question)))

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.errors import ReplayMismatch, ToolError, Unreachable
+from ingot_ref.errors import IngotError, ReplayMismatch, ToolError, Unreachable
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
     Cassette,
@@ -15,6 +15,7 @@ from ingot_ref.formats.cassette import (
     ToolExchange,
 )
 from ingot_ref.formats.resumption import Resumption
+from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import (
     Completion,
@@ -66,9 +67,10 @@ class _Tape(Generic[Row]):
     ) -> None:
         self.noun, self.position, self._unfinished = noun, position, unfinished
         self.rows: Sequence[Row] = rows
+        self.is_checked = True
 
     def next(self, request: Request) -> Row:
-        if self.position >= len(self.rows):
+        if self.position >= len(self.rows):  # [cassettes.exhausted]
             advice = "record it again"
             if self._unfinished:
                 advice = f"the recorded run got no further, because {self._unfinished}"
@@ -79,11 +81,11 @@ class _Tape(Generic[Row]):
                 self.position,
                 None,
             )
-        self.position += 1
+        self.position += 1  # [cassettes.in-order]
         return self.rows[self.position - 1]
 
     def expect(self, request: Request, what: str, recorded: str, asked: str) -> None:
-        if recorded != asked:
+        if recorded != asked and self.is_checked:
             advice = "If the agent or its inputs were meant to change, record it again"
             if self._unfinished == INTERRUPTED:  # Later elements of a fan-out may have theirs.
                 advice = "The recorded run was interrupted, perhaps before it had this answer"
@@ -103,12 +105,15 @@ class Replay:
     streams = False
 
     def __init__(self, cassette: Cassette, resume: Resumption | None = None) -> None:
+        # [resumption.positions] [cassettes.independent]
         models, tools, questions = resume.counts if resume else (0, 0, 0)
         why = cassette.unfinished
         self._models = _Tape("interaction", cassette.interactions, models, why)
         self._tools = _Tape("tool call", cassette.tool_calls, tools, why)
         self._questions = _Tape("consultation", cassette.consultations, questions, why)
         self._resume = resume
+        self.requests: list[Request] = []
+        """All that the run has asked, in order."""
 
     def run(
         self,
@@ -117,6 +122,7 @@ class Replay:
         agents: Mapping[str, AgentIr] | None = None,
         sink: EventSink | None = None,
         options: RunOptions | None = None,
+        runner: Callable[..., RunReport] = run,
     ) -> RunReport:
         """Run `ir` with every answer taken from the cassette."""
         options = msgspec.structs.replace(
@@ -125,33 +131,49 @@ class Replay:
             resume=self._resume,
             allow_unenforced_scopes=True,  # A replay reaches nothing, so it keeps every reach.
         )
-        return run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
+        return runner(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
+
+    def note(self, request: Request) -> None:
+        """Take note of a request, before its row is looked for."""
+        self.requests.append(request)
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        self.note(request)
         row = self._models.next(request)
+        # [cassettes.row-labels]
         self._models.expect(request, "response type", row.response_type, request.response_type)
+        # [digests.request]
         self._models.expect(request, "digest", row.request_digest, request.digest())
         if row.model == NO_ANSWER and not row.usage.total:
             raise Unreachable("the cassette holds a failed attempt here")
+        # [cassettes.recorded-value] [cassettes.parsed-value]
         return Completion(row.value, row.usage, "replay" if row.model is None else row.model)
 
     def provides(self, tool: str) -> bool:
         return True
 
     def call(self, invocation: ToolInvocation) -> Json:
+        self.note(invocation)
         row = self._tools.next(invocation)
         self._tools.expect(invocation, "tool", row.tool, invocation.tool.name)
         self._tools.expect(invocation, "digest", row.invocation_digest, invocation.digest())
-        if (row.value is msgspec.UNSET) == (row.error is None):
+        if (row.value is msgspec.UNSET) == (row.error is None):  # [tools.empty-row]
             raise ReplayMismatch("its cassette row must have exactly one of `value` and `error`")
-        if row.error is not None:
+        if row.error is not None:  # [tools.recorded-error]
             raise ToolError(row.error.removeprefix(TOOL_ERROR_PREFIX))
-        return row.value
+        return row.value  # [tools.value-or-error] [tools.no-effect]
 
     def answer(self, question: Question) -> str:
+        self.note(question)
         row = self._questions.next(question)
+        # [digests.question]
         self._questions.expect(question, "digest", row.question_digest, question.digest())
         return row.answer
+
+    def accept_any_request(self) -> None:
+        """Give each row to whichever request comes to it."""
+        for tape in (self._models, self._tools, self._questions):
+            tape.is_checked = False
 
     def left_over(self) -> str | None:
         """The rows that were never played, in words, or `None` if there are none."""
@@ -161,3 +183,50 @@ class Replay:
             if tape.position < len(tape.rows)
         ]
         return f"left over in the cassette: {', '.join(unplayed)}" if unplayed else None
+
+
+class ReplayResult(msgspec.Struct, frozen=True):
+    """How a replay went. It has either a `report` or an `error`."""
+
+    report: RunReport | None
+    error: IngotError | None
+    requests: list[Request]
+    left_over: str | None
+    """The rows that were not played, in words. A run that stops leaves none: they are its second
+    half's."""
+
+    def report_or_raise(self) -> RunReport:
+        if self.error:
+            raise self.error
+        assert self.report
+        return self.report
+
+
+def replay(
+    ir: AgentIr,
+    cassette: Cassette,
+    options: RunOptions,
+    *,
+    agents: Mapping[str, AgentIr] | None = None,
+    sink: EventSink | None = None,
+    approves_gates: bool = False,
+    checks_requests: bool = True,
+    runner: Callable[..., RunReport] = run,
+) -> ReplayResult:
+    """Run `ir` on the answers in `cassette`. Every command replays through this function.
+
+    A cassette holds no decisions, so `options.approvals` decides the gates unless `approves_gates`
+    grants them all. Without `checks_requests`, a row need not have been recorded for its request.
+    `runner` takes the place of `ingot_ref.run`, for a caller that wraps the hosts.
+    """
+    if approves_gates:
+        options = msgspec.structs.replace(options, approvals=ScriptedApprovals(otherwise=True))
+    answers = Replay(cassette, options.resume)
+    if not checks_requests:
+        answers.accept_any_request()
+    try:
+        report = answers.run(ir, agents=agents, sink=sink, options=options, runner=runner)
+    except IngotError as error:
+        return ReplayResult(None, error, answers.requests, answers.left_over())
+    left_over = None if report.resumption else answers.left_over()
+    return ReplayResult(report, None, answers.requests, left_over)

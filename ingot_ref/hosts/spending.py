@@ -12,9 +12,10 @@ import msgspec
 from ingot_ref.document.ir import AgentIr, Budget, ModelRequirement
 from ingot_ref.errors import BilledPastBudget, PriceMissing, ProviderError
 from ingot_ref.events import Event, FallbackTaken, ModelCall, RunFailed, RunFinished, RunStarted
-from ingot_ref.formats.prices import Price, Spend, billable, picos_in
+from ingot_ref.formats.prices import Price, Spend, billable
 from ingot_ref.formats.resumption import Bill, Resumption
-from ingot_ref.interpreter import RunOptions
+from ingot_ref.hosts.wrapper import Wrapper
+from ingot_ref.interpreter import RunOptions, budgets
 from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
@@ -23,6 +24,7 @@ from ingot_ref.interpreter.protocols import (
     Request,
 )
 from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
 from ingot_ref.usage import NO_USAGE, Usage
 
 _CHARACTERS_FOR_A_TOKEN = 4
@@ -85,7 +87,7 @@ class _Account:
         self.exceeds_events = snapshot.billed is not None
 
 
-class SpendingGuard(EventSink):
+class SpendingGuard(Wrapper, EventSink):
     """A provider and a sink in one. It ends a run by raising from `emit`, so it is the last sink.
 
     `name_for` gives the name of the model that is asked for.
@@ -99,8 +101,8 @@ class SpendingGuard(EventSink):
         name_for: Callable[[ModelRequirement], str | None],
         say: Callable[[str], None],
     ) -> None:
-        self._provider, self._agents, self._options = provider, agents, options
-        self.name, self.streams = provider.name, provider.streams
+        super().__init__(provider)
+        self._agents, self._options = agents, options
         self._name_for, self._say = name_for, say
         self._accounts: list[_Account] = []
         self._warned: set[str] = set()
@@ -109,11 +111,13 @@ class SpendingGuard(EventSink):
         self.uncounted = NO_USAGE
         """What was billed for answers that were no value."""
 
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+    def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
+        assert isinstance(request, CompletionRequest)
         if not self._options.prices and any(account.budget.cost for account in self._accounts):
+            # [cost.warning]
             self._warn("warning: ingot.toml has no `[[model.price]]`, so no cost budget holds")
         try:
-            answer = self._provider.complete(request, on_delta)
+            answer = forward()
         except ProviderError as error:
             self._charge(request, error)
             raise
@@ -182,11 +186,10 @@ class SpendingGuard(EventSink):
         for account in reversed(self._accounts):
             if not account.exceeds_events:
                 continue  # The interpreter has the same totals, and its own place to stop.
-            tokens, cost, spend = account.budget.tokens, account.budget.cost, account.spend
-            if tokens is not None and 0 <= tokens < account.tokens:
-                raise BilledPastBudget("tokens", tokens, account.tokens)
-            if cost and not spend.unpriced and spend.total_picos > picos_in(cost):
-                raise BilledPastBudget("cost", f"{cost.amount} {cost.currency}", spend.cost)
+            left = budgets.left_of(account.budget.tokens, account.tokens)
+            if past := budgets.overrun(account.budget, left, account.spend):
+                billed = account.tokens if past.budget == "tokens" else account.spend.cost
+                raise BilledPastBudget(past.budget, past.limit, billed)
 
     def _warn(self, line: str) -> None:
         if line not in self._warned:

@@ -17,6 +17,8 @@ Read it in this order:
     sizes.py         bounds on the values that a run builds
     frame.py         the state that all of these work on
     protocols.py     all that a run can reach outside itself
+
+You can skip hooks.py, which only lets a host make runs faster.
 """
 
 from ingot_ref.interpreter.frame import RunOptions

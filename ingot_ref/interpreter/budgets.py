@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from ingot_ref.document.ir import Budget
 from ingot_ref.errors import BudgetExceeded
 from ingot_ref.formats import prices
 from ingot_ref.formats.prices import Spend
@@ -14,24 +15,45 @@ WHOLE_BODY_CEILING = 16_000
 
 def step_limit(frame: Frame) -> int:
     budget = frame.program.ir.budget.steps
+    # [budgets.cap]
     return budget if budget is not None and 0 <= budget < frame.step_cap else frame.step_cap
 
 
 def tokens_left(frame: Frame) -> int | None:
     budget = frame.program.ir.budget.tokens
-    return None if budget is None or budget < 0 else budget - frame.usage.total
+    return left_of(budget, frame.usage.total)
+
+
+def left_of(budget: int | None, used: int) -> int | None:
+    """Return what is left of a token budget, or `None` if there is no such budget."""
+    return None if budget is None or budget < 0 else budget - used
+
+
+def overrun(budget: Budget, left: int | None, spent: Spend) -> BudgetExceeded | None:
+    """Return the failure of a run that has `left` tokens left and has spent `spent`, if any.
+
+    Hosts that count more than the events show, or that look ahead, ask this too.
+    """
+    if left is not None and left < 0:  # [budgets.tokens]
+        return BudgetExceeded("tokens", budget.tokens)
+    # A total that missed a call is reported, and never enforced.
+    # [cost.enforced] [cost.unpriced]
+    if budget.cost and not spent.unpriced and spent.total_picos > prices.picos_in(budget.cost):
+        return BudgetExceeded("cost", f"{budget.cost.amount} {budget.cost.currency}")
+    return None
 
 
 def output_ceiling(frame: Frame) -> int:
     """The most that one call may produce. The transport sets it (Runtime 0.3 §4)."""
+    # [model.ceiling]
     ceiling = STREAMED_CEILING if frame.world.provider.streams else WHOLE_BODY_CEILING
     left = tokens_left(frame)
     return ceiling if left is None or left > ceiling else max(1, left)
 
 
 def charge_step(frame: Frame) -> None:
-    frame.steps += 1
-    if frame.steps > step_limit(frame):
+    frame.steps += 1  # [budgets.step-charge]
+    if frame.steps > step_limit(frame):  # [budgets.steps]
         raise BudgetExceeded("steps", step_limit(frame))
 
 
@@ -43,13 +65,13 @@ def charge_call(frame: Frame, model: str, usage: Usage) -> None:
 
 def charge_callee(frame: Frame, callee: Frame) -> None:
     frame.steps += callee.steps
-    _charge(frame, callee.usage, callee.billable)
+    _charge(frame, callee.usage, callee.billable)  # [agents.usage]
 
 
 def spend(frame: Frame) -> Spend:
     """Money is counted only against a cost budget, which gives the currency."""
     budget = frame.program.ir.budget.cost
-    if budget is None:
+    if budget is None:  # [cost.no-budget]
         return frame.spent_before
     return frame.spent_before.plus(frame.billable, frame.world.options.prices, budget.currency)
 
@@ -59,13 +81,7 @@ def _charge(frame: Frame, usage: Usage, billable: Mapping[str, Usage]) -> None:
     for model, used in billable.items():
         frame.billable[model] = frame.billable.get(model, NO_USAGE) + used
 
-    budget = frame.program.ir.budget
-    left = tokens_left(frame)
-    if left is not None and left < 0:
-        raise BudgetExceeded("tokens", budget.tokens)
-    if budget.cost:
-        spent = spend(frame)
-        frame.world.unpriced.update(spent.unpriced)
-        # A total that missed a call is reported, and never enforced (Runtime 0.2 §3.3).
-        if not spent.unpriced and spent.total_picos > prices.picos_in(budget.cost):
-            raise BudgetExceeded("cost", f"{budget.cost.amount} {budget.cost.currency}")
+    spent = spend(frame)
+    frame.world.unpriced.update(spent.unpriced)
+    if failure := overrun(frame.program.ir.budget, tokens_left(frame), spent):
+        raise failure

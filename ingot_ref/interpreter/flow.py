@@ -6,7 +6,6 @@ from typing import Any
 from ingot_ref import events, limits
 from ingot_ref.document import nodes, types
 from ingot_ref.document.problems import dangling, nothing_to_collect, too_deep
-from ingot_ref.document.program import Program
 from ingot_ref.errors import (
     AgentNotAvailable,
     LimitExceeded,
@@ -38,7 +37,7 @@ def run_agent(frame: Frame, entry: str | None) -> None:
     frame.emit(events.RunStarted(ir.agent, frame.world.provider.name))
     try:
         run_region(frame, entry)
-        if missing := ir.outputs.keys() - frame.outputs:
+        if missing := ir.outputs.keys() - frame.outputs:  # [artifacts.all-emitted]
             message = f"the flow ended without emitting {listing(missing)}"
             raise OutputNotProduced(message).about(*missing)
     except RunError as error:
@@ -49,7 +48,7 @@ def run_agent(frame: Frame, entry: str | None) -> None:
 
 def run_region(frame: Frame, node_id: str | None) -> None:
     by_id, emit = frame.program.nodes, frame.emit
-    while node_id is not None:
+    while node_id is not None:  # [flow.region] [flow.empty]
         node = by_id.get(node_id)
         if node is None:
             raise dangling(node_id).error()
@@ -62,44 +61,48 @@ def run_region(frame: Frame, node_id: str | None) -> None:
             raise
         except MemoryError:  # Many values, each of them within its limit.
             raise LimitExceeded("the run's values have grown past the memory there is") from None
-        node_id = node.next
+        node_id = node.next  # [flow.nesting]
 
 
 def branch(frame: Frame, node: nodes.Branch) -> None:
     taken = evaluate_condition(frame, node.condition)
     frame.emit(events.BranchTaken(node.id, "then" if taken else "else"))
-    run_region(frame, node.then if taken else node.otherwise)
+    run_region(frame, node.then if taken else node.otherwise)  # [flow.branch]
 
 
 def loop(frame: Frame, node: nodes.Loop) -> None:
+    # [flow.loop-bound] [budgets.no-own-limits]
     for iteration in range(1, (node.max_iterations or 0) + 1):
+        # [flow.loop-guard]
         if node.guard is not None and not evaluate_condition(frame, node.guard):
             break
-        frame.emit(events.LoopIteration(node.id, iteration))
+        frame.emit(events.LoopIteration(node.id, iteration))  # [flow.loop-count]
         run_region(frame, node.body)
 
 
 def parallel(frame: Frame, node: nodes.Parallel) -> None:
     """One element after another, which no record can tell from overlapping (Runtime 0.6 §1)."""
     source = evaluate(frame, node.source)
-    if type(source) is not list:
+    if type(source) is not list:  # [flow.map-source]
         raise TypeMismatch(f"the `source` must be a list, and is {types.describe(source)}")
     last = frame.program.last_node(node.body)
+    # [flow.map-scope]
     shadowed = {node.binder: frame.bindings[node.binder]} if node.binder in frame.bindings else {}
     results = []
-    with frame.world.options.fan_out(frame, node, source) as elements:
+    with frame.world.hooks.fan_out(frame, node, source) as elements:
+        # [flow.map-sequential] [flow.map-event-order] [flow.map-failure] [budgets.in-fan-out]
         for index, element in enumerate(elements):
-            frame.emit(events.MapIteration(node.id, index, len(source)))
-            frame.bindings[node.binder] = element
+            frame.emit(events.MapIteration(node.id, index, len(source)))  # [flow.map-count]
+            frame.bindings[node.binder] = element  # [flow.map]
             run_region(frame, node.body)
-            results.append(_iteration_value(frame, last))
+            results.append(_iteration_value(frame, last))  # [flow.map-result] [fallback.in-fan-out]
     frame.bindings.pop(node.binder, None)
     frame.bindings.update(shadowed)
     frame.bind(node, sizes.checked_list(results))
 
 
 def _iteration_value(frame: Frame, last: nodes.Node | None) -> Json:
-    if last is None:
+    if last is None:  # [flow.map-unbound]
         return None
     if last.binding is None:
         raise nothing_to_collect(last.id).error()
@@ -113,28 +116,29 @@ def agent_call(frame: Frame, node: nodes.AgentCall) -> Json:
         raise AgentNotAvailable(
             f"the agent `{node.agent}` is not available; these are: {listing(world.agents)}"
         )
-    human = ["human"] if policy.consults(world, node.agent) else []
-    policy.check_effects(frame, [*node.effects, *human])
+    human = ["human"] if policy.consults(world, node.agent) else []  # [agents.human]
+    policy.check_effects(frame, [*node.effects, *human])  # [agents.own-policy]
     budgets.charge_step(frame)
     frame.emit(events.AgentCall(node.id, node.agent))
     inputs = dict(evaluate_arguments(frame, node.args))
     try:
         callee = _callee_frame(frame, node.agent)
-        bind_inputs(callee, inputs)
-        seed_memory(callee, {})
-        run_agent(callee, callee.program.ir.entry)
+        bind_inputs(callee, inputs)  # [agents.fresh-run]
+        seed_memory(callee, {})  # [agents.own-memory]
+        run_agent(callee, callee.program.ir.entry)  # [agents.call]
     except RunError as error:
-        raise SubAgentFailed(f"the agent `{node.agent}`", error) from error
+        raise SubAgentFailed(f"the agent `{node.agent}`", error) from error  # [agents.failure]
     budgets.charge_callee(frame, callee)
     # The "first output" is the first by name.
+    # [agents.no-output]
     return callee.outputs[min(callee.outputs)].value if callee.outputs else None
 
 
 def _callee_frame(caller: Frame, agent: str) -> Frame:
     world = caller.world
-    if agent not in world.programs:
-        world.programs[agent] = Program(world.agents[agent])
-    callee = Frame(world.programs[agent], world, budgets.step_limit(caller) - caller.steps)
+    program = world.hooks.program(world.agents[agent])
+    # [agents.own-budget] [agents.steps-left]
+    callee = Frame(program, world, budgets.step_limit(caller) - caller.steps)
     callee.call_depth = caller.call_depth + 1
     callee.region_depth += caller.region_depth
     if callee.call_depth > limits.CALL_DEPTH:
@@ -145,8 +149,8 @@ def _callee_frame(caller: Frame, agent: str) -> Frame:
 
 
 def checkpoint(frame: Frame, node: nodes.Checkpoint) -> None:
-    frame.emit(events.Checkpoint(node.id, node.label or ""))
-    if node is frame.stop_at:
+    frame.emit(events.Checkpoint(node.id, node.label or ""))  # [flow.checkpoint]
+    if node is frame.stop_at:  # [resumption.stops] [resumption.event]
         frame.emit(events.RunStopped(node.id, node.label or ""))
         raise Stopped(node)
 
@@ -156,9 +160,9 @@ def malformed(frame: Frame, node: nodes.Malformed) -> None:
 
 
 _EXECUTE: dict[type, Callable[[Frame, Any], None]] = {
-    nodes.LlmCall: calls.with_fallback(calls.llm_call, because="model"),
-    nodes.ToolCall: calls.with_fallback(calls.tool_call, because="tool"),
-    nodes.AgentCall: calls.with_fallback(agent_call, because="agent"),
+    nodes.LlmCall: calls.with_fallback(calls.llm_call),
+    nodes.ToolCall: calls.with_fallback(calls.tool_call),
+    nodes.AgentCall: calls.with_fallback(agent_call),
     nodes.Branch: branch,
     nodes.Parallel: parallel,
     nodes.Loop: loop,

@@ -1,18 +1,17 @@
 """The state of a run."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
 from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.document.nodes import Node, Parallel
+from ingot_ref.document.nodes import Node
 from ingot_ref.document.program import Program
 from ingot_ref.formats.artifacts import Artifact
 from ingot_ref.formats.prices import Price, Spend
 from ingot_ref.formats.resumption import Resumption
+from ingot_ref.interpreter.hooks import Hooks
 from ingot_ref.interpreter.protocols import (
     Approver,
     Consultant,
@@ -23,10 +22,6 @@ from ingot_ref.interpreter.protocols import (
 )
 from ingot_ref.io.jsonio import Json
 from ingot_ref.usage import NO_USAGE, Usage
-
-FanOutHook: TypeAlias = Callable[
-    ["Frame", Parallel, list[Json]], AbstractContextManager[Iterable[Json]]
-]
 
 
 class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,10 +38,7 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     prices: Sequence[Price] = ()
     allow_unenforced_scopes: bool = False
     """Run tools that declare a reach, although nothing here holds them to it."""
-    programs: dict[str, Program] | None = None
-    """One dict for many runs of the same agents, which then checks each document only once."""
-    fan_out: FanOutHook = lambda frame, node, elements: nullcontext(elements)
-    """Hands a fan-out its own elements, so that a host can fetch their answers ahead of the run."""
+    hooks: Hooks | None = None
 
 
 class World(msgspec.Struct):
@@ -57,7 +49,7 @@ class World(msgspec.Struct):
     tools: ToolHost
     sink: EventSink
     options: RunOptions
-    programs: dict[str, Program] = {}
+    hooks: Hooks
     consulting: dict[str, bool] = {}
     unpriced: dict[str, str] = {}
     # Attempts, which is where a resumed replay takes up each of a cassette's lists.
@@ -74,7 +66,7 @@ class Frame:
         self.world = world
         self.emit = world.sink.emit
 
-        self.bindings: dict[str, Json] = {}
+        self.bindings: dict[str, Json] = {}  # [json.any-key]
         """Inputs and bindings, in one table."""
         self.state: dict[str, Json] = {}
         self.memory: dict[str, Json] = {}

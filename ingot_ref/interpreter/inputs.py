@@ -18,24 +18,25 @@ def bind_inputs(frame: Frame, inputs: Mapping[str, Json]) -> None:
     """Runtime 0.1 §3."""
     declared = frame.program.ir.inputs
     for name, type_text in sorted(declared.items()):
-        if name not in inputs:
+        if name not in inputs:  # [inputs.missing] [inputs.optional] [inputs.named]
             message = f"the input `{name}` is missing; supply a `{type_text}`"
             raise MissingInput(message).about(name, type_text)
-        if fault := frame.program.types.mismatch(inputs[name], type_text):
+        if fault := frame.program.types.mismatch(inputs[name], type_text):  # [inputs.wrong-type]
             raise InvalidInput(f"the input `{name}` is invalid: {fault}").about(name, type_text)
-    if unknown := inputs.keys() - declared:
+    if unknown := inputs.keys() - declared:  # [inputs.undeclared]
         message = f"unknown input {listing(unknown)}; the agent has: {listing(declared)}"
         raise UnknownInput(message).about(*unknown)
-    frame.bindings.update(inputs)
+    frame.bindings.update(inputs)  # [inputs.bound]
 
 
 def seed_memory(frame: Frame, stored: Mapping[str, Json]) -> None:
     """Runtime 0.5 §3.1. An undeclared field is refused, because dropping it would lose data."""
     declared = frame.program.ir.persistent
     for name, field in sorted(declared.items()):
-        frame.memory[name] = stored.get(name, field.initial)
+        frame.memory[name] = stored.get(name, field.initial)  # [memory.initial] [memory.supplied]
+        # [memory.validated]
         if fault := frame.program.types.mismatch(frame.memory[name], field.type):
             raise InvalidMemoryField(f"the memory field `{name}` is invalid: {fault}").about(name)
-    if unknown := stored.keys() - declared:
+    if unknown := stored.keys() - declared:  # [memory.undeclared] [memory.declared-listed]
         message = f"unknown memory field {listing(unknown)}; the agent has: {listing(declared)}"
         raise UnknownMemoryField(message).about(*unknown)

@@ -18,11 +18,13 @@ _I64_MIN, _I64_MAX = -(2**63), 2**63 - 1
 def _double(value: Json) -> float:
     if type(value) is int or type(value) is float:
         return float(value)
+    # [values.operand-kinds]
     raise TypeMismatch(f"an operator expected a number, and found {describe(value)}")
 
 
 def _arithmetic(apply: Callable[[Json, Json], Json]) -> Callable[[Json, Json], Json]:
     def calculate(left: Json, right: Json) -> Json:
+        # [values.number-kinds]
         if type(left) is int and type(right) is int and left <= _I64_MAX and right <= _I64_MAX:
             result = apply(left, right)
             if _I64_MIN <= result <= _I64_MAX:
@@ -52,24 +54,24 @@ def _length(value: Json) -> int:
     """Items, code points or keys."""
     if type(value) not in (list, str, dict):
         raise TypeMismatch(f"`len` expected a list, a string or an object: found {describe(value)}")
-    return len(value)
+    return len(value)  # [values.len] [values.len-units]
 
 
 # Quirk: to the logical operators, anything but `true` is false.
 UNARY: dict[str, Callable[[Json], Json]] = {
-    "!": lambda value: value is not True,
+    "!": lambda value: value is not True,  # [values.ill-typed]
     "-": _negate,
 }
 BINARY: dict[str, Callable[[Json, Json], Json]] = {
-    "&&": lambda left, right: left is True and right is True,
+    "&&": lambda left, right: left is True and right is True,  # [values.logic]
     "||": lambda left, right: left is True or right is True,
-    "==": jsonio.equal,
+    "==": jsonio.equal,  # [values.equality]
     "!=": lambda left, right: not jsonio.equal(left, right),
-    "<": _ordering(operator.lt),
+    "<": _ordering(operator.lt),  # [values.ordering]
     "<=": _ordering(operator.le),
     ">": _ordering(operator.gt),
     ">=": _ordering(operator.ge),
-    "+": _arithmetic(operator.add),
+    "+": _arithmetic(operator.add),  # [values.arithmetic]
     "-": _subtract,
 }
 BUILTINS: dict[str, Callable[[Json], Json]] = {"len": _length}

@@ -8,19 +8,19 @@ from ingot_ref.interpreter.frame import Frame, World
 
 
 def check_effects(frame: Frame, effects: Iterable[str]) -> None:
-    granted = [MODEL_ACCESS]
-    for effect in effects:
+    granted = [MODEL_ACCESS]  # [policy.model-access]
+    for effect in effects:  # [policy.every-effect]
         if effect in granted:
             continue
         rule = frame.program.ir.rule_for(effect)
-        if rule is None or rule.decision == "deny":
+        if rule is None or rule.decision == "deny":  # [policy.deny] [policy.absent]
             raise CapabilityDenied(effect, explicit=rule is not None)
         if rule.decision == "requireApproval":
             # The compiler puts a gate before each such call. A document need not come from it.
-            if effect not in frame.approved:
+            if effect not in frame.approved:  # [approvals.granted]
                 raise ApprovalDenied(f"the `{effect}` effect needs approval, and no gate gave it")
             frame.approved.remove(effect)
-        granted.append(effect)
+        granted.append(effect)  # [policy.allow] [policy.values]
 
 
 def consults(world: World, agent: str) -> bool:
@@ -34,7 +34,7 @@ def consults(world: World, agent: str) -> bool:
 def check_scopes(world: World, agent: str) -> None:
     """A declared reach is not advisory, and no tool host here can keep one (Language 0.2 §9.5)."""
     tools = (tool for ir in reachable_agents(world, agent) for tool in ir.tools)
-    if scoped := {tool.name for tool in tools if tool.scopes}:
+    if scoped := {tool.name for tool in tools if tool.scopes}:  # [policy.reach]
         raise UnenforcedScope(f"nothing would hold {listing(scoped)} to a declared reach")
 
 

@@ -52,7 +52,7 @@ class CompletionRequest(Request, frozen=True):
 
     def parts(self) -> Parts:
         return [
-            ("node id", self.node.encode()),
+            ("node id", self.node.encode()),  # [digests.request-bytes]
             ("system prompt", (self.system or "").encode()),
             ("prompt", self.prompt.encode()),
             ("response type", self.response_type.encode()),
@@ -75,7 +75,7 @@ class ToolInvocation(Request, frozen=True):
 
     def parts(self) -> Parts:
         return [
-            ("agent", self.agent.encode()),
+            ("agent", self.agent.encode()),  # [digests.invocation]
             ("tool ref", self.tool.ref.encode()),
             ("result type", self.tool.signature.result.encode()),
             *_named_values(sorted(self.arguments.items())),
@@ -89,7 +89,7 @@ class Question(Request, frozen=True):
 
     def parts(self) -> Parts:
         return [
-            ("question", self.text.encode()),
+            ("question", self.text.encode()),  # [digests.question-bytes]
             *[("choice", choice.encode()) for choice in self.choices],
             *_named_values(self.context),
         ]
@@ -165,8 +165,8 @@ class Nobody:
     def call(self, invocation: ToolInvocation) -> Json:
         raise ToolError("no tool is provided")
 
-    def approve(self, gate: ApprovalRequested) -> bool:
+    def approve(self, gate: ApprovalRequested) -> bool:  # [approvals.never-default]
         return False
 
     def answer(self, question: Question) -> str:
-        raise NoAnswer("there is nobody to ask")
+        raise NoAnswer("there is nobody to ask")  # [consult.no-default]

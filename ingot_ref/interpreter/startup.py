@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import msgspec
 
 from ingot_ref.document.ir import AgentIr
-from ingot_ref.document.program import Program
 from ingot_ref.errors import FormatError, InvalidInput, InvalidMemoryField, RunError
 from ingot_ref.formats.artifacts import Artifact
 from ingot_ref.formats.prices import Spend
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.interpreter import budgets, flow, policy, stopping
 from ingot_ref.interpreter.frame import Frame, RunOptions, World
+from ingot_ref.interpreter.hooks import Hooks
 from ingot_ref.interpreter.inputs import bind_inputs, seed_memory
 from ingot_ref.interpreter.protocols import EventSink, ModelProvider, Nobody, NullSink, ToolHost
 from ingot_ref.io import jsonio
@@ -58,7 +58,7 @@ def run(
         agent=ir.agent,
         outputs=dict(sorted(frame.outputs.items())),
         resumption=resumption,
-        memory=frame.memory,
+        memory=frame.memory,  # [memory.reported] [memory.no-files]
         usage=frame.usage,
         steps=frame.steps,
         spend=budgets.spend(frame),
@@ -76,21 +76,22 @@ def prepare(
 ) -> tuple[Frame, str | None, dict[str, Json]]:
     """Make every check before `runStarted`, and give the frame, its first node and its inputs."""
     options = options or RunOptions()
-    programs = {} if options.programs is None else options.programs
-    program = programs[ir.agent] = programs.get(ir.agent) or Program(ir)
+    hooks = options.hooks or Hooks()
+    program = hooks.program(ir)
     world = World(
         agents={**(agents or {}), ir.agent: ir},
         provider=provider or Nobody(),
         tools=tools or Nobody(),
         sink=sink or NullSink(),
         options=options,
-        programs=programs,
+        hooks=hooks,
     )
     frame = Frame(program, world, options.max_steps)
 
     inputs = stopping.inputs_of_run(_copied(options.inputs, InvalidInput), options.resume)
     bind_inputs(frame, inputs)
     seed_memory(frame, _copied(options.memory, InvalidMemoryField))
+    # [resumption.concatenates]
     entry = stopping.restore(frame, options.resume) if options.resume else ir.entry
     if options.stop_at is not None:
         frame.stop_at = stopping.find_checkpoint(program, entry, options.stop_at)

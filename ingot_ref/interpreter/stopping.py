@@ -18,17 +18,19 @@ def find_checkpoint(program: Program, entry: str | None, label: str) -> Checkpoi
             return checkpoint
     exists = any(n.kind == "checkpoint" and n.label == label for n in program.ir.nodes)
     passed = any(node.label == label for node in _resumable(program, program.ir.entry))
+    # [resumption.refused-label]
     raise NotResumable(label, exists and not passed, [n.label for n in ahead if n.label])
 
 
 def _resumable(program: Program, entry: str | None) -> list[Checkpoint]:
+    # [resumption.only-resumable]
     return [n for n in program.region(entry) if isinstance(n, Checkpoint) and n.resumable]
 
 
 def snapshot(frame: Frame, checkpoint: Checkpoint, inputs: dict[str, Json]) -> Resumption:
     """Everything that the rest of the run needs. Persistent memory is the agent's, and not here."""
     world = frame.world
-    return Resumption(
+    return Resumption(  # [resumption.carries] [resumption.memory]
         ingot_snapshot="0.1",
         kind="resumption",
         agent=frame.program.ir.agent,
@@ -54,7 +56,7 @@ def snapshot(frame: Frame, checkpoint: Checkpoint, inputs: dict[str, Json]) -> R
 def inputs_of_run(supplied: dict[str, Json], resumption: Resumption | None) -> dict[str, Json]:
     if resumption is None:
         return supplied
-    if supplied and not jsonio.equal(supplied, resumption.inputs):
+    if supplied and not jsonio.equal(supplied, resumption.inputs):  # [resumption.inputs]
         raise InputsAfterResume("a resumed run keeps the inputs in its snapshot; supply none")
     return resumption.inputs
 
@@ -66,7 +68,7 @@ def restore(frame: Frame, resumption: Resumption) -> str | None:
     frame.state = dict(resumption.state)
     frame.outputs = dict(resumption.outputs)
     frame.approved = list(resumption.approved)
-    frame.steps = resumption.steps
+    frame.steps = resumption.steps  # [resumption.counters]
     frame.usage = resumption.usage
     frame.spent_before = resumption.spend
     frame.questions = resumption.consultations - resumption.delegated_consultations
@@ -78,7 +80,7 @@ def restore(frame: Frame, resumption: Resumption) -> str | None:
 
 
 def _check_belongs(program: Program, resumption: Resumption) -> None:
-    if resumption.artifact != program.ir.digest():
+    if resumption.artifact != program.ir.digest():  # [resumption.same-artifact]
         raise UnusableSnapshot(
             f"the artifact has changed since the snapshot of `{resumption.agent}` was taken; "
             "resume with the same artifact, or start again"

@@ -13,7 +13,7 @@ from ingot_ref.io.jsonio import Json
 
 
 def evaluate(frame: Frame, value: ir.Value) -> Json:
-    return _FORMS[type(value)](frame, value)
+    return _FORMS[type(value)](frame, value)  # [values.pure]
 
 
 def evaluate_arguments(frame: Frame, arguments: Iterable[ir.Argument]) -> Context:
@@ -22,17 +22,18 @@ def evaluate_arguments(frame: Frame, arguments: Iterable[ir.Argument]) -> Contex
 
 def evaluate_condition(frame: Frame, value: ir.Value) -> bool:
     result = evaluate(frame, value)
-    if type(result) is not bool:
+    if type(result) is not bool:  # [flow.branch-boolean] [flow.guard-boolean] [verify.boolean]
         raise TypeMismatch(f"a condition must be a boolean, and this is {types.describe(result)}")
     return result
 
 
 def render(value: Json, type_text: str = "string") -> str:
     """A value as it stands in a prompt."""
-    if type(value) is str:
+    if type(value) is str:  # [templates.rendering]
         return value
     if value is None:
         return ""
+    # [templates.json]
     return (jsonio.pretty if type_text == "json" else jsonio.compact)(value).decode()
 
 
@@ -40,23 +41,24 @@ def read_field(frame: Frame, scope: ir.Scope | None, field: str) -> Json:
     try:
         return (frame.memory if scope == "memory" else frame.state)[field]
     except KeyError:
+        # [state.unset]
         raise StateNotSet(f"`{scope or 'state'}.{field}` was read before it was written") from None
 
 
 def _constant(frame: Frame, constant: ir.Constant) -> Json:
-    return constant.value
+    return constant.value  # [values.literal]
 
 
 def _reference(frame: Frame, ref: ir.Ref) -> Json:
     path = ref.path
     if not path:
         raise MalformedIr("a reference has an empty path")
-    if ref.scope in ("state", "memory"):
+    if ref.scope in ("state", "memory"):  # [values.store-ref]
         value = read_field(frame, ref.scope, path[0])
     elif path[0] in frame.bindings:
-        value = frame.bindings[path[0]]
+        value = frame.bindings[path[0]]  # [values.ref]
     else:
-        raise MalformedIr(f"nothing is bound to `{path[0]}` here")
+        raise MalformedIr(f"nothing is bound to `{path[0]}` here")  # [values.unresolved]
     return value if len(path) == 1 else _follow_fields(frame, ref, value)
 
 
@@ -73,7 +75,7 @@ def _follow_fields(frame: Frame, ref: ir.Ref, value: Json) -> Json:
 
 
 def _list(frame: Frame, form: ir.ListOf) -> Json:
-    return sizes.checked_list([evaluate(frame, item) for item in form.items])
+    return sizes.checked_list([evaluate(frame, item) for item in form.items])  # [values.list]
 
 
 def _template(frame: Frame, template: ir.Template) -> Json:
@@ -81,20 +83,20 @@ def _template(frame: Frame, template: ir.Template) -> Json:
     for part in template.parts:
         if type(part) is ir.Text:
             pieces.append(part.value)
-        elif frame.program.types.holds_binary(part.type):
+        elif frame.program.types.holds_binary(part.type):  # [templates.no-binary]
             raise TypeMismatch(f"a `{part.type}` holds a `file` or `bytes`, so it cannot be text")
         else:
             piece = render(evaluate(frame, part.value), part.type)
             pieces.append(piece)
             length += len(piece)
             sizes.check(length)  # Before the next is made. The fixed text is small beside them.
-    return sizes.checked_text("".join(pieces))
+    return sizes.checked_text("".join(pieces))  # [templates.parts]
 
 
 def _unary(frame: Frame, unary: ir.Unary) -> Json:
     apply = operators.UNARY.get(unary.op)
     if apply is None:
-        raise MalformedIr(f"there is no unary operator `{unary.op}`")
+        raise MalformedIr(f"there is no unary operator `{unary.op}`")  # [values.closed-set]
     return apply(evaluate(frame, unary.operand))
 
 
@@ -114,7 +116,7 @@ def _builtin(frame: Frame, call: ir.Builtin) -> Json:
 
 
 def _unknown(frame: Frame, unknown: ir.Unknown) -> Json:
-    raise MalformedIr("a value of kind `unknown` cannot be evaluated")
+    raise MalformedIr("a value of kind `unknown` cannot be evaluated")  # [startup.unknown-value]
 
 
 _FORMS: dict[type, Callable[[Frame, Any], Json]] = {

@@ -1,4 +1,8 @@
-"""What can be learnt about JSON without walking its value in Python, which is slow."""
+"""What can be learnt about JSON without walking its value in Python, which is slow.
+
+Nothing here affects what a document means. Each shortcut saves a tenth or more of the time that
+`make bench` takes to run a long flow.
+"""
 
 import gc
 import math

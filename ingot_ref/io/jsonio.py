@@ -30,7 +30,7 @@ _PLACEHOLDER = rb'"\/"'  # No value prints as this, since a slash is never escap
 _TOO_SHORT_TO_NEST = 2 * limits.JSON_DEPTH
 _TOO_DEEP = f"JSON nested more than {limits.JSON_DEPTH} containers deep"
 _encoder = msgspec.json.Encoder()
-_sorting_encoder = msgspec.json.Encoder(order="sorted")
+_sorting_encoder = msgspec.json.Encoder(order="sorted")  # [json.key-order]
 
 
 class Verbatim:
@@ -50,11 +50,11 @@ def always_written(default: T) -> T:
 
 
 def compact(value: Json) -> bytes:
-    return _print(value, _sorting_encoder)
+    return _print(value, _sorting_encoder)  # [json.compact] [json.escapes]
 
 
 def pretty(value: Json) -> bytes:
-    return msgspec.json.format(_print(value, _sorting_encoder), indent=2)
+    return msgspec.json.format(_print(value, _sorting_encoder), indent=2)  # [json.pretty]
 
 
 def as_given(value: Json) -> bytes:
@@ -89,7 +89,7 @@ def _print(value: Json, encoder: msgspec.json.Encoder) -> bytes:
 def _with_signed_exponent(number: float) -> Json:
     """Ingot writes `1e+16` as Python does, where msgspec writes `1e16`."""
     is_large = _LEAST_WITH_EXPONENT <= abs(number) < math.inf
-    return msgspec.Raw(repr(number)) if is_large else number
+    return msgspec.Raw(repr(number)) if is_large else number  # [json.floats]
 
 
 def _with_each(kind: type[T], change: Callable[[T], Json], value: Json) -> Json:
@@ -111,9 +111,9 @@ def printed_size(scalar: Json) -> int:
 
 def equal(left: Json, right: Json) -> bool:
     """Deep equality in which `1`, `1.0` and `true` are three different values."""
-    if type(left) is not type(right) or left != right:
+    if type(left) is not type(right) or left != right:  # [values.strict-equality]
         return False
-    if type(left) is list:
+    if type(left) is list:  # [values.deep-equality]
         return all(map(equal, left, right))
     if type(left) is dict:
         return all(map(equal, left.values(), map(right.get, left)))
@@ -139,7 +139,7 @@ def decode(data: bytes, kind: type[T]) -> T:
     structure = convert(value, kind)
     if may_repeat:
         # Only a field has a type, so only there is the marker refused.
-        convert(_parse_again(data, _mark_repeats), kind)
+        convert(_parse_again(data, _mark_repeats), kind)  # [json.repeated-field]
     return structure
 
 
@@ -193,7 +193,7 @@ def refuse_lfs_pointer(data: bytes) -> None:
 def _parse(data: bytes) -> tuple[Json, bool]:
     """The value, and whether an object in it may have repeated a key."""
     try:
-        value = msgspec.json.decode(data)
+        value = msgspec.json.decode(data)  # [json.strict]
         if len(data) > _TOO_SHORT_TO_NEST and json_text.is_deeper_than(value, limits.JSON_DEPTH):
             raise FormatError(_TOO_DEEP)
         printed = _encoder.encode(value)
@@ -222,7 +222,7 @@ def _integer(digits: str) -> int | float:
     if digits == "-0":
         return -0.0
     number = int(digits)
-    return number if number in _INTEGERS else float(number)
+    return number if number in _INTEGERS else float(number)  # [json.integers]
 
 
 def _not_json(data: bytes, complaint: str) -> FormatError:

@@ -90,7 +90,7 @@ class LiveRun:
         ceiling = self._config.max_concurrency
         ceiling = limits.DEFAULT_CONCURRENCY if ceiling is None else ceiling
         overlap = Overlap(provider, tools, ceiling, on_progress=self._on_progress)
-        options = msgspec.structs.replace(options, fan_out=overlap.fan_out)
+        options = msgspec.structs.replace(options, hooks=overlap.hooks)
         name_for = getattr(self._provider, "model_for", lambda requirement: None)
         guard = SpendingGuard(overlap, agents, options, name_for, say)
         hosts = FallbackGuard(guard, overlap, say)

@@ -37,8 +37,9 @@ def _reachable(frame: Frame, entry: str | None) -> Iterator[nodes.Node]:
         if isinstance(node, nodes.Branch):
             for arm in _possible_arms(frame, node):
                 yield from _reachable(frame, arm)
-        elif isinstance(node, (nodes.Loop, nodes.Parallel)):
-            yield from _reachable(frame, node.body)
+        else:
+            for first in nodes.regions(node).values():
+                yield from _reachable(frame, first)
 
 
 def _possible_arms(frame: Frame, node: nodes.Branch) -> list[str | None]:

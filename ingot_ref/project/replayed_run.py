@@ -13,12 +13,12 @@ from ingot_ref.hosts.fallbacks import FallbackGuard
 from ingot_ref.hosts.first_half import replay_first_half
 from ingot_ref.hosts.recording import Recorder
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.hosts.replay import Replay
+from ingot_ref.hosts.replay import replay
 from ingot_ref.hosts.scripted import DenyAllTools
 from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.hosts.spending import unenforced
 from ingot_ref.interpreter import RunOptions, RunReport, run
-from ingot_ref.interpreter.protocols import EventSink
+from ingot_ref.interpreter.protocols import EventSink, ModelProvider, ToolHost
 from ingot_ref.project.storage.cassette_file import CassetteFile
 from ingot_ref.usage import NO_USAGE, Usage
 
@@ -53,23 +53,18 @@ class ReplayedRun(EventSink):
 
     def run(self, options: RunOptions, sink: EventSink) -> RunReport:
         options = self._after_first_half(options)
-        replay = Replay(self._cassette, options.resume)
-        options = msgspec.structs.replace(options, consultant=replay, allow_unenforced_scopes=True)
-        tools, options = self._keys.guard(DenyAllTools() if self._no_tools else replay, options)
-        hosts = FallbackGuard(replay, tools, self._say)
-        report = None
-        try:
-            report = self._play(hosts, options, TeeSink(sink, hosts, self))
-        finally:
-            if self._usage is not None:
-                unpriced = report.unpriced if report else {}
-                if report is None and (cost := self._ir.budget.cost):
-                    unpriced = Spend(0).plus(self._usage, options.prices, cost.currency).unpriced
-                for model, why in unpriced.items():
-                    self._say(unenforced(model, why))
-                if not (report and report.resumption) and (left_over := replay.left_over()):
-                    self._say(f"warning: {left_over}")
-        return report
+        played = replay(
+            self._ir, self._cassette, options, agents=self._agents, sink=sink, runner=self._play
+        )
+        if self._usage is not None:
+            unpriced = played.report.unpriced if played.report else {}
+            if played.report is None and (cost := self._ir.budget.cost):
+                unpriced = Spend(0).plus(self._usage, options.prices, cost.currency).unpriced
+            for model, why in unpriced.items():
+                self._say(unenforced(model, why))
+            if played.left_over:
+                self._say(f"warning: {played.left_over}")
+        return played.report_or_raise()
 
     def _after_first_half(self, options: RunOptions) -> RunOptions:
         """No file holds the memory of a replay that stopped, so its first half is played again."""
@@ -86,8 +81,19 @@ class ReplayedRun(EventSink):
             )
         return options
 
-    def _play(self, hosts: FallbackGuard, options: RunOptions, sink: EventSink) -> RunReport:
-        ir, agents = self._ir, self._agents
+    def _play(
+        self,
+        ir: AgentIr,
+        *,
+        agents: Mapping[str, AgentIr],
+        provider: ModelProvider,
+        tools: ToolHost,
+        sink: EventSink,
+        options: RunOptions,
+    ) -> RunReport:
+        tools, options = self._keys.guard(DenyAllTools() if self._no_tools else tools, options)
+        hosts = FallbackGuard(provider, tools, self._say)
+        sink = TeeSink(sink, hosts, self)
         if self.cassette_file is None:
             return run(ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options)
         first_half = self._cassette.first(options.resume.counts) if options.resume else None

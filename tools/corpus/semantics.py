@@ -74,11 +74,12 @@ NO_CASE = {
     "Only a live run, another command or a caller of the library can reach it": [
         r"class (LiveText|Nobody|EventSink|NullSink)",
         r"def (output_ceiling|check_scopes|_copied|left_over|cost|failed_attempt)\(",
-        r"def (parts_of|root_cause|contents|first|save)\(",
+        r"def (parts_of|root_cause|contents|first|save|accept_any_request)\(",
         r"return len\(self.interactions\)",
         r"if self._unfinished == INTERRUPTED",
         r"if row.model == NO_ANSWER",
         r"if not options.allow_unenforced_scopes",
+        r"if (approves_gates|not checks_requests):",
         r"raise ToolNotAvailable",
         r"raise NotImplementedError",
     ],

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from strict import TWINS, strict_format
 
-from ingot_conform.validate.formats import FORMATS, TWINS, strict_format
+from ingot_conform.validate.formats import FORMATS
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json, Structure
 

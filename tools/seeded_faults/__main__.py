@@ -10,7 +10,7 @@ import click
 from ingot_conform.backend import DEFAULT_TIMEOUT
 from ingot_conform.fuzz.jobs import Target
 from ingot_conform.fuzz.search import Search
-from ingot_conform.judge.pool import cores
+from ingot_ref.io.process_pool import cores
 
 from . import backend
 

@@ -2,17 +2,11 @@
 
 from collections.abc import Sequence
 
+from ingot_ref import events
 from ingot_ref.io.jsonio import Json
 
-FIELDS = {
-    "loopIteration": ("iteration",),  # Runtime 0.1 §9.1
-    "mapIteration": ("index", "total"),  # Runtime 0.1 §9.1
-    "verified": ("node", "verifier", "outcome"),  # Runtime 0.2 §1
-    "runStopped": ("node", "label"),  # Runtime 0.5 §2.2
-    "fallbackTaken": ("node", "because"),  # Runtime 0.7 §2.2
-    "consultationAsked": ("node", "question", "choices"),  # Agent IR 0.3 §2.1
-}
-"""Of any other event, the specs give only the name."""
+FIELDS = {name: facts.stated for name, facts in events.FACTS.items()}
+"""A backend may write an event of any name, and of an unknown one nothing is stated."""
 
 
 def fields(event: dict[str, Json]) -> dict[str, Json]:

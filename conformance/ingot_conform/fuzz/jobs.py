@@ -3,23 +3,15 @@
 Making a program takes longer than a fast backend needs to run it, so threads would not do.
 """
 
-import os
-import pickle
-import signal
-import subprocess
-import sys
-import threading
-from collections.abc import Collection
-from contextlib import suppress
-from queue import SimpleQueue
-from typing import IO, Literal, TypeAlias
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Literal, TypeAlias
 
 import msgspec
 
 from ingot_conform.backend import Backend
-from ingot_conform.backend.process import strays
 from ingot_conform.compare.events import Mode
-from ingot_conform.errors import CannotJudge
 from ingot_conform.fuzz.bugs import FailedProgram, Traits
 from ingot_conform.fuzz.programs.assemble import Generated, assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
@@ -28,15 +20,12 @@ from ingot_conform.fuzz.programs.sketch import NOTHING, Avoided, Sketch
 from ingot_conform.fuzz.programs.traits import traits_of
 from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.trial import try_case
-from ingot_ref.errors import IngotError
+from ingot_ref.io.process_pool import ProcessPool
 
 ProgramResult: TypeAlias = (
     FailedProgram | Literal["passed", "other-bytes", "unsupported", "skipped"]
 )
 """`other-bytes` is a pass, under a comparison that allows bytes other than Ingot's."""
-
-_SERVE = f"from {__name__} import serve; serve()"
-_SECONDS_TO_END = 5
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -83,20 +72,11 @@ def try_program(backend: Backend, program: Generated, compare: Mode) -> ProgramR
 
 
 class JobProcess:
-    """It ends, and so does its backend, when its input closes: also if this process is killed."""
+    """One process with a backend of its own. Closing it ends both."""
 
-    def __init__(self) -> None:
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _SERVE],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            **strays.APART,
-        )
-        assert self._child.stdin and self._child.stdout
-        self._tasks, self._outcomes = self._child.stdin, self._child.stdout
-
-    def set_up(self, target: Target) -> None:
-        _send(self._tasks, target)
+    def __init__(self, target: Target) -> None:
+        self._pool = ProcessPool(1, partial(_worker, target), may_fork=False)
+        self.close = self._pool.close
 
     def try_number(self, number: int, unless: Collection[Traits]) -> ProgramResult:
         """Run the seed's program of that number, unless it has all of one set of traits."""
@@ -107,55 +87,15 @@ class JobProcess:
         return outcome if isinstance(outcome, FailedProgram) else None
 
     def _ask(self, task: _Task) -> ProgramResult:
-        try:
-            _send(self._tasks, task)
-            outcome: ProgramResult | CannotJudge = pickle.load(self._outcomes)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            raise CannotJudge("a process of the fuzzer ended before its time") from None
-        if isinstance(outcome, CannotJudge):
-            raise outcome
+        outcome: ProgramResult = next(self._pool.map([task]))
         return outcome
 
-    def stop(self) -> None:
-        with suppress(OSError):
-            self._tasks.close()
 
-    def wait(self) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(_SECONDS_TO_END)
-        self._child.kill()
-        self._child.wait()
-        self._outcomes.close()
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-def serve() -> None:
-    """This thread only listens, so that it hears its input close while the backend hangs."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)  # The fuzzer gets the same signal, and closes it.
-    tasks: SimpleQueue[_Task] = SimpleQueue()
-    with suppress(EOFError):
-        target: Target = pickle.load(sys.stdin.buffer)
-        with target.backend() as backend:
-            backend.extensions, backend.can_run = target.extensions, True  # The fuzzer has asked.
-            threading.Thread(target=_work, args=(target, backend, tasks), daemon=True).start()
-            while True:
-                tasks.put(pickle.load(sys.stdin.buffer))
-
-
-def _work(target: Target, backend: Backend, tasks: SimpleQueue[_Task]) -> None:
-    # Whatever ends this thread closes the pipe, so that the fuzzer never waits for it in vain.
-    with suppress(OSError), open(os.dup(1), "wb") as outcomes:
-        os.dup2(2, 1)
-        while True:
-            try:
-                _send(outcomes, _perform(target, backend, tasks.get()))
-            except IngotError as error:
-                _send(outcomes, CannotJudge(str(error)))
+@contextmanager
+def _worker(target: Target) -> Iterator[Callable[[_Task], ProgramResult]]:
+    with target.backend() as backend:
+        backend.extensions, backend.can_run = target.extensions, True  # The fuzzer has asked.
+        yield partial(_perform, target, backend)
 
 
 def _perform(target: Target, backend: Backend, task: _Task) -> ProgramResult:

@@ -18,7 +18,7 @@ from ingot_conform.fuzz.jobs import JobProcess, ProgramResult, Target, try_progr
 from ingot_conform.fuzz.programs.assemble import assemble
 from ingot_conform.fuzz.programs.sketch import ScriptedReply, Sketch, Step, literal, program_of
 from ingot_conform.fuzz.shrinking.shrink import Try, at_its_source, shrink
-from ingot_conform.judge.pool import cores
+from ingot_ref.io.process_pool import cores
 
 _TICK_SECONDS = 0.1
 _RUNS_TO_SHRINK = 30
@@ -72,10 +72,8 @@ class Search:
             threads = stack.enter_context(ThreadPoolExecutor(jobs + len(_SIMPLEST_PROGRAMS)))
             workers: list[JobProcess] = []
             stack.callback(self._end, workers)
-            workers += (JobProcess() for _ in range(jobs))
             if self._probe_backend(threads, jobs, tick):
-                for job in workers:
-                    job.set_up(self.target)
+                workers += (JobProcess(self.target) for _ in range(jobs))
                 self._await([threads.submit(self._work, job) for job in workers], tick)
 
     def _await(self, futures: "list[Future[Any]]", tick: Callable[[], None]) -> bool:
@@ -228,6 +226,4 @@ class Search:
             for found in (*self._shrinking.values(), *waiting):
                 self.bugs.add_unshrunk(found, "the run ended before it was fully shrunk")
         for job in workers:
-            job.stop()
-        for job in workers:
-            job.wait()
+            job.close()

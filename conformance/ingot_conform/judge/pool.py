@@ -1,6 +1,5 @@
 """Trying many cases at once, and reporting them in the suite's order."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
@@ -8,10 +7,6 @@ from queue import SimpleQueue
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.suite.case import Case
 from ingot_conform.suite.selection import Entry
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_all(

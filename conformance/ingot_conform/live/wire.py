@@ -24,6 +24,7 @@ from ingot_conform.oracle import reference
 from ingot_conform.suite.case import WIRE_AREA, Case, Run
 from ingot_conform.suite.streams import fields_of
 from ingot_ref.document.ir import AgentIr, parse_ir
+from ingot_ref.document.nodes import ANSWERED_BY_A_CASSETTE
 from ingot_ref.errors import FormatError, IngotError, ReplayMismatch
 from ingot_ref.formats.cassette import Cassette, Consultation, Interaction, ToolExchange
 from ingot_ref.hosts.replay import TOOL_ERROR_PREFIX
@@ -32,15 +33,13 @@ from ingot_ref.io import jsonio
 
 R = TypeVar("R", bound=Request)
 
-_REACHES_OUT = {"llm.call", "tool.call", "consult"}
-
 
 def over_the_wire(case: Case) -> Case | None:
     """`None` if the case asks nothing of a server, or has an answer that none could give."""
     try:
         if any(run.script or run.terms.contract for run in case.runs):
             return None
-        if not any(kinds(documents(run)) & _REACHES_OUT for run in case.runs):
+        if not any(kinds(documents(run)) & ANSWERED_BY_A_CASSETTE for run in case.runs):
             return None
         runs = list(_served_runs(case))
     except (CannotServe, IngotError):

@@ -1,6 +1,6 @@
 """Playing a case on the reference in this process, to make its goldens or to explain them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -10,24 +10,19 @@ from ingot_conform.suite.case import Case, Golden, Manifest, Outcome, Run, store
 from ingot_conform.suite.clauses import Basis
 from ingot_ref import (
     CollectingSink,
-    Completion,
-    CompletionRequest,
-    Question,
-    Replay,
     Resumption,
     RunOptions,
     RunReport,
     ScriptedApprovals,
-    ToolInvocation,
     errors,
     limits,
     parse_ir,
 )
 from ingot_ref.formats import contract
 from ingot_ref.formats.cassette import Cassette
+from ingot_ref.hosts.replay import ReplayResult, replay
 from ingot_ref.interpreter.protocols import Request
 from ingot_ref.io import files, jsonio
-from ingot_ref.io.jsonio import Json
 
 
 class Played(msgspec.Struct, frozen=True):
@@ -48,18 +43,16 @@ def play(case: Case) -> Iterator[Played]:
     snapshot = None
     for run in case.runs:
         sink = CollectingSink()
-        requests: list[Request] = []
-        replay = report = error = None
         try:
-            memory = stored_memory([*runs, run])
-            replay = _open(run, snapshot if run.terms.resume else None, requests)
-            report = _replay(run, memory, replay, sink)
-            snapshot = report.resumption or snapshot
-        except errors.IngotError as failure:
-            error = failure
+            resume = snapshot if run.terms.resume else None
+            played = replay_run(run, stored_memory([*runs, run]), resume, sink)
+        except errors.IngotError as unreadable:
+            played = ReplayResult(None, unreadable, [], None)
+        report = played.report
+        snapshot = (report and report.resumption) or snapshot
         runs.append(_as_golden(run, sink, report))
         unpriced = tuple(report.unpriced) if report else ()
-        yield Played(runs[-1], error, requests, replay.left_over() if replay else None, unpriced)
+        yield Played(runs[-1], played.error, played.requests, played.left_over, unpriced)
 
 
 def bless(case: Case) -> Case:
@@ -91,13 +84,19 @@ def _required_name(error: errors.IngotError | None) -> str | tuple[()]:
     return ()
 
 
-def _open(run: Run, resume: Resumption | None, requests: list[Request]) -> Replay:
+def replay_run(
+    run: Run, memory: bytes | None, resume: Resumption | None, sink: CollectingSink
+) -> ReplayResult:
+    """Replay one run of a case. A file of the run that cannot be read raises an error."""
     terms = run.terms
     if terms.contract not in (None, contract.PLAIN):
         message = f"contract {terms.contract} is not implemented"
         raise errors.FormatError(message).about("contract", "conformance", terms.contract)
     with files.naming("the cassette"):
-        return _NotingReplay(jsonio.decode(run.cassette, Cassette), resume, requests)
+        cassette = jsonio.decode(run.cassette, Cassette)
+    options = replace(options_of(run, memory), resume=resume)
+    agents = {ir.agent: ir for ir in map(parse_ir, run.agents.values())}
+    return replay(parse_ir(run.artifact), cassette, options, agents=agents, sink=sink)
 
 
 def options_of(run: Run, memory: bytes | None) -> RunOptions:
@@ -112,12 +111,6 @@ def options_of(run: Run, memory: bytes | None) -> RunOptions:
     )
 
 
-def _replay(run: Run, memory: bytes | None, replay: Replay, sink: CollectingSink) -> RunReport:
-    options = options_of(run, memory)
-    agents = {ir.agent: ir for ir in map(parse_ir, run.agents.values())}
-    return replay.run(parse_ir(run.artifact), agents=agents, sink=sink, options=options)
-
-
 def _as_golden(run: Run, sink: CollectingSink, report: RunReport | None) -> Run:
     outcome: Outcome = (
         "failed" if report is None else "stopped" if report.resumption else "finished"
@@ -130,23 +123,3 @@ def _as_golden(run: Run, sink: CollectingSink, report: RunReport | None) -> Run:
     )
     unpriced = tuple(sorted(report.unpriced)) if report and "prices" in run.needs else ()
     return replace(run, terms=replace(run.terms, outcome=outcome, unpriced=unpriced), golden=golden)
-
-
-class _NotingReplay(Replay):
-    """A replay that notes each request."""
-
-    def __init__(self, cassette: Cassette, resume: Resumption | None, notes: list[Request]) -> None:
-        super().__init__(cassette, resume)
-        self._notes = notes
-
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        self._notes.append(request)
-        return super().complete(request, on_delta)
-
-    def call(self, invocation: ToolInvocation) -> Json:
-        self._notes.append(invocation)
-        return super().call(invocation)
-
-    def answer(self, question: Question) -> str:
-        self._notes.append(question)
-        return super().answer(question)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
+from syrupy import snapshot as ingot_syrupy  # noqa: F401 - a user's `snapshot` may hide its own.
 
 from ingot_conform.pytest_plugin import run_state
 
@@ -89,7 +90,7 @@ def project(
 
 
 @pytest.fixture
-def ingot_snapshot(request: pytest.FixtureRequest) -> "Snapshot":
+def ingot_snapshot(request: pytest.FixtureRequest, ingot_syrupy_session: None) -> "Snapshot":
     """`assert stream == ingot_snapshot` compares Ingot events, or artifacts, with stored ones.
 
     `--snapshot-update` stores them, under `__ingot_snapshots__/`.
@@ -130,6 +131,23 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from ingot_conform.pytest_plugin import projects
 
         projects.parametrize(metafunc, **given)
+
+
+@pytest.fixture
+def ingot_syrupy_session(request: pytest.FixtureRequest) -> None:
+    """Note syrupy's session, through which snapshots are stored and unused ones are reported."""
+    if request.config.pluginmanager.has_plugin("syrupy"):
+        request.config.stash[run_state.SYRUPY] = request.getfixturevalue("ingot_syrupy").session
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    if run_state.sites(session.config):  # They may be unused because no test of ours is left.
+        for item in session.items:
+            if (
+                isinstance(item, pytest.Function)
+                and "ingot_syrupy_session" not in item.fixturenames
+            ):
+                item.fixturenames.append("ingot_syrupy_session")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -173,7 +191,7 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
     """A wrapper, so that it comes before syrupy's own."""
-    if session.config.pluginmanager.has_plugin("syrupy") and run_state.sites(session.config):
+    if run_state.SYRUPY in session.config.stash and run_state.sites(session.config):
         from ingot_conform.pytest_plugin import storage
 
         storage.report_orphans(session)

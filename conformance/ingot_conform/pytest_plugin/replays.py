@@ -296,6 +296,5 @@ def _with_faults(
 
 def _from_reference(agent: str, played: reference.Played) -> Replayed:
     golden, failed = played.run.golden, None if played.error is None else str(played.error)
-    left_over = None if played.run.terms.outcome == "stopped" else played.left_over
     memory = golden.memory or {}
-    return Replayed(agent, joined(golden.events), golden.outputs, memory, failed, left_over)
+    return Replayed(agent, joined(golden.events), golden.outputs, memory, failed, played.left_over)

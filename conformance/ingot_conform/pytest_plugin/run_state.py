@@ -3,9 +3,12 @@
 from pathlib import Path
 
 import pytest
+from syrupy.session import SnapshotSession
 
 FOLDER = "__ingot_snapshots__"
 """Not inside `__snapshots__`, where syrupy deletes any file that it cannot relate to a test."""
+
+SYRUPY = pytest.StashKey[SnapshotSession]()
 
 COLLECTED = pytest.StashKey[dict[pytest.Collector, pytest.CollectReport]]()
 """In the stash of the configuration: each collector that pytest has opened, and what it held."""

@@ -20,6 +20,7 @@ from ingot_conform.pytest_plugin.subjects import (
     refuse_keys,
 )
 from ingot_conform.suite.streams import fields_of, read_golden
+from ingot_ref.document.nodes import ANSWERED_BY_A_CASSETTE
 from ingot_ref.errors import FormatError, IngotError
 from ingot_ref.hosts.manifest import find_manifest
 from ingot_ref.io import jsonio
@@ -208,5 +209,5 @@ def _ends_unanswered(events: list[bytes]) -> bool:
     """Whether the last event before the failure, and before those of any callers, is a request."""
     last = next((e for e in map(fields_of, reversed(events)) if e["event"] != "runFailed"), {})
     if last.get("event") == "nodeStarted":
-        return last.get("kind") in ("llm.call", "tool.call")
+        return last.get("kind") in ANSWERED_BY_A_CASSETTE
     return last.get("event") == "consultationAsked"

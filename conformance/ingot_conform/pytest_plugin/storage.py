@@ -70,8 +70,8 @@ def is_stream(path: Path) -> bool:
 
 
 def assertion(item: pytest.Item, kind: type["Files"], may_write: bool) -> SnapshotAssertion:
-    """As syrupy's fixture makes one. A user's own fixture called `snapshot` may hide that one."""
-    session = getattr(item.config, "_syrupy", None)  # The only private name of syrupy's in use.
+    """Return an assertion like that of syrupy's fixture, which updates only if it `may_write`."""
+    session = item.config.stash.get(run_state.SYRUPY, None)
     if session is None:
         raise CannotJudge("Ingot snapshots need the pytest plugin `syrupy`, which is not loaded")
     option = item.config.option

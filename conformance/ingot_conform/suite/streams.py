@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from typing import IO
 
 from ingot_ref.errors import FormatError
+from ingot_ref.events import FACTS
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 
-FREE_FIELDS = {"runStarted": "provider", "runFailed": "reason"}
+FREE_FIELDS = {name: facts.free for name, facts in FACTS.items() if facts.free}
 """The only fields on which two correct runtimes may differ."""
 
-ENDINGS = ("runFinished", "runFailed", "runStopped")
+ENDINGS = tuple(name for name, facts in FACTS.items() if facts.ends_a_run)
 
 OPENS_AN_OBJECT = rb"(?:\xef\xbb\xbf)?[ \t\r]*\{"
 _MEANT_AS_AN_EVENT = re.compile(

@@ -52,8 +52,8 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
             value = jsonio.parse(data)
             repeats = list(_repeats(text))
 
-    problems, is_usable = check_shape(kind, value)
-    if kind in _MEANINGS and is_usable:
+    problems = check_shape(kind, value)
+    if kind in _MEANINGS and not problems:
         problems += _MEANINGS[kind](value, agents, findings)
     elif kind in _MEANINGS:
         findings.note("what the file means is checked once its fields have the right shape")

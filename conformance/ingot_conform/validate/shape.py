@@ -1,22 +1,20 @@
-"""Putting a schema's objections into words, once for each fault.
-
-msgspec says quickly whether a value conforms, and jsonschema finds every place where it does not.
-"""
+"""Checking a value against its JSON Schema, and putting each objection into words."""
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import jsonschema_rs
 import msgspec
 
 from ingot_conform import bundled
 from ingot_conform.compare.findings import shown
-from ingot_conform.validate.formats import TWINS, conforms, strict_format
+from ingot_conform.validate.formats import FORMATS
 from ingot_conform.validate.results import FaultAt, closest, did_you_mean, quoted
 from ingot_ref.document.ir import Path
+from ingot_ref.errors import FormatError
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Json
 
@@ -34,53 +32,75 @@ _NOUNS = {
 _MOST_LISTED = 10
 
 
-def check_shape(name: str, value: Json) -> tuple[list[FaultAt], bool]:
-    """The faults in the shape of `value`, and whether what it means can still be checked.
+_RULES_BETWEEN_FIELDS = ("if", "then", "else", "oneOf")
+"""Where a definition has these keywords, `stored.py` and `framing.py` have better words."""
 
-    That is so if it only has misspelt and surplus keys, which are corrected in place.
+
+def check_shape(name: str, value: Json) -> list[FaultAt]:
+    """Return the faults in the shape of `value`, by the schema `name`, one for each place."""
+    if conforms(name, value):
+        return []
+    faults: dict[Path, str] = {}
+    try:
+        for error in _innermost(_validator(name).iter_errors(value)):
+            for path, message in _in_words(name, error):
+                faults.setdefault(path, message)
+    except RecursionError:  # jsonschema needs several frames for each level of nesting.
+        for deep in _quick_validator(name).iter_errors(value):
+            faults[tuple(deep.instance_path)] = shown(deep.message, width=300)
+    return list(faults.items())
+
+
+def conforms(name: str, value: Json) -> bool:
+    """Return whether `value` surely has no fault. That is far quicker than finding one.
+
+    The format's own class is asked too, because to a schema `1.0` is an integer.
     """
     try:
-        msgspec.convert(value, strict_format(name))
-        return [], True
-    except msgspec.ValidationError as error:
-        problems: list[FaultAt] = [((), shown(str(error), width=300))]
-    with suppress(RecursionError):  # jsonschema needs several frames for each level of nesting.
-        problems = _explained(name, value) or problems
-    return problems, conforms(value, strict_format(name))
+        msgspec.convert(value, FORMATS[name])
+        return _quick_validator(name).is_valid(value)
+    except (ValueError, FormatError):
+        return False
 
 
-def _explained(name: str, value: Json) -> list[FaultAt]:
-    problems: dict[Path, str] = {}
-    seen: set[Path] = set()
-    for error in list(_validator(name).iter_errors(value)):
-        path = tuple(error.absolute_path)
-        found: Json = error.instance
-        schema: Json = error.schema
-        if "propertyNames" in error.absolute_schema_path:
-            problems.setdefault((*path, found), _objection(name, found, schema, "the key "))
-        elif path not in seen:
-            seen.add(path)
-            if error.validator in ("required", "additionalProperties"):
-                problems.update(_wrong_keys(name, path, found, schema))
-            else:
-                problems[path] = _objection(name, found, schema)
-    return list(problems.items())
+def _innermost(errors: Iterable["ValidationError"]) -> Iterator["ValidationError"]:
+    """Replace each error of an `anyOf` by those of the alternative that has the value's type."""
+    for error in errors:
+        wrong = {e.schema_path[0] for e in error.context if e.validator == "type" and not e.path}
+        meant = [e for e in error.context if e.schema_path[0] not in wrong]
+        if meant:
+            yield from _innermost(e for e in meant if e.schema_path[0] == meant[0].schema_path[0])
+        else:
+            yield error
+
+
+def _in_words(name: str, error: "ValidationError") -> Iterator[FaultAt]:
+    path = tuple(error.absolute_path)
+    found: Json = error.instance
+    schema: Json = error.schema
+    if "propertyNames" in error.absolute_schema_path:
+        yield (*path, found), _objection(name, found, schema, "the key ")
+    elif error.validator in ("required", "additionalProperties"):
+        yield from _wrong_keys(name, path, found, schema)
+    else:
+        yield path, _objection(name, found, schema)
 
 
 def _wrong_keys(name: str, path: Path, members: Json, schema: Json) -> Iterator[FaultAt]:
+    """Yield the surplus and the missing keys. A misspelt key is one fault, and not one of each."""
     known = schema["properties"]
+    absent = [key for key in known if key not in members]
     is_closed = "additionalProperties" in schema  # A union knows only its tag.
-    for key in [key for key in members if key not in known]:
-        meant = closest(key, (other for other in known if other not in members))
-        if meant is not None:
-            members[meant] = members.pop(key)
-        elif is_closed:
-            del members[key]
-        else:
+    for key in members:
+        if key in known:
             continue
-        yield (*path, key), f"{_owner(schema)} has no key {quoted(key)}{did_you_mean(meant)}"
+        meant = closest(key, absent)
+        if meant:
+            absent.remove(meant)
+        if meant or is_closed:
+            yield (*path, key), f"{_owner(schema)} has no key {quoted(key)}{did_you_mean(meant)}"
     for key in schema.get("required", ()):
-        if key not in members:
+        if key in absent:
             yield (*path, key), f"{quoted(key)} is missing; expected {_wanted(name, known[key])}"
 
 
@@ -139,39 +159,24 @@ def _target(schema: Json) -> str:
 
 @cache
 def _schema(name: str) -> Json:
-    return files.read_json(os.path.join(bundled.SCHEMAS, f"{name}.schema.json"), dict[str, Json])
+    """Return the schema `name`. For a record, that is the schema of its first and last lines."""
+    schema = files.read_json(os.path.join(bundled.SCHEMAS, f"{name}.schema.json"), dict[str, Json])
+    del schema["$schema"]  # Or jsonschema would forget our integers wherever it meets the key.
+    for definition in schema.get("$defs", {}).values():
+        for keyword in _RULES_BETWEEN_FIELDS:
+            definition.pop(keyword, None)
+    return {"$defs": schema["$defs"], **schema["then"]} if name == "record" else schema
+
+
+@cache
+def _quick_validator(name: str) -> jsonschema_rs.Draft202012Validator:
+    return jsonschema_rs.Draft202012Validator(_schema(name))
 
 
 @cache
 def _validator(name: str) -> Any:
-    """A validator that never weighs alternatives, and never enters a part that conforms."""
     from jsonschema import Draft202012Validator, validators  # Slow, and only a fault needs it.
 
-    definitions = _schema(name).get("$defs", {})
-
-    def ref(validator: Any, _: str, value: Json, schema: Json) -> Iterator["ValidationError"]:
-        target = _target(schema)
-        twin = TWINS.get(target)
-        # A lone class lets its tag be absent, and a union has already checked that.
-        if twin is None or not conforms(value, twin):
-            yield from validator.descend(value, definitions[target])
-
-    def tagged(validator: Any, cases: Json, value: Json, schema: Json) -> Iterator[Any]:
-        (tag,) = schema["required"]
-        for case in cases if isinstance(value, dict) else ():
-            if value.get(tag) == case["if"]["properties"][tag]["const"]:
-                yield from ref(validator, "", value, case["then"])
-
-    def by_type(validator: Any, options: Json, value: Json, _: Json) -> Iterator[Any]:
-        fitting = (o for o in options if "type" in o and validator.is_type(value, o["type"]))
-        yield from validator.descend(value, next(fitting, options[0]))
-
-    # The rules between fields are under `if` and `oneOf`. Other modules put those into words.
-    keywords = {"$ref": ref, "allOf": tagged, "anyOf": by_type, "if": None, "oneOf": None}
-    whole_numbers = Draft202012Validator.TYPE_CHECKER.redefine(
-        "integer", lambda _, value: type(value) is int
-    )
+    types = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, n: type(n) is int)
     extend: Any = validators.extend
-    root = definitions["RecordLine"] if name == "record" else _schema(name)
-    root = {key: value for key, value in root.items() if key != "$schema"}
-    return extend(Draft202012Validator, keywords, type_checker=whole_numbers)(root)
+    return extend(Draft202012Validator, type_checker=types)(_schema(name))

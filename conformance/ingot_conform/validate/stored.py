@@ -6,16 +6,12 @@ import msgspec
 
 from ingot_conform.validate.results import FaultAt, Findings, quoted
 from ingot_conform.validate.shape import brief
-from ingot_ref.document import ir
+from ingot_ref.document import ir, nodes
 from ingot_ref.document.name_rules import misfits
 from ingot_ref.io.jsonio import Json
 
-_ROWS: dict[str, tuple[ir.NodeKind, str]] = {
-    "interactions": ("llm.call", "0.1"),
-    "toolCalls": ("tool.call", "0.2"),
-    "consultations": ("consult", "0.3"),
-}
-"""Each list of a cassette, the kind of node that it answers, and the version that added it."""
+_LISTS_SINCE = {"interactions": "0.1", "toolCalls": "0.2", "consultations": "0.3"}
+"""Each list of a cassette, and the version of the format that added it."""
 
 
 class Agents(msgspec.Struct, frozen=True):
@@ -32,7 +28,7 @@ class Agents(msgspec.Struct, frozen=True):
 
 def check_cassette(cassette: Json, agents: Agents | None, findings: Findings) -> Iterator[FaultAt]:
     version = cassette["cassetteVersion"]
-    for key, (_, since) in _ROWS.items():
+    for key, since in _LISTS_SINCE.items():
         if cassette.get(key) and version < since:
             yield (key,), f"a cassette of version {version} has no `{key}`; they came with {since}"
         yield from _indexes(key, cassette.get(key, []))
@@ -69,7 +65,7 @@ def _rows(cassette: Json, agents: Agents) -> Iterator[FaultAt]:
             if tool := tools.get(node.tool or ""):
                 fields = {"tool": tool.name, "resultType": tool.signature.result}
             fitting.setdefault((node.id, node.kind), []).append(fields)
-    for key, (kind, _) in _ROWS.items():
+    for key, kind in ((facts.rows, kind) for kind, facts in nodes.KINDS.items() if facts.rows):
         for at, row in enumerate(cassette.get(key, [])):
             options = fitting.get((row["node"], kind))
             if options is None:

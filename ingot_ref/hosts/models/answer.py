@@ -56,6 +56,7 @@ class IncomingAnswer:
         return quoted(": ".join(filter(None, [self._reason, self._explanation])), self._keys)
 
     def add(self, part: Part) -> None:
+        # [model.reported]
         self.model = self._keys.value(well_formed(part.model)) if part.model else self.model
         self.usage = Usage(
             max(self.usage.input_tokens, part.usage.input_tokens),
@@ -88,18 +89,18 @@ class IncomingAnswer:
             raise Truncated(f"the answer was cut off {f'after {made} tokens' if made else 'early'}")
         if self.ending == "declined":
             raise Declined(f"the model declined to answer: {self.why}")
-        if self.ending != "finished":
+        if self.ending != "finished":  # [model.partial]
             raise InvalidResponse(f"the model stopped before its answer was done: {self.why}")
         if self._reasoning.is_open:
             raise InvalidResponse("the model's reasoning never ends, so there is no answer")
         text = self._after_unopened_reasoning("".join(self._pieces))
-        if self.call.shape.is_prose:
+        if self.call.shape.is_prose:  # [model.prose]
             return text
         return self._keys.value(self.call.shape.unwrap(_parse(text)))
 
     def _keep(self, text: str) -> None:
         if text:
-            self._pieces.append(text)
+            self._pieces.append(text)  # [model.streams]
             if self.is_streamed:
                 self._on_delta(text)
 

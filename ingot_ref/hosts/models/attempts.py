@@ -80,6 +80,7 @@ class Attempts:
             except Retryable as fault:
                 wait = FIRST_WAIT * 2**faults if fault.wait is None else fault.wait
                 faults += 1
+                # [model.stream-retry]
                 if faults == ATTEMPTS or wait > LONGEST_WAIT or answer.has_streamed_text:
                     raise self._billed(fault.error, answer) from None
                 self._connections.wait(wait)

@@ -71,7 +71,7 @@ class HttpProvider:
             connections.abandon()
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        call = ModelQuery(
+        call = ModelQuery(  # [model.request]
             model=self.model_for(request.model),
             system=request.system,
             message=_user_message(request),
@@ -117,7 +117,7 @@ class HttpProvider:
         if self._model:
             return self._model
         if isinstance(requirement, CapableModel):
-            return choose_model(self._catalogue, self.name, requirement)
+            return choose_model(self._catalogue, self.name, requirement)  # [startup.model-choice]
         if isinstance(requirement, ExactModel):
             return requirement.reference.split("/", 1)[-1]
         if self._config.kind == ProviderKind.ANTHROPIC:

@@ -28,7 +28,7 @@ class ResponseShape:
         names = known.reachable_names(type_text)
         self._records = {name: known.records[name] for name in names if name in known.records}
         self.is_prose = self._type in types.PROSE
-        self.has_schema = not self.is_prose and self._type != "json"
+        self.has_schema = not self.is_prose and self._type != "json"  # [model.schema]
         self.has_json_inside = self.has_schema and "json" in names
         # Vendors want an object at the root.
         self._is_wrapped = self.has_schema and self._type not in self._records

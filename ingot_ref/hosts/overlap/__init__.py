@@ -23,21 +23,20 @@ from ingot_ref.errors import BudgetExceeded, PriceMissing, RunError
 from ingot_ref.hosts.overlap.bodies import Bodies
 from ingot_ref.hosts.overlap.element import Outcome
 from ingot_ref.hosts.overlap.schedule import Schedule
+from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.frame import Frame
+from ingot_ref.interpreter.hooks import Hooks
 from ingot_ref.interpreter.protocols import (
-    Completion,
-    CompletionRequest,
     EventSink,
     ModelProvider,
-    Nobody,
+    Request,
     ToolHost,
-    ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
 
 
-class Overlap:
+class Overlap(Wrapper):
     """A provider and a tool host in one, for one run, with up to `ceiling` elements in flight.
 
     Only a provider whose `concurrent` is true is called from other threads, and tools never are.
@@ -52,8 +51,7 @@ class Overlap:
         *,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
-        self._provider, self._tools = provider, tools or Nobody()
-        self.name, self.streams = provider.name, provider.streams
+        super().__init__(provider, tools)
         self._ceiling = ceiling if getattr(provider, "concurrent", False) is True else 1
         self._on_progress = on_progress
         self._bodies = Bodies()
@@ -72,29 +70,26 @@ class Overlap:
         sink: EventSink | None = None,
         options: RunOptions | None = None,
     ) -> RunReport:
-        options = msgspec.structs.replace(options or RunOptions(), fan_out=self.fan_out)
+        options = msgspec.structs.replace(options or RunOptions(), hooks=self.hooks)
         return run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
+
+    @property
+    def hooks(self) -> Hooks:
+        """For `RunOptions.hooks`."""
+        return Hooks(self.fan_out)
 
     def position(self) -> tuple[int, int]:
         """Of the call that this thread is making. Sorting by it gives the order of the run."""
         return self._phase, self._caller.element if self._schedule else 0
 
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        if self._schedule:
-            return self._schedule.complete(request)  # With no live text (§3.2).
-        return self._provider.complete(request, on_delta)
-
-    def provides(self, tool: str) -> bool:
-        return self._tools.provides(tool)
-
-    def call(self, invocation: ToolInvocation) -> Json:
-        return (self._schedule or self._tools).call(invocation)
+    def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
+        return self._schedule.serve(request) if self._schedule else forward()
 
     @contextmanager
     def fan_out(
         self, frame: Frame, node: nodes.Parallel, elements: list[Json]
     ) -> Iterator[Iterable[Json]]:
-        """For `RunOptions.fan_out`. One inside another adds nothing to the ceiling (§4)."""
+        """Overlap a fan-out if it may. One inside another adds nothing to the ceiling (§4)."""
         is_free = self._ceiling > 1 and len(elements) > 1 and self._schedule is None
         body = self._bodies.to_overlap(frame, node) if is_free else None
         if body is None:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Mapping
 
-from ingot_ref.formats.prices import Spend, picos_in
+from ingot_ref.formats.prices import Spend
 from ingot_ref.interpreter import budgets
 from ingot_ref.interpreter.frame import Frame
 from ingot_ref.usage import Usage
@@ -17,7 +17,8 @@ class Allowance:
 
     def __init__(self, frame: Frame, most_steps: int) -> None:
         self._most_steps, self._step_limit = most_steps, budgets.step_limit(frame)
-        self._cost, self._prices = frame.program.ir.budget.cost, frame.world.options.prices
+        self._budget = frame.program.ir.budget
+        self._cost, self._prices = self._budget.cost, frame.world.options.prices
         self._steps, self._tokens = frame.steps, frame.usage.total
         self._tokens_left = budgets.tokens_left(frame)
         self._spent = budgets.spend(frame)
@@ -64,10 +65,12 @@ class Allowance:
         self._most_picos = max(self._most_picos, spent.total_picos)
 
     def _can_pay_for(self, elements: int) -> bool:
-        if self._tokens_left is not None and elements * self._most_tokens > self._tokens_left:
-            return False
-        picos = self._spent.total_picos + elements * self._most_picos
-        return self._cost is None or picos <= picos_in(self._cost)
+        left = self._tokens_left
+        if left is not None:
+            left -= elements * self._most_tokens
+        # Not `unpriced`: the calls that have a price are reason enough to start no more.
+        spent = Spend(0, picos=self._spent.total_picos + elements * self._most_picos)
+        return budgets.overrun(self._budget, left, spent) is None
 
     def _priced(self, spent: Spend, billed: Mapping[str, Usage]) -> Spend:
         return spent.plus(billed, self._prices, self._cost.currency) if self._cost else spent

@@ -12,9 +12,6 @@ from ingot_ref.errors import RunError
 from ingot_ref.interpreter import policy
 from ingot_ref.interpreter.frame import Frame, World
 
-_ASKS_A_PERSON = {"approval", "consult"}
-_OUTLASTS_ITS_ELEMENT = {"state.write", "artifact.emit", "checkpoint"}
-
 
 class Body(msgspec.Struct, frozen=True):
     node: nodes.Parallel
@@ -39,12 +36,15 @@ class Bodies:
     def _examine(self, world: World, program: Program, node: nodes.Parallel) -> Body | None:
         inside = list(_nodes_in(program, node.body))
         kinds: set[str] = {inner.kind for inner in inside}
-        if kinds & _OUTLASTS_ITS_ELEMENT:
+        if not all(nodes.KINDS[kind].fits_a_fan_out for kind in kinds):
             return None
         callees = {inner.agent for inner in inside if isinstance(inner, nodes.AgentCall)}
         for name in callees & world.agents.keys():
             kinds.update(n.kind for ir in policy.reachable_agents(world, name) for n in ir.nodes)
-        if kinds & _ASKS_A_PERSON or "llm.call" not in kinds:  # Tool calls only queue (§2.3).
+        # [flow.map-one-person] [consult.in-fan-out]
+        if any(nodes.KINDS[kind].asks_a_person for kind in kinds):
+            return None
+        if "llm.call" not in kinds:  # Tool calls only queue (§2.3).
             return None
         most_steps = self._in_region(world, program, node.body, 0)
         if most_steps == math.inf:  # No second element is sure of its steps.
@@ -56,11 +56,14 @@ class Bodies:
             return math.inf
         steps = 0.0
         for node in program.region(first):
-            inner = [self._in_region(world, program, start, depth + 1) for start in _regions(node)]
+            inner = [
+                self._in_region(world, program, start, depth + 1)
+                for start in nodes.regions(node).values()
+            ]
             match node:
                 case nodes.AgentCall():
                     steps += 1 + self._in_agent(world, node.agent, depth + 1)
-                case nodes.Call():
+                case _ if nodes.KINDS[node.kind].costs_a_step:
                     steps += 1
                 case nodes.Branch():
                     steps += max(inner)
@@ -85,11 +88,5 @@ class Bodies:
 def _nodes_in(program: Program, first: str | None) -> Iterator[nodes.Node]:
     for node in program.region(first):
         yield node
-        for start in _regions(node):
+        for start in nodes.regions(node).values():
             yield from _nodes_in(program, start)
-
-
-def _regions(node: nodes.Node) -> list[str | None]:
-    if isinstance(node, nodes.Branch):
-        return [node.then, node.otherwise]
-    return [node.body] if isinstance(node, nodes.Loop | nodes.Parallel) else []

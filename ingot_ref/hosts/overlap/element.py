@@ -12,11 +12,10 @@ from ingot_ref.errors import Abandoned
 from ingot_ref.hosts.overlap.allowance import Allowance
 from ingot_ref.hosts.overlap.bodies import Body
 from ingot_ref.hosts.spending import billed_for
+from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter import flow
 from ingot_ref.interpreter.frame import Frame
 from ingot_ref.interpreter.protocols import (
-    Completion,
-    CompletionRequest,
     ModelProvider,
     NullSink,
     Request,
@@ -53,15 +52,15 @@ Inbox: TypeAlias = "SimpleQueue[tuple[Element, Outcome | ToolInvocation | None]]
 """What elements tell the run's thread: an answer, a tool to call, or `None` when they end."""
 
 
-class Element:
+class Element(Wrapper):
     """The provider and the tool host of a frame that nobody watches."""
 
     def __init__(
         self, index: int, provider: ModelProvider, allowance: Allowance, inbox: Inbox
     ) -> None:
         self.index = index
-        self.name, self.streams = provider.name, provider.streams
-        self._provider, self._allowance, self._inbox = provider, allowance, inbox
+        super().__init__(provider)
+        self._allowance, self._inbox = allowance, inbox
         self._tool_outcomes: SimpleQueue[Outcome | None] = SimpleQueue()
         self.is_cancelled = False
         self.outcomes: deque[Outcome] = deque()
@@ -103,20 +102,21 @@ class Element:
         self.is_cancelled = True
         self._tool_outcomes.put(None)
 
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+    def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
+        if isinstance(request, ToolInvocation):
+            return self._wait_for_tool(request)
         if self.is_cancelled or self._allowance.is_spent:
             raise Abandoned("the fan-out has ended")
-        outcome = Outcome.of(request, lambda: self._provider.complete(request, on_delta))
+        outcome = Outcome.of(request, forward)
         self.bills.append(outcome.billed)
         self._allowance.charge_answer(self.bills[-1])
         self._inbox.put((self, outcome))
-        answer: Completion = outcome.value()
-        return answer
+        return outcome.value()
 
     def provides(self, tool: str) -> bool:
         return True  # Only the run's thread may ask the host, which it does before the call.
 
-    def call(self, invocation: ToolInvocation) -> Json:
+    def _wait_for_tool(self, invocation: ToolInvocation) -> Json:
         self._inbox.put((self, invocation))
         outcome = self._tool_outcomes.get()
         if outcome is None:

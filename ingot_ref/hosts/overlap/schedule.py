@@ -16,6 +16,7 @@ from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
     ModelProvider,
+    Request,
     ToolHost,
     ToolInvocation,
 )
@@ -58,22 +59,21 @@ class Schedule:
             self._current = index
             yield value
 
-    def complete(self, request: CompletionRequest) -> Completion:
+    def serve(self, request: Request) -> Json:
+        """Return the answer to the run's request, fetched ahead or else now, with no live text."""
         outcome = self._take()
-        if outcome is None:
-            outcome = self._ask(request)
-        elif _is_too_long(outcome, request):
-            outcome = self._ask_again(request, outcome)
-        answer: Completion = outcome.value()
-        return answer
+        if isinstance(request, ToolInvocation) and outcome is None:
+            self._take_over()
+            return self._tools.call(request)
+        if isinstance(request, CompletionRequest):
+            if outcome is None:
+                outcome = self._ask(request)
+            elif _is_too_long(outcome, request):
+                outcome = self._ask_again(request, outcome)
+        assert outcome
+        return outcome.value()
 
-    def call(self, invocation: ToolInvocation) -> Json:
-        if outcome := self._take():
-            return outcome.value()
-        self._take_over()
-        return self._tools.call(invocation)
-
-    def drain(self) -> None:
+    def drain(self) -> None:  # [flow.map-overlap]
         self._may_start = False
         while self._in_flight:
             for element in sorted(self._in_flight, key=lambda element: element.index):
@@ -157,6 +157,7 @@ class Schedule:
             return True  # It is not ahead: its counters are the run's own.
         if self._current == 0 and self._allowance.lacks_a_price:
             return False  # The run may stop at its first answer.
+        # [flow.map-ceiling]
         return in_flight < self._ceiling and self._allowance.covers(in_flight + 1)
 
     def _receive(self) -> None:

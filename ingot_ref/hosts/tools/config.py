@@ -33,7 +33,7 @@ class McpServer(Structure, frozen=True, rename="kebab", forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if not self.name.strip():
             raise ValueError("an MCP server needs a `name`")
-        if fault := self._fault():
+        if fault := self._fault():  # [mcp.configuration]
             raise ValueError(f"the MCP server `{self.name}` {fault}")
 
     def _fault(self) -> str | None:

@@ -30,7 +30,7 @@ class Grants:
     def _decide(self, ir: AgentIr, server: McpServer) -> bool:
         if server.url is None:
             return True
-        rule = ir.rule_for("network")
+        rule = ir.rule_for("network")  # [mcp.grant]
         if rule is None or rule.decision == "deny":
             return False
         if rule.values and not any(_covers(value, server.host) for value in rule.values):

@@ -52,7 +52,7 @@ class HttpTransport:
             if not (token and token.isascii() and token.isprintable()):
                 why = "holds a character that no header can carry" if token else "is not set"
                 raise ToolError(f"{server.auth_env}, its `auth-env`, {why}")
-            headers["authorization"] = f"Bearer {token}"
+            headers["authorization"] = f"Bearer {token}"  # [mcp.token]
         self._client = httpx.Client(
             transport=self._connections(), headers=headers, timeout=self._timeout, trust_env=False
         )
@@ -111,12 +111,13 @@ class HttpTransport:
         """What to settle `message` with, unless a reply has settled it."""
         headers = {**self._headers(), b"content-type": b"application/json"}
         try:
+            # [mcp.http] [mcp.no-retry]
             with client.stream("POST", self._url, headers=headers, content=message.data) as reply:
                 if not reply.is_success:
                     return self._refusal(client, reply, message)
                 if message.request_id is None:
                     return None
-                if message.method == "initialize" and _SESSION in reply.headers:
+                if message.method == "initialize" and _SESSION in reply.headers:  # [mcp.session]
                     self._session = reply.headers[_SESSION].encode(reply.headers.encoding)
                 self._read(reply, message)
                 return ToolError(

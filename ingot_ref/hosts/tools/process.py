@@ -76,7 +76,7 @@ class ServerProcess:
     def end(self) -> None:
         """Call this once its input is closed. Whatever it leaves behind is killed."""
         try:
-            if self.exit_code(within=GRACE_SECONDS) is None:
+            if self.exit_code(within=GRACE_SECONDS) is None:  # [mcp.shutdown]
                 self._group.terminate()
                 self.exit_code(within=1)
         finally:

@@ -15,20 +15,20 @@ def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
     """The value for a tool declared `-> declared`. The interpreter validates it."""
     text, other_kinds = _content(result)
     structured = result.get("structuredContent")
-    if result.get("isError") is True:
+    if result.get("isError") is True:  # [mcp.errors]
         said = text or (structured and jsonio.compact(structured).decode())
         raise ToolError(f"it reported an error: {said or 'no reason was given'}")
-    if text is None and structured is None and other_kinds:
+    if text is None and structured is None and other_kinds:  # [mcp.other-content]
         raise ToolError(f"it returned only {listing(other_kinds)} content, which has no Ingot type")
 
     wrapped = [structured["value"]] if type(structured) is dict and "value" in structured else []
     whole = [] if structured is None else [structured]
     type_ = parse_type(declared)
-    if type_ in _VERBATIM:
+    if type_ in _VERBATIM:  # [mcp.prose-results]
         if text is not None or not structured:
             return text or ""
         sources = wrapped  # With no text at all, `""` would drop what the server did say.
-    elif type_ in _SCALARS:
+    elif type_ in _SCALARS:  # [mcp.typed-results]
         sources = wrapped
     elif isinstance(type_, ListType):
         sources = wrapped or _python_result(structured, declared, types)
@@ -45,7 +45,7 @@ def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
         return sources[0]
 
     lack = "its `structuredContent` has no `value`" if whole else "it has no `structuredContent`"
-    if not text:
+    if not text:  # [mcp.empty-results]
         raise ToolError(f"the result is no `{declared}`: {lack}, and it has no text")
     try:
         return jsonio.parse(text.encode())

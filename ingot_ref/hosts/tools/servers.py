@@ -102,7 +102,7 @@ class McpTools:
             users = [ir for ir in self._agents.values() if self._needs(ir) & server.tools.keys()]
             for ir in users:  # Before anything is started or reached.
                 self._grants.demand(ir, server)
-            if users or not server.tools:
+            if users or not server.tools:  # [mcp.unused-server]
                 wanted.append(server)
         return wanted
 
@@ -135,7 +135,7 @@ class McpTools:
             return StdioTransport(server, self._project, self._keys.message)
         from ingot_ref.hosts.tools.http import HttpTransport
 
-        if not server.is_encrypted and not server.is_loopback:
+        if not server.is_encrypted and not server.is_loopback:  # [mcp.deployment]
             self._warn(
                 f"the MCP server `{server.name}` is reached over plain http, so anyone on the way "
                 "can read its token, its arguments and its results"
@@ -144,7 +144,7 @@ class McpTools:
 
     def _add_routes(self, server: McpServer, session: McpSession, published: list[str]) -> None:
         needed = {tool for ir in self._agents.values() for tool in self._needs(ir)}
-        served = {name: name for name in published} | server.tools
+        served = {name: name for name in published} | server.tools  # [mcp.routing]
         for tool in sorted(needed & served.keys()):
             if rival := self._routes.get(tool):
                 raise ToolServerUnusable(
@@ -168,7 +168,7 @@ class McpTools:
             yield
         except HostError as error:
             error.args = (self._keys.message(str(error)),)  # It stays on as the context.
-            raise (kind or type(error))(f"{subject}: {error}") from None
+            raise (kind or type(error))(f"{subject}: {error}") from None  # [mcp.server-named]
 
 
 def _python_warning(message: str) -> None:

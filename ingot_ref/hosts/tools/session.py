@@ -27,15 +27,16 @@ class McpSession:
     def open(self) -> None:
         self._transport.open(self._receive)
         offer = {"protocolVersion": REVISIONS[0], "capabilities": {}, "clientInfo": _CLIENT}
-        answer = self._request("initialize", offer)
+        answer = self._request("initialize", offer)  # [mcp.handshake]
         revision = answer.get("protocolVersion")
-        if revision not in REVISIONS:
+        if revision not in REVISIONS:  # [mcp.revision]
             raise ToolError(
                 f"it speaks the MCP revision {jsonio.compact(revision).decode()}, and this client "
                 f"speaks {', '.join(REVISIONS)}"
             )
         self._transport.revision = revision
         capabilities = answer.get("capabilities")
+        # [mcp.capability]
         if type(capabilities) is not dict or capabilities.get("tools") in (None, False):
             raise ToolError("it does not declare the `tools` capability")
         self._exchange(Outgoing(method="notifications/initialized"))
@@ -55,7 +56,7 @@ class McpSession:
         raise ToolError(f"its reply to `tools/list` goes on past {_MOST_PAGES} pages")
 
     def call(self, name: str, arguments: dict[str, Json]) -> dict[str, Json]:
-        return self._request("tools/call", {"name": name, "arguments": arguments})
+        return self._request("tools/call", {"name": name, "arguments": arguments})  # [mcp.calling]
 
     def _request(self, method: str, params: dict[str, Json]) -> dict[str, Json]:
         self._awaited = Outgoing(id=next(self._ids), method=method, params=params)
@@ -70,7 +71,7 @@ class McpSession:
 
     def _exchange(self, message: Outgoing) -> dict[str, Json] | None:
         self._transport.send(message)
-        if not message.wait(self._timeout):
+        if not message.wait(self._timeout):  # [mcp.deadline]
             message.settle(
                 ToolError(
                     f"it did not answer `{message.method}` within {self._timeout} s "
@@ -100,14 +101,14 @@ class McpSession:
         match message:
             case {"method": "ping", "id": id_}:  # It needs no capability.
                 self._transport.send(Outgoing(id=id_, result={}))
-            case {"method": str(), "id": id_}:
+            case {"method": str(), "id": id_}:  # [mcp.server-requests]
                 refusal = {"code": _METHOD_NOT_FOUND, "message": "this client takes no requests"}
                 self._transport.send(Outgoing(id=id_, error=refusal))
-            case {"method": str()}:
+            case {"method": str()}:  # [mcp.notifications]
                 pass
             case {"id": id_} if id_ is not None:
                 awaited = self._awaited
-                if awaited and jsonio.equal(id_, awaited.request_id):
+                if awaited and jsonio.equal(id_, awaited.request_id):  # [mcp.reply-ids]
                     awaited.settle(message)
             case _:
                 return False

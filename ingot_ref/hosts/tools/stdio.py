@@ -45,6 +45,7 @@ class StdioTransport:
     def open(self, receive: Receiver) -> None:
         server = self._server
         names = [*_ESSENTIAL, *server.variables]
+        # [mcp.pass-env]
         environment = {name: os.environ[name] for name in names if name in os.environ}
         try:
             command = [self._program(), *(server.args or ())]
@@ -68,7 +69,7 @@ class StdioTransport:
         raise ValueError("it is not on PATH")
 
     def send(self, message: Outgoing) -> None:
-        self._to_write.put(message.data + b"\n")
+        self._to_write.put(message.data + b"\n")  # [mcp.framing]
         if message.request_id is None:
             message.settle(None)
         else:

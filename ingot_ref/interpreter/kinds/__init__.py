@@ -1,1 +1,1 @@
-"""The nodes that hold no other node. `flow.py` has the table of all 13 kinds."""
+"""The nodes that hold no other node. `flow.py` has the table of the function for each kind."""

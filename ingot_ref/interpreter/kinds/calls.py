@@ -4,7 +4,7 @@ Each call has the same phases: check the policy, charge the step, evaluate, call
 """
 
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from ingot_ref import events
 from ingot_ref.document import nodes, types
@@ -31,33 +31,32 @@ Call = TypeVar("Call", bound=nodes.Call)
 _SETTINGS = ("temperature", "max_tokens")
 
 
-def with_fallback(
-    attempt: Callable[[Frame, Call], Json], because: Literal["model", "tool", "agent"]
-) -> Callable[[Frame, Call], None]:
+def with_fallback(attempt: Callable[[Frame, Call], Json]) -> Callable[[Frame, Call], None]:
     """Bind the attempt's result or, for a failure that may be absorbed, the node's fallback."""
 
     def execute(frame: Frame, node: Call) -> None:
         try:
-            result = attempt(frame, node)
+            result = attempt(frame, node)  # [fallback.unused]
         except RunError as error:
-            if node.fallback is None or not error.absorbable:
+            because = nodes.KINDS[node.kind].because
+            if because is None or node.fallback is None or not error.absorbable:
                 raise
-            result = evaluate(frame, node.fallback)
-            frame.emit(events.FallbackTaken(node.id, because))
+            result = evaluate(frame, node.fallback)  # [fallback.taken] [fallback.reads]
+            frame.emit(events.FallbackTaken(node.id, because))  # [fallback.event]
         frame.bind(node, result)
 
     return execute
 
 
 def llm_call(frame: Frame, node: nodes.LlmCall) -> Json:
-    check_effects(frame, node.effects)
+    check_effects(frame, node.effects)  # [policy.before-effect] [policy.when-reached]
     budgets.charge_step(frame)
     request = _completion_request(frame, node)
     live, kept = LiveText(frame.world.sink, node.id), False
     try:
-        answer = _validated_answer(frame, request, live.show)
+        answer = _validated_answer(frame, request, live.show)  # [model.call]
         frame.emit(events.ModelCall(node.id, answer.model, node.response_type, answer.usage))
-        budgets.charge_call(frame, answer.model, answer.usage)
+        budgets.charge_call(frame, answer.model, answer.usage)  # [fallback.accounting]
         kept = True
     finally:
         live.settle(kept)
@@ -70,6 +69,7 @@ def _validated_answer(
     try:
         frame.world.model_calls += 1
         answer = frame.world.provider.complete(request, on_delta)
+        # [model.validated] [model.typed]
         if fault := frame.program.types.mismatch(answer.value, request.response_type):
             raise InvalidResponse(f"the answer is not of type `{request.response_type}`: {fault}")
     except HostError as error:
@@ -79,6 +79,7 @@ def _validated_answer(
 
 def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
     program = frame.program
+    # [model.not-requestable]
     if (name := program.types.beyond_a_model(node.response_type)) is not None:
         why = "only a tool can produce" if name in types.BINARY else "is not declared"
         raise UnsupportedResponseType(f"a model cannot be asked for `{name}`, which {why}")
@@ -88,7 +89,7 @@ def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
         value = evaluate(frame, argument.value)
         if argument.name == "system":
             system = value
-        elif argument.name not in _SETTINGS:
+        elif argument.name not in _SETTINGS:  # [digests.not-context]
             context.append((argument.name, value))
     return CompletionRequest(
         node=node.id,
@@ -107,13 +108,14 @@ def tool_call(frame: Frame, node: nodes.ToolCall) -> Json:
     # The tool's own effects count too: a node cannot escape the policy by leaving one out.
     check_effects(frame, [*node.effects, *tool.effects])
     budgets.charge_step(frame)
-    if not frame.world.tools.provides(tool.name):
+    if not frame.world.tools.provides(tool.name):  # [tools.no-host]
         raise ToolNotAvailable(f"no host provides the tool `{tool.name}`")
-    arguments = dict(evaluate_arguments(frame, node.args))
+    arguments = dict(evaluate_arguments(frame, node.args))  # [tools.arguments]
     invocation = ToolInvocation(node.id, frame.program.ir.agent, tool, arguments)
     try:
         frame.world.tool_calls += 1
-        result = frame.world.tools.call(invocation)
+        result = frame.world.tools.call(invocation)  # [tools.call]
+        # [tools.validated]
         if fault := frame.program.types.mismatch(result, tool.signature.result):
             raise ToolError(f"the result is not of type `{tool.signature.result}`: {fault}")
     except HostError as error:

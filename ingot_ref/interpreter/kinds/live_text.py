@@ -14,7 +14,7 @@ class LiveText(msgspec.Struct):
 
     def show(self, text: str) -> None:
         self.has_shown = True
-        self.sink.delta(self.node, text)
+        self.sink.delta(self.node, text)  # [model.deltas]
 
     def settle(self, kept: bool) -> None:
         if self.has_shown:

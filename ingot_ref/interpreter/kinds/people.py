@@ -11,34 +11,35 @@ from ingot_ref.interpreter.values import evaluate, evaluate_arguments, render
 
 
 def approval(frame: Frame, node: nodes.Approval) -> None:
-    reason = "approval required" if node.label is None else node.label
+    reason = "approval required" if node.label is None else node.label  # [events.defaults]
     gate = events.ApprovalRequested(node.id, node.effects, reason)
     frame.emit(gate)
-    allowed = frame.world.options.approvals.approve(gate) is True
+    allowed = frame.world.options.approvals.approve(gate) is True  # [approvals.each-time]
     frame.emit(events.ApprovalDecided(node.id, allowed))
-    if not allowed:
+    if not allowed:  # [approvals.denied]
         raise ApprovalDenied(f"approval was denied for {listing(node.effects)}: {reason}")
     frame.approved += node.effects
 
 
 def consult(frame: Frame, node: nodes.Consult) -> None:
     """Agent IR 0.3 §2.1. There is no safe default, so no answer ends the run."""
-    check_effects(frame, ["human", *node.effects])
-    budgets.charge_step(frame)
+    check_effects(frame, ["human", *node.effects])  # [consult.policy]
+    budgets.charge_step(frame)  # [consult.step]
     question = _question(frame, node)
-    index = frame.questions
+    index = frame.questions  # [consult.index]
     frame.questions += 1
     frame.world.consultations += 1
+    # [consult.asked]
     frame.emit(events.ConsultationAsked(node.id, index, question.text, question.choices))
     try:
         answer = frame.world.options.consultant.answer(question)
-        if question.choices and answer not in question.choices:
+        if question.choices and answer not in question.choices:  # [consult.choices]
             raise NoAnswer(f"`{answer}` is not among the choices {listing(question.choices)}")
     except HostError as error:
         message = f"the question `{question.text}` was not answered: {error}"
         raise ConsultationFailed(message) from error
     frame.emit(events.ConsultationAnswered(node.id, index, answer))
-    frame.bind(node, answer)
+    frame.bind(node, answer)  # [consult.verbatim]
 
 
 def _question(frame: Frame, node: nodes.Consult) -> Question:

@@ -14,11 +14,11 @@ from ingot_ref.interpreter.values import (
 
 def verify(frame: Frame, node: nodes.Verify) -> None:
     """`verified` is written first, so that a failed check is in the stream before `runFailed`."""
-    evaluate_arguments(frame, node.args)
-    if node.condition is None:
+    evaluate_arguments(frame, node.args)  # [verify.arguments]
+    if node.condition is None:  # [verify.not-performed]
         frame.emit(events.Verified(node.id, node.verifier, "notPerformed"))
-    elif evaluate_condition(frame, node.condition):
+    elif evaluate_condition(frame, node.condition):  # [verify.outcome] [verify.own-bindings]
         frame.emit(events.Verified(node.id, node.verifier, "passed"))
     else:
         frame.emit(events.Verified(node.id, node.verifier, "failed"))
-        raise VerificationFailed(node.verifier)
+        raise VerificationFailed(node.verifier)  # [verify.ends-run] [verify.earlier-outputs]

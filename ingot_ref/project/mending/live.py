@@ -13,8 +13,7 @@ from ingot_ref.errors import HostError, ProviderError, ToolError, listing
 from ingot_ref.events import ApprovalRequested
 from ingot_ref.formats.cassette import AnyRow, ToolExchange
 from ingot_ref.hosts.manifest import load_keys, load_model_config
-from ingot_ref.hosts.replay import failed_attempt
-from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
+from ingot_ref.hosts.rows import row_of
 from ingot_ref.hosts.spending import SpendingGuard
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.protocols import (
@@ -147,18 +146,17 @@ class _Fetcher:
         if isinstance(request, Question):
             reply = self._hosts.answer(request)
             why = f"`{reply}` is not among the choices {listing(request.choices)}"
-            return consultation_row(0, request, reply), why
+            return row_of(request, reply), why
         if isinstance(request, ToolInvocation):
             try:
-                return tool_row(0, request, self._hosts.call(request)), why
+                return row_of(request, self._hosts.call(request)), why
             except ToolError as error:
-                return tool_row(0, request, error), str(error)
+                return row_of(request, error), str(error)
         assert isinstance(request, CompletionRequest)
         try:
-            answer: Completion | None = self._provider.complete(request, lambda piece: None)
+            return row_of(request, self._provider.complete(request, lambda piece: None)), why
         except ProviderError as error:
-            answer, why = failed_attempt(request), str(error)
-        return interaction_row(0, request, answer) if answer else None, why
+            return row_of(request, error), str(error)
 
     def _check(self, played: MendingRun, call: ToolInvocation) -> None:
         tool = call.tool

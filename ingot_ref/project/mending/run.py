@@ -6,6 +6,7 @@ from typing import TypeAlias
 import msgspec
 
 from ingot_ref import events
+from ingot_ref.document import nodes
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.document.types import Types
 from ingot_ref.errors import IngotError
@@ -25,8 +26,6 @@ from ingot_ref.project.testing.rows import keyed_for
 
 Supplier: TypeAlias = Callable[["MendingRun", Request], AnyRow]
 """Gives the row for a request that has none, or ends the run."""
-
-_CALLS = ("llm.call", "tool.call", "agent.call", "consult")
 
 
 class MendingJob(msgspec.Struct, frozen=True, kw_only=True):
@@ -123,7 +122,7 @@ class MendingRun(GrowingReplay):
             case events.NodeStarted():
                 if self._is_calling[depth]:
                     self._gates[depth] = []
-                self._is_calling[depth] = event.kind in _CALLS
+                self._is_calling[depth] = nodes.KINDS[event.kind].costs_a_step
             case events.ApprovalRequested():
                 self._gates[depth].append(event)
 

@@ -4,7 +4,7 @@ from msgspec import UNSET
 
 from ingot_ref.errors import ReplayMismatch
 from ingot_ref.formats.cassette import AnyRow
-from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
+from ingot_ref.hosts.rows import row_of
 from ingot_ref.interpreter.protocols import (
     Completion,
     CompletionRequest,
@@ -52,12 +52,14 @@ def _guess(played: MendingRun, request: Request) -> AnyRow:
         case Question():
             answer = getattr(old, "answer", "")
             is_offered = answer in request.choices or not request.choices
-            return consultation_row(0, request, answer if is_offered else request.choices[0])
+            stand_in: object = answer if is_offered else request.choices[0]
         case CompletionRequest():
-            value = _first_of_type(played, values, request.response_type)
-            return interaction_row(0, request, Completion(value))
-    assert isinstance(request, ToolInvocation)
-    return tool_row(0, request, _first_of_type(played, values, request.tool.signature.result))
+            stand_in = Completion(_first_of_type(played, values, request.response_type))
+        case ToolInvocation():
+            stand_in = _first_of_type(played, values, request.tool.signature.result)
+    row = row_of(request, stand_in)
+    assert row
+    return row
 
 
 def _first_of_type(played: MendingRun, values: list[Json], type_text: str) -> Json:

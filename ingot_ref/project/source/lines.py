@@ -7,24 +7,13 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from pathlib import Path, PureWindowsPath
 
+from ingot_ref.document import nodes
 from ingot_ref.document.ir import AgentIr, Node
 from ingot_ref.errors import FormatError, RunError, SubAgentFailed
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 from ingot_ref.io.text import escaped_path
 
-_KEYWORDS = {
-    "llm.call": b"ask",
-    "tool.call": b"call",
-    "agent.call": b"call",
-    "consult": b"consult",
-    "verify": b"verify",
-    "branch": b"if",
-    "loop": b"loop",
-    "parallel": b"parallel",
-    "checkpoint": b"checkpoint",
-    "artifact.emit": b"emit",
-}
 _FIRST_WORD = re.compile(rb"(?:\(\s*)*(\w*)")
 
 
@@ -89,7 +78,8 @@ class SourceLines:
         if not 0 <= span.start <= span.end <= len(source.text):
             return False
         word = _FIRST_WORD.match(source.text, span.start)
-        return node.kind not in _KEYWORDS or bool(word and word[1] == _KEYWORDS[node.kind])
+        keyword = nodes.KINDS[node.kind].keyword
+        return keyword is None or bool(word and word[1] == keyword.encode())
 
     def _node(self, agent: str, node: str) -> Node | None:
         if agent not in self._nodes and agent in self._agents:

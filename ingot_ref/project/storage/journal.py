@@ -9,18 +9,16 @@ from pathlib import Path
 from typing import IO
 
 from ingot_ref.errors import FormatError, NotRecorded, ProviderError, ToolError
-from ingot_ref.formats.cassette import Cassette
+from ingot_ref.formats.cassette import AnyRow, Cassette, Consultation, Interaction, ToolExchange
 from ingot_ref.formats.journal import SUFFIX, JournalLine, as_cassette
-from ingot_ref.hosts.replay import NO_ANSWER, failed_attempt
-from ingot_ref.hosts.rows import consultation_row, interaction_row, tool_row
+from ingot_ref.hosts.replay import NO_ANSWER
+from ingot_ref.hosts.rows import row_of
+from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter.protocols import (
-    Completion,
-    CompletionRequest,
     Consultant,
     ModelProvider,
-    Question,
+    Request,
     ToolHost,
-    ToolInvocation,
 )
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Json
@@ -133,54 +131,35 @@ def if_abandoned(path: Path) -> Iterator[bool]:
             yield path.exists() and path.stat().st_size > 0
 
 
-class JournalledHosts:
+class JournalledHosts(Wrapper):
     """A provider, a tool host and a consultant that put every answer in `journal`."""
 
     def __init__(
         self, provider: ModelProvider, tools: ToolHost, consultant: Consultant, journal: Journal
     ) -> None:
-        self._provider, self._tools, self._consultant = provider, tools, consultant
+        super().__init__(provider, tools, consultant)
         self._journal = journal
-        self.name, self.streams = provider.name, provider.streams
         self.concurrent = getattr(provider, "concurrent", False)
         self.abandon = getattr(provider, "abandon", None)
         self.position: Callable[[], tuple[int, ...]] = tuple
         """Where the call that this thread is making belongs."""
 
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+    def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
         self._journal.prepare()
-        position, answer = self.position(), None
+        position = self.position()
         try:
-            answer = self._provider.complete(request, on_delta)
-        except ProviderError:
-            answer = failed_attempt(request)
+            answer = forward()
+        except (ProviderError, ToolError) as error:
+            self._add(position, row_of(request, error))
             raise
-        finally:
-            if answer:
-                row = interaction_row(0, request, answer)
+        self._add(position, row_of(request, answer))
+        return answer
+
+    def _add(self, position: tuple[int, ...], row: AnyRow | None) -> None:
+        match row:
+            case Interaction():
                 self._journal.add(JournalLine(position=position, interaction=row))
-        return answer
-
-    def provides(self, tool: str) -> bool:
-        return self._tools.provides(tool)
-
-    def call(self, invocation: ToolInvocation) -> Json:
-        self._journal.prepare()
-        try:
-            value = self._tools.call(invocation)
-        except ToolError as error:
-            self._add_tool_call(invocation, error)
-            raise
-        self._add_tool_call(invocation, value)
-        return value
-
-    def answer(self, question: Question) -> str:
-        self._journal.prepare()
-        answer = self._consultant.answer(question)
-        row = consultation_row(0, question, answer)
-        self._journal.add(JournalLine(position=self.position(), consultation=row))
-        return answer
-
-    def _add_tool_call(self, invocation: ToolInvocation, result: Json | ToolError) -> None:
-        row = tool_row(0, invocation, result)
-        self._journal.add(JournalLine(position=self.position(), tool_call=row))
+            case ToolExchange():
+                self._journal.add(JournalLine(position=position, tool_call=row))
+            case Consultation():
+                self._journal.add(JournalLine(position=position, consultation=row))

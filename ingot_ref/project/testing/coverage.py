@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from ingot_ref import events
+from ingot_ref.document import nodes
 from ingot_ref.document.ir import AgentIr, Node
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.project.source.lines import SourceLines
@@ -52,10 +53,7 @@ def coverage_of(agents: Mapping[str, AgentIr], hits: Hits, lines: SourceLines) -
 
 def _kinds(node: Node) -> Iterator[PointKind]:
     yield "node"
-    if node.kind == "branch":
-        yield from ("then", "else")
-    if node.kind in ("loop", "parallel"):
-        yield "body"
+    yield from cast(tuple[PointKind, ...], nodes.KINDS[node.kind].regions)
     if node.fallback is not None:
         yield "fallback"
     if node.kind == "verify" and node.condition is not None:

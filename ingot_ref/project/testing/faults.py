@@ -12,7 +12,7 @@ from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import RunError, ToolError
 from ingot_ref.formats.cassette import AnyRow, Cassette, RowList, digest_of, lists_of
 from ingot_ref.hosts.replay import NO_ANSWER, failed_attempt
-from ingot_ref.hosts.rows import interaction_row, tool_row
+from ingot_ref.hosts.rows import row_of
 from ingot_ref.interpreter import RunOptions
 from ingot_ref.interpreter.protocols import (
     Completion,
@@ -146,9 +146,9 @@ class _FailingReplay(GrowingReplay):
         row = rows.popleft() if rows else None
         if isinstance(request, CompletionRequest) and self._fails(request):
             answer = failed_attempt(request) or Completion(None, model=NO_ANSWER)
-            return interaction_row(0, request, answer)
+            return row_of(request, answer)
         if isinstance(request, ToolInvocation) and self._fails(request):
-            return tool_row(0, request, ToolError("the test makes it fail"))
+            return row_of(request, ToolError("the test makes it fail"))
         self.has_run_out = self.has_run_out or row is None
         return row
 

@@ -8,13 +8,14 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ingot_ref.errors import FormatError, ReplayMismatch, RunError, listing
+from ingot_ref.errors import FormatError, ReplayMismatch, listing
 from ingot_ref.formats.cassette import Cassette, load_cassette
 from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.hosts.replay import NoFittingRow, Replay
+from ingot_ref.hosts.replay import NoFittingRow, replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
 from ingot_ref.interpreter import RunOptions
+from ingot_ref.interpreter.hooks import Hooks
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.io import files
 from ingot_ref.io.text import escaped_path
@@ -63,7 +64,7 @@ class Tester:
         prices = load_model_config(project.manifest).price
         # A cassette holds no decisions. Its run got past each gate, and a replay has no effects.
         self.options = RunOptions(
-            approvals=ScriptedApprovals(otherwise=True), prices=prices, programs={}
+            approvals=ScriptedApprovals(otherwise=True), prices=prices, hooks=Hooks()
         )
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -93,25 +94,23 @@ class Tester:
         if agent not in self.agents:
             message = f"it was recorded from `{agent}`, and the project has {listing(self.agents)}"
             return CassetteResult(name, agent, TestFailure("unknown-agent", message))
-        replay = Replay(cassette)
         options = replace(self.options, inputs=cassette.inputs)
-        try:
-            report = replay.run(self.agents[agent], agents=self.agents, sink=sink, options=options)
-        except RunError as error:
+        played = replay(self.agents[agent], cassette, options, agents=self.agents, sink=sink)
+        if error := played.error:
             failure = failure_of(agent, error, cassette, self.lines, self.keys)
             # A run that is refused, as for its inputs, has tested nothing.
             if not must_fail or failure.cause != "run" or not failure.places:
                 return CassetteResult(name, agent, failure)
-            if rows := replay.left_over():
+            if rows := played.left_over:
                 message = f"{rows}; the run fails {failure.message}"
                 return CassetteResult(
                     name, agent, TestFailure("left-over", message, failure.places)
                 )
             return CassetteResult(name, agent, expected_failure=failure.message)
-        surprise = None
+        report, surprise = played.report_or_raise(), None
         if must_fail:
             surprise = TestFailure("finished", f"the run finished, and one in {FAILING}/ must fail")
-        elif rows := replay.left_over():
+        elif rows := played.left_over:
             surprise = TestFailure("left-over", rows)
         return CassetteResult(
             name,

@@ -80,13 +80,20 @@ def test_a_fault_in_an_ir_is_one_error_that_says_what_was_expected(path, change,
         assert [error.field for error in errors] == [field]
 
 
-def test_faults_of_shape_and_of_meaning_are_all_found_each_on_its_line():
+def test_every_fault_of_shape_is_found_on_its_line():
     document = changed(IR, ("nodes", 5, "maxIterations"), MISSPELT)
-    document = changed(document, ("nodes", 9, "prompt", "parts", 1, "type"), "harbour[]")
+    document = changed(document, ("nodes", 14, "then"), 77)
+    assert [line_of(document, error) for error in check(document).errors] == [
+        '"maxIterationss": 3',
+        '"then": 77,',
+    ]
+
+
+def test_every_fault_of_meaning_is_found_on_its_line():
+    document = changed(IR, ("nodes", 9, "prompt", "parts", 1, "type"), "harbour[]")
     document = changed(document, ("nodes", 14, "then"), "n77")
     document["nodes"].append({"id": "n2", "kind": "checkpoint", "next": None})
     assert [line_of(document, error) for error in check(document).errors] == [
-        '"maxIterationss": 3',
         '"type": "harbour[]"',
         '"then": "n77",',
         '"id": "n2",',

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from support import ROOT, command, needs
 
-from ingot_conform.validate.formats import FORMATS, conforms, strict_format
-from ingot_conform.validate.shape import check_shape
+from ingot_conform.validate.formats import FORMATS
+from ingot_conform.validate.shape import check_shape, conforms
 
 SCHEMAS = ROOT / "schemas"
 SPECIMENS = specimens()
@@ -51,13 +51,13 @@ def test_jsonschema_and_our_reader_agree_on_a_changed_document(data):
     if name == "record" and "record" not in value:
         name = "events"
     errors = list(stock(name).iter_errors(value))
-    if conforms(value, strict_format(name)):
+    if not check_shape(name, value):
         # Only a rule between fields is left, and those are tested one by one.
         assert all(error.validator in ("oneOf", "maxItems", "type", "required") for error in errors)
         assert not errors or name in ("cassette", "record")
     else:
-        assert errors
-        assert all(path for path, _ in check_shape(name, value)[0]), "a fault was not located"
+        assert errors and not conforms(name, value)
+        assert all(path for path, _ in check_shape(name, value)), "a fault was not located"
 
 
 @pytest.mark.parametrize(

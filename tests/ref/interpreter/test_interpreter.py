@@ -1,6 +1,7 @@
 """The interpreter as a library. The corpus tests its semantics; this tests what no case can."""
 
 import pytest
+from ref.agents import agent
 from support import SAMPLES
 
 from ingot_conform.suite import builder as b
@@ -23,6 +24,7 @@ from ingot_ref import (
     parse_ir,
     run,
 )
+from ingot_ref.interpreter.hooks import Hooks
 from ingot_ref.io import jsonio
 
 FETCH = b.tool("web.fetch", effects=["network"])
@@ -198,3 +200,11 @@ def test_a_tool_cannot_alter_a_value_that_the_run_still_holds():
         ir(*flow, inputs={"xs": "int[]"}), inputs={"xs": [1]}, tools={"t": lambda xs: xs.pop()}
     )
     assert report.outputs["o"].value == [1]
+
+
+def test_runs_that_share_their_hooks_tell_two_documents_of_one_name_apart():
+    options = RunOptions(hooks=Hooks())
+    for label in ("first", "second"):
+        sink = CollectingSink()
+        run(agent({"kind": "checkpoint", "label": label}), sink=sink, options=options)
+        assert sink.events[2].label == label

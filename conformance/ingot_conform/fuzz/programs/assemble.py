@@ -15,13 +15,12 @@ from ingot_conform.suite import builder
 from ingot_conform.suite.builder.flows import Object
 from ingot_conform.suite.case import Case, Golden, Manifest, Run
 from ingot_ref import Usage, errors, limits
+from ingot_ref.document.nodes import ANSWERED_BY_A_CASSETTE
 from ingot_ref.formats.prices import MILLION
 from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
-CHARGED = ("llm.call", "tool.call", "consult")
-"""The nodes that cost a step of their own."""
 _DIGESTS = {
     "interactions": "requestDigest",
     "toolCalls": "invocationDigest",
@@ -88,7 +87,7 @@ def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Consumption:
         match event["event"]:
             case "runStarted":
                 running.append((event["agent"], Counter()))
-            case "nodeStarted" if event["kind"] in CHARGED:
+            case "nodeStarted" if event["kind"] in ANSWERED_BY_A_CASSETTE:
                 running[-1][1].update(("steps", "cap"))
             case "modelCall":
                 usage = jsonio.convert(event["usage"], Usage)

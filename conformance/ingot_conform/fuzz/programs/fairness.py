@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.fuzz.programs.assemble import CHARGED, Generated
+from ingot_conform.fuzz.programs.assemble import Generated
 from ingot_conform.fuzz.programs.sketch import Sketch, Step, effects_of, steps_in
 from ingot_conform.fuzz.programs.traits import scalars_in, values_in
 from ingot_conform.oracle.choices import cannot_fit_its_steps
 from ingot_ref import errors
+from ingot_ref.document import nodes
 from ingot_ref.io.jsonio import Json
 
 _MOST_EVENTS = 400
@@ -35,7 +36,8 @@ def _rules(program: Generated) -> Iterator[bool]:
     sketch, error, events = program.sketch, program.error, program.events
     steps = list(steps_in((sketch.main,)))
     yield len(events) <= _MOST_EVENTS
-    yield sum(event.get("kind") in (*CHARGED, "agent.call") for event in events) <= _MOST_STEPS
+    started = [nodes.KINDS[event["kind"]] for event in events if "kind" in event]
+    yield sum(kind.costs_a_step for kind in started) <= _MOST_STEPS
     # A runtime may refuse an ill-formed step on load, so the run must get to it. No other step may
     # be at fault, as one that overflows is.
     flaws = sum(step.flawed for step in steps)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ingot_conform.compare.findings import Finding, in_general
 from ingot_conform.judge.results import CaseResult
+from ingot_ref.document.nodes import ANSWERED_BY_A_CASSETTE
 
-_CALLS = ("llm.call", "tool.call", "consult")
 _VALUES, _EITHER = ("prompt", "argument value"), ("system prompt", "question", "choice")
 """The parts of a digest that the run works out, and those that may also be out of place."""
 _CONSEQUENCES = ("arm", "steps", "usage", "allowed", "question", "choices", "answer", "outcome")
@@ -35,7 +35,7 @@ _TERMS = re.compile(r"\b(?:branch|parallel|loop|verify|state|steps?|tokens?|cost
 def of_finding(finding: Finding, case: CaseResult) -> Iterator[str]:
     place, said = finding.place, _reason(finding, case).lower()
     topics = [topic for topic, words in _TOPICS.items() if re.search(words, said)]
-    is_at_a_call = finding.kind == "fails-early" and place.node_kind in _CALLS
+    is_at_a_call = finding.kind == "fails-early" and place.node_kind in ANSWERED_BY_A_CASSETTE
     may_be_a_row = is_at_a_call or (finding.kind == "failure-text" and not _is_about_rows(case))
     if may_be_a_row and "cassette" in topics:
         yield from ("digest", "refused row", "hashes a wrong value", "hashes in a wrong form")

@@ -10,14 +10,9 @@ from ingot_conform.oracle import reference
 from ingot_conform.suite.case import Case, Golden, Run
 from ingot_conform.suite.streams import fields_of
 from ingot_ref import (
-    Cassette,
     CollectingSink,
     IngotError,
-    Replay,
-    RunOptions,
     RunReport,
-    ScriptedApprovals,
-    parse_ir,
 )
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.io import jsonio
@@ -159,12 +154,4 @@ def reference_resumes(evidence: Evidence) -> Offences:
 
 def replay(run: Run, snapshot: Resumption | None, sink: CollectingSink) -> RunReport:
     """`run` on the reference, for the snapshot that it starts from or ends with."""
-    options = RunOptions(
-        inputs=jsonio.parse(run.inputs),
-        approvals=ScriptedApprovals(run.terms.approvals or ()),
-        prices=run.terms.prices or (),
-        stop_at=run.terms.stop_at,
-    )
-    agents = {agent.agent: agent for agent in map(parse_ir, run.agents.values())}
-    answers = Replay(jsonio.decode(run.cassette, Cassette), snapshot)
-    return answers.run(parse_ir(run.artifact), agents=agents, sink=sink, options=options)
+    return reference.replay_run(run, None, snapshot, sink).report_or_raise()

@@ -17,66 +17,47 @@ class Framing:
     def __init__(self, order: Order, findings: Findings) -> None:
         self._order, self._findings = order, findings
         self._opening: Json = None
-        """The `started` line, or `{}` if it was faulty or missing."""
-        self._has_events = self._is_closed = self._has_extra_line = False
+        self._has_events = self._is_closed = False
 
     @property
     def is_open(self) -> bool:
         return self._opening is not None and not self._is_closed
 
-    def take_event(self, number: int, event: Json) -> None:
-        if self._is_closed:
-            self._refuse_extra_line(number)
+    def take(self, number: int, line: Json) -> None:
+        if self._order.has_fault:
             return
-        self._order.take(number, event)
-        if not self._has_events:
-            self._has_events = True
-            self._check_first(number, event)
-
-    def take_line(self, number: int, line: Json) -> None:
-        if self._is_closed:
-            self._refuse_extra_line(number)
-        elif line["record"] == "finished":
-            self._is_closed = True
-            try:
+        try:
+            if self._is_closed:
+                raise Illegal("nothing may follow the `finished` line")
+            if line.get("record") == "started":
+                if self._opening is not None:
+                    raise Illegal("only the first line may be `started`", "record")
+                self._opening = line
+            elif self._opening is None:
+                raise Illegal(_NO_OPENING)
+            elif "event" in line:
+                self._take_event(number, line)
+            else:
+                self._is_closed = True
                 self._check_last(line)
-            except Illegal as fault:
-                self._findings.add(number, fault.path, str(fault))
-        elif self._opening is None:
-            self._opening = line
-        elif self._opening:
-            self._findings.add(number, ("record",), "only the first line may be `started`")
-
-    def skip_line(self) -> None:
-        """Pass over a faulty line of the record's own."""
-        self._is_closed |= self._opening is not None
-        self._opening = self._opening or {}
+        except Illegal as fault:
+            self._findings.add(number, fault.path, str(fault))
+            self._order.has_fault = True
 
     def finish(self) -> None:
         if self._opening is None and not self._findings.errors:
             self._findings.add(1, (), _NO_OPENING)
         self._findings.unfinished = not self._is_closed
 
-    def _check_first(self, number: int, event: Json) -> None:
-        if self._opening is None:
-            self._opening = {}
-            if not self._findings.errors:
-                self._findings.add(number, (), _NO_OPENING)
-        agent = self._opening.get("agent")
-        if agent not in (None, event.get("agent", agent)) and not self._order.is_doubtful:
-            message = (
-                f"expected {brief(agent)}, as in the first line, found {brief(event['agent'])}"
-            )
-            self._findings.add(number, ("agent",), message)
-
-    def _refuse_extra_line(self, number: int) -> None:
-        if not self._has_extra_line:
-            self._findings.add(number, (), "nothing may follow the `finished` line")
-        self._has_extra_line = True
+    def _take_event(self, number: int, event: Json) -> None:
+        agent = self._opening["agent"]
+        if not self._has_events and event.get("agent", agent) != agent:
+            found = brief(event["agent"])
+            raise Illegal(f"expected {brief(agent)}, as in the first line, found {found}", "agent")
+        self._has_events = True
+        self._order.take(number, event)
 
     def _check_last(self, line: Json) -> None:
-        if self._opening is None:
-            raise Illegal(_NO_OPENING)
         ok = line["ok"]
         needed = ("steps", "usage") if ok else ("reason",)
         for key in needed:
@@ -85,11 +66,10 @@ class Framing:
         for key in ("reason",) if ok else ("steps", "usage", "cost"):
             if line.get(key) is not None:
                 raise Illegal(f"there is no `{key}` when `ok` is {brief(ok)}", key)
-        started = self._opening.get("startedUnix", line["startedUnix"])
+        started = self._opening["startedUnix"]
         if line["startedUnix"] != started:
             raise Illegal(f"expected {started}, as in the first line", "startedUnix")
-        if not self._order.is_doubtful:
-            self._check_outcome(line, self._order.ending)
+        self._check_outcome(line, self._order.ending)
 
     def _check_outcome(self, line: Json, ending: Json) -> None:
         if ending is None:

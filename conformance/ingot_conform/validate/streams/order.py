@@ -10,17 +10,19 @@ from ingot_ref.io.jsonio import Json
 
 
 class Order:
-    """A stream's runs: the outermost, and the sub-agents that are open inside it."""
+    """A stream's runs: the outermost, and the sub-agents that are open inside it.
+
+    The check ends at the first fault, since what may follow a faulty event is anyone's guess.
+    """
 
     def __init__(self, agents: Agents | None, findings: Findings) -> None:
         self.ending: Json = None
         """The last event of the outermost run, once it has come."""
-        self.is_doubtful = False
+        self.has_fault = False
         self._agents, self._findings = agents, findings
         self._graphs = {n: Graph(agent) for n, agent in agents.by_name.items()} if agents else {}
         self._runs: list[AgentRun] = []
         self._outermost: AgentRun | None = None
-        self._reports_extra_events = True
         self._may_fail_again = False
 
     @property
@@ -28,6 +30,8 @@ class Order:
         return bool(self._runs)
 
     def take(self, line: int, event: Json) -> None:
+        if self.has_fault:
+            return
         name = event["event"]
         try:
             if self._runs:
@@ -36,27 +40,11 @@ class Order:
                 self._begin(name, event)
             elif name == "runFailed" and self._may_fail_again:
                 self._may_fail_again = False
-            elif self._reports_extra_events:
-                self._reports_extra_events = False
+            else:
                 raise Illegal(f"nothing may follow `{self.ending['event']}`, found `{name}`")
         except Illegal as fault:
             self._findings.add(line, fault.path, str(fault))
-            self.skip(name)
-
-    def skip(self, name: str | None) -> None:
-        """Pass over a faulty line, which was meant to be the event `name` if that is known."""
-        self.is_doubtful = True
-        if self.ending is not None:
-            return
-        # A run that has started no node cannot have called another.
-        if not self._runs or (name == "runStarted" and self._runs[-1].node):
-            self._push({"event": "runStarted"}, None)
-        for run in self._runs[-2:]:
-            run.is_doubtful = True
-        self._runs[-1].lose()
-        if name in ENDINGS:
-            self._reports_extra_events &= len(self._runs) > 1
-            self._end({"event": name}, is_sound=False)
+            self.has_fault = True
 
     def check_stop(self, line: Json) -> None:
         """Check the totals of a stopped run, which only its record states."""
@@ -74,10 +62,7 @@ class Order:
             self._push(event, self._walk(event["agent"]))
 
     def _follow(self, run: AgentRun, name: str, event: Json) -> None:
-        if run.allowed is None:
-            if name not in ("nodeStarted", "runStarted", *ENDINGS):
-                return
-        elif name not in run.allowed and name != "runFailed":
+        if name not in run.allowed and name != "runFailed":
             raise run.out_of_turn(name)
 
         if name == "runStarted":
@@ -96,7 +81,7 @@ class Order:
                 self._end(event)
 
     def _call(self, caller: AgentRun, event: Json) -> None:
-        if caller.allowed is not None and event["agent"] != caller.last["agent"]:
+        if event["agent"] != caller.last["agent"]:
             called = brief(caller.last["agent"])
             raise Illegal(f"expected {called}, as called, found {brief(event['agent'])}", "agent")
         caller.totals.unseen_callees -= 1
@@ -113,19 +98,14 @@ class Order:
         self._runs.append(AgentRun(opening, walk))
         self._outermost = self._runs[0]
 
-    def _end(self, event: Json, is_sound: bool = True) -> None:
+    def _end(self, event: Json) -> None:
         run = self._runs.pop()
         if not self._runs:
             self.ending = event
-            # This may be the end of a sub-agent whose start is what was missing.
-            self._reports_extra_events &= not (run.is_doubtful and run.totals.unseen_callees > 0)
             return
         caller = self._runs[-1]
         caller.last = event
-        caller.is_doubtful |= run.is_doubtful
-        if not is_sound or caller.allowed is None:
-            caller.lose()
-        elif event["event"] == "runFinished":
+        if event["event"] == "runFinished":
             caller.totals.add_finished(event)
             caller.allowed = ONWARD
         else:
@@ -135,5 +115,5 @@ class Order:
     def _check_totals(self, run: AgentRun, line: Json) -> None:
         is_resumed = run.walk.is_resumed if run.walk else not run.has_first_node
         is_resumed &= run is self._outermost
-        if not run.is_doubtful and run.totals.check(line, is_resumed) and is_resumed:
+        if run.totals.check(line, is_resumed) and is_resumed:
             self._findings.note("taken for a resumed run, whose totals include its first half")

@@ -1,8 +1,6 @@
-"""Which event may follow which in the run of one agent, with or without the IR.
+"""Which event may follow which in the run of one agent, with or without the IR."""
 
-After a fault a run is *lost* until its next node starts, so that one fault is one error.
-"""
-
+from itertools import pairwise
 from typing import TypeAlias
 
 from ingot_conform.suite.streams import ENDINGS
@@ -10,32 +8,18 @@ from ingot_conform.validate.results import quoted
 from ingot_conform.validate.shape import brief
 from ingot_conform.validate.streams.totals import Totals, usage_of
 from ingot_conform.validate.streams.walk import GraphWalk, Illegal
+from ingot_ref.document import nodes
 from ingot_ref.io.jsonio import Json
 
 _EventNames: TypeAlias = tuple[str, ...]
 """The events that may come next. `runFailed` always may."""
 
-ONWARD: _EventNames = ("nodeStarted", "loopIteration", "mapIteration", "runFinished")
-_AFTER_START: dict[str, _EventNames] = {
-    "llm.call": ("modelCall", "fallbackTaken"),
-    "tool.call": ("toolCall", "fallbackTaken"),
-    "agent.call": ("agentCall", "fallbackTaken"),
-    "branch": ("branchTaken",),
-    "approval": ("approvalRequested",),
-    "consult": ("consultationAsked",),
-    "verify": ("verified",),
-    "state.write": ("stateWritten",),
-    "artifact.emit": ("emitted",),
-    "checkpoint": ("checkpoint",),
+_PASSES = {kind.each_pass: name for name, kind in nodes.KINDS.items() if kind.each_pass}
+ONWARD: _EventNames = ("nodeStarted", *_PASSES, "runFinished")
+_ALSO_AFTER: dict[str, _EventNames] = {
+    "agentCall": ("runStarted", "fallbackTaken"),
+    "checkpoint": ("runStopped",),
 }
-_AFTER_EVENT: dict[str, _EventNames] = {
-    "agentCall": (*ONWARD, "runStarted", "fallbackTaken"),
-    "approvalRequested": ("approvalDecided",),
-    "consultationAsked": ("consultationAnswered",),
-    "checkpoint": (*ONWARD, "runStopped"),
-}
-_BECAUSE = {"llm.call": "model", "tool.call": "tool", "agent.call": "agent"}
-_PASSES = {"loopIteration": "loop", "mapIteration": "parallel"}
 _FIRST_PASS = {"iteration": 1, "index": 0}
 _FIRST_NODE = "n0"
 """Ids are given in order, so this one comes before any checkpoint and is in no resumed run."""
@@ -47,10 +31,7 @@ class AgentRun:
     def __init__(self, opening: Json, walk: GraphWalk | None) -> None:
         self.walk = walk
         self.totals = Totals()
-        self.allowed: _EventNames | None = ONWARD
-        """`None` while the run is lost."""
-        self.is_doubtful = False
-        """Whether it was ever lost, after which counts prove nothing."""
+        self.allowed = ONWARD
         self.has_first_node = False
         self.last: Json = opening
         self.node: Json = None
@@ -58,21 +39,12 @@ class AgentRun:
         self.passes: dict[str, Json] = {}
         """The last event of each loop or fan-out that may be open, the innermost last."""
 
-    def lose(self) -> None:
-        self.allowed, self.is_doubtful = None, True
-        self.passes.clear()
-        # If a sub-agent's start or end is what is missing, another agent's nodes follow.
-        if self.last["event"] == "agentCall" or (self.walk and self.walk.is_over):
-            self.walk = None
-        if self.walk:
-            self.walk.lose()
-
     def take(self, name: str, event: Json) -> None:
         if name == "nodeStarted":
             self._start_node(event)
         elif name in _PASSES:
             self._begin_pass(name, event)
-        elif name != "runFinished" and self.allowed is not None:
+        elif name != "runFinished":
             self._within_node(name, event)
         if self.walk:
             self.walk.take(name, event)
@@ -81,30 +53,28 @@ class AgentRun:
         self.last = event
 
     def _start_node(self, event: Json) -> None:
-        node_id, kind = event["node"], event["kind"]
-        self.node, self.allowed = event, _AFTER_START.get(kind, ONWARD)
+        node_id, kind = event["node"], nodes.KINDS[event["kind"]]
+        self.node, self.allowed = event, kind.events[:1] or ONWARD
+        if kind.because:
+            self.allowed += ("fallbackTaken",)
         self.has_first_node |= node_id == _FIRST_NODE
-        if kind in _BECAUSE or kind == "consult":
-            self.totals.steps += 1
-        if kind in ("loop", "parallel"):
+        self.totals.steps += kind.costs_a_step
+        if kind.each_pass:
             self.passes.pop(node_id, None)
             self.passes[node_id] = event
 
     def _begin_pass(self, name: str, event: Json) -> None:
         node_id, key = event["node"], "iteration" if name == "loopIteration" else "index"
         last = self.passes.get(node_id)
-        if last is not None or not self.is_doubtful:
-            is_first = last is self.last and last.get("kind") == _PASSES[name]
-            if last is None or not (is_first or last["event"] == name):
-                raise Illegal(f"the run is not in a `{_PASSES[name]}` {quoted(node_id)}", "node")
-            self._leave_until(node_id)
-            due = _FIRST_PASS[key] if is_first else last[key] + 1
-            if event[key] != due:
-                raise Illegal(f"expected {due}, found {event[key]}", key)
-            if event.get("total") != last.get("total", event.get("total")):
-                raise Illegal(
-                    f"expected {last['total']}, as before, found {event['total']}", "total"
-                )
+        is_first = last is self.last and last.get("kind") == _PASSES[name]
+        if last is None or not (is_first or last["event"] == name):
+            raise Illegal(f"the run is not in a `{_PASSES[name]}` {quoted(node_id)}", "node")
+        self._leave_until(node_id)
+        due = _FIRST_PASS[key] if is_first else last[key] + 1
+        if event[key] != due:
+            raise Illegal(f"expected {due}, found {event[key]}", key)
+        if event.get("total") != last.get("total", event.get("total")):
+            raise Illegal(f"expected {last['total']}, as before, found {event['total']}", "total")
         if key == "index" and event["index"] >= event["total"]:
             raise Illegal(f"expected less than the `total` of {event['total']}", key)
         self.passes[node_id], self.allowed = event, ONWARD
@@ -118,13 +88,15 @@ class AgentRun:
 
     def _within_node(self, name: str, event: Json) -> None:
         self._expect(event, "node", self.node["node"], "the node that is running")
-        self.allowed = _AFTER_EVENT.get(name, ONWARD)
+        kind = nodes.KINDS[self.node["kind"]]
+        following = dict(pairwise(kind.events)).get(name)
+        self.allowed = (following,) if following else (*ONWARD, *_ALSO_AFTER.get(name, ()))
         if name == "modelCall":
             self.totals.usage += usage_of(event)
         elif name == "agentCall":
             self.totals.unseen_callees += 1
         elif name == "fallbackTaken":
-            self._expect(event, "because", _BECAUSE[self.node["kind"]], "as for this kind of node")
+            self._expect(event, "because", kind.because, "as for this kind of node")
         elif name == "consultationAnswered":
             self._expect(event, "index", self.last["index"], "that of the question")
             if event["answer"] not in (self.last.get("choices") or [event["answer"]]):

@@ -1,27 +1,15 @@
 """Following one agent's events through its graph."""
 
-from collections.abc import Callable
-
 import msgspec
 
 from ingot_conform.validate.results import quoted
 from ingot_conform.validate.stored import as_the_ir_has
-from ingot_ref.document import ir
+from ingot_ref.document import ir, nodes
 from ingot_ref.document.ir import Path
 from ingot_ref.io.jsonio import Json
 
-_GIVEN: dict[str, Callable[[ir.Node], dict[str, Json]]] = {
-    "nodeStarted": lambda node: {"kind": node.kind},
-    "modelCall": lambda node: {"responseType": node.response_type},
-    "toolCall": lambda node: {"tool": node.tool, "effects": list(node.effects)},
-    "agentCall": lambda node: {"agent": node.agent},
-    "approvalRequested": lambda node: {"effects": list(node.effects)},
-    "stateWritten": lambda node: {"field": node.field},
-    "verified": lambda node: {"verifier": node.verifier},
-    "checkpoint": lambda node: {"label": node.label or ""},
-    "emitted": lambda node: {"output": node.output},
-}
-"""The fields of an event that its node decides."""
+_NODE_FIELDS = {field.encode_name: field.name for field in msgspec.structs.fields(ir.Node)}
+"""An event's field that has one of these names repeats that field of its node."""
 
 
 class Illegal(Exception):
@@ -38,14 +26,6 @@ class Graph:
     def __init__(self, agent: ir.AgentIr) -> None:
         self.entry = agent.entry
         self.nodes = {node.id: node for node in reversed(agent.nodes)}
-        self.containers: dict[str, ir.Node | None] = {}
-        pending: list[tuple[str | None, ir.Node | None]] = [(agent.entry, None)]
-        while pending:
-            node_id, container = pending.pop()
-            if node_id in self.nodes and node_id not in self.containers:
-                node = self.nodes[node_id]
-                self.containers[node.id] = container
-                pending += [(node.next, container), *((i, node) for i in node.regions.values())]
         self.resumptions = {n.next for n in agent.nodes if n.kind == "checkpoint" and n.resumable}
 
 
@@ -53,7 +33,7 @@ class _Open(msgspec.Struct):
     """A container that the run is inside."""
 
     node: ir.Node
-    passes: int | None
+    passes: int
 
 
 class GraphWalk:
@@ -63,50 +43,32 @@ class GraphWalk:
         self.is_resumed = False
         self._graph = graph
         self._may_resume = may_resume
-        self._is_lost = False
         self._due = graph.entry
         self._open: list[_Open] = []
 
-    @property
-    def is_over(self) -> bool:
-        return self._due is None and not self._open and not self._is_lost
-
-    def lose(self) -> None:
-        """Take up the walk again at whichever node starts next."""
-        self._is_lost = True
-        self.is_resumed |= self._may_resume
-        self._may_resume = False
-
     def take(self, name: str, event: Json) -> None:
-        if name == "nodeStarted" and (event["node"] in self._graph.nodes or not self._is_lost):
-            self._start(event["node"])
-        elif self._is_lost:
-            return
-        elif name == "runFinished":
+        if name == "runFinished":
             self._arrive(None)
-        elif name in ("loopIteration", "mapIteration"):
+            return
+        node = self._graph.nodes.get(event["node"])
+        if node is None:
+            raise Illegal(f"the IR has no node {quoted(event['node'])}", "node")
+        if name == "nodeStarted":
+            self._start(node)
+        elif name == nodes.KINDS[node.kind].each_pass:
             self._begin_pass(event)
         else:
-            self._within(name, event, self._graph.nodes[event["node"]])
-        if given := _GIVEN.get(name):
-            for key, value in given(self._graph.nodes[event["node"]]).items():
-                if event[key] != value:
-                    raise Illegal(as_the_ir_has(value, event[key]), key)
+            self._within(name, event, node)
+        for key in filter(_NODE_FIELDS.__contains__, event):
+            value = getattr(node, _NODE_FIELDS[key])
+            expected = list(value) if type(value) is tuple else value or ""
+            if event[key] != expected:
+                raise Illegal(as_the_ir_has(expected, event[key]), key)
 
-    def _start(self, node_id: str) -> None:
-        node = self._graph.nodes.get(node_id)
-        if node is None:
-            raise Illegal(f"the IR has no node {quoted(node_id)}", "node")
-        if self._is_lost:
-            self._is_lost, self._open = False, []
-            inner = node
-            while container := self._graph.containers.get(inner.id):
-                self._open.insert(0, _Open(container, None))
-                inner = container
-        else:
-            self._arrive(node_id)
+    def _start(self, node: ir.Node) -> None:
+        self._arrive(node.id)
         self._due = node.next
-        if node.kind in ("branch", "loop", "parallel"):
+        if nodes.KINDS[node.kind].regions:
             self._open.append(_Open(node, 0))
             self._due = None
 
@@ -126,7 +88,7 @@ class GraphWalk:
         while self._due is None and self._open and self._open[-1].node.id != container_id:
             node, passes = msgspec.structs.astuple(self._open.pop())
             bound = node.max_iterations or 0
-            if node.kind == "loop" and not node.guard and passes is not None and passes < bound:
+            if node.kind == "loop" and not node.guard and passes < bound:
                 raise Illegal(
                     f"{quoted(node.id)} has no guard, yet made {passes} of {bound} passes"
                 )
@@ -139,8 +101,8 @@ class GraphWalk:
         if not self._open:
             raise Illegal(f"the run has already left {quoted(event['node'])}", "node")
         container = self._open[-1]
-        container.passes, bound = event.get("iteration"), container.node.max_iterations or 0
-        if (container.passes or 0) > bound:
+        container.passes, bound = event.get("iteration", 0), container.node.max_iterations or 0
+        if container.passes > bound:
             raise Illegal(f"expected at most {bound}, the loop's `maxIterations`", "iteration")
         self._due = container.node.body
 
