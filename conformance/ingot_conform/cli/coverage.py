@@ -4,6 +4,7 @@ import click
 
 from ingot_conform.cli import options, outputs
 from ingot_conform.report.views import terminal
+from ingot_conform.suite import citations
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
 from ingot_ref.io import jsonio
@@ -16,7 +17,7 @@ from ingot_ref.io.text import printable
 @outputs.earlier_run
 @options.as_json
 def command(suite: str | None, verbose: bool, source: str | None, as_json: bool) -> None:
-    """Show each clause, and how many cases pin it."""
+    """Show each clause, how many cases test it, and where its spec and its code are."""
     report = None if source is None else outputs.read(source)
     standings = report.clauses if report else {}
     pinning: dict[str, list[str]] = {clause: [] for clause in register()}
@@ -25,7 +26,13 @@ def command(suite: str | None, verbose: bool, source: str | None, as_json: bool)
             pinning[id_].append(entry.name)
     if as_json:
         rows: dict[str, dict[str, object]] = {
-            id_: {"clause": register()[id_], "cases": names} for id_, names in pinning.items()
+            id_: {
+                "clause": register()[id_],
+                "cases": names,
+                "url": citations.url_of(register()[id_]),
+                "code": citations.cited_lines().get(id_, []),
+            }
+            for id_, names in pinning.items()
         }
         for id_, standing in standings.items():
             rows[id_]["standing"] = standing
@@ -41,6 +48,7 @@ def command(suite: str | None, verbose: bool, source: str | None, as_json: bool)
         start += f"{clause.section:{section_width}}  "
         click.echo(start + clause.rule)
         notes = [f"no case can exist: {clause.untestable}"] if clause.untestable else []
+        notes += citations.sources(id_, clause)
         for note in notes + (pinning[id_] if verbose else []):
             click.secho(" " * len(start) + printable(note), dim=True)
     click.echo()

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import click
 
 from ingot_conform.backend import DEFAULT_TIMEOUT
-from ingot_conform.judge.pool import cores
 from ingot_conform.oracle.choices import DECLINABLE
+from ingot_ref.io.process_pool import cores
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -88,7 +88,7 @@ def test_the_page_scores_each_backend_by_area_and_by_clause(page, browser):
     click(browser, "nav [data-view=clauses]")
     assert choose(browser, "show", "broken") == ["startup.major-version"]
     assert texts(browser, "#clauses .badge") == ["broken", "held"]
-    click(browser, "#clauses a:not([hidden])")
+    click(browser, "#clauses .line:not([hidden]) a.name")
     assert texts(browser, ".name") == ["flow/wrong", "flow/wrong-too"]
 
 

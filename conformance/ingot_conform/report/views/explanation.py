@@ -13,8 +13,9 @@ from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, same_bytes, spe
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
 from ingot_conform.report.views.flow import outline
-from ingot_conform.suite import layout
+from ingot_conform.suite import citations, layout
 from ingot_conform.suite.case import Case, Run, Terms
+from ingot_conform.suite.clauses import cite, register
 from ingot_ref.errors import listing
 from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
 from ingot_ref.io import jsonio
@@ -34,7 +35,7 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
     manifest = case.manifest
     yield style(printable(case.name), bold=True)
     yield printable(manifest.what)
-    yield from _section(f"Rules ({manifest.basis})" if manifest.basis else "Rules", manifest.rules)
+    yield from _section(f"Rules ({manifest.basis})" if manifest.basis else "Rules", _rules(case))
     yield from _section("Counts towards", [_BYTES_ONLY if manifest.basis == "de-facto" else _BOTH])
     yield from _section(
         "Needs the extension", [", ".join(sorted(case.needs))] if case.needs else []
@@ -58,6 +59,15 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
     yield from _section("Files", [os.path.normpath(folder)])
     if report:
         yield from _section(f"On {printable(report.backend)}", _standing(case, report))
+
+
+def _rules(case: Case) -> Iterator[str]:
+    if not case.manifest.clauses:
+        yield from case.manifest.rules
+    for id_ in case.manifest.clauses:
+        yield from cite([id_])
+        if id_ in register():
+            yield from (f"  {line}" for line in citations.sources(id_, register()[id_]))
 
 
 def _standing(case: Case, report: Report) -> Iterator[str]:

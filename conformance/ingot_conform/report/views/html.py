@@ -17,6 +17,7 @@ from ingot_conform.report import matrix, scores
 from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
+from ingot_conform.suite.citations import url_of
 from ingot_conform.suite.clauses import cite, register
 from ingot_ref.io.text import counted, printable
 
@@ -100,6 +101,7 @@ def render(reports: Sequence[Report]) -> str:
         case_facets=lambda row: _case_facets(row, columns),
         clause_facets=lambda id_: _clause_facets(id_, reports),
         cite=cite,
+        url_of=url_of,
         counted=counted,
         not_tested=not_tested,
         link=_link,
