@@ -29,6 +29,8 @@ def try_case(
     """Judge `backend` on `case`. With `keep`, the last attempt's files stay under that folder."""
     if ruled_out := without_running(backend, case):
         return attempts.result(case, ruled_out)
+    if case.manifest.basis == "advice":
+        compare = "spec"  # Advice is about what a run does, whatever its bytes.
     folder = backend.new_folder()  # One path for every attempt, since a failure may quote it.
     kept = None if keep is None else os.path.join(keep, case.name)
     first = None

@@ -112,6 +112,8 @@ class Draft:
         if unknown := set(self.clauses) - register().keys():
             raise FaultyCase(f"no such clause: {', '.join(sorted(unknown))}")
         bases = [register()[clause].basis for clause in self.clauses]
+        if "advice" in bases and bases[0] != "advice":
+            raise FaultyCase("a case that rests on an advice clause must name one first")
         if "de-facto" in bases and bases[0] == "spec":
             raise FaultyCase("a case that rests on a de-facto clause must name one first")
         return bases[0] if bases else None

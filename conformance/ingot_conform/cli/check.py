@@ -20,7 +20,7 @@ from ingot_conform.report.model import Report
 from ingot_conform.report.rerun import rerun_command
 from ingot_conform.suite import selection as suites
 from ingot_conform.suite.case import Case
-from ingot_conform.suite.clauses import Basis
+from ingot_conform.suite.clauses import BASES, Basis
 from ingot_conform.suite.streams import FREE_FIELDS
 from ingot_conform.trial import try_case
 from ingot_ref.formats import contract
@@ -45,7 +45,7 @@ def _colour(context: click.Context, option: click.Parameter, when: str) -> None:
 @options.suite
 @options.cases
 @click.option("--clause", "clauses", metavar="GLOB", multiple=True, help="Only cases that pin it.")
-@click.option("--basis", type=click.Choice(["spec", "de-facto"]), help="Only cases of this basis.")
+@click.option("--basis", type=click.Choice(BASES), help="Only cases of this basis.")
 @click.option(
     "--shard", metavar="I/N", default="1/1", callback=_shard, help="Only one Nth of them."
 )
@@ -186,7 +186,7 @@ def _check(
         if is_new_failure(result):
             failures.append(case.name)
         advance(1, f"{len(failures)} failing" if failures else "")
-        if result.falls_short(strict):
+        if result.falls_short(strict) or result.verdict == "advice":
             return replace(result, rerun=escaped_path(f"{rerun} --case {shell.quote(case.name)}"))
         return result
 

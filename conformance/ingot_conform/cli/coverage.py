@@ -5,7 +5,7 @@ import click
 from ingot_conform.cli import options, outputs
 from ingot_conform.report.views import terminal
 from ingot_conform.suite import citations
-from ingot_conform.suite.clauses import register
+from ingot_conform.suite.clauses import BASES, register
 from ingot_conform.suite.selection import find_cases
 from ingot_ref.io import jsonio
 from ingot_ref.io.text import printable
@@ -52,7 +52,7 @@ def command(suite: str | None, verbose: bool, source: str | None, as_json: bool)
         for note in notes + (pinning[id_] if verbose else []):
             click.secho(" " * len(start) + printable(note), dim=True)
     click.echo()
-    for basis in ("spec", "de-facto"):
+    for basis in BASES:
         ids = [id_ for id_, clause in register().items() if clause.basis == basis]
         pinned = sum(bool(pinning[id_]) for id_ in ids)
         untestable = sum(bool(register()[id_].untestable) for id_ in ids if not pinning[id_])

@@ -90,14 +90,16 @@ def _everything(attempt: Attempt) -> Iterator[bytes]:
 
 
 def result(case: Case, attempt: Attempt) -> CaseResult:
-    passed = attempt.verdict == "pass"
+    passed, verdict = attempt.verdict == "pass", attempt.verdict
+    if case.manifest.basis == "advice" and verdict not in ("pass", "unsupported"):
+        verdict = "advice"
     return CaseResult(
         case=case.name,
         what=case.manifest.what,
         pins=case.manifest.rules,
         passed=passed,
         findings=[finding.message for finding in attempt.findings],
-        verdict=attempt.verdict,
+        verdict=verdict,
         basis=case.manifest.basis,
         clauses=case.manifest.clauses,
         lacks=tuple(name for found in attempt.findings for name in found.place.features),

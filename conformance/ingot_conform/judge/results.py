@@ -8,7 +8,7 @@ from ingot_conform.suite.clauses import Basis
 from ingot_ref.formats.contract import DIALECTS
 from ingot_ref.io.jsonio import Structure
 
-Verdict: TypeAlias = Literal["pass", "fail", "crash", "timeout", "unsupported"]
+Verdict: TypeAlias = Literal["pass", "fail", "crash", "timeout", "unsupported", "advice"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 NEVER_DEMANDED = {"self-calls", *DIALECTS, "mcp-stdio", "mcp-http", "shared-snapshots"}
@@ -53,6 +53,9 @@ class CaseResult(Structure, frozen=True, kw_only=True):
         return self.details[0].cause if self.details else self.verdict
 
     def falls_short(self, strict: bool = False) -> bool:
+        """Return whether the case fails the run, unless a baseline excuses it."""
+        if self.basis == "advice":
+            return False
         if self.verdict == "unsupported":
             return strict and NEVER_DEMANDED.isdisjoint(self.lacks)
         return not self.passed

@@ -103,7 +103,8 @@ class _Corpus:
             entries = suites.select(suites.find_cases(self._suite), globs)
         for entry in suites.of_the_specs(entries) if self._settings.compare == "spec" else entries:
             marks = []
-            if reason := self._known.failures.get(entry.name):
+            reason = self._known.failures.get(entry.name)
+            if reason and entry.manifest.basis != "advice":
                 marks = [pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)]
             tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
         for name in sorted(unknown_cases(self._known, suites.case_names(self._suite))):
@@ -128,6 +129,8 @@ class _Corpus:
                 note = f"{entry.name} is known to fail, but now for a new cause: {cause}"
                 warnings.warn(for_pytest(printable(note)), pytest.PytestWarning, stacklevel=1)
             raise FellShort(for_pytest(*terminal.failure(blame([result]))), pytrace=False)
+        if result.verdict == "advice":
+            pytest.skip(printable(f"advice: {result.what} Here, {result.findings[0]}"))
         if not result.passed:
             pytest.skip(printable(result.findings[0]))
 

@@ -46,6 +46,8 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
 
     def why_stale(self, case: CaseResult, strict: bool) -> str | None:
         """How the baseline no longer holds for `case`, unless it is only by a new failure."""
+        if case.basis == "advice":
+            return None
         is_known, is_unsupported = case.case in self.failures, case.verdict == "unsupported"
         was_unsupported = case.case in (self.unsupported or ())
         if case.passed:
@@ -150,6 +152,9 @@ def _updated(baseline: Baseline, report: Report, suite: Collection[str]) -> Base
     causes = dict(baseline.causes)
     for case in report.cases:
         unsupported.pop(case.case, None)
+        if case.basis == "advice":  # It may have had another basis when it was listed.
+            failures.pop(case.case, None)
+            continue
         if case.verdict == "unsupported":
             unsupported[case.case] = list(case.lacks)
         if case.passed:

@@ -51,6 +51,11 @@ class Report(Structure, frozen=True, kw_only=True):
         return [case for case in self.cases if case.falls_short(self.strict) and not case.known]
 
     @property
+    def advice(self) -> list[CaseResult]:
+        """The cases whose advice the backend does not follow. They never fail a run."""
+        return [case for case in self.cases if case.verdict == "advice"]
+
+    @property
     def ok(self) -> bool:
         return not self.failures and not self.stale
 
@@ -62,11 +67,12 @@ def with_blame(report: Report) -> Report:
         from ingot_conform.judge.blame import blame  # A green run does not pay for it.
 
         cases = blame(cases)
+    binding = [case for case in cases if case.basis != "advice"]
     return replace(
         report,
         report_version=2,
         cases=cases,
         clauses=standings(cases),
-        specs_kept=specs_kept(cases),
-        same_bytes=same_bytes(cases, report.compare),
+        specs_kept=specs_kept(binding),
+        same_bytes=same_bytes(binding, report.compare),
     )

@@ -8,7 +8,7 @@ from ingot_conform.judge.results import CaseResult, Verdict
 from ingot_conform.report.groups import by_blame
 from ingot_conform.suite.clauses import register
 
-Standing: TypeAlias = Literal["held", "broken", "blocked", "untested", "untestable"]
+Standing: TypeAlias = Literal["held", "broken", "blocked", "advice", "untested", "untestable"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
 
 Status: TypeAlias = Verdict | Literal["known"]
@@ -19,6 +19,7 @@ WORDS: dict[Status, str] = {
     "timeout": "timed out",
     "known": "known to fail",
     "unsupported": "unsupported",
+    "advice": "with advice",
 }
 NOT_RUN = "not run"
 
@@ -58,6 +59,8 @@ def standings(cases: Sequence[CaseResult]) -> dict[str, Standing]:
 
 
 def _unbroken(clause: str, pinning: list[CaseResult]) -> Standing:
+    if any(case.verdict == "advice" and case.clauses[:1] == (clause,) for case in pinning):
+        return "advice"
     if any(case.passed for case in pinning):
         return "held"
     if any(case.falls_short() for case in pinning):
@@ -67,5 +70,5 @@ def _unbroken(clause: str, pinning: list[CaseResult]) -> Standing:
 
 def ratio(cases: Iterable[CaseResult]) -> str:
     """How many passed, of those that were judged."""
-    judged = [case for case in cases if case.verdict != "unsupported"]
+    judged = [case for case in cases if case.verdict not in ("unsupported", "advice")]
     return f"{sum(case.passed for case in judged)}/{len(judged)}" if judged else "-"

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from ingot_conform import bundled
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 
-Basis: TypeAlias = Literal["spec", "de-facto"]
+Basis: TypeAlias = Literal["spec", "de-facto", "advice"]
+BASES: tuple[Basis, ...] = get_args(Basis)
 
 
 class Clause(Structure, frozen=True, forbid_unknown_fields=True):
-    """One rule. A spec states it or, if it is de facto, Ingot 0.9.0 keeps it."""
+    """One rule. A spec states it, Ingot 0.9.0 keeps it (de facto), or we advise it."""
 
     section: str
     basis: Basis
@@ -23,6 +24,10 @@ class Clause(Structure, frozen=True, forbid_unknown_fields=True):
     """Whether only a live case can test it."""
     shows: Literal["wording", "events", "outputs", "hand-back"] | None = None
     """The only place where a breach shows, if it cannot change what a run does."""
+    needs: tuple[str, ...] = ()
+    """The traits that a case must have for a breach to show in it, as alternatives."""
+    symptoms: tuple[str, ...] = ()
+    """How a breach usually looks, as alternatives."""
 
 
 @cache

@@ -107,10 +107,10 @@ def select(
 
 
 def of_the_specs(entries: list[Entry]) -> list[Entry]:
-    """What `--compare spec` judges: all but the de-facto cases."""
-    if kept := [entry for entry in entries if entry.manifest.basis != "de-facto"]:
+    """What `--compare spec` judges: all but the de-facto and advice cases."""
+    if kept := [entry for entry in entries if entry.manifest.basis in ("spec", None)]:
         return kept
-    raise CannotJudge("each of the chosen cases is de facto, and `--compare spec` judges none such")
+    raise CannotJudge("each chosen case is de facto or advice, and `--compare spec` runs neither")
 
 
 def shard(entries: list[Entry], index: int, count: int) -> list[Entry]:

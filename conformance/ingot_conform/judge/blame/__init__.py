@@ -28,17 +28,21 @@ _HABIT = 3
 
 def blame(cases: Sequence[CaseResult]) -> list[CaseResult]:
     """`cases`, with the guilty clauses of each that failed."""
-    traced = _trace([case for case in cases if case.verdict != "unsupported"])
+    traced = _trace([case for case in cases if _is_judged(case)])
     return narrowed(
         [
             replace(
                 case, guilty=(*dict.fromkeys([*traced.get(case.case, ()), *named_clauses(case)]),)
             )
-            if case.verdict not in ("pass", "unsupported")
+            if case.falls_short()
             else case
             for case in cases
         ]
     )
+
+
+def _is_judged(case: CaseResult) -> bool:
+    return case.verdict != "unsupported" and case.basis != "advice"
 
 
 def _trace(judged: list[CaseResult]) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from ingot_conform.suite.clauses import register
 from ingot_ref.io import files
 
 WEIGHTS = Path(__file__).with_name("weights.toml")
@@ -17,7 +18,10 @@ class Knowledge(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def knowledge() -> Knowledge:
-    return files.read_toml(Path(__file__).with_name("knowledge.toml"), Knowledge)
+    return Knowledge(
+        {id_: list(clause.needs) for id_, clause in register().items() if clause.needs},
+        {id_: list(clause.symptoms) for id_, clause in register().items() if clause.symptoms},
+    )
 
 
 @cache

@@ -28,6 +28,10 @@ _DIGESTS = {
 }
 _BOTH = "both answers: whether the specs are kept, and whether the bytes are Ingot's"
 _BYTES_ONLY = "whether the bytes are Ingot's. No spec asks for it, so --compare spec leaves it out"
+_COUNTS_TOWARDS: dict[str | None, str] = {
+    "de-facto": _BYTES_ONLY,
+    "advice": "neither answer. It is advice, and never fails a run",
+}
 _SETTINGS = ("contract", "approvals", "prices", "max_steps", "stop_at", "resume")
 
 
@@ -36,7 +40,7 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
     yield style(printable(case.name), bold=True)
     yield printable(manifest.what)
     yield from _section(f"Rules ({manifest.basis})" if manifest.basis else "Rules", _rules(case))
-    yield from _section("Counts towards", [_BYTES_ONLY if manifest.basis == "de-facto" else _BOTH])
+    yield from _section("Counts towards", [_COUNTS_TOWARDS.get(manifest.basis, _BOTH)])
     yield from _section(
         "Needs the extension", [", ".join(sorted(case.needs))] if case.needs else []
     )

@@ -53,6 +53,7 @@ class _Column:
             "new": is_short and not case.known,
             "known": bool(case.known),
             "unsupported": case.verdict == "unsupported",
+            "advice": case.verdict == "advice",
             "passing": case.passed,
         }
         facets = {"show": [name for name in holds if holds[name]]}

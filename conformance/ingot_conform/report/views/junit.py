@@ -58,4 +58,6 @@ def _outcome(case: CaseResult, report: Report) -> JunitOutcome | None:
         lines = [unstyle(line) for line in terminal.failure([case])]
         is_error = case.verdict in ("crash", "timeout")
         return JunitOutcome("error" if is_error else "failure", case.cause, case.verdict, lines)
+    if case.verdict == "advice":
+        return JunitOutcome("skipped", f"advice: {case.cause}")
     return None if case.passed else JunitOutcome("skipped", f"unsupported: {case.cause}")

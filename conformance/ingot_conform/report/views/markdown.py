@@ -58,6 +58,9 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
         if known := [f"{case.case}: {case.known}" for case in report.cases if case.known]:
             title = f"{len(known)} known failure(s) of {_html_code(report.backend)}"
             yield _folded(title, _fenced(known))
+        if report.advice:
+            title = f"{len(report.advice)} case(s) with advice for {_html_code(report.backend)}"
+            yield _folded(title, _fenced([unstyle(line) for line in terminal.advice(report)]))
 
 
 def _verdict(report: Report) -> str:

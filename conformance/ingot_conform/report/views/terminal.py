@@ -13,14 +13,15 @@ from ingot_conform.report.answers import RunAnswer
 from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
-from ingot_conform.suite.clauses import cite, register
+from ingot_conform.suite.clauses import BASES, cite, register
 from ingot_ref.io.text import counted, printable
 
 _MOST_CAUSES = 20
 _MOST_HEADLINES = 3
 _MOST_NAMES = 6
 _ABOUT_A_CASSETTE = re.compile("cassette|digest|record(ed|ing)|replay", re.I)
-_COLOURS = {"pass": "green", "unsupported": "yellow", "known": "yellow", "-": "red", "+": "green"}
+_COLOURS = {"pass": "green", "-": "red", "+": "green"}
+_COLOURS |= dict.fromkeys(["unsupported", "known", "advice"], "yellow")
 
 
 def render(report: Report, *, verbose: bool = False) -> str:
@@ -35,6 +36,9 @@ def render(report: Report, *, verbose: bool = False) -> str:
         blocks += map(group_of_failures, groups[:_MOST_CAUSES])
     if len(groups) > _MOST_CAUSES and not verbose:
         blocks.append(_other_causes(groups[_MOST_CAUSES:]))
+    if verbose:
+        blocks += (failure([case]) for case in report.advice)
+    blocks.append(advice(report))
     blocks.append(_hints(report.failures))
     blocks += [clause_counts(report), _stale(report), _fix_first(groups)]
     blocks.append([*_not_tested(report), *answer_lines(report.answers), _summary(report)])
@@ -79,6 +83,15 @@ def findings(found: Iterable[Finding]) -> Iterator[str]:
             yield style("  (- {}, + {})".format(*finding.sides).lower(), dim=True)
         for line in finding.diff:
             yield "  " + style(printable(line), fg=_COLOURS.get(line[:1]))
+
+
+def advice(report: Report) -> Iterator[str]:
+    """Yield a line for each case whose advice the backend does not follow."""
+    if report.advice:
+        yield style("Advice, which no spec demands and which fails no run:", fg="yellow", bold=True)
+    for case in report.advice:
+        yield printable(f"  {case.case}: {case.what}")
+        yield from (f"    {printable(finding)}" for finding in case.findings[:1])
 
 
 def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
@@ -135,10 +148,11 @@ def _ratio(cases: list[CaseResult]) -> str:
 def clause_counts(report: Report) -> Iterator[str]:
     if any(case.clauses for case in report.cases):
         standings = {id_: report.clauses[id_] for id_ in report.clauses if id_ in register()}
-        for basis in ("spec", "de-facto"):
+        for basis in BASES:
             counts = Counter(s for c, s in standings.items() if register()[c].basis == basis)
             shown = (f"{counts[name]} {name}" for name in scores.STANDINGS if counts[name])
-            yield f"Clauses, {basis}: {', '.join(shown)}"
+            if counts:
+                yield f"Clauses, {basis}: {', '.join(shown)}"
         if broken := [clause for clause, standing in standings.items() if standing == "broken"]:
             yield f"Broken: {_names(broken)}"
 
@@ -164,6 +178,7 @@ def headline(group: FailureGroup) -> str:
 
 def conclusion(report: Report, live_flag: str = "--live") -> Iterator[str]:
     """The last lines, for a caller that shows the failures and counts the cases itself."""
+    yield from advice(report)
     yield from _fix_first(by_blame(report.failures))
     yield from _not_tested(report, live_flag)
     yield from answer_lines(report.answers)
