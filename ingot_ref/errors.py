@@ -168,6 +168,19 @@ class InputsAfterResume(InputError):
     """A resumed run was given inputs other than those it started with."""
 
 
+class SecretInInput(RunError):
+    """An input holds a secret, which the run would send on and write to its files."""
+
+    is_operator_error = True
+
+    def __init__(self, name: str, variable: str) -> None:
+        super().__init__(
+            f"the input `{name}` holds the secret in {variable}, so the run was not started; "
+            "take the secret out of the input"
+        )
+        self.names = (name,)
+
+
 class InvalidMemoryField(RunError):
     """A stored value is not of its field's declared type."""
 

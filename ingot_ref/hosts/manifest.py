@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ingot_ref.hosts.models.catalogue import ModelConfig
 from ingot_ref.hosts.redaction import Redactor
-from ingot_ref.hosts.tools.config import McpConfig, keys_among
+from ingot_ref.hosts.tools.config import McpConfig
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 
@@ -50,9 +50,9 @@ def load_keys(manifest: files.PathLike | None) -> Redactor:
     """
     tables = _KeyTables() if manifest is None else files.read_toml(manifest, _KeyTables)
     names = [provider.api_key_env for provider in tables.model.provider]
-    for server in tables.mcp.server:
-        names += keys_among(server.auth_env, server.pass_env)
-    return Redactor(filter(None, names))
+    names += [server.auth_env for server in tables.mcp.server]
+    passed = [name for server in tables.mcp.server for name in server.pass_env]
+    return Redactor(filter(None, names), passed)
 
 
 def find_manifest(artifact: Path | None = None) -> Path | None:

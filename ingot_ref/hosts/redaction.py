@@ -1,20 +1,23 @@
-"""Keeping API keys out of a run (Runtime 0.1 §11).
+"""Keeping secrets out of a run (Runtime 0.1 §11).
 
-A key is replaced where it would enter, so nothing that the run writes can hold one, and a
-recording has the very values that the run saw.
+A secret in an input stops the run. One in a result is replaced where it would enter, so nothing
+that the run writes can hold it, and a recording has the very values that the run saw.
 """
 
 import json
 import os
 import re
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from urllib.parse import quote
 
 import msgspec
 
-from ingot_ref.errors import FormatError, HostError, ToolError
+from ingot_ref.errors import FormatError, HostError, SecretInInput, ToolError
+from ingot_ref.hosts import secrets
 from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.interpreter.protocols import Consultant, Request, ToolHost
+from ingot_ref.interpreter.protocols import Consultant, Request, ToolHost, ToolInvocation
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -25,23 +28,12 @@ VARIABLES = {
 }
 """Where each built-in provider looks for its key, in order."""
 
-_WELL_KNOWN = re.compile(
-    r"(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|CEREBRAS|COHERE|CO|DEEPSEEK"
-    r"|FIREWORKS|GROQ|MISTRAL|OPENROUTER|PERPLEXITY|TOGETHER|XAI)_(API_KEY|ADMIN_KEY|AUTH_TOKEN)"
-    r"|HF_TOKEN|AWS_BEARER_TOKEN_BEDROCK",
-    re.IGNORECASE,
-)
 _IN_A_URL = re.compile(
     r"(://[^/:@\s]{,200}:)[^/@\s]++(?=@)"
     r"|([?&][\w.-]{,40}?(?:key|token|secret|password|signature)=)[^&#\s\"'<>\[]++",
     re.IGNORECASE,
 )
 _SHORTEST = 4
-# Local servers are given stand-ins such as `ollama`, and an answer may well use that word.
-_ORDINARY_TEXT = re.compile(
-    r"[A-Za-z][a-z]{,6}|[A-Z]{,7}|[0-9]{,5}|(?i:anything|something|whatever|placeholder|password"
-    r"|required|localhost|llamafile|llama[.-]?cpp|lm-?studio|not-?needed|no-key|api-key)"
-)
 
 
 def key_in(variable: str) -> str:
@@ -49,30 +41,47 @@ def key_in(variable: str) -> str:
 
 
 def _spellings(key: str) -> list[str]:
-    """As it is, and as it stands in JSON or a URL that a server or a tool repeats."""
+    """Return `key` as it is, and as it stands in JSON or a URL that a server or a tool repeats."""
     in_json = json.dumps(key)[1:-1]
     in_url = re.sub(r"[+/=:@ ]", lambda found: f"%{ord(found[0]):02X}", key)
-    return [key, in_json, in_json.replace("/", r"\/"), in_url]
+    return [key, in_json, in_json.replace("/", r"\/"), in_url, quote(os.fsencode(key), safe="")]
+
+
+def _as_in_environment(names: Iterable[str]) -> set[str]:
+    """Windows keeps the names of variables in capitals."""
+    return {name.upper() if os.name == "nt" else name for name in names}
 
 
 class Redactor:  # [model.secrets]
-    """The one list of keys: those of well-known vendors, and those in any other `variables`."""
+    """The one list of secrets, read from the environment.
 
-    def __init__(self, variables: Iterable[str] = ()) -> None:
-        # Windows keeps the names of variables in capitals.
-        self._declared = {name.upper() if os.name == "nt" else name for name in variables}
-        names = sorted(filter(self.is_key, os.environ))
-        self._marks = {
-            spelling: f"[redacted {name}]"
-            for name in names
-            if len(key_in(name)) >= _SHORTEST
-            for spelling in _spellings(key_in(name))
+    The variables of well-known vendors hold keys, and so do any other `variables`. Those in
+    `passed`, which a tool server is given, may hold either secrets or settings.
+    """
+
+    def __init__(self, variables: Iterable[str] = (), passed: Iterable[str] = ()) -> None:
+        self._declared, self._passed = _as_in_environment(variables), _as_in_environment(passed)
+        self._variable_of = {
+            spelling: name
+            for name in sorted(os.environ)
+            for secret in self._secrets_of(name)
+            if len(secret) >= _SHORTEST
+            for spelling in _spellings(secret)
         }
-        self._in_messages = sorted(self._marks, key=len, reverse=True)  # One may hold another.
-        self._in_values = [key for key in self._in_messages if not _ORDINARY_TEXT.fullmatch(key)]
+        # The longest comes first, since one may hold another.
+        self._in_messages = sorted(self._variable_of, key=len, reverse=True)
+        self._in_values = [key for key in self._in_messages if not secrets.is_ordinary_text(key)]
+
+    def _secrets_of(self, variable: str) -> list[str]:
+        value = key_in(variable)
+        is_a_key = variable in self._declared or secrets.is_vendor_variable(variable)
+        if is_a_key or (variable in self._passed and secrets.is_secret(variable, value)):
+            return [value, *secrets.secrets_inside(value)]
+        return secrets.secrets_inside(value) if variable in self._passed else []
 
     def is_key(self, variable: str) -> bool:
-        return variable in self._declared or bool(_WELL_KNOWN.fullmatch(variable))
+        """Return whether the variable holds a secret, or has one inside it."""
+        return bool(self._secrets_of(variable))
 
     def environment(self) -> dict[str, str]:
         """Ours, for a child process: without any key."""
@@ -92,8 +101,7 @@ class Redactor:  # [model.secrets]
         return self._replace(value, self._in_values) if type(value) is str else value
 
     def split(self, text: str) -> tuple[str, str]:
-        """Of text that is still arriving: what can be shown, and an end that may begin a key."""
-        text = self.value(text)
+        """Split text that is still arriving into what can be shown, and what may begin a key."""
         cut = len(text)
         for key in self._in_values:
             tail = max(0, len(text) - len(key))
@@ -103,32 +111,70 @@ class Redactor:  # [model.secrets]
                     break
         return text[:cut], text[cut:]
 
-    def guard(self, tools: ToolHost, options: RunOptions) -> tuple[ToolHost, RunOptions]:
-        """The same tools, inputs and consultant, with keys taken out of what they give."""
-        guard = _Guard(self, tools, options.consultant)
-        inputs = {name: self._input(value) for name, value in options.inputs.items()}
-        return guard, msgspec.structs.replace(options, inputs=inputs, consultant=guard)
+    def variables_in(self, value: Json) -> list[str]:
+        """Return the names of the variables whose secrets `value` holds."""
+        texts = list(_texts_in(value)) if self._in_values else []
+        found = (key for key in self._in_values if any(key in text for text in texts))
+        return sorted({self._variable_of[key] for key in found})
 
-    def _input(self, value: Json) -> Json:
-        try:
-            return self.value(jsonio.from_python(value)) if self._in_values else value
-        except FormatError:
-            return value  # The run refuses it, by name.
+    def result(self, value: Json, source: str, warn: Callable[[str], None]) -> Json:
+        """Return `value` with no secret in it, and warn of each one that `source` gave."""
+        variables = self.variables_in(value)
+        for name in variables:
+            warn(f"{source} held the secret in {name}, so the run got `{_mark(name)}` instead")
+        return self.value(value) if variables else value
+
+    def check_inputs(self, inputs: Mapping[str, Json]) -> None:
+        """Refuse an input that holds a secret. Redacting it would change what the run does."""
+        for name, value in inputs.items():
+            try:
+                variables = self.variables_in(jsonio.from_python(value)) if self._in_values else []
+            except FormatError:
+                continue  # The run refuses it, by name.
+            if variables:
+                raise SecretInInput(name, variables[0])
+
+    def guard(
+        self, tools: ToolHost, options: RunOptions, warn: Callable[[str], None] = warnings.warn
+    ) -> tuple[ToolHost, RunOptions]:
+        """Check the inputs, and return the tools and consultant with their results redacted."""
+        self.check_inputs(options.inputs)
+        guard = _Guard(self, tools, options.consultant, warn)
+        return guard, msgspec.structs.replace(options, consultant=guard)
 
     def _replace(self, text: str, keys: list[str]) -> str:
         for key in keys:
-            text = text.replace(key, self._marks[key])
+            text = text.replace(key, _mark(self._variable_of[key]))
         return text
 
 
+def _mark(variable: str) -> str:
+    return f"[redacted {variable}]"
+
+
+def _texts_in(value: Json) -> Iterator[str]:
+    if type(value) is str:
+        yield value
+    elif type(value) is list:
+        for item in value:
+            yield from _texts_in(item)
+    elif type(value) is dict:
+        yield from _texts_in([*value, *value.values()])
+
+
 class _Guard(Wrapper):
-    def __init__(self, keys: Redactor, tools: ToolHost, consultant: Consultant) -> None:
+    def __init__(
+        self, keys: Redactor, tools: ToolHost, consultant: Consultant, warn: Callable[[str], None]
+    ) -> None:
         super().__init__(tools=tools, consultant=consultant)
-        self._keys = keys
+        self._keys, self._warn = keys, warn
 
     def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
+        source = "a person's answer"
+        if isinstance(request, ToolInvocation):
+            source = f"the result of `{request.tool.name}`"
         try:
-            return self._keys.value(forward())
+            return self._keys.result(forward(), source, self._warn)
         except HostError as error:
             if (message := self._keys.message(str(error))) == str(error):
                 raise

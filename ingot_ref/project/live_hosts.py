@@ -32,7 +32,12 @@ class HostChoices(msgspec.Struct, frozen=True, kw_only=True):
     """Whether the approver can be asked about a server before the run, where no event shows it."""
 
 
-def model_provider(ir: AgentIr, config: ModelConfig, choices: HostChoices) -> ModelProvider:
+def model_provider(
+    ir: AgentIr,
+    config: ModelConfig,
+    choices: HostChoices,
+    warn: Callable[[str], None] | None = None,
+) -> ModelProvider:
     from ingot_ref.hosts.models.routing import RoutingProvider  # A replay loads no HTTP client.
 
     router = RoutingProvider.from_config(
@@ -40,6 +45,7 @@ def model_provider(ir: AgentIr, config: ModelConfig, choices: HostChoices) -> Mo
         model=choices.model,
         effort=choices.effort,
         max_output_tokens=choices.max_output_tokens,
+        warn=warn,
     )
     if choices.provider != "auto":
         return router.named(choices.provider)

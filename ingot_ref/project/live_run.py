@@ -56,12 +56,13 @@ class LiveRun:
         self._choices = choices or HostChoices()
         self._config, self._keys = load_model_config(manifest), load_keys(manifest)
         self.cassette_file = CassetteFile(record, say) if record else None
-        self._provider = model_provider(ir, self._config, self._choices)
+        self._provider = model_provider(ir, self._config, self._choices, self._warn)
 
     def run(self, options: RunOptions, sink: EventSink) -> RunReport:
         """As `ingot_ref.run`, at the manifest's prices unless `options` has its own."""
         ir, agents = self._ir, self._agents
         options = msgspec.structs.replace(options, prices=options.prices or self._config.price)
+        self._keys.check_inputs(options.inputs)  # Before any server is started.
         first_half = None
         if self.cassette_file and options.resume:
             first_half, resume = self.cassette_file.first_half(ir, agents, options.resume)
@@ -75,7 +76,7 @@ class LiveRun:
             keys=self._keys,
             say=self._say,
         ) as tools:
-            tools, options = self._keys.guard(tools, options)
+            tools, options = self._keys.guard(tools, options, self._warn)
             return self._run(tools, options, sink, first_half)
 
     def _run(
@@ -112,6 +113,9 @@ class LiveRun:
             self._warn_of_bill("were never taken", sum(bills, NO_USAGE))
         snapshot = report.resumption and guard.with_bill(report.resumption)
         return msgspec.structs.replace(report, resumption=snapshot)
+
+    def _warn(self, warning: str) -> None:
+        self._say(f"warning: {warning}")
 
     def _warn_of_bill(self, what: str, usage: Usage) -> None:
         if usage.total:

@@ -35,8 +35,14 @@ def quoted(text: str, keys: Redactor) -> str:
 class IncomingAnswer:
     """What one attempt has brought so far."""
 
-    def __init__(self, call: ModelQuery, keys: Redactor, on_delta: Callable[[str], None]) -> None:
-        self.call, self._keys, self._on_delta = call, keys, on_delta
+    def __init__(
+        self,
+        call: ModelQuery,
+        keys: Redactor,
+        on_delta: Callable[[str], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self.call, self._keys, self._on_delta, self._warn = call, keys, on_delta, warn
         self.model, self.usage = call.model, NO_USAGE
         self.ending: Ending = "none"
         self.is_streamed = True
@@ -76,13 +82,13 @@ class IncomingAnswer:
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half_character = text[:-1], text[-1]
         text = self._reasoning.remove(well_formed(text))
-        text, self._may_be_key = self._keys.split(self._may_be_key + text)
+        text, self._may_be_key = self._keys.split(self._redacted(self._may_be_key + text))
         self._keep(text)
 
     def value(self) -> Json:
         """The value of an answer that has ended."""
         rest = self._may_be_key + self._reasoning.undecided + well_formed(self._half_character)
-        self._keep(self._keys.value(rest))
+        self._keep(self._redacted(rest))
         if self.ending == "truncated":
             # Not the ceiling, which depends on what other calls had spent or learnt by then.
             made = self.usage.output_tokens
@@ -96,7 +102,10 @@ class IncomingAnswer:
         text = self._after_unopened_reasoning("".join(self._pieces))
         if self.call.shape.is_prose:  # [model.prose]
             return text
-        return self._keys.value(self.call.shape.unwrap(_parse(text)))
+        return self._redacted(self.call.shape.unwrap(_parse(text)))
+
+    def _redacted(self, value: Json) -> Json:
+        return self._keys.result(value, f"the answer of `{self.model}`", self._warn)
 
     def _keep(self, text: str) -> None:
         if text:

@@ -45,6 +45,7 @@ class Service(msgspec.Struct, frozen=True):
     transport: Transport
     keys: Redactor
     key: str | None
+    warn: Callable[[str], None]
 
 
 class Attempts:
@@ -70,7 +71,7 @@ class Attempts:
         faults = 0
         while True:
             call = self._restrictions.fit(self._wanted, self._room)
-            answer = IncomingAnswer(call, self._service.keys, self._on_delta)
+            answer = IncomingAnswer(call, self._service.keys, self._on_delta, self._service.warn)
             try:
                 if self._attempt(answer):
                     given = answer.value(), answer.usage, answer.model

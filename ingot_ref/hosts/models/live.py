@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -53,6 +54,7 @@ class HttpProvider:
         model: str | None = None,
         effort: str | None = None,
         max_output_tokens: int | None = None,
+        warn: Callable[[str], None] | None = None,
     ) -> None:
         if max_output_tokens is not None and max_output_tokens < 1:
             raise ProviderMisconfigured("`max_output_tokens` must be at least 1")
@@ -60,6 +62,7 @@ class HttpProvider:
         self._config, self._catalogue, self._model, self._effort = config, catalogue, model, effort
         self._max_output_tokens, self._timeout = max_output_tokens, _timeout(config)
         self._keys = redaction.Redactor([config.api_key_env] if config.api_key_env else [])
+        self._warn = warn or warnings.warn
         self._lock = threading.Lock()
         self._service: Service | None = None
         self._restrictions: dict[str, Restrictions] = {}
@@ -99,7 +102,9 @@ class HttpProvider:
                     self.name, url, self._timeout, partial(quoted, keys=self._keys)
                 )
                 dialect = DIALECTS[self._config.kind]
-                self._service = Service(self._config, dialect, transport, self._keys, key)
+                self._service = Service(
+                    self._config, dialect, transport, self._keys, key, self._warn
+                )
             return msgspec.structs.replace(self._service, key=key)
 
     def _restrictions_of(self, model: str) -> Restrictions:

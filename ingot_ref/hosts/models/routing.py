@@ -29,6 +29,7 @@ class RoutingProvider:
         model: str | None = None,
         effort: str | None = None,
         max_output_tokens: int | None = None,
+        warn: Callable[[str], None] | None = None,
     ) -> "RoutingProvider":
         """Every declared provider, and each built-in one whose key is in the environment."""
         available = {
@@ -41,6 +42,7 @@ class RoutingProvider:
                 model=model,
                 effort=effort,
                 max_output_tokens=max_output_tokens,
+                warn=warn,
             )
             for name, provider in available.items()
         }

@@ -3,16 +3,14 @@
 import ipaddress
 import re
 from collections import Counter
-from collections.abc import Iterable
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from msgspec import Meta
 
 from ingot_ref.errors import listing
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.io.jsonio import Structure
-
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_(PAT|PASS|AUTH)$", re.IGNORECASE)
 
 
 class McpServer(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -104,10 +102,7 @@ class McpConfig(Structure, frozen=True, rename="kebab", forbid_unknown_fields=Tr
         if repeated := [name for name, count in uses.items() if count > 1]:
             raise ValueError(f"more than one MCP server is called {listing(repeated)}")
 
-    def key_variables(self) -> list[str]:
-        return [name for s in self.server for name in keys_among(s.auth_env, s.pass_env or ())]
-
-
-def keys_among(auth_env: str | None, pass_env: Iterable[str]) -> list[str]:
-    """The `auth-env`, and each `pass-env` with a secret's name: another may hold a path."""
-    return [*filter(None, [auth_env]), *filter(_SECRET_NAME.search, pass_env)]
+    def redactor(self) -> Redactor:
+        """Return the secrets that the servers are given."""
+        passed = [name for server in self.server for name in server.pass_env or ()]
+        return Redactor(filter(None, (server.auth_env for server in self.server)), passed)

@@ -1,6 +1,7 @@
 """The MCP servers of one run, as a tool host (MCP Binding 0.1 §5, §6, §8)."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -52,8 +53,8 @@ class McpTools:
         self._types = {name: Types(ir.types) for name, ir in self._agents.items()}
         self._beside = beside or DenyAllTools()
         self._grants = Grants(approvals or ScriptedApprovals())
-        self._keys = keys or Redactor(config.key_variables())
-        self._warn = warn or _python_warning
+        self._keys = keys or config.redactor()
+        self._warn = warn or warnings.warn
         self._routes: dict[str, _Route] = {}
         self._one_call = threading.Lock()  # Runtime 0.6 §2.3.
         self._open = ExitStack()
@@ -90,7 +91,7 @@ class McpTools:
         if types.mismatch(value, declared):
             # The value is recorded as it is, and the run that rejects it knows of no server (§8).
             self._warn(f"{subject} gave a result that is no `{declared}`")
-        return self._keys.value(value)
+        return self._keys.result(value, f"the result of {subject}", self._warn)
 
     def _needs(self, ir: AgentIr) -> set[str]:
         return {tool.name for tool in ir.tools if not self._beside.provides(tool.name)}
@@ -169,9 +170,3 @@ class McpTools:
         except HostError as error:
             error.args = (self._keys.message(str(error)),)  # It stays on as the context.
             raise (kind or type(error))(f"{subject}: {error}") from None  # [mcp.server-named]
-
-
-def _python_warning(message: str) -> None:
-    import warnings
-
-    warnings.warn(message, stacklevel=2)

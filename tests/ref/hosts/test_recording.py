@@ -191,19 +191,22 @@ TOOLS = {"leak": leak}
     artifact = write_agent(*nodes, tools=[TOOL], inputs={"note": "string"})
     live.script += [refusal(500, KEY), openai(KEY[:9], KEY[9:]), refusal(401, f"bad key {KEY}")]
     argv = "run", artifact, "--record", "tape.json", "--tools", "leaky", "--snapshot", "half.json"
-    stopped = ingot_ref(*argv, "-i", f"note={KEY}", "--stop-at", "half")
+    stopped = ingot_ref(*argv, "-i", "note=plain", "--stop-at", "half")
     failed = ingot_ref(*argv[:-2], "--resume", "half.json")
     assert (stopped.returncode, failed.returncode, len(live.received)) == (0, 1, 3)
     written = [path.read_text() for path in Path().rglob("*.json*")]
     assert len(written) == 6
     for text in [*written, stopped.stderr, failed.stderr, *(sent.path for sent in live.received)]:
         assert KEY not in text
-    assert Path("tape.json").read_text().count("[redacted OPENAI_API_KEY]") == 4
+    assert Path("tape.json").read_text().count("[redacted OPENAI_API_KEY]") == 3
+    assert "the result of `leak` held the secret in OPENAI_API_KEY" in stopped.stderr
 
 
 def test_the_library_records_no_key_and_leaves_a_stand_in_key_alone(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_API_KEY", "ollama")
-    options = RunOptions(inputs={"notes": {KEY: ["ollama"]}})
-    recorder = Recorder(agent(inputs={"notes": "json"}), options=options)
-    assert recorder.cassette().inputs == {"notes": {"[redacted ANTHROPIC_API_KEY]": ["ollama"]}}
+    ir = agent(inputs={"notes": "json"})
+    with pytest.raises(errors.SecretInInput, match="`notes` holds the secret in ANTHROPIC_API_KEY"):
+        Recorder(ir, options=RunOptions(inputs={"notes": {KEY: []}})).run()
+    recorder = Recorder(ir, options=RunOptions(inputs={"notes": ["ollama"]}))
+    assert recorder.cassette().inputs == {"notes": ["ollama"]}
