@@ -198,7 +198,7 @@ class Facts(NamedTuple):
     """What the rest of the kit needs to know about one event. `nodes.KINDS` says who writes it."""
 
     since: str = "0.1"
-    """The version of the Runtime spec that introduced it."""
+    """The version of the Runtime spec that introduced it, or gave it its present fields."""
     stated: tuple[str, ...] = ()
     """The fields that a spec states. The other fields, and all the bytes, are de facto."""
     free: str | None = None
@@ -214,11 +214,11 @@ FACTS: dict[str, Facts] = {
     "agentCall": Facts(),
     "approvalRequested": Facts(),
     "approvalDecided": Facts(),
-    "consultationAsked": Facts("0.5", ("node", "question", "choices")),  # Agent IR 0.3 §2.1
-    "consultationAnswered": Facts("0.5"),
+    "consultationAsked": Facts("0.6", ("node", "question", "choices")),  # Agent IR 0.3 §2.1
+    "consultationAnswered": Facts("0.6"),
     "fallbackTaken": Facts("0.7", ("node", "because")),  # Runtime 0.7 §2.2
     "stateWritten": Facts(),
-    "verified": Facts(stated=("node", "verifier", "outcome")),  # Runtime 0.2 §1
+    "verified": Facts("0.2", ("node", "verifier", "outcome")),  # Runtime 0.2 §1
     "checkpoint": Facts(),
     "branchTaken": Facts(),
     "loopIteration": Facts(stated=("iteration",)),  # Runtime 0.1 §9.1

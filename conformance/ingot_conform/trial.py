@@ -13,6 +13,7 @@ from ingot_conform.judge.results import CaseResult
 from ingot_conform.judge.verdict import lacking
 from ingot_conform.oracle import choices
 from ingot_conform.suite.case import Case
+from ingot_conform.suite.versions.cases import presented
 
 _IF_IT_FAILS_EVERYTHING = ("unsupported", "fails-early", "failure-text")
 """What is found of a backend that fails whatever it is asked, for which no rule is to blame."""
@@ -27,6 +28,7 @@ def try_case(
     keep: str | None = None,
 ) -> CaseResult:
     """Judge `backend` on `case`. With `keep`, the last attempt's files stay under that folder."""
+    case = presented(case, backend.spec)
     if ruled_out := without_running(backend, case):
         return attempts.result(case, ruled_out)
     if case.manifest.basis == "advice":

@@ -18,6 +18,7 @@ from ingot_conform.backend.process.watchdog import JobNote, Watchdog
 from ingot_conform.backend.request_files import OUT
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.errors import CannotJudge
+from ingot_conform.suite.versions import NEWEST
 
 DEFAULT_TIMEOUT = 30.0
 REFERENCE = "ingot-ref adapter"
@@ -39,17 +40,22 @@ class Backend:
         timeout: float = DEFAULT_TIMEOUT,
         unsupported: Collection[str] = (),
         live: bool = False,
+        spec: str = NEWEST,
     ) -> None:
         self.name = REFERENCE if command is None else command
         reference = [sys.executable, "-P", "-m", "ingot_ref", "adapter"]
         self.argv = reference if command is None else command_line.split(command)
         self.worker = worker or command is None
         self.timeout = timeout
+        self.spec = spec
+        """The version of the Runtime spec that it is judged on."""
         self.unsupported = frozenset(unsupported)
         self.extensions: frozenset[str] | None = None
         self.can_run: bool | None = None
         """Both are `None` until `probes` has asked."""
         self.failed_probes: dict[Literal["plain", "extended"], Observation] = {}
+        self.other_spec: str | None = None
+        """A version whose formats it can run, if it cannot run those of `spec`."""
         self.asking = threading.Lock()
         self._environment = command_line.environment()
         self._live = live

@@ -5,8 +5,16 @@ from msgspec.structs import replace
 from ingot_conform.backend import Backend
 from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.stage import observe
+from ingot_conform.errors import CannotJudge
 from ingot_conform.suite.case import Run, Terms
+from ingot_conform.suite.versions import RUNTIMES
+from ingot_conform.suite.versions.cases import presented_run
 from ingot_ref.formats import contract
+
+
+class OtherVersion(CannotJudge):
+    """The backend implements another version of the spec than the one that it is judged on."""
+
 
 _SIMPLEST_RUN = Run(
     terms=Terms(outcome="finished"),
@@ -47,14 +55,44 @@ def extensions(backend: Backend) -> frozenset[str]:
 
 
 def can_run(backend: Backend) -> bool:
-    """Whether it finishes a trivial request. If not, none of its failures shows a refusal."""
+    """Whether it finishes a trivial request. If not, none of its failures shows a refusal.
+
+    Raises `OtherVersion` if it finishes only in the formats of another version of the spec.
+    """
     with backend.asking:
         if backend.can_run is None:
             seen = _ask(backend, _SIMPLEST_RUN, extended=False)
             backend.can_run = _finished(seen)
             if not backend.can_run:
                 backend.failed_probes["plain"] = seen
+                if seen.ending.fault != "timeout":  # Each further try would take as long.
+                    backend.other_spec = _spec_that_runs(backend)
+        if backend.other_spec:
+            raise OtherVersion(_wrong_version(backend.spec, backend.other_spec))
         return backend.can_run
+
+
+def _spec_that_runs(backend: Backend) -> str | None:
+    """Return the newest other version in whose formats `backend` finishes the trivial request."""
+    tried = {_formats(backend.spec)}
+    for spec in reversed(RUNTIMES):
+        if _formats(spec) not in tried:
+            tried.add(_formats(spec))
+            if _finished(_ask(backend, _SIMPLEST_RUN, extended=False, spec=spec)):
+                return spec
+    return None
+
+
+def _formats(spec: str) -> str:
+    return f"Agent IR {RUNTIMES[spec].ir} and cassette {RUNTIMES[spec].cassette}"
+
+
+def _wrong_version(spec: str, other: str) -> str:
+    return (
+        f"the backend fails a trivial request in the formats of Runtime {spec} ({_formats(spec)}), "
+        f"but finishes it in those of Runtime {other} ({_formats(other)}). "
+        f"To judge it on that version, pass --spec {other}"
+    )
 
 
 def failure(backend: Backend, *, extended: bool) -> Observation | None:
@@ -66,7 +104,8 @@ def failure(backend: Backend, *, extended: bool) -> Observation | None:
     return backend.failed_probes.get("extended" if extended else "plain")
 
 
-def _ask(backend: Backend, run: Run, extended: bool) -> Observation:
+def _ask(backend: Backend, run: Run, extended: bool, spec: str | None = None) -> Observation:
+    run = presented_run(run, spec or backend.spec)
     (seen,) = observe(backend, [run], backend.new_folder(), extended=extended)
     return seen
 

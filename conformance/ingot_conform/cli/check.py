@@ -49,6 +49,7 @@ def _colour(context: click.Context, option: click.Parameter, when: str) -> None:
 @click.option(
     "--shard", metavar="I/N", default="1/1", callback=_shard, help="Only one Nth of them."
 )
+@options.spec
 @options.compare
 @click.option("--live", is_flag=True, help="Judge it against scripted servers on 127.0.0.1 too.")
 @click.option("--strict", is_flag=True, help="Count an unsupported case as a failure.")
@@ -115,13 +116,14 @@ def command(
             settings["jobs"] *= 2  # A live case spends much of its time waiting.
     else:
         entries = suites.select(suites.find_cases(suite), globs, clauses, basis)
+    entries = suites.of_version(entries, settings["spec"])
     if settings["compare"] == "spec":
         entries = suites.of_the_specs(entries)
     entries = suites.shard(entries, *shard)
     if only_list:
         return _list(entries, settings["as_json"])
     if export is not None:
-        return _export(entries, export)
+        return _export(entries, export, settings["spec"])
     return _check(entries, suite, shard, **settings)
 
 
@@ -142,6 +144,7 @@ def _check(
     unsupported: tuple[str, ...],
     jobs: int,
     timeout: float,
+    spec: str,
     compare: Mode,
     live: bool,
     strict: bool,
@@ -162,7 +165,7 @@ def _check(
         check_nameable(os.path.abspath(keep))
     known = Baseline()
     if baseline is not None and os.path.exists(baseline):
-        known = load_baseline(baseline)
+        known = load_baseline(baseline, spec)
     elif baseline is not None and not mend:
         raise CannotJudge(f"{baseline}: no such file; --update-baseline creates it")
     rerun = rerun_command(
@@ -172,6 +175,7 @@ def _check(
         unsupported=unsupported,
         live=live,
         strict=strict,
+        spec=spec,
         compare=compare,
         timeout=timeout,
         repeat=repeat,
@@ -191,7 +195,7 @@ def _check(
         return result
 
     backend = Backend(
-        command_line, worker=worker, timeout=timeout, unsupported=unsupported, live=live
+        command_line, worker=worker, timeout=timeout, unsupported=unsupported, live=live, spec=spec
     )
     with backend, options.progress(len(entries)) as advance:
         results = run_all(
@@ -201,6 +205,7 @@ def _check(
         backend=printable(label or backend.name),
         cases=results,
         report_version=2,
+        spec=spec,
         compare=compare,
         strict=strict,
         shard=shard if shard[1] > 1 else None,
@@ -250,9 +255,9 @@ def _list(entries: list[suites.Entry], as_json: bool) -> None:
         click.echo("\n".join(map(printable, lines)))
 
 
-def _export(entries: list[suites.Entry], folder: str) -> None:
+def _export(entries: list[suites.Entry], folder: str, spec: str) -> None:
     from ingot_conform.suite.export import export
 
-    for part, count in export(entries, folder).items():
+    for part, count in export(entries, folder, spec).items():
         if count:
             click.echo(f"{count} case(s) in {os.path.join(folder, part)}")

@@ -9,6 +9,7 @@ import click
 
 from ingot_conform.backend import DEFAULT_TIMEOUT
 from ingot_conform.oracle.choices import DECLINABLE
+from ingot_conform.suite.versions import NEWEST, OLDEST, RUNTIMES
 from ingot_ref.io.process_pool import cores
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,6 +40,13 @@ compare = click.option(
     default="bytes",
     show_default=True,
     help="What must match: every byte, events as typed JSON values, or only what the specs state.",
+)
+spec = click.option(
+    "--spec",
+    type=click.Choice(list(RUNTIMES)),
+    default=NEWEST,
+    metavar="VERSION",
+    help=f"The version of the Runtime spec, from {OLDEST} to {NEWEST}. By default, {NEWEST}.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 backend: Callable[[Any], Any] = together(

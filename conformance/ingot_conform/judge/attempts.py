@@ -16,6 +16,7 @@ from ingot_conform.judge.results import CaseResult, Verdict
 from ingot_conform.judge.verdict import failure_reasons, judge
 from ingot_conform.judge.wording import compare_wording
 from ingot_conform.suite.case import Case
+from ingot_conform.suite.versions.cases import range_of
 
 _MOST_SAID = 12
 
@@ -102,6 +103,7 @@ def result(case: Case, attempt: Attempt) -> CaseResult:
         verdict=verdict,
         basis=case.manifest.basis,
         clauses=case.manifest.clauses,
+        since=range_of(case).since,
         lacks=tuple(name for found in attempt.findings for name in found.place.features),
         details=tuple(attempt.findings),
         size=0 if passed else _size(case),

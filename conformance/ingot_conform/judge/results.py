@@ -26,6 +26,8 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     verdict: Verdict
     basis: Basis | None = None
     clauses: tuple[str, ...] = ()
+    since: str | None = None
+    """The first version of the Runtime spec that the case applies to."""
     details: tuple[Finding, ...] = ()
     """The findings again, each with its cause and a diff."""
     same_bytes: bool | None = None

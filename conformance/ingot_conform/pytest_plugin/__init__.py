@@ -22,6 +22,7 @@ _OPTIONS = {
     "backend": ("CMD", "The runtime for `corpus()`, and for replays if not the reference"),
     "worker": (None, "Put many requests to one process of the backend"),
     "timeout": ("SECONDS", "How long one request to a backend may take (default: 30)"),
+    "spec": ("VERSION", "The version of the Runtime spec that the backend implements."),
     "compare": (
         "MODE",
         "Compare `bytes` (default), typed JSON `fields`, or what the `spec` states",
@@ -49,6 +50,7 @@ def corpus(
     compare: Literal["bytes", "fields", "spec"] | None = None,
     strict: bool | None = None,
     live: bool | None = None,
+    spec: str | None = None,
 ) -> Callable[..., None]:
     """A test for each conformance case: `test_corpus = corpus("./my-runtime")`.
 

@@ -11,6 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from ingot_conform.backend import REFERENCE
+from ingot_conform.backend.probes import OtherVersion
 from ingot_conform.errors import CannotJudge
 from ingot_conform.judge.blame import blame
 from ingot_conform.judge.results import CaseResult
@@ -91,7 +92,9 @@ class _Corpus:
             raise CannotJudge(f"`{min(unknown)}` is not a feature; they are {listing(DECLINABLE)}")
         self._config, self._settings = config, settings
         self._suite, self._baseline = suite, baseline
-        self._known = load_baseline(baseline) if baseline else Baseline()
+        self._known = load_baseline(baseline, settings.spec) if baseline else Baseline()
+        self._is_of_another_version = False
+        """Whether a test has already failed with that message."""
 
     def tests(self, globs: Sequence[str]) -> list[Any]:
         tests = []
@@ -101,6 +104,7 @@ class _Corpus:
             entries = live_cases(self._suite, globs)
         else:
             entries = suites.select(suites.find_cases(self._suite), globs)
+        entries = suites.of_version(entries, self._settings.spec)
         for entry in suites.of_the_specs(entries) if self._settings.compare == "spec" else entries:
             marks = []
             reason = self._known.failures.get(entry.name)
@@ -115,6 +119,11 @@ class _Corpus:
         try:
             with backend_for(self._config, self._settings, shared=True) as backend:
                 result = try_case(backend, entry.load(), compare=self._settings.compare)
+        except OtherVersion as error:
+            if self._is_of_another_version:
+                pytest.skip("the backend implements another version of the spec")
+            self._is_of_another_version = True
+            _cannot_judge(error)
         except IngotError as error:
             _cannot_judge(error)
         if result.falls_short(self._settings.strict):
@@ -139,6 +148,7 @@ class _Corpus:
             backend=printable(self._settings.backend or ""),
             cases=[replace(result, backend_said=())],
             report_version=2,
+            spec=self._settings.spec,
             compare=self._settings.compare,
             strict=self._settings.strict,
         )
@@ -161,6 +171,7 @@ class _Corpus:
             unsupported=settings.unsupported,
             live=settings.live,
             strict=settings.strict,
+            spec=settings.spec,
             compare=settings.compare,
             timeout=settings.timeout,
         )

@@ -14,9 +14,11 @@ from ingot_conform.backend import DEFAULT_TIMEOUT, REFERENCE, Backend
 from ingot_conform.compare.events import Mode
 from ingot_conform.errors import CannotJudge
 from ingot_conform.pytest_plugin import keys
+from ingot_conform.suite.versions import NEWEST, RUNTIMES
+from ingot_ref.errors import listing
 from ingot_ref.io import files
 
-_FOR_THE_RUN = ("backend", "worker", "timeout", "compare", "strict", "live")
+_FOR_THE_RUN = ("backend", "worker", "timeout", "compare", "strict", "live", "spec")
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -29,6 +31,11 @@ class Settings(msgspec.Struct, frozen=True):
     strict: bool = False
     live: bool = False
     unsupported: tuple[str, ...] = ()
+    spec: str = NEWEST
+
+    def __post_init__(self) -> None:
+        if self.spec not in RUNTIMES:
+            raise ValueError(f"`spec` must be one of {listing(RUNTIMES)}")
 
 
 def settings_for(config: pytest.Config, **given: Any) -> Settings:
@@ -68,6 +75,7 @@ def backend_for(config: pytest.Config, settings: Settings, *, shared: bool) -> I
                     timeout=settings.timeout,
                     unsupported=settings.unsupported,
                     live=settings.live,
+                    spec=settings.spec,
                 )
             )
             if shared:
@@ -110,4 +118,5 @@ def failure(*lines: str) -> AssertionError:
 def for_pytest(*lines: str) -> str:
     """The runner's text without its colours, with the plugin's flags, and with no API key."""
     text = click.unstyle("\n".join(lines)).replace("raise --timeout", "raise --ingot-timeout")
+    text = text.replace("ass --spec ", "ass --ingot-spec ")
     return keys.redactor().message(text)

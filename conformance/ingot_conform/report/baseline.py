@@ -12,11 +12,18 @@ from ingot_conform.compare.findings import in_general
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.model import Report
 from ingot_conform.suite.selection import RETIRED
+from ingot_conform.suite.versions import RUNTIMES, UNSTATED
 from ingot_ref.errors import FormatError, listing
 from ingot_ref.io import files, jsonio, locks
 from ingot_ref.io.jsonio import Json, Structure
 
-_NEW_FILE = "# Cases that this backend is known to fail, each with the reason.\n\n[failures]\n"
+_NEW_FILE = """\
+# Cases that this backend is known to fail, each with the reason.
+
+spec = "{}"
+
+[failures]
+"""
 
 
 class KnownCause(Structure, frozen=True, forbid_unknown_fields=True):
@@ -43,6 +50,8 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
     """How each failed when it was last recorded."""
     unsupported: dict[str, list[str]] | None = None
     """The features that each case was not run for want of. Without it, any may be unsupported."""
+    spec: str = UNSTATED
+    """The version of the Runtime spec that the backend was judged on."""
 
     def why_stale(self, case: CaseResult, strict: bool) -> str | None:
         """How the baseline no longer holds for `case`, unless it is only by a new failure."""
@@ -82,14 +91,23 @@ def _causes(case: CaseResult) -> Iterator[tuple[KnownCause, str]]:
         yield from ((replace(cause, way=way), finding.cause) for way in finding.ways or (None,))
 
 
-def load_baseline(path: files.PathLike) -> Baseline:
+def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
+    """Read a baseline. With `spec`, refuse one that was made for another version."""
     keys = files.read_toml(path, dict[str, Json])
     failures = keys.get("failures")
     with files.naming(path):
         for name, reason in failures.items() if type(failures) is dict else ():
             if type(reason) is not str or not reason.strip():
                 raise FormatError(f'`{name}` needs a reason, as in "{name}" = "why it fails"')
-        return jsonio.convert(keys, Baseline)
+        baseline = jsonio.convert(keys, Baseline)
+        if baseline.spec not in RUNTIMES:
+            raise FormatError(f"`spec` must be one of {listing(RUNTIMES)}")
+        if spec not in (None, baseline.spec):
+            raise FormatError(
+                f"this baseline is for Runtime {baseline.spec}, and the run is for {spec}. Pass "
+                f'--spec {baseline.spec}, or put spec = "{spec}" at the top of the file'
+            )
+    return baseline
 
 
 def unknown_cases(baseline: Baseline, suite: Collection[str]) -> list[str]:
@@ -135,11 +153,12 @@ def update_baseline(
     # Another shard may have written since this one began, or be about to.
     with locks.exclusive(os.path.dirname(os.path.realpath(path))):
         exists = os.path.exists(path)
-        before = load_baseline(path) if exists else Baseline()
-        document = tomlkit.parse(files.read_text(path).decode() if exists else _NEW_FILE)
+        before = load_baseline(path, report.spec) if exists else Baseline()
+        text = files.read_text(path).decode() if exists else _NEW_FILE.format(report.spec)
+        document = tomlkit.parse(text)
         old, new = msgspec.to_builtins(before), msgspec.to_builtins(_updated(before, report, suite))
         counts = {}
-        for name in Baseline.__struct_fields__:
+        for name in ("failures", "causes", "unsupported"):
             table = document.setdefault(name, tomlkit.table())
             counts[name] = _change(table, old.get(name, {}), new.get(name, {}))
         files.write_atomically(path, tomlkit.dumps(document).encode())

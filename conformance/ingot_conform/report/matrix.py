@@ -11,6 +11,7 @@ from ingot_conform.report import scores
 from ingot_conform.report.model import Report
 from ingot_conform.report.scores import NOT_RUN, WORDS, counts, ratio, status
 from ingot_conform.suite.clauses import register
+from ingot_conform.suite.versions import order
 
 Table: TypeAlias = list[list[str]]
 """Rows of text. Each starts with its own name, and goes on with a cell for each backend."""
@@ -49,7 +50,11 @@ def clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
     columns = [scores.by_clause(report.cases) for report in reports]
     if not any(any(own.values()) for own in columns):
         return {}
-    return {clause: [own[clause] for own in columns] for clause in register()}
+    return {
+        clause: [own[clause] for own in columns]
+        for clause in register()
+        if any(clause in report.clauses for report in reports)
+    }
 
 
 def totals(report: Report) -> dict[str, str]:
@@ -85,6 +90,8 @@ def summary_table(reports: Sequence[Report]) -> Table:
         [question, *(report.answers[question].answer for report in reports)]
         for question in reports[0].answers
     ]
+    for version in sorted({version for report in reports for version in report.ladder}, key=order):
+        table.append([f"Runtime {version}", *(r.ladder.get(version, "-") for r in reports)])
     if any(report.compare != "bytes" for report in reports):
         table.append(["compared as", *(report.compare for report in reports)])
     if any(report.shard for report in reports):

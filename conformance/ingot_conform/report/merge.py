@@ -9,6 +9,7 @@ from ingot_conform.errors import CannotJudge
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.model import Report
 from ingot_conform.report.scores import status
+from ingot_conform.suite.versions import RUNTIMES
 from ingot_ref.errors import FormatError
 from ingot_ref.io import files, jsonio
 
@@ -20,6 +21,9 @@ def load_report(path: str) -> Report:
     data = files.read_text(path)
     try:
         report = jsonio.decode(data, Report)
+        for version in (report.spec, *(case.since for case in report.cases if case.since)):
+            if version not in RUNTIMES:
+                raise FormatError(f"this release does not know Runtime {version}")
         for case in report.cases:
             if case.passed != (case.verdict == "pass") or (case.passed and case.known):
                 raise FormatError(f"the entry for `{case.case}` says both that it passed and not")
@@ -42,6 +46,8 @@ def _join(shards: list[Shard]) -> Report:
     for path, report in shards:
         if (report.compare, report.strict) != (first.compare, first.strict):
             raise _not_one_run(f"{first_path} and {path} differ in --compare or --strict")
+        if report.spec != first.spec:
+            raise _not_one_run(f"{first_path} and {path} differ in --spec")
         for case in report.cases:
             seen_in, seen = cases.setdefault(case.case, (path, case))
             if (seen.verdict, status(seen)) != (case.verdict, status(case)):

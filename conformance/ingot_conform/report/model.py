@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from ingot_conform.compare.events import Mode
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, RunAnswer, same_bytes, specs_kept
+from ingot_conform.report.ladder import in_words, rungs
 from ingot_conform.report.scores import Standing, standings
+from ingot_conform.suite.versions import UNSTATED, in_force
 from ingot_ref.io.jsonio import Structure, always_written
 
 
@@ -19,6 +21,10 @@ class Report(Structure, frozen=True, kw_only=True):
     cases: list[CaseResult]
     report_version: Literal[1, 2]
     """Version 2 adds the two answers and `clauses`."""
+    spec: str = always_written(UNSTATED)
+    """The version of the Runtime spec that the backend was judged on."""
+    ladder: dict[str, str] = {}
+    """What the cases show of that version, and of those just before it."""
     specs_kept: RunAnswer | None = None
     """Whether the backend does what the specs state."""
     same_bytes: RunAnswer | None = None
@@ -44,6 +50,10 @@ class Report(Structure, frozen=True, kw_only=True):
         """By question."""
         both = {SPECS_KEPT: self.specs_kept, SAME_BYTES: self.same_bytes}
         return {question: answer for question, answer in both.items() if answer}
+
+    @property
+    def ladder_line(self) -> str:
+        return in_words(self.ladder)
 
     @property
     def failures(self) -> list[CaseResult]:
@@ -72,7 +82,12 @@ def with_blame(report: Report) -> Report:
         report,
         report_version=2,
         cases=cases,
-        clauses=standings(cases),
+        clauses={
+            id_: standing
+            for id_, standing in standings(cases).items()
+            if standing == "broken" or in_force(id_, report.spec)
+        },
+        ladder=rungs(cases, report.spec),
         specs_kept=specs_kept(binding),
         same_bytes=same_bytes(binding, report.compare),
     )

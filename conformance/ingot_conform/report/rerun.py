@@ -1,12 +1,13 @@
 """The command that runs a case again."""
 
 from ingot_conform.backend import DEFAULT_TIMEOUT
+from ingot_conform.suite.versions import NEWEST
 from ingot_ref.io import shell
 
 
 def rerun_command(**settings: object) -> str:
     """`ingot-conform` with each setting that is not its default, as a flag. A tuple repeats it."""
-    defaults = {"compare": "bytes", "timeout": DEFAULT_TIMEOUT, "repeat": 1}
+    defaults = {"compare": "bytes", "timeout": DEFAULT_TIMEOUT, "repeat": 1, "spec": NEWEST}
     words = ["ingot-conform"]
     for name, given in settings.items():
         for value in given if isinstance(given, tuple) else (given,):

@@ -18,6 +18,12 @@ class Clause(Structure, frozen=True, forbid_unknown_fields=True):
     section: str
     basis: Basis
     rule: str
+    since: str | None = None
+    """The Runtime version that introduced it, if that does not follow from `section`."""
+    changed: dict[str, str] = {}
+    """How each later Runtime version amended it, without making an earlier case wrong."""
+    withdrawn: str | None = None
+    """The first Runtime version in which it no longer holds."""
     untestable: str | None = None
     """Why no black-box case can exist."""
     live: bool = False

@@ -12,6 +12,8 @@ from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import FLAT_SEPARATOR, WIRE_AREA, Case, Manifest, area_of
 from ingot_conform.suite.clauses import Basis
+from ingot_conform.suite.versions import NEWEST, range_of_clauses
+from ingot_conform.suite.versions.cases import range_of
 from ingot_ref.io import files
 from ingot_ref.io.text import escaped_path
 
@@ -46,6 +48,12 @@ class Entry(msgspec.Struct, frozen=True, dict=True):
 
     def load(self, *, goldens: bool = True) -> Case:
         return layout.read_case(self.name, self.folder, self.manifest, goldens=goldens)
+
+    def applies_to(self, spec: str) -> bool:
+        if not range_of_clauses(self.manifest.clauses).includes(spec):
+            return False
+        # The newest version has every feature, so the files need not be read for it.
+        return spec == NEWEST or range_of(self.load()).includes(spec)
 
 
 def find_cases(suite: files.PathLike | None = None, *, live: bool = False) -> list[Entry]:
@@ -111,6 +119,17 @@ def of_the_specs(entries: list[Entry]) -> list[Entry]:
     if kept := [entry for entry in entries if entry.manifest.basis in ("spec", None)]:
         return kept
     raise CannotJudge("each chosen case is de facto or advice, and `--compare spec` runs neither")
+
+
+def of_version(entries: list[Entry], spec: str) -> list[Entry]:
+    """Return the entries that apply to Runtime `spec`."""
+    if kept := [entry for entry in entries if entry.applies_to(spec)]:
+        return kept
+    first = entries[0]
+    raise CannotJudge(
+        f"none of the chosen cases applies to Runtime {spec}; "
+        f"`{first.name}` is for {range_of(first.load())}"
+    )
 
 
 def shard(entries: list[Entry], index: int, count: int) -> list[Entry]:

@@ -148,7 +148,7 @@ def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
 
 
 def _clause_facets(id_: str, reports: Sequence[Report]) -> list[Facets]:
-    standings: list[str] = [report.clauses[id_] for report in reports]
+    standings: list[str] = [report.clauses.get(id_, "untested") for report in reports]
     shared: Facets = {"basis": [register()[id_].basis]}
     if len({*standings}) > 1:
         shared["show"] = ["differ"]

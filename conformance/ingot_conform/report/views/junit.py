@@ -29,6 +29,7 @@ def render(reports: Sequence[Report]) -> str:
 def _suites(report: Report, prefix: str) -> Iterator[JunitSuite]:
     properties = {"backend": report.backend, "compare": report.compare}
     properties |= {question: str(answer) for question, answer in report.answers.items()}
+    properties |= {"spec": report.spec, "ladder": report.ladder_line}
     if report.shard:
         properties["shard"] = "{}/{}".format(*report.shard)
     if gaps := not_tested(report):

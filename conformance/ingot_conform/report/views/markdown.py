@@ -71,6 +71,7 @@ def _verdict(report: Report) -> str:
         lines.append(f"**Fix first:** {_code(groups[0].title)} ({count})")
     elif report.stale:
         lines.append("**Fix first:** the baseline is stale")
+    lines.append(report.ladder_line)
     lines += terminal.answer_lines(report.answers)
     lines += (f"Not tested: {_plain(gap)}" for gap in not_tested(report))
     return "\n".join([f"{_code(report.backend)}\n", *(f"- {line}" for line in lines)])

@@ -41,7 +41,9 @@ def render(report: Report, *, verbose: bool = False) -> str:
     blocks.append(advice(report))
     blocks.append(_hints(report.failures))
     blocks += [clause_counts(report), _stale(report), _fix_first(groups)]
-    blocks.append([*_not_tested(report), *answer_lines(report.answers), _summary(report)])
+    blocks.append(
+        [*_not_tested(report), report.ladder_line, *answer_lines(report.answers), _summary(report)]
+    )
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
@@ -181,6 +183,7 @@ def conclusion(report: Report, live_flag: str = "--live") -> Iterator[str]:
     yield from advice(report)
     yield from _fix_first(by_blame(report.failures))
     yield from _not_tested(report, live_flag)
+    yield report.ladder_line
     yield from answer_lines(report.answers)
 
 

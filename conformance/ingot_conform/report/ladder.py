@@ -1,0 +1,36 @@
+"""How a backend stands on its version of the Runtime spec, and on those just before it."""
+
+from collections.abc import Mapping, Sequence
+
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.report.answers import specs_kept
+from ingot_conform.report.scores import standings
+from ingot_conform.suite.clauses import register
+from ingot_conform.suite.versions import OLDEST, RUNTIMES, order, range_of_clauses
+from ingot_ref.io.text import counted
+
+_RUNGS = 3
+
+
+def rungs(cases: Sequence[CaseResult], spec: str) -> dict[str, str]:
+    """Return, for each of the last versions up to `spec`, what the cases of that version show."""
+    versions = [version for version in RUNTIMES if order(version) <= order(spec)]
+    ranges = [(case, range_of_clauses(case.clauses, case.since or OLDEST)) for case in cases]
+    return {
+        version: _rung([case for case, own in ranges if own.includes(version)])
+        for version in versions[-_RUNGS:]
+    }
+
+
+def _rung(cases: Sequence[CaseResult]) -> str:
+    kept = specs_kept(cases)
+    if kept.answer != "no":
+        return "kept" if kept.answer == "yes" else kept.answer
+    broken = [id_ for id_, standing in standings(cases).items() if standing == "broken"]
+    rules = sum(id_ in register() and register()[id_].basis == "spec" for id_ in broken)
+    return f"{counted(rules, 'rule')} broken" if rules else kept.detail
+
+
+def in_words(ladder: Mapping[str, str]) -> str:
+    """Return a line such as "Runtime 0.5: kept. 0.6: kept. 0.7: 2 rules broken."."""
+    return " ".join(["Runtime", *(f"{version}: {rung}." for version, rung in ladder.items())])

@@ -1,0 +1,104 @@
+"""Which versions a case applies to, and how it is presented to a backend of an older one."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ingot_conform.suite.case import Case, Run
+from ingot_conform.suite.versions import (
+    NEWEST,
+    OLDEST,
+    RUNTIMES,
+    Range,
+    first_runtime,
+    latest,
+    order,
+    range_of_clauses,
+)
+from ingot_conform.suite.versions.features import features
+from ingot_ref.errors import FormatError
+from ingot_ref.events import FACTS
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+_EXTENSIONS = {"prices": "0.2", "memory": "0.5", "resumption": "0.5"}
+"""The Runtime version that each part of an extended request needs."""
+_ROWS = {"toolCalls": "0.2", "consultations": "0.3"}
+"""The cassette version that added each list."""
+_LATER_EVENTS = {
+    f'{{"event":"{name}"'.encode(): facts.since
+    for name, facts in FACTS.items()
+    if facts.since != OLDEST
+}
+_STAMPS = {b'"irVersion"': "ir", b'"language"': "language", b'"cassetteVersion"': "cassette"}
+_ABOUT_STAMPS = "startup.minor-versions"
+"""The clause whose cases keep the IR version that they state."""
+
+_STRING = rb'"(?:[^"\\]|\\.)*+"'
+_TOKEN = re.compile(rb'(%s)(?:\s*:\s*"([0-9.]+)")?|[{}]' % _STRING)
+
+
+def range_of(case: Case) -> Range:
+    """Return the versions that have every clause of `case`, and every feature that it uses."""
+    needed = [version for run in case.runs for version in _versions_needed(run)]
+    if _ABOUT_STAMPS in case.manifest.clauses:
+        stamp = _parsed(case.runs[0].artifact).get("irVersion")
+        needed += [name for name, own in RUNTIMES.items() if own.ir == stamp][:1]
+    return range_of_clauses(case.manifest.clauses, latest(needed))
+
+
+def _versions_needed(run: Run) -> Iterator[str]:
+    for document in (run.artifact, *run.agents.values()):
+        yield from (feature.since for feature in features(_parsed(document)))
+    for key in _ROWS.keys() & _parsed(run.cassette).keys():
+        yield first_runtime("cassette", _ROWS[key])
+    yield from (_EXTENSIONS.get(extension, OLDEST) for extension in run.needs)
+    for opening in {line.partition(b",")[0] for line in run.golden.events}:
+        yield _LATER_EVENTS.get(opening, OLDEST)
+    servers = _parsed(run.script).get("servers") if run.script else None
+    for server in servers if type(servers) is list else ():
+        if type(server) is dict and server.get("transport") == "http":
+            yield first_runtime("mcp", "0.2")
+
+
+def _parsed(data: bytes) -> dict[str, Json]:
+    """Return the object in `data`. A file that holds none is refused in every version."""
+    try:
+        value = jsonio.parse(data)
+    except FormatError:
+        return {}
+    return value if type(value) is dict else {}
+
+
+def presented(case: Case, spec: str) -> Case:
+    """Return `case` with its files in the versions that a backend of Runtime `spec` reads."""
+    return replace(case, runs=[presented_run(run, spec) for run in case.runs])
+
+
+def presented_run(run: Run, spec: str) -> Run:
+    if spec == NEWEST:
+        return run
+    return replace(
+        run,
+        artifact=_restamped(run.artifact, spec),
+        cassette=_restamped(run.cassette, spec),
+        agents={name: _restamped(data, spec) for name, data in run.agents.items()},
+    )
+
+
+def _restamped(data: bytes, spec: str) -> bytes:
+    """Return `data` with each later version at its top level lowered, and no other byte changed.
+
+    A version that no spec has is left alone, since the case is about refusing it.
+    """
+    depth, kept, parts = 0, 0, []
+    for token in _TOKEN.finditer(data):
+        depth += {b"{": 1, b"}": -1}.get(token[0], 0)
+        if depth == 1 and token[2] and (companion := _STAMPS.get(token[1])):
+            stated, wanted = token[2].decode(), getattr(RUNTIMES[spec], companion)
+            is_known = any(getattr(own, companion) == stated for own in RUNTIMES.values())
+            if is_known and order(stated) > order(wanted):
+                parts += [data[kept : token.start(2)], wanted.encode()]
+                kept = token.end(2)
+    return b"".join([*parts, data[kept:]])
