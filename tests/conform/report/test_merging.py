@@ -17,7 +17,8 @@ def test_the_shards_of_a_run_merge_into_the_report_of_the_whole(desk, suite):
     merged = desk.report("part-2.json", "part-*.json", "--report", "merged.json")
     assert (merged.returncode, merged.stdout) == (
         0,
-        "Checking ours\n\nSpecs kept: yes (in 2 cases)\nBytes are Ingot's: yes (in 2 cases)\n"
+        "Checking ours\n\nRuntime 0.5: kept. 0.6: kept. 0.7: kept.\n"
+        "Specs kept: yes (in 2 cases)\nBytes are Ingot's: yes (in 2 cases)\n"
         "2 cases: 2 passed\n",
     )
     assert desk.read("merged.json") == desk.read("whole.json")
