@@ -1,0 +1,44 @@
+"""Whether a compiler could have written a document, by the rules of the Language spec.
+
+A backend may repeat a compiler's checks on load. The judge asks here whether such a refusal had
+a reason. `python -m corpus.compiler` checks every answer for the corpus against Ingot's compiler.
+"""
+
+from collections.abc import Sequence
+
+from ingot_conform.oracle.language import declarations
+from ingot_conform.oracle.language.expressions import Objection
+from ingot_conform.oracle.language.statements import Flow
+from ingot_conform.suite.case import Run
+from ingot_ref.document import check, ir
+from ingot_ref.errors import IngotError, MalformedIr
+
+__all__ = ["Objection", "objections", "well_formed_documents"]
+
+
+def objections(run: Run) -> list[Objection]:
+    """Return each reason why no compiler writes the documents of `run`."""
+    try:
+        return _objections(well_formed_documents(run))
+    except IngotError as error:
+        return [Objection("form", str(error))]
+
+
+def _objections(documents: Sequence[ir.AgentIr]) -> list[Objection]:
+    agents = {document.agent: document for document in documents}
+    found: list[Objection] = []
+    for document in documents:
+        found += [*declarations.objections(document), *Flow(document, agents).objections]
+    return found
+
+
+def well_formed_documents(run: Run) -> list[ir.AgentIr]:
+    """Return the documents of `run`, its own first. Raise the first problem that any has."""
+    documents = [ir.parse_ir(data) for data in (run.artifact, *run.agents.values())]
+    for document in documents:
+        ir.check_version(document.ir_version)
+        if any(isinstance(part, ir.Ref) and not part.path for _, part in ir.parts_of(document)):
+            raise MalformedIr("a reference has an empty path")
+        for problem in check.problems(document):
+            raise problem.error()
+    return documents
