@@ -43,6 +43,7 @@ def try_case(
         if attempt.verdict != "pass":
             break
         first = first or attempt
+    attempt = _refusal_of_the_control(backend, case, attempt, compare) or attempt
     if attempt.verdict == "pass" or attempt.findings[0].kind in _IF_IT_FAILS_EVERYTHING:
         attempt = failed_probe(backend, case) or attempt
     return attempts.result(case, attempt)
@@ -57,6 +58,22 @@ def _attempt(backend: Backend, case: Case, folder: str, mode: Mode, keep: str | 
     runs = [*case.runs, *halves.uninterrupted(case)]
     seen = observe(backend, runs, folder, extended=bool(case.needs), keep=keep)
     return attempts.judge_attempt(case, seen, mode, can_run)
+
+
+def _refusal_of_the_control(
+    backend: Backend, case: Case, attempt: Attempt, mode: Mode
+) -> Attempt | None:
+    """Return a failure if a document that no compiler writes was refused for another reason."""
+    if [finding.place.features for finding in attempt.findings] != [(choices.HANDWRITTEN,)]:
+        return None
+    from ingot_conform.oracle.control import control_for  # Few backends need it.
+
+    control = control_for(case.runs[len(attempt.seen) - 1])
+    if control is None:
+        return None
+    again = _attempt(backend, control, backend.new_folder(), mode, None)
+    has_begun = any(b'"emitted"' in line for seen in again.seen for line in seen.transcript.events)
+    return again if again.verdict == "fail" and not has_begun else None
 
 
 def without_running(backend: Backend, case: Case) -> Attempt | None:

@@ -17,6 +17,8 @@ from ingot_ref.io import jsonio
 DE_FACTO = meaning.SIDES | wire.SIDES
 SIDES = choices.SIDES | DE_FACTO | live.SIDES | live_tools.SIDES
 """In the order in which they must be taken."""
+ON_REQUEST = {"type-checks": choices.TYPE_CHECKS}
+"""Taken only if named, since these would hide the other sides from most cases."""
 
 
 def command(*names: str) -> str:
@@ -24,9 +26,10 @@ def command(*names: str) -> str:
 
 
 def main(names: Sequence[str], argument: str) -> int:
-    if unknown := set(names) - SIDES.keys():
-        sys.exit(f"`{min(unknown)}` is not a side; they are {', '.join(SIDES)}")
-    sides = [side for name, side in SIDES.items() if name in names or not names]
+    known = ON_REQUEST | SIDES
+    if unknown := set(names) - known.keys():
+        sys.exit(f"`{min(unknown)}` is not a side; they are {', '.join(known)}")
+    sides = [side for name, side in known.items() if name in (names or SIDES)]
     stderr = sys.stderr.buffer
     with taken(sides):
         if argument != "--worker":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from contrary.side import Object, Side, wrapping
+from ingot_conform.oracle import language
 from ingot_conform.suite.case import Run
 from ingot_ref import AgentIr, IngotError, NullSink, Replay, Usage, errors, events
 from ingot_ref.document import check, nodes, types
@@ -49,6 +50,13 @@ def _too_many_calls(program: Program) -> None:
 def _recursion(program: Program) -> None:
     if any(node.agent == program.ir.agent for node in program.ir.nodes):
         raise errors.MalformedIr("an agent cannot call itself")
+
+
+def _as_a_compiler_checks(run: Run) -> Run:
+    for objection in language.objections(run):
+        if objection.topic not in ("policy", "steps", "recursion"):  # Each has its own side.
+            raise errors.MalformedIr(objection.message)
+    return run
 
 
 def _failure_event(stream: list[Object], run: Run, error: IngotError | None) -> list[Object]:
@@ -129,6 +137,9 @@ def _minding_rows(run: Any, replay: Replay, document: AgentIr, **others: object)
         raise errors.ReplayMismatch(left_over)
     return report
 
+
+TYPE_CHECKS = Side(request=_as_a_compiler_checks)
+"""Refuses every document that no compiler writes, and so leaves many cases unjudged."""
 
 POLICY_ON_LOAD = _on_load(_any_denial)
 

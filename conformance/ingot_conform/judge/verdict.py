@@ -45,7 +45,10 @@ def judge(
 
 def lacking(features: set[str]) -> Finding:
     names, place = listing(features), Place(features=tuple(sorted(features)))
-    return Finding(f"needs {names}", f"the backend does not have {names}", (), "unsupported", place)
+    message = f"the backend does not have {names}"
+    if features == {choices.HANDWRITTEN}:
+        message = "the backend refuses this document on load, as it may: no compiler writes it"
+    return Finding(f"needs {names}", message, (), "unsupported", place)
 
 
 def _findings(

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import pairwise, product
 
+from ingot_conform.oracle import language
+from ingot_conform.oracle.language import declarations
 from ingot_conform.suite.case import Choice, Run
 from ingot_conform.suite.streams import ENDINGS, fields_of
 from ingot_ref import errors, events
-from ingot_ref.document import nodes as kinds
 from ingot_ref.document.ir import parse_ir
-from ingot_ref.document.program import Program
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -31,6 +30,8 @@ _FEATURE_OF_KIND = {
 }
 DECLINABLE = (*_FEATURE_OF_KIND.values(), "fallbacks", "self-calls")
 """What a backend may say that it does not implement."""
+HANDWRITTEN = "handwritten-ir"
+"""What a backend lacks if it refuses a document that no compiler writes."""
 
 _FAULTS_OF_THE_DOCUMENT = (
     errors.FormatError,
@@ -41,6 +42,7 @@ _FAULTS_OF_THE_DOCUMENT = (
     errors.AgentNotAvailable,
 )
 _FAULTS_OF_THE_CALLER = (errors.InputError, errors.UnusableSnapshot)
+_TOPIC_OF_CHOICE = {"policy-first": "policy", "refusal": "steps"}
 _FAILED = jsonio.lines([events.RunFailed("")]).rstrip()
 
 
@@ -71,6 +73,31 @@ def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
                 for length in (at, at + 1):
                     yield "self-calls", [*run.golden.events[:length], _FAILED]
                 break
+    if excuses(run):
+        yield from product([HANDWRITTEN], [*refusals(run), *_refusals_of_a_callee(run)])
+
+
+def excuses(run: Run) -> list[language.Objection]:
+    """Return the reasons that a backend could have for refusing the documents of `run` on load.
+
+    The fault that a run is about is not among them, since the run says how that must be reported.
+    """
+    if "ill-formed" in run.terms.accepts:
+        return []
+    tested = {"recursion", *(_TOPIC_OF_CHOICE.get(choice) for choice in run.terms.accepts)}
+    return [found for found in language.objections(run) if found.topic not in tested]
+
+
+def _refusals_of_a_callee(run: Run) -> Iterator[list[bytes]]:
+    """A backend may load a sub-agent's document only when it comes to the call."""
+    faulty = {objection.agent for objection in excuses(run)} - {
+        _outline(run.artifact)[0].get("agent")
+    }
+    for at, (depth, fields, _) in enumerate(_nested(run.golden.events)):
+        if fields["event"] == "agentCall" and fields["agent"] in faulty:
+            for length, endings in product((at, at + 1), {1, depth}):
+                yield [*run.golden.events[:length], *[_FAILED] * endings]
+            break
 
 
 def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
@@ -92,19 +119,9 @@ def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
 def cannot_fit_its_steps(artifact: bytes) -> bool:
     """Whether the shortest path is over the budget, which Language 0.1 §5.3 has refused."""
     try:
-        program = Program(parse_ir(artifact))
+        return declarations.cannot_fit_its_steps(parse_ir(artifact))
     except errors.IngotError:
         return False
-
-    @cache
-    def fewest(first: str | None) -> int:
-        region = list(program.region(first))
-        branches = [node for node in region if isinstance(node, kinds.Branch)]
-        calls = [node for node in region if isinstance(node, (kinds.Call, kinds.Consult))]
-        return len(calls) + sum(min(fewest(b.then), fewest(b.otherwise)) for b in branches)
-
-    budget = program.ir.budget.steps
-    return budget is not None and fewest(program.ir.entry) > budget
 
 
 def may_fail_early(run: Run) -> bool:

@@ -28,7 +28,8 @@ def _objections(documents: Sequence[ir.AgentIr]) -> list[Objection]:
     agents = {document.agent: document for document in documents}
     found: list[Objection] = []
     for document in documents:
-        found += [*declarations.objections(document), *Flow(document, agents).objections]
+        own = [*declarations.objections(document), *Flow(document, agents).objections]
+        found += [objection._replace(agent=document.agent) for objection in own]
     return found
 
 

@@ -20,6 +20,7 @@ class Objection(NamedTuple):
 
     topic: Literal["form", "types", "policy", "steps", "recursion"]
     message: str
+    agent: str | None = None
 
 
 def is_assignable(actual: Type, expected: Type) -> bool:

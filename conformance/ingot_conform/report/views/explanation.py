@@ -58,6 +58,8 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
         yield from _section("Expected", _expected(run))
         yield from _section("Expected events", [line.decode() for line in run.golden.events])
         yield from _section("Also accepted", [choices.MEANINGS[c] for c in run.terms.accepts])
+        excuses = dict.fromkeys(objection.message for objection in choices.excuses(run))
+        yield from _section("May be refused on load, since no compiler writes it", list(excuses))
         hashed = [line for request in played.requests for line in _hashed(request)]
         yield from _section("Hashed: SHA-256 of the parts, as UTF-8, joined by one NUL", hashed)
     yield from _section("Files", [os.path.normpath(folder)])

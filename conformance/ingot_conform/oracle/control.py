@@ -1,0 +1,32 @@
+"""The control for a refusal on load: the same request, with a flow that any compiler accepts.
+
+A backend may refuse a document that no compiler writes. If it refuses the control too, then it
+balked at something else, such as a valid input or the cassette, and that is a failure.
+"""
+
+from msgspec.structs import replace
+
+from ingot_conform.oracle import language, reference
+from ingot_conform.suite import builder
+from ingot_conform.suite.case import Case, Run, Terms
+from ingot_ref.errors import FormatError
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+
+_KEPT = ("irVersion", "language", "agent", "inputs", "types", "requirements", "state", "persistent")
+
+
+def control_for(run: Run) -> Case | None:
+    """Return the control, unless it would be right to refuse that too."""
+    try:
+        document = jsonio.decode(run.artifact, dict[str, Json])
+    except FormatError:
+        return None
+    kept = {key: document[key] for key in _KEPT if key in document}
+    artifact = jsonio.as_given(builder.agent(builder.emit("out", "done", "text"), **kept))
+    terms = Terms(outcome="finished", prices=run.terms.prices)
+    run = replace(run, terms=terms, artifact=artifact, agents={}, script=None)
+    control = reference.make_case("control", "A flow that only emits.", run)
+    if language.objections(run) or control.manifest.outcome != "finished":
+        return None
+    return control
