@@ -20,6 +20,7 @@ from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, RunAnswer
 from ingot_conform.report.rerun import rerun_command
 from ingot_conform.report.views.terminal import answer_lines
 from ingot_conform.suite.selection import CASES
+from ingot_conform.suite.versions import NEWEST
 from ingot_ref.io.text import counted, printable
 
 _SECONDS_TO_START_AND_END = 0.8
@@ -43,6 +44,7 @@ _SECONDS_TO_START_AND_END = 0.8
 @click.option(
     "--avoid-ingot-faults", is_flag=True, help="Leave out what Ingot 0.9.0 is known to get wrong."
 )
+@options.spec
 @options.compare
 @click.pass_context
 def command(
@@ -57,6 +59,7 @@ def command(
     seed: int | None,
     save: str | None,
     avoid_ingot_faults: bool,
+    spec: str,
     compare: Mode,
 ) -> None:
     """Try generated programs on a backend, and shrink each fault that they find to a case.
@@ -66,7 +69,7 @@ def command(
     Exits 0 if nothing was found, 1 if something was, and 2 if the backend could not be judged.
     """
     saved = None if save is None else SavedFindings(save)
-    avoided = Avoided(ingot_faults=avoid_ingot_faults, de_facto=compare == "spec")
+    avoided = Avoided(ingot_faults=avoid_ingot_faults, de_facto=compare == "spec", after=spec)
     seed = random.randrange(10**6) if seed is None else seed
     has_timeout = context.get_parameter_source("timeout") is not click.core.ParameterSource.DEFAULT
     search = Search(
@@ -76,6 +79,8 @@ def command(
         adapts_timeout=not has_timeout,
     )
     name = click.style(printable(command_line or "the reference"), bold=True)
+    if spec != NEWEST:
+        name += f" on Runtime {spec}"
     click.echo(f"Fuzzing {name} with seed {seed}, for up to {seconds:g} seconds")
     started = time.monotonic()
     try:
@@ -122,6 +127,7 @@ def _publish(search: Search, save: str | None, saved: SavedFindings | None) -> N
                 backend=target.command,
                 worker=target.worker,
                 unsupported=target.unsupported,
+                spec=target.avoided.after,
                 compare=target.compare,
                 timeout=target.timeout,
                 suite=save,

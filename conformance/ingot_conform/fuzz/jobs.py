@@ -42,7 +42,11 @@ class Target(msgspec.Struct, frozen=True):
 
     def backend(self) -> Backend:
         return Backend(
-            self.command, worker=self.worker, timeout=self.timeout, unsupported=self.unsupported
+            self.command,
+            worker=self.worker,
+            timeout=self.timeout,
+            unsupported=self.unsupported,
+            spec=self.avoided.after,
         )
 
 

@@ -17,6 +17,9 @@ from ingot_conform.fuzz.programs.generate import program
 from ingot_conform.fuzz.programs.randomness import RandomSource
 from ingot_conform.fuzz.programs.sketch import Avoided
 from ingot_conform.suite.case import Case, Run
+from ingot_conform.suite.versions import NEWEST, RUNTIMES
+from ingot_conform.suite.versions.cases import presented
+from ingot_ref.errors import listing
 from ingot_ref.formats.contract import Extension
 
 __all__ = ["cases", "runs"]
@@ -30,16 +33,21 @@ def cases(
     avoid_ingot_faults: bool = False,
     specs_only: bool = False,
     missing_outputs: bool | None = None,
+    spec: str = NEWEST,
 ) -> Case:
     """Cases that the reference passes, for a runtime with contract 0.1 and these `extensions`.
 
     With `resumption`, a case may have a second run. `avoid_ingot_faults` leaves out what Ingot
     0.9.0 gets wrong, and `specs_only` what is de facto. `missing_outputs` decides apart whether a
-    few runs end without a declared output, which is one of those faults.
+    few runs end without a declared output, which is one of those faults. `spec` is the
+    version of the Runtime spec, as for `--spec`.
     """
+    if spec not in RUNTIMES:
+        raise ValueError(f"`spec` must be one of {listing(RUNTIMES)}")
     rng = RandomSource(lambda bound: draw(_below(bound)))
-    avoided = Avoided(ingot_faults=avoid_ingot_faults, de_facto=specs_only)
-    return program(rng, extensions, avoided=avoided, missing_outputs=missing_outputs).case
+    avoided = Avoided(ingot_faults=avoid_ingot_faults, de_facto=specs_only, after=spec)
+    made = program(rng, extensions, avoided=avoided, missing_outputs=missing_outputs)
+    return presented(made.case, spec)
 
 
 def runs(
@@ -48,6 +56,7 @@ def runs(
     avoid_ingot_faults: bool = False,
     specs_only: bool = False,
     missing_outputs: bool | None = None,
+    spec: str = NEWEST,
 ) -> st.SearchStrategy[Run]:
     """As `cases`, but single runs, which never stop at a checkpoint."""
     return cases(
@@ -55,6 +64,7 @@ def runs(
         avoid_ingot_faults=avoid_ingot_faults,
         specs_only=specs_only,
         missing_outputs=missing_outputs,
+        spec=spec,
     ).map(lambda case: case.runs[0])
 
 

@@ -20,6 +20,7 @@ from ingot_conform.live.stage import Left, LiveStaging, in_dialect
 from ingot_conform.live.wire import documents, kinds
 from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
 from ingot_conform.suite.streams import fields_of
+from ingot_conform.suite.versions import in_force
 from ingot_ref.formats.contract import DIALECTS
 from ingot_ref.io import jsonio
 
@@ -65,7 +66,7 @@ def attempt(
         scripts = [in_dialect(script, dialect) for script in written]
         staging = LiveStaging(backend, scripts)
         seen = observe(backend, case.runs, folder, extended=True, keep=keep, staging=staging)
-        result = _judge(case, scripts, seen, staging.left, mode, can_run)
+        result = _judge(case, scripts, seen, staging.left, mode, can_run, backend.spec)
         if result.verdict == "unsupported":
             return result
         if result.verdict != "pass":
@@ -142,6 +143,7 @@ def _judge(
     left: list[Left],
     mode: Mode,
     can_run: Callable[[], bool],
+    spec: str,
 ) -> Attempt:
     if scripts[0].interrupts and left[0].log:  # How it ends is open, except for the checks.
         result = Attempt("pass", [], seen, True, ())
@@ -155,6 +157,7 @@ def _judge(
         else finding
         for number in range(len(result.seen))
         for finding in _traffic_findings(case, number, scripts[number], seen[number], left)
+        if finding.clause is None or in_force(finding.clause, spec)
     ]
     if not found:
         return result

@@ -5,6 +5,8 @@ import tomllib
 from collections.abc import Callable, Iterable, Iterator
 
 from ingot_conform.compare.findings import shown
+from ingot_conform.suite.versions import RUNTIMES, order
+from ingot_conform.suite.versions.features import features
 from ingot_conform.validate import stored
 from ingot_conform.validate.kinds import TOML
 from ingot_conform.validate.places import places
@@ -26,6 +28,19 @@ def _check_ir(value: Json, _: Agents | None, __: Findings) -> Iterator[FaultAt]:
         name, known = problem.undeclared or ("", ())
         meant = closest(name, known) if len(known) <= _MOST_COMPARED else None
         yield problem.path, shown(problem.message, width=300) + did_you_mean(meant)
+    yield from _newer_than_its_stamp(value)
+
+
+def _newer_than_its_stamp(document: Json) -> Iterator[FaultAt]:
+    stamp = document["irVersion"]
+    if stamp not in (own.ir for own in RUNTIMES.values()):
+        return
+    for feature in features(document):
+        if order(feature.ir) > order(stamp):
+            yield (
+                feature.path,
+                f"{feature.name} needs `irVersion` {feature.ir}, and this document states {stamp}",
+            )
 
 
 _MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[FaultAt]]] = {

@@ -12,6 +12,8 @@ from ingot_conform.fuzz.programs.assemble import Generated
 from ingot_conform.fuzz.programs.sketch import Sketch, Step, effects_of, steps_in
 from ingot_conform.fuzz.programs.traits import scalars_in, values_in
 from ingot_conform.oracle.choices import cannot_fit_its_steps
+from ingot_conform.suite.versions import NEWEST, in_force
+from ingot_conform.suite.versions.cases import range_of
 from ingot_ref import errors
 from ingot_ref.document import nodes
 from ingot_ref.io.jsonio import Json
@@ -65,7 +67,10 @@ def _rules(program: Generated) -> Iterator[bool]:
     if sketch.main.slack and any(step.kind == "agent.call" for step in steps[1:]):
         # Whether a callee's steps count once it has returned is left to the runtime.
         yield sketch.main.slack.keys() == {"steps"} and not sketch.avoided.ingot_faults
+        yield in_force("agents.steps-left", sketch.avoided.after)
         yield is_out_of_steps and all(event["event"] != "runFinished" for event in events)
+    if sketch.avoided.after != NEWEST:
+        yield range_of(program.case).includes(sketch.avoided.after)
     if sketch.avoided.ingot_faults:
         results = (reply for step in steps if step.kind == "tool.call" for reply in step.replies)
         yield all(reply.value is not None for reply in results) and not sketch.stops_at_its_end

@@ -23,6 +23,7 @@ from ingot_conform.fuzz.programs.sketch import (
     steps_in,
 )
 from ingot_conform.fuzz.programs.steps import SharedState, Writer
+from ingot_conform.suite.versions import in_force
 
 _SIZES = (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 24, 28)
 """In statements. A large program tries much at once, and a small one gets past known faults."""
@@ -35,6 +36,17 @@ _FEATURES_OF_EXTENSION = {
     "memory": ("stored memory",),
     "resumption": ("stops",),
 }
+_FEATURES_OF_CLAUSE = {
+    "tools.recorded-error": ("tool.call",),
+    "verify.not-performed": ("verify",),
+    "types.optional": ("alternatives",),
+    "cost.enforced": ("cost",),
+    "memory.initial": ("persistent", "stored memory"),
+    "resumption.stops": ("stops",),
+    "consult.asked": ("consult",),
+    "fallback.taken": ("fallbacks",),
+}
+"""What not to try for a version without the clause. It only saves time, since `is_fair` decides."""
 _INGOT_GETS_WRONG = (
     *("alternatives", "null results", "not base64", "denied questions", "no steps to lend"),
     *("stops at the end", "stops after a callee"),
@@ -69,6 +81,8 @@ def program(
     lacking = [
         f for name, own in _FEATURES_OF_EXTENSION.items() if name not in extensions for f in own
     ]
+    for clause, own in _FEATURES_OF_CLAUSE.items():
+        lacking += () if in_force(clause, avoided.after) else own
     lacking += _INGOT_GETS_WRONG if avoided.ingot_faults else ()
     lacking += _DE_FACTO if avoided.de_facto else ()
     may_owe = not avoided.ingot_faults if missing_outputs is None else missing_outputs

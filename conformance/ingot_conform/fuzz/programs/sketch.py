@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingot_conform.fuzz.programs import data
+from ingot_conform.suite.versions import NEWEST
 from ingot_ref.document.ir import NodeKind
 from ingot_ref.formats.prices import Price
 from ingot_ref.io.jsonio import Json
@@ -90,6 +91,8 @@ class Avoided(msgspec.Struct, frozen=True, kw_only=True):
     """All that Ingot 0.9.0 is known to get wrong."""
     de_facto: bool = False
     """All whose result the specs do not state."""
+    after: str = NEWEST
+    """All that came after this version of the Runtime spec."""
 
 
 NOTHING = Avoided()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -17,7 +18,8 @@ from ingot_conform.suite.versions import (
     range_of_clauses,
 )
 from ingot_conform.suite.versions.features import features
-from ingot_ref.errors import FormatError
+from ingot_ref.document.ir import parse_ir
+from ingot_ref.errors import FormatError, IngotError
 from ingot_ref.events import FACTS
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
@@ -56,7 +58,18 @@ def _versions_needed(run: Run) -> Iterator[str]:
     yield from (_EXTENSIONS.get(extension, OLDEST) for extension in run.needs)
     for opening in {line.partition(b",")[0] for line in run.golden.events}:
         yield _LATER_EVENTS.get(opening, OLDEST)
-    servers = _parsed(run.script).get("servers") if run.script else None
+    if run.script:
+        yield from _versions_needed_live(run, run.script)
+
+
+def _versions_needed_live(run: Run, script: bytes) -> Iterator[str]:
+    # With no cassette to keep it in order, a fan-out's record is fixed only by this clause.
+    if any(line.startswith(b'{"event":"mapIteration"') for line in run.golden.events):
+        yield range_of_clauses(["flow.map-event-order"]).since
+    settings = _parsed(script)
+    if settings.get("maxConcurrency"):
+        yield range_of_clauses(["flow.map-ceiling"]).since
+    servers = settings.get("servers")
     for server in servers if type(servers) is list else ():
         if type(server) is dict and server.get("transport") == "http":
             yield first_runtime("mcp", "0.2")
@@ -79,9 +92,16 @@ def presented(case: Case, spec: str) -> Case:
 def presented_run(run: Run, spec: str) -> Run:
     if spec == NEWEST:
         return run
+    artifact = _restamped(run.artifact, spec)
+    script = run.script
+    if script and b"sha256:" in script:  # A snapshot in it names its artifact by a digest.
+        with suppress(IngotError):
+            before, after = (parse_ir(data).digest().encode() for data in (run.artifact, artifact))
+            script = script.replace(before, after)
     return replace(
         run,
-        artifact=_restamped(run.artifact, spec),
+        artifact=artifact,
+        script=script,
         cassette=_restamped(run.cassette, spec),
         agents={name: _restamped(data, spec) for name, data in run.agents.items()},
     )
