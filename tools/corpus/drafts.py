@@ -17,6 +17,7 @@ from typing import TypeAlias, Unpack
 from msgspec.structs import replace
 
 from corpus.claims import ROW_LISTS, Claim, Details, broken
+from corpus.outputs import with_typed_output
 from ingot_conform.oracle import reference
 from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite.builder import make_run, resumed
@@ -96,7 +97,9 @@ class Draft:
 
     def build(self) -> Case:
         """The case, with goldens from the reference that bear out every claim."""
-        runs, claims = zip(*self.write(), strict=True)
+        scripted, claims = zip(*self.write(), strict=True)
+        # A de-facto case is about Ingot's bytes, which may be those of a `json` file.
+        runs = scripted if self._basis() == "de-facto" else with_typed_output(scripted, claims)
         what = " ".join(str(self.write.__doc__).split())
         case = make_case(self.name, what, *runs, clauses=self.clauses, basis=self._basis())
         if faults := list(_faults(case, claims)):

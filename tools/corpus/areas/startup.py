@@ -25,6 +25,12 @@ _NOTE = ask("Write a note.", into="answer"), ANSWER
 _NEWER = Form(kind="conditional", items=[])
 
 
+def _stamped(ir_version: str, language: str) -> Runs:
+    """A runtime may accept an older version (Agent IR 0.4 §1), and so it may also refuse one."""
+    document = agent(*_NOTE, irVersion=ir_version, language=language)
+    return run(document, answers=["Hi."], accepts=("refusal",)).finishes("Hi.")
+
+
 @case("startup.major-version")
 def major_version_1() -> Runs:
     """A document of version 1.0 is refused, although it could be read."""
@@ -39,20 +45,20 @@ def major_version_10() -> Runs:
 
 @case("startup.minor-versions")
 def version_0_1() -> Runs:
-    """A document of IR 0.1 still runs."""
-    return run(agent(*_NOTE, irVersion="0.1", language="0.1"), answers=["Hi."]).finishes("Hi.")
+    """A document of IR 0.1 still runs, or is refused."""
+    return _stamped("0.1", "0.1")
 
 
 @case("startup.minor-versions")
 def version_0_2() -> Runs:
-    """A document of IR 0.2 still runs."""
-    return run(agent(*_NOTE, irVersion="0.2", language="0.2"), answers=["Hi."]).finishes("Hi.")
+    """A document of IR 0.2 still runs, or is refused."""
+    return _stamped("0.2", "0.2")
 
 
 @case("startup.minor-versions")
 def version_0_3() -> Runs:
-    """A document of IR 0.3 still runs, here from a source of an older language version."""
-    return run(agent(*_NOTE, irVersion="0.3", language="0.1"), answers=["Hi."]).finishes("Hi.")
+    """A document of IR 0.3, from a source of an older language version, still runs or is refused."""
+    return _stamped("0.3", "0.1")
 
 
 @case("startup.contract-version")

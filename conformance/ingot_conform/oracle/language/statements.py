@@ -228,4 +228,4 @@ def _roots(part: object) -> set[str]:
 
 def _is_list_of_literals(value: ir.Value) -> bool:
     items = value.items if isinstance(value, ir.ListOf) else []
-    return bool(items) and all(isinstance(item, ir.Constant) for item in items)
+    return bool(items) and all(isinstance(item, (ir.Constant, ir.Template)) for item in items)
