@@ -13,10 +13,11 @@ EXTENDED = "ingot-ref/1"
 Extension: TypeAlias = Literal["agents", "approvals", "prices", "step-cap", "memory", "resumption"]
 EXTENSIONS: tuple[Extension, ...] = get_args(Extension)
 
-Dialect: TypeAlias = Literal["openai", "anthropic", "google"]
+Dialect: TypeAlias = Literal["openai", "anthropic", "google", "openai-responses"]
 DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
 LiveFeature: TypeAlias = Literal["mcp-stdio", "mcp-http", "recording", "people", "shared-snapshots"]
-LIVE_FEATURES: tuple[str, ...] = (*DIALECTS, *get_args(LiveFeature))
+LIVE_FEATURES: tuple[str, ...] = ("openai", "anthropic", "google", *get_args(LiveFeature))
+"""Those that the reference has. It does not speak OpenAI's Responses API."""
 
 
 class _Run(

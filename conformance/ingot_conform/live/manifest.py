@@ -17,12 +17,14 @@ def manifest_for(script: Script, port: int) -> bytes:
     if dialect := script.dialect:
         provider = {
             "name": PROVIDER,
-            "kind": dialect,
+            "kind": WORDINGS[dialect].KIND,
             "base-url": address(port) + WORDINGS[dialect].PATH,
             "api-key-env": keys.MODEL_KEY_VARIABLE if script.has_key else keys.UNSET_VARIABLE,
         }
         lines += _table("[model]", {"default": PROVIDER, "max-concurrency": script.max_concurrency})
         lines += _table("[[model.provider]]", provider)
+    for entry in script.catalogue:
+        lines += _table("[[model.catalogue]]", entry)
     if script.tool_timeout is not None:
         lines += _table("[mcp]", {"timeout-seconds": script.tool_timeout})
     for index, server in enumerate(script.servers):

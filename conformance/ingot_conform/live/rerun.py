@@ -23,7 +23,7 @@ def main(argv: list[str]) -> int:
         script = parse_script(files.read_text(path))
     environment = keys.environment(command_line.environment())
     lines: list[bytes] = []
-    servers = Servers(script, lambda: lines, lambda: child.terminate())
+    servers = Servers(script, lambda: lines, lambda: child.terminate(), folder)
     with servers, files.naming(argv[0]):
         stage.point_at(folder, script, servers.port)
         with subprocess.Popen(argv, stderr=subprocess.PIPE, env=environment) as child:

@@ -15,7 +15,7 @@ from ingot_ref.usage import Count, Usage
 PROVIDER, MODEL = "scripted", "model-1"
 """A live artifact pins `scripted/model-1`, unless its case is about the choice of a model."""
 
-Finish: TypeAlias = Literal["stop", "length", "refusal", "filter"]
+Finish: TypeAlias = Literal["stop", "length", "refusal", "filter", "other"]
 Framing: TypeAlias = Literal["lf", "crlf", "comments", "no-space", "fields"]
 """Line ends, keep-alive comments, no space after `data:`, or `id` and `retry` lines."""
 
@@ -43,7 +43,15 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     usage: Usage = Usage(10, 5)
     model: str = "stub-1"
     finish: Finish = "stop"
-    """Why the model stopped."""
+    """Why the model stopped. `other` is a rarer reason for which the answer is incomplete."""
+    thinking: str = ""
+    """The model's reasoning, which comes before the answer in a block or a field of its own."""
+    thinking_tokens: Count = 0
+    """How many of the output tokens were reasoning. Gemini reports those apart from the rest."""
+    other_content: bool = False
+    """Whether a block, a part or a chunk that is neither text nor reasoning comes first."""
+    changes_id: bool = False
+    """Whether each chunk of a Chat Completions stream has an id of its own."""
     status: int = 200
     """Any other than 200 is an error, with `error` for its message. A 502 is a page of HTML."""
     error: str | None = None
@@ -68,6 +76,11 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     @property
     def is_fault(self) -> bool:
         return bool(self.status != 200 or self.error or self.breaks or self.finish != "stop")
+
+    @property
+    def invites_retry(self) -> bool:
+        """Whether a runtime may well sleep, and then ask again."""
+        return self.status in (408, 429) or self.status >= 500 or self.breaks == "before-reply"
 
 
 class _Call(_Part, frozen=True, kw_only=True):
@@ -101,12 +114,14 @@ class ToolReply(_Part, frozen=True, kw_only=True):
     """What a tool server does with one request, on either transport."""
 
     result: Json = None
-    """The JSON-RPC `result`. A handshake's is filled in when this is null."""
+    """The JSON-RPC `result`. That of a handshake or a listing is filled in when this is null."""
     error: Json = None
     """The JSON-RPC `error`, in place of a result."""
     before: tuple[Json, ...] = ()
     """Messages that are sent first. An `id` of `${ID}` stands for the request's own, and one of
     `${EARLIER_ID}` for that of the request before it."""
+    noise: str = ""
+    """A line that is no message, which a stdio server first writes to standard output."""
     instead: Literal["exit", "silence", "notifications"] | None = None
     """No reply: the process exits or the connection drops; or, until well after the deadline,
     nothing comes or only progress does."""
@@ -117,7 +132,8 @@ class ToolReply(_Part, frozen=True, kw_only=True):
     padding: Count = 0
     """How many bytes are added to the result, under `_meta`."""
     status: int = 200
-    """Over HTTP, any other than 200 is sent with `error` for its body, and with no message."""
+    """Over HTTP, any other than 200 is sent with `error` for its body, and with no message.
+    A 404 ends the session, so that every later request with its id gets a 404 too."""
     hold: Hold = Hold()
     """What the reply waits for."""
 
@@ -155,6 +171,12 @@ class ToolServer(_Part, frozen=True, kw_only=True):
     """Whether it declares the `tools` capability."""
     initialize: ToolReply = ToolReply()
     """Its reply to `initialize`."""
+    listing: ToolReply = ToolReply()
+    """Its reply to `tools/list`."""
+    cursors: tuple[str, ...] = ()
+    """If there are any, it lists one tool on each page, and these lead to the later pages."""
+    lingers: bool = False
+    """Whether its process stays when its input is closed."""
     session: bool = True
     """Over HTTP, whether it gives out a session id."""
     streams: bool = False
@@ -214,6 +236,8 @@ class Script(_Part, frozen=True, kw_only=True):
     """Whether the variable that the manifest names for the model's key is set."""
     max_concurrency: Count | None = None
     """`[model] max-concurrency`."""
+    catalogue: tuple[dict[str, Json], ...] = ()
+    """Each `[[model.catalogue]]`."""
     tool_timeout: Count | None = None
     """`[mcp] timeout-seconds`."""
     servers: tuple[ToolServer, ...] = ()

@@ -50,6 +50,7 @@ class LiveStaging(Staging):
             self._scripts[number],
             lambda: transcript.events,
             lambda: self._backend.interrupt(request),
+            folder,
         )
         with servers:
             self._port = servers.port

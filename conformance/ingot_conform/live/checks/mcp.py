@@ -5,8 +5,12 @@ from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, chec
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.servers.connection import EVENT_STREAM, JSON, json_or_text
 from ingot_conform.live.servers.dialects.common import at
+from ingot_conform.live.servers.tools import REVISIONS
 
 _NO_MESSAGE = ("start", "end-of-input", "killed", "DELETE", "GET", "PUT")
+_PROBE = "server/discover"
+"""Since MCP 2026-07-28 a client sends this first, and `initialize` once it has been refused."""
+_BEFORE_A_SESSION = (_PROBE, "initialize")
 
 
 def _messages(evidence: Evidence) -> list[Exchange]:
@@ -18,6 +22,8 @@ def _conversations(evidence: Evidence) -> list[list[Exchange]]:
     found: dict[object, list[Exchange]] = {}
     latest: dict[str, str | None] = {}
     for exchange in _messages(evidence):
+        if exchange.method == _PROBE:
+            continue
         if exchange.method == "initialize":
             latest[exchange.server] = exchange.session
         session = exchange.headers.get("mcp-session-id")
@@ -58,9 +64,27 @@ def _incomplete(initialize: Exchange) -> Offences:
     for name, kind in {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}.items():
         if type(at(initialize.body, "params", name)) is not kind:
             yield Offence("`initialize` lacks a parameter", f"`{name}`", initialize)
-    for name in ("roots", "sampling", "elicitation"):
-        if at(initialize.body, "params", "capabilities", name) is not None:
-            yield Offence("`initialize` advertises a capability", f"`{name}`", initialize)
+
+
+@check
+def no_capabilities(evidence: Evidence) -> Offences:
+    """`initialize` advertises nothing that would let the server send requests."""
+    for initialize in evidence.received("tools", "initialize"):
+        for name in ("roots", "sampling", "elicitation"):
+            if at(initialize.body, "params", "capabilities", name) is not None:
+                yield Offence("`initialize` advertises a capability", f"`{name}`", initialize)
+
+
+@check
+def revision_sent(evidence: Evidence) -> Offences:
+    """Once MCP 2025-06-18 is agreed, each POST names it in `mcp-protocol-version`."""
+    for greeting, *later in _conversations(evidence):
+        if f'"protocolVersion":"{REVISIONS[0]}"' not in greeting.reply:
+            continue  # The header came with that revision.
+        for exchange in later:
+            if exchange.headers.get("mcp-protocol-version") != REVISIONS[0]:
+                cause = "a request does not name the agreed revision"
+                yield Offence(cause, f"send `mcp-protocol-version: {REVISIONS[0]}`", exchange)
 
 
 @check
@@ -105,6 +129,25 @@ def input_closed(evidence: Evidence) -> Offences:
 
 
 @check
+def not_left_running(evidence: Evidence) -> Offences:
+    """A server that stays after its input is closed has been killed when the run is over."""
+    killed = {exchange.process for exchange in evidence.received("tools", "killed")}
+    for start in evidence.received("tools", "start"):
+        if start.process not in killed:
+            yield Offence("a server that does not exit is left running", f"`{start.server}`")
+
+
+@check
+def working_folder(evidence: Evidence, folder: str) -> Offences:
+    """A server's process starts in `folder`, which is relative to the manifest's folder."""
+    for start in evidence.received("tools", "start"):
+        if start.path != folder:
+            found = f"`{start.path}`" if start.path else "a folder outside the project"
+            detail = f"it is in {found}, and must be in `{folder}`, from the manifest's folder"
+            yield Offence("a server is started in the wrong folder", detail)
+
+
+@check
 def environment(
     evidence: Evidence, has: list[str], lacks: list[str], server: str | None = None
 ) -> Offences:
@@ -137,7 +180,7 @@ def session_echoed(evidence: Evidence) -> Offences:
             e.session for e in evidence.received("tools", "initialize", server=exchange.server)
         }
         sent = exchange.headers.get("mcp-session-id")
-        if exchange.method != "initialize" and sent not in given:
+        if exchange.method not in _BEFORE_A_SESSION and sent not in given:
             cause = (
                 "has a session id that its server never gave" if sent else "lacks the session id"
             )

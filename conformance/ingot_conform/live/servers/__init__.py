@@ -27,6 +27,7 @@ class Servers:
     """Use it in a `with` block. `log` is whole once the block is left.
 
     `events` gives what the runtime has written so far, and `interrupt` asks it to end.
+    `project` is the folder of the manifest.
     """
 
     def __init__(
@@ -34,11 +35,12 @@ class Servers:
         script: Script,
         events: Callable[[], Sequence[bytes]] = tuple,
         interrupt: Callable[[], None] = lambda: None,
+        project: str = ".",
     ) -> None:
         self._script, self._events, self._interrupt = script, events, interrupt
         self._traffic = Traffic()
         self._tools = {
-            f"/mcp/{index}": ToolService(server, script, self._traffic)
+            f"/mcp/{index}": ToolService(server, script, self._traffic, project)
             for index, server in enumerate(script.servers)
         }
         self._listener = socket.create_server((HOST, 0), backlog=256)
@@ -60,6 +62,11 @@ class Servers:
         for client in self._clients:
             with suppress(OSError):
                 client.shutdown(socket.SHUT_RDWR)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the script has made the runtime wait, or given it a reason to sleep."""
+        return self._traffic.is_waiting
 
     def _processes_have_ended(self) -> bool:
         methods = [e.method for e in self._traffic.exchanges if e.process is not None]

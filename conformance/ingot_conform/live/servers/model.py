@@ -35,6 +35,7 @@ def serve(
     if reply.interrupts:
         interrupt()
         reply = ModelReply(status=400, hold=Hold(seconds=1))
+    traffic.is_waiting |= reply.invites_retry
     if reply.hold != Hold():
         traffic.hold(exchange, reply.hold)
         exchange.was_abandoned |= connection.has_hung_up()
@@ -101,7 +102,7 @@ def _send_stream(
     stream = wording.stream(asked, reply)
     events = list(stream.text)
     if reply.error:
-        events.append(wording.error(500, reply.error))
+        events.append(stream.error_fields | wording.error(500, reply.error))
     elif not reply.breaks:
         events += stream.ending
     data = b"".join(_framed(event, stream.has_names, reply.framing) for event in events)

@@ -1,8 +1,8 @@
 """The process of a stdio tool server. It only carries lines to and from the runner.
 
 Run as `python -I -S relay.py PORT NUMBER`. It starts once for each case, so it imports almost
-nothing. A line begins with a letter: `v` for a variable, `m` for a message, `e` for text on
-standard error, and `x` for the end.
+nothing. A line begins with a letter: `v` for a variable, `d` for the working directory, `m` for a
+message, `e` for text on standard error, and `x` for the end.
 """
 
 import _socket
@@ -35,7 +35,8 @@ def main(port: str, number: str) -> None:
     runner.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
     runner.connect(("127.0.0.1", int(port)))
     variables = "".join(f"v{key}={shown(key)}".replace("\n", " ") + "\n" for key in os.environ)
-    runner.sendall(f"STDIO /mcp/{number} HTTP/1.1\r\n\r\n{variables}\n".encode(errors="replace"))
+    greeting = f"STDIO /mcp/{number} HTTP/1.1\r\n\r\n{variables}".encode(errors="replace")
+    runner.sendall(greeting + b"d" + os.getcwdb().hex().encode() + b"\n")
     _thread.start_new_thread(carry_input, (runner,))
     pending = b""
     while data := runner.recv(2**16):

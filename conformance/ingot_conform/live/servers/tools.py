@@ -1,8 +1,10 @@
 """The MCP server: one set of answers, behind the stdio and the Streamable HTTP transports."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -40,8 +42,10 @@ _REFUSAL_SECONDS = 1.0
 class ToolService:
     """One `[[mcp.server]]`, however many times it is started or reached."""
 
-    def __init__(self, server: ToolServer, script: Script, traffic: Traffic) -> None:
+    def __init__(self, server: ToolServer, script: Script, traffic: Traffic, project: str) -> None:
         self._server, self._calls, self._traffic = server, script.tools, traffic
+        self._project = project
+        self._expired_sessions: set[str] = set()
         overdue = (script.tool_timeout or _DEFAULT_TIMEOUT) + _OVERDUE_SECONDS
         self._overdue_ticks = round(overdue / _PROGRESS_SECONDS)
 
@@ -53,6 +57,7 @@ class ToolService:
             name, _, value = line[1:].partition("=")
             variables[name] = value
         start = Exchange(party="tools", server=self._server.name, method="start", body=variables)
+        start.path = self._within_project(os.fsdecode(bytes.fromhex(line[1:])))
         self._traffic.note(start)
         start.process = start.opened
         writing = threading.Lock()
@@ -66,6 +71,8 @@ class ToolService:
             said = reply.stderr.encode().replace(OWN_ID.encode(), own_id).splitlines()
             for text in [_LOG_LINE] * (reply.stderr_padding // (len(_LOG_LINE) + 1)) + said:
                 write(b"e" + text)
+            if reply.noise:
+                write(b"m" + reply.noise.encode())
             for message in self._messages(exchange, reply):
                 write(b"m" + message)
             if reply.instead == "exit":
@@ -73,20 +80,33 @@ class ToolService:
 
         for message in lines:
             if message.startswith(b"x"):
-                self._traffic.note(replace(start, method="end-of-input", body=None))
+                if self._server.lingers:
+                    continue
+                self._traffic.note(replace(start, method="end-of-input", path="", body=None))
                 return write(b"x0")
-            exchange = replace(start, body=json_or_text(message[1:]), closed=None)
+            exchange = replace(start, path="", body=json_or_text(message[1:]), closed=None)
             if reply := self._receive(exchange):
                 # On a thread of its own, so that a second call is seen while the first is held.
                 threading.Thread(target=answer, args=(exchange, reply), daemon=True).start()
-        return self._traffic.note(replace(start, method="killed", body=None))
+        return self._traffic.note(replace(start, method="killed", path="", body=None))
+
+    def _within_project(self, folder: str) -> str:
+        """Return `folder` relative to the project, or nothing if it is elsewhere."""
+        with suppress(ValueError):
+            return Path(folder).resolve().relative_to(Path(self._project).resolve()).as_posix()
+        return ""
 
     def serve_http(self, connection: Connection) -> None:
         exchange, server = connection.exchange("tools", self._server.name), self._server
         if exchange.method != "POST":
             self._traffic.note(exchange)
             return connection.respond(server.delete_status if exchange.method == "DELETE" else 405)
+        session = exchange.headers.get("mcp-session-id")
         reply = self._receive(exchange)
+        if session in self._expired_sessions:
+            reply = ToolReply(status=404)
+        elif session and reply and reply.status == 404:
+            self._expired_sessions.add(session)
         if reply is None:
             return connection.respond(202)
         if reply.status != 200:
@@ -129,11 +149,18 @@ class ToolService:
             scripted = self._server.initialize
             return replace(scripted, result=scripted.result or self._greeting(params))
         if method == "tools/list":
-            schema = self._server.input_schema or {"type": "object"}
-            tools = [{"name": name, "inputSchema": schema} for name in self._server.tools]
-            return ToolReply(result={"tools": tools})
+            scripted = self._server.listing
+            return replace(scripted, result=scripted.result or self._page(at(params, "cursor")))
         unknown = {"code": -32601, "message": "Method not found"}
         return ToolReply(result={}) if method == "ping" else ToolReply(error=unknown)
+
+    def _page(self, cursor: Json) -> Json:
+        schema, cursors = self._server.input_schema or {"type": "object"}, self._server.cursors
+        tools = [{"name": name, "inputSchema": schema} for name in self._server.tools]
+        page = cursors.index(cursor) + 1 if cursor in cursors else 0
+        if page == len(cursors):
+            return {"tools": tools[page:]}
+        return {"tools": [tools[page]], "nextCursor": cursors[page]}
 
     def _choose(self, params: Json) -> int | None:
         name, arguments = at(params, "name"), at(params, "arguments") or {}
@@ -176,7 +203,9 @@ class ToolService:
                 traffic.wait(is_answered, _REFUSAL_SECONDS)
         if reply.hold != Hold():
             traffic.hold(exchange, reply.hold)
-        for _ in range(self._overdue_ticks if reply.instead in ("silence", "notifications") else 0):
+        is_withheld = reply.instead in ("silence", "notifications")
+        traffic.is_waiting |= is_withheld
+        for _ in range(self._overdue_ticks if is_withheld else 0):
             if traffic.has_ended:
                 return
             if reply.instead == "notifications":

@@ -17,7 +17,7 @@ _LONGEST_HOLD = 5.0
 class Traffic:
     def __init__(self) -> None:
         self.exchanges: list[Exchange] = []
-        self.has_ended = False
+        self.has_ended = self.is_waiting = False
         self._changed = threading.Condition()
         self._clock = count(1)
         self._patience = FIRST_PATIENCE

@@ -1,15 +1,17 @@
-"""The three wire formats of a model server. Each module reads a request and words a reply."""
+"""The wire formats of a model server. Each module reads a request and words a reply."""
 
 from typing import Protocol
 
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import ModelReply
-from ingot_conform.live.servers.dialects import anthropic, google, openai
+from ingot_conform.live.servers.dialects import anthropic, google, openai, responses
 from ingot_conform.live.servers.dialects.common import Asked, Stream
 from ingot_ref.io.jsonio import Json
 
 
 class Wording(Protocol):
+    KIND: str
+    """The provider's `kind` in the manifest."""
     PATH: str
     """What follows the server's address in the manifest's `base-url`."""
     ENDPOINT: str
@@ -23,7 +25,12 @@ class Wording(Protocol):
     def error(self, status: int, message: str) -> Json: ...
 
 
-WORDINGS: dict[str, Wording] = {"openai": openai, "anthropic": anthropic, "google": google}
+WORDINGS: dict[str, Wording] = {
+    "openai": openai,
+    "anthropic": anthropic,
+    "google": google,
+    "openai-responses": responses,
+}
 
 
 def asked_in(request: Exchange) -> Asked:

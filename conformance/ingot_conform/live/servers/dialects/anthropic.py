@@ -16,11 +16,18 @@ from ingot_conform.live.servers.dialects.common import (
 )
 from ingot_ref.io.jsonio import Json
 
+KIND = "anthropic"
 PATH = "/v1/messages"
 ENDPOINT = PATH + QUERY
 HEADERS = JSON_BODY | {"anthropic-version": "20"}
 
-_REASONS = {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal", "filter": "refusal"}
+_REASONS = {
+    "stop": "end_turn",
+    "length": "max_tokens",
+    "refusal": "refusal",
+    "filter": "refusal",
+    "other": "model_context_window_exceeded",
+}
 _ERRORS = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -50,7 +57,7 @@ def read(path: str, body: Json) -> Asked:
 def whole(asked: Asked, reply: ModelReply) -> Json:
     given = tool_input(asked, reply)
     texts = [{"type": "text", "text": text} for text in blocks(reply)]
-    content = texts if given is None else [_tool_use(asked, given)]
+    content = _other_blocks(reply) + (texts if given is None else [_tool_use(asked, given)])
     return _message(reply) | {"content": content, "stop_reason": _reason(asked, reply)}
 
 
@@ -62,14 +69,13 @@ def stream(asked: Asked, reply: ModelReply) -> Stream:
     so_far = usage | {"output_tokens": min(usage["output_tokens"], 1)}
     text: list[Event] = [{"type": "message_start", "message": _message(reply) | {"usage": so_far}}]
     by_block = [[p] for p in pieces(reply)] if reply.in_blocks and is_text else [pieces(reply)]
-    for index, deltas in enumerate(by_block):
+    streamed = [_begun_and_deltas(other) for other in _other_blocks(reply)]
+    streamed += [(block, [{"type": kind, key: piece} for piece in its]) for its in by_block]
+    for index, (begun, deltas) in enumerate(streamed):
         text += [
-            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_start", "index": index, "content_block": begun},
             {"type": "ping"},
-            *(
-                {"type": "content_block_delta", "index": index, "delta": {"type": kind, key: piece}}
-                for piece in deltas
-            ),
+            *({"type": "content_block_delta", "index": index, "delta": each} for each in deltas),
             {"type": "content_block_stop", "index": index},
         ]
     reason = {"stop_reason": _reason(asked, reply), "stop_sequence": None}
@@ -105,6 +111,22 @@ def _message(reply: ModelReply) -> dict[str, Json]:
         "stop_sequence": None,
         "usage": counts,
     }
+
+
+def _other_blocks(reply: ModelReply) -> list[Json]:
+    found: list[Json] = []
+    if reply.thinking:
+        found.append({"type": "thinking", "thinking": reply.thinking, "signature": "c2ln"})
+    if reply.other_content:
+        found.append({"type": "redacted_thinking", "data": "c2VhbGVk"})
+    return found
+
+
+def _begun_and_deltas(block: Json) -> tuple[Json, list[Json]]:
+    """Return a block that is no text as a stream begins it, and the deltas that complete it."""
+    keys = [key for key in ("thinking", "signature") if key in block]
+    deltas = [{"type": f"{key}_delta", key: block[key]} for key in keys]
+    return block | dict.fromkeys(keys, ""), deltas
 
 
 def _tool_use(asked: Asked, given: Json) -> dict[str, Json]:

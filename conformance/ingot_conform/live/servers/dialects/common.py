@@ -44,6 +44,8 @@ class Stream(msgspec.Struct, frozen=True):
     ending: list[Event]
     has_names: bool = False
     """Whether each event has an `event:` line with its `type`."""
+    error_fields: dict[str, Json] = {}
+    """What an error has as an event, besides what it has as the body of a reply."""
 
 
 def at(value: Json, *path: str | int) -> Json:

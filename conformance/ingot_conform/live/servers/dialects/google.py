@@ -20,11 +20,19 @@ from ingot_conform.live.servers.dialects.common import (
 )
 from ingot_ref.io.jsonio import Json
 
+KIND = "google"
 PATH = "/v1beta"
-ENDPOINT = rf"{PATH}/models/[^:?]+:(generateContent{QUERY}|streamGenerateContent\?.*alt=sse.*)"
+ENDPOINT = rf"/v1(beta)?/models/[^:?]+:(generateContent{QUERY}|streamGenerateContent\?.*alt=sse.*)"
+"""Google's SDKs differ in the version that they take by default."""
 HEADERS = JSON_BODY
 
-_REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY", "filter": "RECITATION"}
+_REASONS = {
+    "stop": "STOP",
+    "length": "MAX_TOKENS",
+    "refusal": "SAFETY",
+    "filter": "RECITATION",
+    "other": "OTHER",
+}
 _ERRORS = {
     400: "INVALID_ARGUMENT",
     401: "UNAUTHENTICATED",
@@ -38,8 +46,11 @@ _ERRORS = {
 def read(path: str, body: Json) -> Asked:
     config = _field(body, "generationConfig")
     function = at(_field(at(body, "tools", 0), "functionDeclarations"), 0)
-    schema = _field(config, "responseJsonSchema", "responseSchema")
-    wants_json = _field(config, "responseMimeType") == "application/json"
+    formats = _field(config, "responseFormat")
+    form = first(at(formats, "text"), at(formats, 0, "text"))  # Vertex AI takes a list of them.
+    schema = first(at(form, "schema"), _field(config, "responseJsonSchema", "responseSchema"))
+    mime_type = first(_field(form, "mimeType"), _field(config, "responseMimeType"))
+    wants_json = mime_type in ("application/json", "APPLICATION_JSON")
     mode = at(_field(_field(body, "toolConfig"), "functionCallingConfig"), "mode")
     model = re.search(r"/models/([^:?]+):", path)
     return Asked(
@@ -57,15 +68,17 @@ def read(path: str, body: Json) -> Asked:
 
 def whole(asked: Asked, reply: ModelReply) -> Json:
     call = _function_call(asked, reply)
-    return _last(reply, [call] if call else [{"text": text} for text in blocks(reply)])
+    parts = [call] if call else [{"text": text} for text in blocks(reply)]
+    return _last(reply, _other_parts(reply) + parts)
 
 
 def stream(asked: Asked, reply: ModelReply) -> Stream:
     call = _function_call(asked, reply)
     parts = [call] if call else [{"text": piece} for piece in pieces(reply)]
     last = parts.pop() if reply.ends_with_text and parts else {"text": ""}
+    parts = _other_parts(reply) + parts
     chunks = [parts] if reply.in_blocks else [[part] for part in parts]
-    so_far = min(reply.usage.output_tokens, 1)
+    so_far = min(reply.usage.output_tokens, reply.thinking_tokens + 1)
     text: list[Event] = [_response(reply, chunk, so_far) for chunk in chunks]
     return Stream(text, [_last(reply, [last])])
 
@@ -81,6 +94,15 @@ def _field(value: Json, *names: str) -> Json:
     return first(*(at(value, name) for name in spellings))
 
 
+def _other_parts(reply: ModelReply) -> list[Json]:
+    parts: list[Json] = []
+    if reply.thinking:
+        parts.append({"text": reply.thinking, "thought": True})
+    if reply.other_content:
+        parts.append({"executableCode": {"language": "PYTHON", "code": "print(34)"}})
+    return parts
+
+
 def _function_call(asked: Asked, reply: ModelReply) -> Json:
     given = tool_input(asked, reply)
     return None if given is None else {"functionCall": {"name": asked.tool, "args": given}}
@@ -91,9 +113,11 @@ def _response(reply: ModelReply, parts: list[Json], output: int) -> dict[str, Js
     counts = {
         "promptTokenCount": reply.usage.input_tokens,
         "cachedContentTokenCount": reply.usage.cache_read_tokens,
-        "candidatesTokenCount": output,
+        "candidatesTokenCount": output - reply.thinking_tokens,
         "totalTokenCount": reply.usage.input_tokens + output,
     }
+    if reply.thinking_tokens:
+        counts["thoughtsTokenCount"] = reply.thinking_tokens
     candidate = {"content": {"role": "model", "parts": parts}, "index": 0}
     return {"candidates": [candidate], "modelVersion": reply.model, "usageMetadata": counts}
 

@@ -5,7 +5,6 @@ from ingot_conform.live.servers.dialects.common import (
     JSON_BODY,
     QUERY,
     Asked,
-    Event,
     Stream,
     at,
     first,
@@ -15,11 +14,13 @@ from ingot_conform.live.servers.dialects.common import (
 )
 from ingot_ref.io.jsonio import Json
 
+KIND = "openai"
 PATH = "/v1/chat/completions"
 ENDPOINT = PATH + QUERY
 HEADERS = JSON_BODY
 
-_REFUSAL = "I cannot help with that."
+REFUSAL = "I cannot help with that."
+_REASONS = {"length": "length", "filter": "content_filter", "other": "insufficient_system_resource"}
 _ERRORS = {
     400: ("invalid_request_error", None),
     401: ("invalid_request_error", "invalid_api_key"),
@@ -51,9 +52,11 @@ def read(path: str, body: Json) -> Asked:
 
 
 def whole(asked: Asked, reply: ModelReply) -> Json:
-    message = {"role": "assistant", "content": None, "refusal": None}
+    message: dict[str, Json] = {"role": "assistant", "content": None, "refusal": None}
     if reply.finish == "refusal":
-        message["refusal"] = _REFUSAL
+        message["refusal"] = REFUSAL
+    if reply.thinking:
+        message["reasoning_content"] = reply.thinking
     said = (
         {"tool_calls": [_tool_call(asked, reply.text)]} if asked.tool else {"content": reply.text}
     )
@@ -62,7 +65,7 @@ def whole(asked: Asked, reply: ModelReply) -> Json:
 
 
 def stream(asked: Asked, reply: ModelReply) -> Stream:
-    def chunk(delta: Json, reason: str | None = None) -> Event:
+    def chunk(delta: Json, reason: str | None = None) -> dict[str, Json]:
         choice = {"index": 0, "delta": delta, "finish_reason": reason}
         no_usage_yet = {"usage": None} if asked.wants_usage else {}
         return _envelope("chat.completion.chunk", reply, [choice]) | no_usage_yet
@@ -76,11 +79,21 @@ def stream(asked: Asked, reply: ModelReply) -> Stream:
         deltas.insert(0, {"role": "assistant", **opening})
     else:
         deltas = [{"role": "assistant", "content": ""}, *({"content": p} for p in pieces(reply))]
-    ending = [chunk({"refusal": _REFUSAL})] if reply.finish == "refusal" else []
+    if reply.thinking:
+        deltas.insert(1, {"reasoning_content": reply.thinking})
+    ending = [chunk({"refusal": REFUSAL})] if reply.finish == "refusal" else []
     ending.append(chunk(deltas.pop() if reply.ends_with_text else {}, _reason(reply)))
     if asked.wants_usage:
         ending.append(_envelope("chat.completion.chunk", reply, []) | _usage(reply))
-    return Stream([chunk(delta) for delta in deltas], [*ending, "[DONE]"])
+    text = [chunk(delta) for delta in deltas]
+    if reply.other_content:  # Azure begins with what its filter made of the prompt.
+        verdicts = [{"prompt_index": 0, "content_filter_results": {}}]
+        nothing = {"id": "", "object": "", "created": 0, "model": "", "choices": []}
+        text.insert(0, nothing | {"prompt_filter_results": verdicts})
+    if reply.changes_id:
+        for number, each in enumerate([*text, *ending]):
+            each["id"] = f"chatcmpl-{number}"
+    return Stream([*text], [*ending, "[DONE]"])
 
 
 def error(status: int, message: str) -> Json:
@@ -105,7 +118,7 @@ def _tool_call(asked: Asked, arguments: str) -> dict[str, Json]:
 
 def _reason(reply: ModelReply) -> str:
     # A refusal is told by its own field, and a forced tool ends as text does.
-    return {"length": "length", "filter": "content_filter"}.get(reply.finish, "stop")
+    return _REASONS.get(reply.finish, "stop")
 
 
 def _usage(reply: ModelReply) -> dict[str, Json]:
@@ -115,5 +128,6 @@ def _usage(reply: ModelReply) -> dict[str, Json]:
         "completion_tokens": usage.output_tokens,
         "total_tokens": usage.total,
         "prompt_tokens_details": {"cached_tokens": usage.cache_read_tokens},
+        "completion_tokens_details": {"reasoning_tokens": reply.thinking_tokens},
     }
     return {"usage": counts}
