@@ -1,6 +1,8 @@
 """One thing that a backend got wrong, in a form that is safe to show anywhere."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import AnyStr, Literal, TypeAlias
 
 from ingot_ref.io.jsonio import Structure
@@ -61,6 +63,23 @@ class Place(Structure, frozen=True):
     """The features that the backend lacks."""
 
 
+class Excerpt(Structure, frozen=True):
+    """A few lines of something that the backend sent, wrote or received."""
+
+    title: str
+    """What the lines are, such as `The request's headers`."""
+    lines: tuple[str, ...]
+    """Escaped, and cut where they are long."""
+    marks: tuple[tuple[int, int, int], ...] = ()
+    """Each faulty part, as the line and the characters at which it starts and ends, from 0."""
+
+    def pieces(self) -> Iterator[list[str]]:
+        """Yield each line cut at its marks, so that every second piece is a marked one."""
+        for row, line in enumerate(self.lines):
+            cuts = sorted(cut for own, *span in self.marks if own == row for cut in span)
+            yield [line[start:end] for start, end in pairwise([0, *cuts, len(line)])]
+
+
 class Finding(Structure, frozen=True):
     """A difference from what the case expects."""
 
@@ -70,7 +89,7 @@ class Finding(Structure, frozen=True):
     diff: tuple[str, ...] = ()
     """Lines that start with `- ` for expected, `+ ` for actual, or two spaces for both.
 
-    If none has a `-` or a `+`, they are of neither stream, such as a request that a server got.
+    In a report of release 0.2.0, lines that all start with spaces are a request and its reply.
     """
     kind: FindingKind | None = None
     """What sort of difference it is. A report of release 0.1.0 does not say."""
@@ -80,11 +99,20 @@ class Finding(Structure, frozen=True):
     """The id of the clause that it offends, if the difference alone shows that."""
     ways: tuple[str, ...] = ()
     """How one value is written differently, such as `key order`."""
+    excerpts: tuple[Excerpt, ...] = ()
+    """What shows the fault where no diff does, such as a header or a row of a cassette."""
+    traffic: tuple[Excerpt, ...] = ()
+    """In a live run, the request and the reply that bear on the fault."""
 
     @property
     def sides(self) -> tuple[str, str]:
         """Whose lines the `-` and the `+` of its diff are."""
         return _OTHER_SIDES.get(self.kind or "", EXPECTED_AND_ACTUAL)
+
+
+def traffic_of(findings: Iterable[Finding]) -> list[Excerpt]:
+    """Return the requests and replies of `findings`, without those that another has shown."""
+    return [part for own in dict.fromkeys(found.traffic for found in findings) for part in own]
 
 
 def shown(data: bytes | str, around: int = 0, width: int = _WIDTH) -> str:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding
 from ingot_conform.judge.attempts import Attempt, judge_attempt
 from ingot_conform.judge.blame.wire import AS_REPLAYED
+from ingot_conform.judge.live_context import with_live_reasons, with_traffic
 from ingot_conform.judge.verdict import failure_reasons
 from ingot_conform.live import checks
 from ingot_conform.live.cases import scripts_of
@@ -19,10 +21,8 @@ from ingot_conform.live.script import Alternative, Script
 from ingot_conform.live.stage import Left, LiveStaging, in_dialect
 from ingot_conform.live.wire import documents, kinds
 from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
-from ingot_conform.suite.streams import fields_of
 from ingot_conform.suite.versions import in_force
 from ingot_ref.formats.contract import DIALECTS
-from ingot_ref.io import jsonio
 
 SOME_DIALECT = "model-dialect"
 """What a backend lacks if it has none of the three."""
@@ -60,8 +60,7 @@ def attempt(
 ) -> Attempt:
     """The first dialect in which the case does not pass decides."""
     written = scripts_of(case)
-    if area_of(case.name) != WIRE_AREA:
-        case = replace(case, runs=[_with_reason(run) for run in case.runs])
+    case = with_live_reasons(case, written)
     for dialect in _dialects(backend, case, written):
         scripts = [in_dialect(script, dialect) for script in written]
         staging = LiveStaging(backend, scripts)
@@ -72,13 +71,6 @@ def attempt(
         if result.verdict != "pass":
             return _in(dialect, _traced(backend, case, result, mode, can_run))
     return result
-
-
-def _with_reason(run: Run) -> Run:
-    """A golden's reason, which is never compared, would speak of its replay's cassette."""
-    failure = jsonio.compact({"event": "runFailed", "reason": "as the case's script has it"})
-    events = [failure if fields_of(e)["event"] == "runFailed" else e for e in run.golden.events]
-    return replace(run, golden=replace(run.golden, events=events))
 
 
 def _traced(
@@ -151,6 +143,11 @@ def _judge(
         case, result = _best_reading(case, scripts, seen, mode, can_run)
     if result.verdict == "unsupported":
         return result
+    last = len(result.seen) - 1
+    if result.findings and last >= 0:
+        add = partial(with_traffic, case.runs[last], scripts[last], left[last].log)
+        against_specs = tuple(add(result.against_specs or ()))
+        result = replace(result, findings=add(result.findings), against_specs=against_specs)
     found = [
         replace(finding, message=f"run {number + 1} of {len(case.runs)}: {finding.message}")
         if case.manifest.then

@@ -22,10 +22,10 @@ __all__ = [
 
 def findings(evidence: Evidence) -> list[Finding]:
     """The first offence of each cause, from the checks that every run gets and the script's."""
-    found = [offence.finding(offence.clause) for offence in always.offences(evidence)]
+    found = [offence.finding(evidence, offence.clause) for offence in always.offences(evidence)]
     for wanted in evidence.script.checks:
         offences = CHECKS[wanted.name](evidence, **wanted.arguments)
-        found += [offence.finding(wanted.clause) for offence in offences]
+        found += [offence.finding(evidence, wanted.clause) for offence in offences]
     first: dict[str, Finding] = {}
     for finding in found:
         first.setdefault(finding.cause, finding)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from ingot_conform.backend import keys
-from ingot_conform.live.checks import files
+from ingot_conform.compare.excerpts import excerpt, json_lines, json_with, lines_with, plain
+from ingot_conform.live.checks import exhibits, files
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences
 from ingot_conform.live.checks.schemas import schema_fault
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import ModelAsk, ToolAsk
+from ingot_conform.live.servers.connection import json_or_text
 from ingot_conform.live.servers.dialects import asked_in
 from ingot_conform.live.servers.dialects.common import at
 from ingot_conform.live.servers.model import lacking, not_shown
@@ -47,8 +47,7 @@ def _is_unasked(evidence: Evidence) -> bool:
 
 
 def _for(exchanges: list[Exchange], call: int | None) -> list[Exchange]:
-    """The reply has no bearing on what is wrong with a request, so it is not shown."""
-    return [replace(exchange, reply="") for exchange in exchanges if exchange.call == call]
+    return [exchange for exchange in exchanges if exchange.call == call]
 
 
 def _of_the_best(evidence: Evidence, by_request: list[Offences]) -> Offences:
@@ -63,25 +62,36 @@ def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
     for part, missing in lacking(ask, asked.text).items():
         if missing:
             cause = f"a model request lacks the {part}"
-            yield Offence(cause, f"`{missing[0]}`", exchange, "model.request")
+            shows = [exhibits.messages_without(exchange, missing[0])]
+            yield Offence(cause, f"`{missing[0]}`", exchange, "model.request", shows)
     for stop in asked.stops if type(asked.stops) is list else [asked.stops]:
         if stop and type(stop) is str and any(stop in reply.text for reply in ask.replies):
             cause = "a request has a stop sequence that would cut its answer short"
-            yield Offence(cause, jsonio.compact(stop).decode(), exchange, "model.request")
+            shows = [exhibits.body_value(exchange, asked.stops, "stop")]
+            yield Offence(cause, jsonio.compact(stop).decode(), exchange, "model.request", shows)
     if fault := schema_fault(ask.schema, asked.schema, exchange.server):
-        yield Offence(*fault, exchange, "model.schema")
+        shows = [exhibits.body_value(exchange, asked.schema, "schema")]
+        if type(ask.schema) is dict:
+            shows.append(excerpt("The least that it must say", map(plain, json_lines(ask.schema))))
+        yield Offence(*fault, exchange, "model.schema", shows)
     elif type(ask.schema) is dict and not asked.is_constrained:
         detail = "force the tool" if asked.tool else "set the type of the response's format too"
-        yield Offence("a request's schema constrains nothing", detail, exchange, "model.schema")
+        cause = "a request's schema constrains nothing"
+        shows = [exhibits.body_value(exchange, asked.schema, "schema")]
+        yield Offence(cause, detail, exchange, "model.schema", shows)
     if ask.model not in (None, asked.model):
         detail = f"`{asked.model}`, and the artifact pins `{ask.model}`"
-        yield Offence("a request names the wrong model", detail, exchange, "startup.model-choice")
+        shows = [exhibits.model_name(exchange)]
+        cause = "a request names the wrong model"
+        yield Offence(cause, detail, exchange, "startup.model-choice", shows)
     if ask.ceiling is not None:
         most = min(ask.ceiling, STREAMED_CEILING if asked.streams else WHOLE_CEILING)
         if type(asked.cap) is not int or not 1 <= asked.cap <= most:
             cause = "a request's cap on output tokens is out of bounds"
             cap = "none" if asked.cap is None else asked.cap
-            yield Offence(cause, f"{cap}, and must be 1 to {most}", exchange, "model.ceiling")
+            detail = f"{cap}, and must be 1 to {most}"
+            shows = [exhibits.body_value(exchange, asked.cap, "cap on output tokens")]
+            yield Offence(cause, detail, exchange, "model.ceiling", shows)
 
 
 def _tool_call(call: ToolAsk, exchange: Exchange) -> Offences:
@@ -89,10 +99,12 @@ def _tool_call(call: ToolAsk, exchange: Exchange) -> Offences:
     arguments = at(exchange.body, "params", "arguments") or {}
     if (exchange.server, name) != (call.server, call.name):
         detail = f"it must be `{call.name}` on `{call.server}`"
-        yield Offence("a call goes to the wrong tool", detail, exchange, "mcp.routing")
+        shows = [exhibits.arrivals([exchange], exchange)]
+        yield Offence("a call goes to the wrong tool", detail, exchange, "mcp.routing", shows)
     elif arguments != call.arguments or _truths(arguments) != _truths(call.arguments):
         detail = f"they must be {jsonio.compact(call.arguments).decode()}"
-        yield Offence("a tool gets the wrong arguments", detail, exchange, "mcp.calling")
+        shows = [exhibits.body_at(exchange, "params", "arguments")]
+        yield Offence("a tool gets the wrong arguments", detail, exchange, "mcp.calling", shows)
 
 
 def _truths(value: Json) -> Json:
@@ -118,9 +130,11 @@ def _counts(
             cause = f"a {noun} is repeated" if call.most else f"a {noun} is made that must not be"
             clause = call.clause or (general if call.most else unscripted)
             # How often it is repeated is up to the runtime, and would make the report vary.
-            yield Offence(cause, f"`{about}`", made[max(call.most - 1, 0)], clause)
+            shows = [exhibits.arrivals(made[: call.most + 1], made[call.most])]
+            yield Offence(cause, f"`{about}`", made[max(call.most - 1, 0)], clause, shows)
         elif len(made) < call.least and went_all_the_way:
-            yield Offence(f"a {noun} never arrives", f"`{about}`", None, general)
+            shows = [exhibits.arrivals(exchanges, absent=f"{noun} for `{about}`")]
+            yield Offence(f"a {noun} never arrives", f"`{about}`", None, general, shows)
     if (surplus := _for(exchanges, None)) and not evidence.script.allows_surplus:
         yield Offence(f"a {noun} is made that must not be", "", surplus[0], unscripted)
 
@@ -138,7 +152,9 @@ def _people(evidence: Evidence) -> Offences:
         node = str(at(exchange.body, "node"))
         if exchange.call is None:
             clause = asked.get(node) or _broken_by_one_more(evidence, "consult.asked")
-            yield Offence("a person is asked once too often", "", exchange, clause)
+            cause = f"a person is asked {'once too often' if asked else 'who must not be'}"
+            shows = [exhibits.arrivals(evidence.received("person"), exchange)]
+            yield Offence(cause, "", exchange, clause, shows)
             continue
         ask = (evidence.script.people or ())[exchange.call]
         clause = asked[node] = "approvals.denied" if type(ask.reply) is bool else "consult.asked"
@@ -147,30 +163,35 @@ def _people(evidence: Evidence) -> Offences:
             yield Offence(cause, "flush it to stderr first", exchange, clause)
         if node != ask.node:
             cause = "a person is asked out of turn"
-            yield Offence(cause, f"`{ask.node}` comes next", exchange, clause)
+            shows = [exhibits.body_at(exchange, "node")]
+            yield Offence(cause, f"`{ask.node}` comes next", exchange, clause, shows)
         elif missing := not_shown(ask.context, jsonio.compact(exchange.body).decode()):
             cause = "a person is not shown the question's context"
-            yield Offence(cause, f"`{missing[0]}`", exchange, clause)
+            shows = [exhibits.body_at(exchange, "context")]
+            yield Offence(cause, f"`{missing[0]}`", exchange, clause, shows)
 
 
 def _secrets(evidence: Evidence) -> Offences:
-    places = {
-        "an event": b"\n".join(evidence.events),
-        "the cassette": evidence.recording or b"",
-        "the snapshot": evidence.snapshot or b"",
-    }
+    written = {"the cassette": evidence.recording, "the snapshot": evidence.snapshot}
     secrets = [
         ("model's key", keys.MODEL_KEY, "model"),
         ("tool server's token", keys.TOOL_TOKEN, "tools"),
     ]
     for noun, secret, owner in secrets:
         echoed = next((exchange for exchange in evidence.log if secret in exchange.reply), None)
-        for place, content in places.items():
-            if secret.encode() in content:
-                yield Offence(f"the {noun} is written into {place}", "", echoed, "model.secrets")
+        leaks = {}
+        if secret in (events := b"\n".join(evidence.events).decode(errors="replace")):
+            leaks["an event"] = lines_with("The event", events, secret)
+        for place, content in written.items():
+            if content and secret.encode() in content:
+                leaks[place] = json_with(place.capitalize(), json_or_text(content), secret)
+        for place, leak in leaks.items():
+            cause = f"the {noun} is written into {place}"
+            yield Offence(cause, "", echoed, "model.secrets", [leak])
         for exchange in (e for e in evidence.log if e.party not in (owner, "nobody")):
             if secret.encode() in jsonio.compact([exchange.path, exchange.headers, exchange.body]):
                 cause = f"the {noun} reaches {_PARTIES[exchange.party]}"
                 way = "in its environment" if exchange.method == "start" else "in a request"
                 detail = f"`{exchange.server or exchange.party}` has it {way}"
-                yield Offence(cause, detail, None, "model.secrets")
+                shows = [exhibits.request_with(exchange, secret)]
+                yield Offence(cause, detail, exchange, "model.secrets", shows)

@@ -1,18 +1,19 @@
 """What a check is given, and what it gives back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 import msgspec
 
-from ingot_conform.compare.findings import Finding, shown
+from ingot_conform.compare.excerpts import text_without
+from ingot_conform.compare.findings import Excerpt, Finding, shown
+from ingot_conform.live.checks import exhibits
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Script
 from ingot_conform.suite.case import Case, Run
-from ingot_ref.io import jsonio
-from ingot_ref.io.text import printable
 
-_WIDTH, _END = 600, 300
+_WIDTH = 600
+_MOST_REASONS = 40
 
 
 class Evidence(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +39,15 @@ class Evidence(msgspec.Struct, frozen=True, kw_only=True):
     def run(self) -> Run:
         return self.case.runs[self.number]
 
+    def failure_without(self, absent: str) -> Excerpt:
+        """Return the failure's text, for a fault that is something missing from it."""
+        lines: list[str] = []
+        for line in filter(str.strip, self.reasons.split("\n")[-_MOST_REASONS:]):
+            # A runtime often prints the reason of its `runFailed` again, after a prefix.
+            if not any(line.endswith(earlier) for earlier in lines):
+                lines.append(line)
+        return text_without("The failure's text", "\n".join(lines), absent)
+
     def received(self, party: str, *methods: str, server: str | None = None) -> list[Exchange]:
         return [
             exchange
@@ -55,14 +65,29 @@ class Offence(msgspec.Struct, frozen=True):
     """The same words in every case that has this fault."""
     detail: str = ""
     exchange: Exchange | None = None
-    """The request or reply that shows it."""
+    """The request that bears on it, which is shown in full with its reply."""
     clause: str | None = None
     """Only for a check that every run gets. The script gives the clause of any other."""
+    shows: Sequence[Excerpt] = ()
+    """The faulty part, as `exhibits` or `compare.excerpts` marks it. By default, `exchange`."""
+    diff: tuple[str, ...] = ()
+    """For a fault that is a difference between two streams or files."""
 
-    def finding(self, clause: str | None) -> Finding:
+    def finding(self, evidence: Evidence, clause: str | None) -> Finding:
         message = f"{self.cause}: {self.detail}" if self.detail else self.cause
-        lines = tuple(described(self.exchange)) if self.exchange else ()
-        return Finding(self.cause, shown(message, width=_WIDTH), lines, "traffic", clause=clause)
+        excerpts, traffic = self.shows, []
+        if self.exchange:
+            excerpts = excerpts or [exhibits.request_line(self.exchange)]
+            traffic = exhibits.request_and_reply(self.exchange, evidence.script, evidence.log)
+        return Finding(
+            self.cause,
+            shown(message, width=_WIDTH),
+            self.diff,
+            "traffic",
+            clause=clause,
+            excerpts=tuple(excerpts),
+            traffic=tuple(traffic),
+        )
 
 
 Offences: TypeAlias = Iterator[Offence]
@@ -75,11 +100,3 @@ CHECKS: dict[str, Callable[..., Offences]] = {}
 def check(function: F) -> F:
     CHECKS[function.__name__.replace("_", "-")] = function
     return function
-
-
-def described(exchange: Exchange) -> Iterator[str]:
-    body = "" if exchange.body is None else jsonio.compact(exchange.body).decode()
-    request = " ".join(filter(None, (exchange.method, exchange.path, body)))
-    yield f"  {exchange.server or exchange.party} received: {shown(request, width=_WIDTH)}"
-    if reply := exchange.reply.strip():  # What goes wrong in a stream is at its end.
-        yield f"  and replied: {'…' if len(reply) > _END else ''}{printable(reply[-_END:])}"

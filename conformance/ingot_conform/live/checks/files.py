@@ -1,11 +1,18 @@
 """Checks of the cassettes and snapshots that a runtime writes."""
 
+from difflib import SequenceMatcher
+
 from msgspec.structs import replace
 
+from ingot_conform.compare.artifacts import compare_artifacts
 from ingot_conform.compare.events import compare_events
+from ingot_conform.compare.excerpts import JsonPath, excerpt, json_part, marked, plain, spelt
+from ingot_conform.compare.findings import Excerpt, Finding, side_by_side
+from ingot_conform.live.checks import exhibits
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
+from ingot_conform.live.log import Exchange
 from ingot_conform.live.servers.connection import json_or_text
-from ingot_conform.live.servers.dialects.common import at
+from ingot_conform.live.servers.dialects.common import at, first
 from ingot_conform.oracle import reference
 from ingot_conform.suite.case import Case, Golden, Run
 from ingot_conform.suite.streams import fields_of
@@ -20,6 +27,7 @@ from ingot_ref.io.jsonio import Json
 
 _RECORDING, _FAILURES = "cassettes.recording", "cassettes.recorded-failures"
 _LISTS = ("interactions", "toolCalls", "consultations")
+_DIGESTS = ("requestDigest", "invocationDigest", "questionDigest")
 _LABELS = ("index", "node", "tool", "responseType", "resultType", "question", "choices")
 
 
@@ -40,11 +48,11 @@ def _contents(evidence: Evidence) -> Offences:
     """What a replay does not look at, and the rows that would make one fail."""
     wanted, found = jsonio.parse(evidence.run.cassette), json_or_text(evidence.recording or b"")
     if type(found) is not dict:
-        yield Offence("the recording is not a JSON object", clause=_RECORDING)
+        yield Offence("the recording is not a JSON object", "", None, _RECORDING, _part(evidence))
     for key in ("agent", "inputs"):
         if not jsonio.equal(at(found, key) or {}, wanted.get(key) or {}):
             cause = f"the recording does not hold the run's `{key}`"
-            yield Offence(cause, _must_be(key, at(found, key), wanted.get(key)), clause=_RECORDING)
+            yield _wrong_value(evidence, cause, (key,), wanted.get(key), _RECORDING)
     for name in _LISTS:
         rows = at(found, name)
         yield from _rows(evidence, name, wanted.get(name, []), rows if type(rows) is list else [])
@@ -58,34 +66,78 @@ def _rows(evidence: Evidence, name: str, wanted: list[Json], found: list[Json]) 
         lacks_failures = failures and len(wanted) - len(failures) == len(found)
         detail = f"`{name}` has {len(found)}, and must have {len(wanted)}"
         clause = _FAILURES if lacks_failures else general
-        yield Offence("the recording has too few or too many rows", detail, clause=clause)
+        cause = f"the recording has too {'few' if len(found) < len(wanted) else 'many'} rows"
+        shows = _both_lists(evidence, name, wanted, found)
+        exchange = _first_failure(evidence) if lacks_failures else None
+        yield Offence(cause, detail, exchange, clause, shows)
         return
     if _digests(wanted) != _digests(found) and sorted(_digests(wanted)) == sorted(_digests(found)):
         clause = "cassettes.element-order" if "cassettes.element-order" in own else general
-        yield Offence("the recording's rows are out of order", f"in `{name}`", clause=clause)
+        shows = _both_lists(evidence, name, wanted, found)
+        yield Offence("the recording's rows are out of order", f"in `{name}`", None, clause, shows)
     for index, (row, written) in enumerate(zip(wanted, found, strict=True)):
         for key in (key for key in _LABELS if key in row):
             if not jsonio.equal(at(written, key), row[key]):
-                detail = _must_be(f"{name}.{index}.{key}", at(written, key), row[key])
-                yield Offence(f"a recorded row has the wrong `{key}`", detail, clause=general)
+                cause = f"a recorded row has the wrong `{key}`"
+                yield _wrong_value(evidence, cause, (name, index, key), row[key], general)
         if name == "toolCalls" and type(written) is dict:
             clause = _FAILURES if row in failures else general
-            yield from _outcome(f"{name}.{index}", row, written, clause)
+            yield from _outcome(evidence, (name, index), row, written, clause)
 
 
-def _outcome(place: str, row: Json, written: dict[str, Json], clause: str) -> Offences:
+def _outcome(
+    evidence: Evidence, place: JsonPath, row: Json, written: dict[str, Json], clause: str
+) -> Offences:
     """A tool's row has what it returned, of whatever type, or else an error in any words."""
     due, undue = ("value", "error") if "value" in row else ("error", "value")
     if due not in written or undue in written:
-        detail = f"`{place}` must have `{due}`, and no `{undue}`"
-        yield Offence("a recorded tool call has the wrong outcome", detail, clause=clause)
+        detail = f"`{spelt(place)}` must have `{due}`, and no `{undue}`"
+        shows = _part(evidence, *place, undue if undue in written else due)
+        yield Offence("a recorded tool call has the wrong outcome", detail, None, clause, shows)
     elif not jsonio.equal(written.get("value"), row.get("value")):
-        detail = _must_be(f"{place}.value", written["value"], row["value"])
-        yield Offence("a recorded tool call has the wrong `value`", detail, clause=clause)
+        cause = "a recorded tool call has the wrong `value`"
+        yield _wrong_value(evidence, cause, (*place, "value"), row["value"], clause)
+
+
+def _both_lists(
+    evidence: Evidence, name: str, wanted: list[Json], found: list[Json]
+) -> list[Excerpt]:
+    """Return the rows that are recorded and those that must be, with the differing ones marked."""
+    matcher = SequenceMatcher(None, _digests(found), _digests(wanted), autojunk=False)
+    blocks = matcher.get_matching_blocks()
+    recorded_in_place = {block.a + n for block in blocks for n in range(block.size)}
+    wanted_in_place = {block.b + n for block in blocks for n in range(block.size)}
+    recorded = [
+        (plain if index in recorded_in_place else marked)(_row(row))
+        for index, row in enumerate(found)
+    ]
+    due = [
+        (plain if index in wanted_in_place else marked)(_row(row, _has_failed(evidence, row)))
+        for index, row in enumerate(wanted)
+    ]
+    return [
+        excerpt(f"The rows of `{name}` in the recording", recorded or [marked("(none)")]),
+        excerpt("The rows that it must have", due or [plain("(none)")]),
+    ]
+
+
+def _row(row: Json, has_failed: bool = False) -> str:
+    """Return what tells a row from the others. A failure may be recorded in any words."""
+    told_by = ("node", "tool", "question", *(() if has_failed else ("value", "answer", "error")))
+    if type(row) is dict:
+        row = {key: row[key] for key in told_by if key in row}
+    return jsonio.compact(row).decode() + (", the attempt that failed" if has_failed else "")
+
+
+def _first_failure(evidence: Evidence) -> Exchange | None:
+    """Return the call that the first fallback stands in for."""
+    events = evidence.run.golden.events
+    taken = next(at for at, line in enumerate(events) if b'"fallbackTaken"' in line)
+    return exhibits.call_at(events, taken, evidence.log)
 
 
 def _digests(rows: list[Json]) -> list[str]:
-    return [str(at(row, "requestDigest") or at(row, "invocationDigest")) for row in rows]
+    return [str(first(*(at(row, key) for key in _DIGESTS))) for row in rows]
 
 
 def _has_failed(evidence: Evidence, row: Json) -> bool:
@@ -98,22 +150,42 @@ def _replayed(evidence: Evidence) -> Offence | None:
     runs = evidence.case.runs[: evidence.number + 1]
     runs[-1] = replace(runs[-1], cassette=evidence.recording)
     *_, played = reference.play(Case(evidence.case.name, evidence.case.manifest, runs))
-    fault = str(played.error or "") or _difference(evidence.run.golden, played.run.golden)
-    if not fault:
-        return None
     cause = "the recording does not replay on the reference"
-    return Offence(cause, fault, clause=_RECORDING)
+    if played.error:
+        recording = json_or_text(evidence.recording or b"")
+        path = _first_wrong_digest(jsonio.parse(evidence.run.cassette), recording)
+        shows = _part(evidence, *path)
+        return Offence(cause, str(played.error), None, _RECORDING, shows)
+    if fault := _difference(evidence.run.golden, played.run.golden):
+        return Offence(cause, fault.message, None, _RECORDING, diff=fault.diff)
+    return None
 
 
-def _must_be(place: str, found: Json, wanted: Json) -> str:
-    spelt = "absent" if found is None else jsonio.compact(found).decode()
-    return f"`{place}` is {spelt}, and must be {jsonio.compact(wanted).decode()}"
+def _first_wrong_digest(wanted: Json, found: Json) -> JsonPath:
+    for name in _LISTS:
+        for index, row in enumerate(wanted.get(name, [])):
+            for key in _DIGESTS:
+                if at(found, name, index, key) != row.get(key):
+                    return name, index, key
+    return ()
 
 
-def _difference(expected: Golden, actual: Golden) -> str | None:
-    if differences := compare_events(expected.events, actual.events, "fields"):
-        return differences[0].message
-    return None if actual.outputs == expected.outputs else "its outputs differ"
+def _part(evidence: Evidence, *path: str | int) -> list[Excerpt]:
+    return [json_part("The recording", json_or_text(evidence.recording or b""), path)]
+
+
+def _wrong_value(
+    evidence: Evidence, cause: str, path: JsonPath, wanted: Json, clause: str | None = None
+) -> Offence:
+    found = at(json_or_text(evidence.recording or b""), *path)
+    written = "absent" if found is None else jsonio.compact(found).decode()
+    detail = f"`{spelt(path)}` is {written}, and must be {jsonio.compact(wanted).decode()}"
+    return Offence(cause, detail, None, clause, _part(evidence, *path))
+
+
+def _difference(expected: Golden, actual: Golden) -> Finding | None:
+    differences = compare_events(expected.events, actual.events, "fields")
+    return next(iter(differences or compare_artifacts(expected.outputs, actual.outputs)), None)
 
 
 @check
@@ -121,15 +193,16 @@ def recorded(evidence: Evidence, path: list[str | int], value: Json) -> Offences
     """The cassette holds `value` at `path`, such as `["toolCalls", 0, "value"]`."""
     found = at(json_or_text(evidence.recording or b""), *path)
     if evidence.recording and not jsonio.equal(found, value):
-        detail = _must_be(".".join(map(str, path)), found, value)
-        yield Offence("the recording does not hold what it must", detail)
+        yield _wrong_value(evidence, "the recording does not hold what it must", (*path,), value)
 
 
 @check
 def same_recording(evidence: Evidence) -> Offences:
     """The cassette is the same file as that of the run before."""
     if evidence.recording != evidence.earlier_recording:
-        yield Offence("two recordings of one run differ")
+        diff = side_by_side(evidence.earlier_recording or b"", evidence.recording or b"")
+        detail = "the first is shown as the one that is expected"
+        yield Offence("two recordings of one run differ", detail, diff=diff)
 
 
 @check
@@ -145,11 +218,12 @@ def reference_resumes(evidence: Evidence) -> Offences:
         outputs = {artifact.file_name: artifact.content for artifact in written}
     except IngotError as error:
         if following.terms.outcome != "failed" or not sink.jsonl():
-            yield Offence(cause, str(error))
+            shows = [json_part("The snapshot", json_or_text(evidence.snapshot or b""), ())]
+            yield Offence(cause, str(error), shows=shows if evidence.snapshot else ())
             return
         outputs = following.golden.outputs  # Its events say whether it failed where it must.
     if fault := _difference(following.golden, Golden(sink.jsonl().splitlines(), outputs)):
-        yield Offence(cause, fault)
+        yield Offence(cause, fault.message, diff=fault.diff)
 
 
 def replay(run: Run, snapshot: Resumption | None, sink: CollectingSink) -> RunReport:

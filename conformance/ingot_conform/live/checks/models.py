@@ -3,6 +3,8 @@
 from urllib.parse import unquote
 
 from ingot_conform.backend import keys
+from ingot_conform.compare.excerpts import lines_with
+from ingot_conform.live.checks import exhibits
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.servers.dialects import WORDINGS, asked_in
@@ -19,7 +21,9 @@ def sent(evidence: Evidence, spellings: list[str], call: int = 0) -> Offences:
     """Each request for `call` holds one of `spellings`, in any letter case."""
     for exchange, text in _texts(evidence, call):
         if not any(spelling.lower() in text.lower() for spelling in spellings):
-            yield Offence("a model request lacks the context", f"`{spellings[0]}`", exchange)
+            cause = "a model request lacks the context"
+            shows = [exhibits.messages_without(exchange, spellings[0])]
+            yield Offence(cause, f"`{spellings[0]}`", exchange, shows=shows)
 
 
 @check
@@ -28,7 +32,9 @@ def sent_in_order(evidence: Evidence, words: list[str], call: int = 0) -> Offenc
     for exchange, text in _texts(evidence, call):
         places = [text.index(word) for word in words if word in text]
         if places != sorted(places):
-            yield Offence("a list in the context is sent out of order", "", exchange)
+            cause, detail = "a list in the context is sent out of order", ", ".join(words)
+            shows = [exhibits.body_with(exchange, word) for word in words if word in text][:1]
+            yield Offence(cause, f"it must go {detail}", exchange, shows=shows)
 
 
 @check
@@ -36,7 +42,8 @@ def unconstrained(evidence: Evidence, call: int = 0) -> Offences:
     """No request for `call` turns on a JSON mode."""
     for exchange, _ in _texts(evidence, call):
         if asked_in(exchange).wants_json:
-            yield Offence("a request for prose asks for JSON", "", exchange)
+            shows = [exhibits.body_with(exchange, "json")]
+            yield Offence("a request for prose asks for JSON", "", exchange, shows=shows)
 
 
 @check
@@ -45,7 +52,7 @@ def not_sent(evidence: Evidence, words: list[str], call: int = 0) -> Offences:
     for exchange, text in _texts(evidence, call):
         for word in (word for word in words if word in text):
             cause = "a model request holds what its call does not give"
-            yield Offence(cause, f"`{word}`", exchange)
+            yield Offence(cause, f"`{word}`", exchange, shows=[exhibits.body_with(exchange, word)])
 
 
 @check
@@ -54,9 +61,11 @@ def key_sent(evidence: Evidence) -> Offences:
     for exchange in evidence.received("model"):
         if keys.MODEL_KEY not in " ".join([unquote(exchange.path), *exchange.headers.values()]):
             detail = f"it is in `{keys.MODEL_KEY_VARIABLE}`"
-            yield Offence("a model request lacks the key", detail, exchange)
+            shows = [exhibits.header(exchange, exhibits.KEY_HEADERS[exchange.server])]
+            yield Offence("a model request lacks the key", detail, exchange, shows=shows)
         if keys.MODEL_KEY.encode() in jsonio.compact(exchange.body):
-            yield Offence("the key is in the body of a model request", "", exchange)
+            shows = [exhibits.body_with(exchange, keys.MODEL_KEY)]
+            yield Offence("the key is in the body of a model request", "", exchange, shows=shows)
 
 
 @check
@@ -66,7 +75,8 @@ def headers(evidence: Evidence) -> Offences:
         for name, start in WORDINGS[exchange.server].HEADERS.items():
             if not exchange.headers.get(name, "").lower().startswith(start):
                 cause = "a model request lacks a header of its dialect"
-                yield Offence(cause, f"`{name}` must begin with `{start}`", exchange)
+                detail = f"`{name}` must begin with `{start}`"
+                yield Offence(cause, detail, exchange, shows=[exhibits.header(exchange, name)])
 
 
 @check
@@ -74,7 +84,8 @@ def followed(evidence: Evidence, call: int, by: int) -> Offences:
     """If the model call `call` arrives, so does the call `by`."""
     if _texts(evidence, call) and not _texts(evidence, by):
         detail = f"it never asks `{evidence.script.models[by].prompt}`"
-        yield Offence("an iteration is cancelled before its end", detail)
+        shows = [exhibits.arrivals(evidence.received("model"), absent="request for it")]
+        yield Offence("an iteration is cancelled before its end", detail, shows=shows)
 
 
 @check
@@ -82,4 +93,6 @@ def reports_first(evidence: Evidence, first: str, later: str) -> Offences:
     """A `runFailed` that quotes the error `later` quotes the error `first` before it."""
     before, found, _ = evidence.reasons.partition(later)
     if found and first not in before:
-        yield Offence("a later element's failure is reported", f"`{later}`, and not `{first}`")
+        cause, detail = "a later element's failure is reported", f"`{later}`, and not `{first}`"
+        shows = [lines_with("The failure's text", evidence.reasons, later)]
+        yield Offence(cause, detail, shows=shows)

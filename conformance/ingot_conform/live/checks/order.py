@@ -1,6 +1,8 @@
 """Checks of what reached the servers when, and of how a run ended."""
 
 from ingot_conform.backend import keys
+from ingot_conform.compare.excerpts import lines_with
+from ingot_conform.live.checks import exhibits
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.servers.dialects import asked_in
@@ -17,7 +19,9 @@ def peak(evidence: Evidence, most: int, party: str = "model") -> Offences:
     for call in calls:
         held = [e for e in calls if e.opened <= call.opened < (e.closed or call.opened + 1)]
         if len(held) > most:
-            yield Offence(f"too many calls to the {party} are open at once", f"more than {most}")
+            cause = f"too many calls to the {party} are open at once"
+            detail = f"more than {most}; the marked one came while the others had no reply yet"
+            yield Offence(cause, detail, shows=[exhibits.arrivals(held, call)])
 
 
 @check
@@ -26,7 +30,8 @@ def in_order(evidence: Evidence, party: str = "model") -> Offences:
     latest = 0
     for exchange in _calls(evidence, party):
         if (exchange.call or 0) < latest:
-            yield Offence(f"calls to the {party} arrive out of order", "", exchange)
+            shows = [exhibits.arrivals(_calls(evidence, party), exchange)]
+            yield Offence(f"calls to the {party} arrive out of order", "", exchange, shows=shows)
         latest = max(latest, exchange.call or 0)
 
 
@@ -43,10 +48,9 @@ def untouched(evidence: Evidence, server: str | None = None) -> Offences:
     """Nothing reaches the tool server `server` or, without one, any server. None is started."""
     for exchange in evidence.log:
         if server in (None, exchange.server):
-            shown = None if exchange.method == "start" else exchange
             how = "started" if exchange.process else "reached"
             name = exchange.server or exchange.party
-            yield Offence(f"a server is {how} that must not be", f"`{name}`", shown)
+            yield Offence(f"a server is {how} that must not be", f"`{name}`", exchange)
             return
 
 
@@ -58,24 +62,36 @@ def names(evidence: Evidence, words: list[str | list[str]]) -> Offences:
     for word in words if evidence.has_failed else ():
         options = [word] if isinstance(word, str) else word
         if not any(option.lower() in text for option in options):
-            wanted = " or ".join(f"`{option}`" for option in options)
+            wanted = " or ".join(_with_its_role(evidence, option) for option in options)
             cause = "the failure does not name all that it must"
-            yield Offence(cause, f"it lacks {wanted}", faults[-1] if faults else None)
+            last = faults[-1] if faults else None
+            shows = [evidence.failure_without(" or ".join(f'"{option}"' for option in options))]
+            yield Offence(cause, f"it lacks {wanted}", last, shows=shows)
+
+
+def _with_its_role(evidence: Evidence, word: str) -> str:
+    roles = {call.name: ", the name of the tool" for call in evidence.script.tools}
+    roles |= {server.name: ", the name of the server" for server in evidence.script.servers}
+    return f"`{word}`{roles.get(word, '')}"
 
 
 @check
 def token_unsaid(evidence: Evidence) -> Offences:
     """The tool server's token is in no plain line of stderr either."""
     if keys.TOOL_TOKEN in evidence.plain_text:
-        yield Offence("the tool server's token is written into a message")
+        echoed = next((e for e in evidence.log if keys.TOOL_TOKEN in e.reply), None)
+        shows = [lines_with("The line of stderr", evidence.plain_text, keys.TOOL_TOKEN)]
+        yield Offence("the tool server's token is written into a message", "", echoed, shows=shows)
 
 
 @check
 def never_ends_well(evidence: Evidence) -> Offences:
     """A run that is interrupted writes neither `runFinished` nor `runStopped`."""
     for name in ("runFinished", "runStopped"):
-        if any(f'"{name}"'.encode() in line for line in evidence.events):
-            yield Offence("an interrupted run claims to have ended well", f"it wrote `{name}`")
+        if f'"{name}"' in (events := b"\n".join(evidence.events).decode(errors="replace")):
+            cause = "an interrupted run claims to have ended well"
+            shows = [lines_with("The event", events, f'"{name}"')]
+            yield Offence(cause, f"it wrote `{name}`", shows=shows)
 
 
 @check
@@ -86,7 +102,9 @@ def stream_not_retried(evidence: Evidence) -> Offences:
         if exchange.call is None:
             continue
         if earlier := delivered.get(exchange.call):
-            yield Offence("a stream is retried after it has delivered text", "", earlier)
+            cause = "a stream is retried after it has delivered text"
+            shows = [exhibits.arrivals([earlier, exchange], exchange)]
+            yield Offence(cause, "", earlier, shows=shows)
         reply = evidence.script.models[exchange.call].replies[0]
         streams = asked_in(exchange).streams
         if streams and reply.text and exchange.reply.startswith("200"):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from click import style
 
-from ingot_conform.compare.findings import EXPECTED_AND_ACTUAL, Finding
+from ingot_conform.compare.findings import EXPECTED_AND_ACTUAL, Excerpt, Finding, traffic_of
 from ingot_conform.judge.results import VERDICTS, CaseResult
 from ingot_conform.report import scores
 from ingot_conform.report.answers import RunAnswer
@@ -19,6 +19,8 @@ from ingot_ref.io.text import counted, printable
 _MOST_CAUSES = 20
 _MOST_HEADLINES = 3
 _MOST_NAMES = 6
+_ROW = re.compile(r".{1,90}$|.{45,89} |.{90}")
+"""As much of a line as fits on one row, up to a space if there is one."""
 _ABOUT_A_CASSETTE = re.compile("cassette|digest|record(ed|ing)|replay", re.I)
 _COLOURS = {"pass": "green", "-": "red", "+": "green"}
 _COLOURS |= dict.fromkeys(["unsupported", "known", "advice"], "yellow")
@@ -79,12 +81,35 @@ def _failure(
 
 
 def findings(found: Iterable[Finding]) -> Iterator[str]:
+    """Yield each complaint with its evidence, and then the requests and replies, each once."""
+    found = list(found)
     for finding in found:
         yield printable(finding.message)
         if finding.diff and finding.sides != EXPECTED_AND_ACTUAL:
             yield style("  (- {}, + {})".format(*finding.sides).lower(), dim=True)
         for line in finding.diff:
             yield "  " + style(printable(line), fg=_COLOURS.get(line[:1]))
+        for excerpt in finding.excerpts:
+            yield from (f"  {line}" for line in _excerpt(excerpt))
+    for excerpt in traffic_of(found):
+        yield from _excerpt(excerpt)
+
+
+def _excerpt(excerpt: Excerpt) -> Iterator[str]:
+    """Yield the lines, with carets under each mark, which a log without colours keeps too."""
+    yield style(f"{printable(excerpt.title)}:", bold=True)
+    for pieces in excerpt.pieces():
+        shown = [printable(piece) for piece in pieces]
+        line = "".join(shown)
+        carets = "".join(" ^"[number % 2] * len(piece) for number, piece in enumerate(shown))
+        if "^" not in carets:
+            yield f"  {line}"
+            continue
+        # A terminal would wrap a long line, and its carets would then point elsewhere.
+        for row in _ROW.finditer(line):
+            yield f"  {row[0].rstrip()}"
+            if under := carets[row.start() : row.end()].rstrip():
+                yield f"  {style(under, fg='red', bold=True)}"
 
 
 def advice(report: Report) -> Iterator[str]:
