@@ -1,11 +1,12 @@
 """Reading the lines of an event stream, any of which may be corrupt, and showing them in a diff."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
 from ingot_conform.compare.findings import shown, side_by_side
-from ingot_conform.suite.streams import ENDINGS, fields_of
+from ingot_conform.suite.streams import ENDINGS, FREE_FIELDS, fields_of
 from ingot_ref.errors import FormatError
 from ingot_ref.io.jsonio import Json
 
@@ -15,6 +16,7 @@ REMEMBERED = 1024
 """Lines. Streams repeat them, and each is compared with several that are allowed."""
 _MOST_DIFF_LINES = 4
 _LINES_BEFORE = 2
+ANY_TEXT = "<any text>"
 
 
 def fields_in(line: bytes) -> dict[str, Json]:
@@ -88,3 +90,20 @@ def diff(expected: Stream, left: range, actual: Stream, right: range) -> tuple[s
     if len(left) != len(right) and after == [*actual[right.stop : right.stop + 1]]:
         lines += (f"  {shown(line)}" for line in after)
     return tuple(lines)
+
+
+def unwritten(expected: Stream, actual: Stream) -> tuple[str, ...]:
+    """Return the diff for a backend that stopped short: its last event, and what was due next."""
+    end = len(actual)
+    if actual and list(map(identity, actual[-1:])) != list(map(identity, expected[end - 1 : end])):
+        return (f"+ {shown(actual[-1])}",)
+    last = [f"  {shown(line)}" for line in actual[-1:]]
+    return (*last, *diff(expected[end:], range(len(expected) - end), [], range(0)))
+
+
+def with_placeholder(line: str) -> str:
+    """Return a line of a diff or of a golden with `ANY_TEXT` in place of a free field's text."""
+    for name, free in FREE_FIELDS.items():
+        start = rf'^((?:- )?\{{"event":"{name}",.*?"{free}":)"'
+        line = re.sub(start + r'(?:[^"\\]|\\.)*(?:"\}|\\?…)$', rf"\1{ANY_TEXT}}}", line)
+    return line

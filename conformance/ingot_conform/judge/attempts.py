@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ingot_conform.backend.observation import Observation
 from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding, shown, side_by_side
+from ingot_conform.compare.lines import with_placeholder
 from ingot_conform.judge.digests import compare_hashed
 from ingot_conform.judge.halves import compare_halves
 from ingot_conform.judge.results import CaseResult, Verdict
@@ -61,12 +62,18 @@ def _judge_as(
             findings = compare_hashed(case, index, hashed) + findings
         if verdict != "pass":
             prefix = f"run {index + 1} of {len(case.runs)}: " if case.manifest.then else ""
-            findings = [replace(found, message=prefix + found.message) for found in findings]
+            findings = [_as_shown(found, prefix) for found in findings]
             return Attempt(verdict, findings, seen[: index + 1])
         first_half = [*first_half, *run.golden.events]
     halves, whole = seen[: len(case.runs)], seen[len(case.runs) :]
     findings = compare_halves(case, halves, whole[0], mode) if whole else []
     return Attempt("fail" if findings else "pass", findings, halves)
+
+
+def _as_shown(finding: Finding, prefix: str) -> Finding:
+    """Return `finding` with `prefix` before its message, and a placeholder for any free text."""
+    diff = tuple(map(with_placeholder, finding.diff))
+    return replace(finding, message=prefix + finding.message, diff=diff)
 
 
 def against_the_first(first: Attempt, again: Attempt, number: int) -> Attempt:

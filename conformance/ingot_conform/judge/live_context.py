@@ -41,7 +41,7 @@ def _with_reason(run: Run, script: Script) -> Run:
     failures = [at for at, line in enumerate(events) if name_of(line) == "runFailed"]
     if script.replays or not failures:
         return run
-    reason = why_the_call_fails(script, running_node(events, failures[0]).get("kind"))
+    reason = why_the_call_fails(script, running_node(events, failures[0]).get("kind", ""))
     failure = jsonio.compact({"event": "runFailed", "reason": reason})
     events = [failure if at in failures else line for at, line in enumerate(events)]
     return replace(run, golden=replace(run.golden, events=events))

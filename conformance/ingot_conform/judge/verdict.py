@@ -10,6 +10,7 @@ from ingot_conform.compare import json_differences, stated
 from ingot_conform.compare.artifacts import compare_artifacts
 from ingot_conform.compare.events import Mode, compare_events, nearest, same_events
 from ingot_conform.compare.findings import Finding, Place, in_general, shown
+from ingot_conform.compare.lines import unwritten
 from ingot_conform.judge.results import Verdict
 from ingot_conform.oracle import choices
 from ingot_conform.suite.case import Run
@@ -30,13 +31,13 @@ def judge(
     """`first_half` is the golden of the stopped run that this one resumes."""
     ending, events = seen.ending, seen.transcript.events
     if ending.fault:
-        last = (f"+ {shown(events[-1])}",) if events else ()
+        last = unwritten(run.golden.events, events)
         advice = "; if it is only slow, raise --timeout" if ending.fault == "timeout" else ""
         message = f"the backend {ending.how}, after {len(events)} event(s){advice}"
         return ending.fault, [Finding(f"the backend {ending.how}", message, last, "no-answer")]
     # Failing without a word is no refusal if the backend cannot run anything.
     if not (events or seen.transcript.named) and not can_run():
-        return "fail", [silence(seen)]
+        return "fail", [silence(seen, run.golden.events)]
     findings = _findings(run, seen, mode, first_half)
     if findings and (declined := _declined(run, seen, mode)):
         return "unsupported", [lacking(declined)]
@@ -64,7 +65,7 @@ def _findings(
         emitted = run.golden.events if mode == "spec" else events
         return _failure_text(run, seen) + _artifacts_of_unfinished(emitted, seen, {}, mode)
     elif not events:
-        return [silence(seen)]
+        return [silence(seen, run.golden.events)]
     else:
         early = choices.failures_allowed(run, len(events)) if failed else ()
         allowed += [stream for stream in early if len(stream) == len(events)]
@@ -98,19 +99,21 @@ def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
     )
 
 
-def silence(seen: Observation) -> Finding:
+def silence(seen: Observation, expected: Sequence[bytes] = ()) -> Finding:
     """Most often the backend did not even start, and its own words say why."""
     code, text = seen.ending.code, seen.transcript.text.decode(errors="replace")
+    due = unwritten(expected, [])
     if code == 0:
         cause = "the backend writes no events to stderr"
         message = f"{cause}; stdout is not read, and an event needs a line of its own"
-        return Finding(cause, message, kind="no-answer")
+        return Finding(cause, message, due, "no-answer")
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     telling = [line for line in lines if "error" in line.lower()] or lines or ["it said nothing"]
     return Finding(
         f"the backend fails before any event: {in_general(telling[-1])}",
         f"the backend exited with {code} before any event: {shown(telling[-1], width=400)}",
-        kind="no-answer",
+        due,
+        "no-answer",
     )
 
 

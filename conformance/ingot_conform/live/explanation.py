@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import msgspec
 
+from ingot_conform.compare.lines import with_placeholder
 from ingot_conform.live.checks import CHECKS
-from ingot_conform.live.script import ModelAsk, Script, ToolAsk
+from ingot_conform.live.script import ModelAsk, ModelReply, Script, ToolAsk, ToolReply
+from ingot_conform.live.words import what_it_does
 
 _DIALECTS = {"each": "each that the backend has", "any": "one of those that the backend has"}
 _TOLD_APART = ("dialect", "servers", "models", "tools", "people", "checks", "alternatives")
@@ -25,10 +27,10 @@ def script_lines(script: Script) -> Iterator[str]:
         demands = {"system": ask.system, "context": ask.context, "schema": ask.schema}
         demands |= {"ceiling": ask.ceiling, "model": ask.model}
         yield from (f"  {name}: {_spelt(value)}" for name, value in demands.items() if value)
-        yield from (f"  reply: {_spelt(reply)}" for reply in ask.replies)
+        yield from (_reply(reply, script) for reply in ask.replies)
     for call in script.tools:
         yield f"`{call.name}` on `{call.server}` gets {_spelt(call.arguments)}, {_how_often(call)}"
-        yield from (f"  reply: {_spelt(reply)}" for reply in call.replies)
+        yield from (_reply(reply, script) for reply in call.replies)
     for question in script.people or ():
         yield f"the person is asked at {question.node}, and replies {_spelt(question.reply)}"
     for check in script.checks:
@@ -37,7 +39,12 @@ def script_lines(script: Script) -> Iterator[str]:
         yield f"check `{check.name}`{arguments}: {meaning} [{check.clause}]"
     for alternative in script.alternatives:
         yield f"also right: a run that has {alternative.outcome}, with these events"
-        yield from (f"  {event}" for event in alternative.events)
+        yield from (f"  {with_placeholder(event)}" for event in alternative.events)
+
+
+def _reply(reply: ModelReply | ToolReply, script: Script) -> str:
+    did = what_it_does(reply, script)
+    return f"  reply{f' (it {did})' if did else ''}: {_spelt(reply)}"
 
 
 def _how_often(call: ModelAsk | ToolAsk) -> str:

@@ -47,7 +47,7 @@ HELD_BACK = "after = lambda stderr: stderr"
             "live-people/denied-question-reaches-nobody",
             "artifact['policy']['human']['decision'] = 'allow'",
             "consult.policy",
-            "once too often",
+            "who must not be",
         ),
         (
             "live-recording/tool-result-is-recorded",

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from click import style, unstyle
 
+from ingot_conform.compare.lines import fields_in, with_placeholder
+from ingot_conform.judge.live_context import with_live_reasons
 from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.explanation import script_lines
 from ingot_conform.oracle import choices, reference
@@ -44,7 +46,8 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
     yield from _section(
         "Needs the extension", [", ".join(sorted(case.needs))] if case.needs else []
     )
-    for number, (run, played) in enumerate(zip(case.runs, reference.play(case), strict=True), 1):
+    runs = with_live_reasons(case, scripts_of(case)).runs if case.is_live else case.runs
+    for number, (run, played) in enumerate(zip(runs, reference.play(case), strict=True), 1):
         if manifest.then:
             place = f", in {layout.run_prefix(number - 1)}" if number > 1 else ""
             yield style(f"\nRun {number} of {len(case.runs)}{place}", bold=True, underline=True)
@@ -56,7 +59,8 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
         if run.script:
             yield from _section("Script", script_lines(scripts_of(case)[number - 1]))
         yield from _section("Expected", _expected(run))
-        yield from _section("Expected events", [line.decode() for line in run.golden.events])
+        events = [with_placeholder(line.decode()) for line in run.golden.events]
+        yield from _section("Expected events", events)
         yield from _section("Also accepted", [choices.MEANINGS[c] for c in run.terms.accepts])
         excuses = dict.fromkeys(objection.message for objection in choices.excuses(run))
         yield from _section("May be refused on load, since no compiler writes it", list(excuses))
@@ -113,6 +117,8 @@ def _settings(run: Run) -> Iterator[str]:
 def _expected(run: Run) -> Iterator[str]:
     names = " or ".join(f"`{name}`" for name in run.terms.names)
     yield f"the run has {run.terms.outcome}" + (f", and the failure names {names}" if names else "")
+    if run.terms.outcome == "failed" and run.golden.events:
+        yield f"why: {fields_in(run.golden.events[-1]).get('reason')}"
     if run.terms.says:
         yield f"its text on stderr names {listing(run.terms.says)}"
     if run.terms.failure_differs:

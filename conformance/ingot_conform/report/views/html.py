@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from ingot_conform.compare.findings import first_difference
+from ingot_conform.compare.findings import first_difference, traffic_of
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report import matrix, scores
 from ingot_conform.report.gaps import not_tested
@@ -105,6 +105,7 @@ def render(reports: Sequence[Report]) -> str:
         url_of=url_of,
         counted=counted,
         not_tested=not_tested,
+        traffic_of=traffic_of,
         link=_link,
         side_by_side=_side_by_side,
     )
