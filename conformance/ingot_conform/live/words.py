@@ -8,6 +8,7 @@ _FINISHES = {
     "length": "cuts its answer off at the cap on tokens",
     "refusal": "refuses to answer",
     "filter": "has its answer stopped by a content filter",
+    "other": "says that its answer is incomplete",
 }
 _BREAKS = {
     "before-reply": "closes the connection without a reply",
@@ -67,6 +68,8 @@ def _why_the_tool_fails(script: Script) -> str:
     for server in script.servers:
         if did := what_it_does(server.initialize, script):
             return f"at `initialize`, the tool server {did}"
+        if did := what_it_does(server.listing, script):
+            return f"at `tools/list`, the tool server {did}"
         if not server.has_tools:
             return "the tool server does not declare the `tools` capability"
         if server.revision not in (None, *REVISIONS):

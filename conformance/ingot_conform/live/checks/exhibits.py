@@ -32,9 +32,8 @@ from ingot_conform.live.words import what_it_does
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
-KEY_HEADERS = {"openai": "authorization", "anthropic": "x-api-key", "google": "x-goog-api-key"}
-
-_CREDENTIALS = tuple(KEY_HEADERS.values())
+_KEY_HEADERS = {"anthropic": "x-api-key", "google": "x-goog-api-key"}
+_CREDENTIALS = ("authorization", *_KEY_HEADERS.values())
 _HEADERS = (
     "content-type",
     "accept",
@@ -59,6 +58,11 @@ def header(exchange: Exchange, name: str) -> Excerpt:
     if name not in exchange.headers:
         lines.append(missing(name))
     return excerpt("The request's headers", lines)
+
+
+def key_header(request: Exchange) -> Excerpt:
+    """Return a model request's headers, with the usual place for its key marked."""
+    return header(request, _KEY_HEADERS.get(request.server, "authorization"))
 
 
 def request_line(exchange: Exchange) -> Excerpt:
@@ -104,7 +108,7 @@ def request_with(exchange: Exchange, word: str) -> Excerpt:
     if exchange.method == "start":
         return variable(exchange, next(n for n, v in exchange.body.items() if word in n + v))
     head = [f"{name}: {value}" for name, value in exchange.headers.items()]
-    if exchange.path:
+    if exchange.process is None:
         head.insert(0, _request_line(exchange))
     if lines := [marking(word, line) for line in head if word in line]:
         return excerpt("The request", lines)
@@ -156,7 +160,8 @@ def request_and_reply(exchange: Exchange, script: Script, log: list[Exchange]) -
         request += map(plain, json_lines(exchange.body))
     reply = [plain(line) for line in _reply(exchange.reply)]
     scripted = _scripted_reply(exchange, script, log)
-    if isinstance(scripted, ToolReply) and scripted.stderr:
+    if isinstance(scripted, ToolReply):
+        reply[:0] = map(plain, scripted.noise.splitlines())
         reply += [plain(f"on stderr: {line}") for line in scripted.stderr.splitlines()]
     did = scripted and what_it_does(scripted, script)
     shown = [excerpt(f"Request to {party}", request)]
@@ -169,8 +174,9 @@ def request_and_reply(exchange: Exchange, script: Script, log: list[Exchange]) -
 def _scripted_reply(
     exchange: Exchange, script: Script, log: list[Exchange]
 ) -> ModelReply | ToolReply | None:
-    if exchange.method == "initialize":
-        return next((s.initialize for s in script.servers if s.name == exchange.server), None)
+    for server in script.servers:
+        if server.name == exchange.server and exchange.method in ("initialize", "tools/list"):
+            return server.initialize if exchange.method == "initialize" else server.listing
     if exchange.call is None or exchange.party == "person":
         return None
     replies = (script.models if exchange.party == "model" else script.tools)[exchange.call].replies
@@ -191,7 +197,7 @@ def _reply(sent: str) -> Iterator[str]:
 
 
 def _head(exchange: Exchange, faulty: str = "") -> Iterator[Line]:
-    if exchange.path:
+    if exchange.process is None:
         yield plain(_request_line(exchange))
     wanted: Collection[str] = (*_HEADERS, faulty)
     for name, value in sorted(exchange.headers.items()):

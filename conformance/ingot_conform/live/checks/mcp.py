@@ -1,6 +1,7 @@
 """Checks of the MCP binding."""
 
 from ingot_conform.backend import keys
+from ingot_conform.live.checks import exhibits
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.servers.connection import EVENT_STREAM, JSON, json_or_text
@@ -42,9 +43,11 @@ def json_rpc(evidence: Evidence) -> Offences:
     """Each line or POST is one JSON-RPC 2.0 message, with an id unless it is a notification."""
     for exchange in _messages(evidence):
         if at(exchange.body, "jsonrpc") != "2.0":
-            yield Offence("a tool server gets what is not one JSON-RPC 2.0 message", "", exchange)
+            cause = "a tool server gets what is not one JSON-RPC 2.0 message"
+            yield Offence(cause, "", exchange, shows=[exhibits.body_at(exchange, "jsonrpc")])
         elif exchange.method.startswith("notifications/") == ("id" in exchange.body):
-            yield Offence("a notification has an id, or a request has none", "", exchange)
+            cause = "a notification has an id, or a request has none"
+            yield Offence(cause, "", exchange, shows=[exhibits.body_at(exchange, "id")])
 
 
 @check
@@ -54,7 +57,8 @@ def handshake(evidence: Evidence) -> Offences:
         said = [e for e in conversation if e.method != "response"]
         for exchange, due in zip(said, ("initialize", "notifications/initialized"), strict=False):
             if exchange.method != due:
-                yield Offence("the handshake is out of order", f"`{due}` is due", exchange)
+                cause, shows = "the handshake is out of order", [exhibits.arrivals(said, exchange)]
+                yield Offence(cause, f"`{due}` is due", exchange, shows=shows)
             elif due == "initialize":
                 yield from _incomplete(exchange)
 
@@ -63,7 +67,8 @@ def _incomplete(initialize: Exchange) -> Offences:
     """MCP's own servers refuse one that lacks any of these."""
     for name, kind in {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}.items():
         if type(at(initialize.body, "params", name)) is not kind:
-            yield Offence("`initialize` lacks a parameter", f"`{name}`", initialize)
+            shows = [exhibits.body_at(initialize, "params", name)]
+            yield Offence("`initialize` lacks a parameter", f"`{name}`", initialize, shows=shows)
 
 
 @check
@@ -72,7 +77,9 @@ def no_capabilities(evidence: Evidence) -> Offences:
     for initialize in evidence.received("tools", "initialize"):
         for name in ("roots", "sampling", "elicitation"):
             if at(initialize.body, "params", "capabilities", name) is not None:
-                yield Offence("`initialize` advertises a capability", f"`{name}`", initialize)
+                cause = "`initialize` advertises a capability"
+                shows = [exhibits.body_at(initialize, "params", "capabilities", name)]
+                yield Offence(cause, f"`{name}`", initialize, shows=shows)
 
 
 @check
@@ -84,7 +91,9 @@ def revision_sent(evidence: Evidence) -> Offences:
         for exchange in later:
             if exchange.headers.get("mcp-protocol-version") != REVISIONS[0]:
                 cause = "a request does not name the agreed revision"
-                yield Offence(cause, f"send `mcp-protocol-version: {REVISIONS[0]}`", exchange)
+                detail = f"send `mcp-protocol-version: {REVISIONS[0]}`"
+                shows = [exhibits.header(exchange, "mcp-protocol-version")]
+                yield Offence(cause, detail, exchange, shows=shows)
 
 
 @check
@@ -94,7 +103,8 @@ def names_offer(evidence: Evidence) -> Offences:
         offer = at(exchange.body, "params", "protocolVersion")
         if type(offer) is str and offer not in evidence.reasons:
             cause = "the failure does not name the runtime's own revision"
-            yield Offence(cause, f"`{offer}`", exchange)
+            shows = [evidence.failure_without(f'"{offer}"')]
+            yield Offence(cause, f"`{offer}`", exchange, shows=shows)
 
 
 @check
@@ -102,11 +112,14 @@ def connected_once(evidence: Evidence) -> Offences:
     """All calls go to one process or session, which is greeted and asked for its tools once."""
     used = [c for c in _conversations(evidence) if any(e.method == "tools/call" for e in c)]
     if len(used) > 1:
-        yield Offence("a server is started again between calls", f"`{used[1][0].server}`")
+        again = used[1][0]
+        shows = [exhibits.arrivals(evidence.received("tools", server=again.server), again)]
+        yield Offence("a server is started again between calls", f"`{again.server}`", shows=shows)
     for conversation in used:
         for method in ("initialize", "tools/list"):
             if len(sent := [e for e in conversation if e.method == method]) > 1:
-                yield Offence(f"a server gets `{method}` more than once", "", sent[1])
+                shows = [exhibits.arrivals(conversation, *sent[1:])]
+                yield Offence(f"a server gets `{method}` more than once", "", sent[1], shows=shows)
 
 
 @check
@@ -117,15 +130,19 @@ def refuses_requests(evidence: Evidence) -> Offences:
     for exchange in evidence.received("tools"):
         for sent in map(json_or_text, exchange.reply.encode().splitlines()):
             if at(sent, "method") and at(sent, "id") not in (None, *refused):
-                shown = responses[0] if responses else exchange
-                yield Offence("a request from the server is not refused", "", shown)
+                cause, due = "a request from the server is not refused", "error in reply to it"
+                shows = [exhibits.body_at(response, "error") for response in responses[:1]]
+                shows = shows or [exhibits.arrivals(_messages(evidence), absent=due)]
+                yield Offence(cause, f"`{sent['method']}`", exchange, shows=shows)
 
 
 @check
 def input_closed(evidence: Evidence) -> Offences:
     """A server that exits at the end of its input is not killed before that."""
     for exchange in evidence.received("tools", "killed"):
-        yield Offence("a server is killed before its input is closed", f"`{exchange.server}`")
+        cause = "a server is killed before its input is closed"
+        shows = [exhibits.arrivals(evidence.received("tools", server=exchange.server), exchange)]
+        yield Offence(cause, f"`{exchange.server}`", shows=shows)
 
 
 @check
@@ -134,7 +151,10 @@ def not_left_running(evidence: Evidence) -> Offences:
     killed = {exchange.process for exchange in evidence.received("tools", "killed")}
     for start in evidence.received("tools", "start"):
         if start.process not in killed:
-            yield Offence("a server that does not exit is left running", f"`{start.server}`")
+            cause = "a server that does not exit is left running"
+            received = evidence.received("tools", server=start.server)
+            shows = [exhibits.arrivals(received, absent="kill")]
+            yield Offence(cause, f"`{start.server}`", shows=shows)
 
 
 @check
@@ -155,10 +175,12 @@ def environment(
     for start in evidence.received("tools", "start", server=server):
         for name in has:
             if start.body.get(name) != keys.VARIABLES[name]:
-                yield Offence("a server lacks a variable that `pass-env` names", name)
+                cause = "a server lacks a variable that `pass-env` names"
+                yield Offence(cause, name, shows=[exhibits.variable(start, name)])
         for name in lacks:
             if name in start.body:
-                yield Offence("a server gets a variable that is not meant for it", name)
+                cause = "a server gets a variable that is not meant for it"
+                yield Offence(cause, name, shows=[exhibits.variable(start, name)])
 
 
 @check
@@ -167,9 +189,12 @@ def accepts_both(evidence: Evidence) -> Offences:
     for exchange in (e for e in _messages(evidence) if e.process is None):
         kind, accept = (exchange.headers.get(n, "").lower() for n in ("content-type", "accept"))
         if JSON not in kind:
-            yield Offence(f"a POST lacks `content-type: {JSON}`", "", exchange)
+            shows = [exhibits.header(exchange, "content-type")]
+            yield Offence(f"a POST lacks `content-type: {JSON}`", "", exchange, shows=shows)
         if JSON not in accept or EVENT_STREAM not in accept:
-            yield Offence("a POST does not accept both kinds of reply", f"`{accept}`", exchange)
+            cause = "a POST does not accept both kinds of reply"
+            detail = f"`{JSON}` and `{EVENT_STREAM}`"
+            yield Offence(cause, detail, exchange, shows=[exhibits.header(exchange, "accept")])
 
 
 @check
@@ -184,7 +209,8 @@ def session_echoed(evidence: Evidence) -> Offences:
             cause = (
                 "has a session id that its server never gave" if sent else "lacks the session id"
             )
-            yield Offence(f"a request {cause}", "", exchange)
+            shows = [exhibits.header(exchange, "mcp-session-id")]
+            yield Offence(f"a request {cause}", "", exchange, shows=shows)
 
 
 @check
@@ -194,7 +220,10 @@ def session_ended(evidence: Evidence) -> Offences:
     ended = {(delete.server, delete.headers.get("mcp-session-id")) for delete in deletes}
     for exchange in evidence.log:
         if exchange.session and (exchange.server, exchange.session) not in ended:
-            yield Offence("a session is not ended with a DELETE", f"that of `{exchange.server}`")
+            cause = "a session is not ended with a DELETE"
+            received = evidence.received("tools", server=exchange.server)
+            shows = [exhibits.arrivals(received, absent=f"DELETE with the id {exchange.session}")]
+            yield Offence(cause, f"that of `{exchange.server}`", shows=shows)
 
 
 @check
@@ -204,8 +233,13 @@ def bearer(evidence: Evidence) -> Offences:
     for exchange in _over_http(evidence):
         scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
         if exchange.server in guarded and (scheme.lower(), token) != ("bearer", keys.TOOL_TOKEN):
-            yield Offence("a request lacks the bearer token", "", exchange)
+            shows = [exhibits.header(exchange, "authorization")]
+            yield Offence("a request lacks the bearer token", "", exchange, shows=shows)
         elif exchange.server not in guarded and keys.TOOL_TOKEN in token:
-            yield Offence("a token is sent to a server that it is not for", "", exchange)
+            cause = "a token is sent to a server that it is not for"
+            yield Offence(cause, "", exchange, shows=[exhibits.header(exchange, "authorization")])
         elif keys.TOOL_TOKEN in f"{exchange.path} {exchange.body}":
-            yield Offence("the token is in a request's URL or body", "", exchange)
+            is_in_url = keys.TOOL_TOKEN in exchange.path
+            show = exhibits.request_with if is_in_url else exhibits.body_with
+            cause = "the token is in a request's URL or body"
+            yield Offence(cause, "", exchange, shows=[show(exchange, keys.TOOL_TOKEN)])

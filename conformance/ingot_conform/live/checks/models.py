@@ -61,7 +61,7 @@ def key_sent(evidence: Evidence) -> Offences:
     for exchange in evidence.received("model"):
         if keys.MODEL_KEY not in " ".join([unquote(exchange.path), *exchange.headers.values()]):
             detail = f"it is in `{keys.MODEL_KEY_VARIABLE}`"
-            shows = [exhibits.header(exchange, exhibits.KEY_HEADERS[exchange.server])]
+            shows = [exhibits.key_header(exchange)]
             yield Offence("a model request lacks the key", detail, exchange, shows=shows)
         if keys.MODEL_KEY.encode() in jsonio.compact(exchange.body):
             shows = [exhibits.body_with(exchange, keys.MODEL_KEY)]
