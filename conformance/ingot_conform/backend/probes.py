@@ -7,7 +7,7 @@ from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.stage import observe
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite.case import Run, Terms
-from ingot_conform.suite.versions import RUNTIMES
+from ingot_conform.suite.versions import NEWEST, RUNTIMES
 from ingot_conform.suite.versions.cases import presented_run
 from ingot_ref.formats import contract
 
@@ -16,10 +16,11 @@ class OtherVersion(CannotJudge):
     """The backend implements another version of the spec than the one that it is judged on."""
 
 
+_NEWEST = RUNTIMES[NEWEST]
 _SIMPLEST_RUN = Run(
     terms=Terms(outcome="finished"),
     artifact=b"""{
-  "irVersion": "0.4", "language": "0.4", "agent": "conformance.Hello",
+  "irVersion": "%s", "language": "%s", "agent": "conformance.Hello",
   "inputs": {}, "outputs": {"out": "artifact<text>"},
   "requirements": {"model": {"mode": "unspecified"}}, "budget": {}, "policy": {}, "effects": [],
   "entry": "n0",
@@ -28,8 +29,10 @@ _SIMPLEST_RUN = Run(
     "value": {"kind": "literal", "type": "string", "value": "hello"}, "output": "out", "next": null
   }]
 }
-""",
-    cassette=b'{"cassetteVersion": "0.3", "agent": "conformance.Hello", "interactions": []}\n',
+"""
+    % (_NEWEST.ir.encode(), _NEWEST.language.encode()),
+    cassette=b'{"cassetteVersion": "%s", "agent": "conformance.Hello", "interactions": []}\n'
+    % _NEWEST.cassette.encode(),
     inputs=b"{}",
 )
 _SIMPLEST_EXTENDED_RUN = replace(

@@ -7,53 +7,75 @@ from ingot_conform.report.views import terminal
 from ingot_conform.suite import citations
 from ingot_conform.suite.clauses import BASES, register
 from ingot_conform.suite.selection import find_cases
+from ingot_conform.suite.versions import in_force, range_of_clauses
 from ingot_ref.io import jsonio
 from ingot_ref.io.text import printable
 
 
 @click.command("coverage")
 @options.suite
+@options.spec
 @click.option("--verbose", "-v", is_flag=True, help="Name the cases that pin each clause.")
 @outputs.earlier_run
 @options.as_json
-def command(suite: str | None, verbose: bool, source: str | None, as_json: bool) -> None:
+@click.pass_context
+def command(
+    context: click.Context,
+    suite: str | None,
+    spec: str,
+    verbose: bool,
+    source: str | None,
+    as_json: bool,
+) -> None:
     """Show each clause, how many cases test it, and where its spec and its code are."""
     report = None if source is None else outputs.read(source)
+    if report and report.spec != spec:
+        if context.get_parameter_source("spec") is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(f"{source} is a report on Runtime {report.spec}, not {spec}")
+        spec = report.spec
     standings = report.clauses if report else {}
-    pinning: dict[str, list[str]] = {clause: [] for clause in register()}
+    clauses = {id_: clause for id_, clause in register().items() if in_force(id_, spec)}
+    pinning: dict[str, list[str]] = {id_: [] for id_ in clauses}
     for entry in find_cases(suite, live=True):
+        if not entry.applies_to(spec):
+            continue
         for id_ in pinning.keys() & entry.manifest.clauses:
             pinning[id_].append(entry.name)
     if as_json:
         rows: dict[str, dict[str, object]] = {
             id_: {
                 "clause": register()[id_],
+                "since": range_of_clauses([id_]).since,
                 "cases": names,
                 "url": citations.url_of(register()[id_]),
                 "code": citations.cited_lines().get(id_, []),
             }
             for id_, names in pinning.items()
         }
-        for id_, standing in standings.items():
-            rows[id_]["standing"] = standing
+        for id_ in standings.keys() & rows:
+            rows[id_]["standing"] = standings[id_]
         click.echo(jsonio.document(rows), nl=False)
         return
     width = max(map(len, pinning))
-    section_width = max(len(clause.section) for clause in register().values())
+    section_width = max(len(clause.section) for clause in clauses.values())
     column = f"{'standing':12}" if report else ""
-    click.secho(f"{'clause':{width}}  cases  {column}{'section':{section_width}}  rule", bold=True)
-    for id_, clause in register().items():
+    heading = f"{'clause':{width}}  cases  {column}{'section':{section_width}}  since  rule"
+    click.secho(heading, bold=True)
+    for id_, clause in clauses.items():
         count = len(pinning[id_]) or "-"
         start = f"{id_:{width}}  {count:>5}  {standings.get(id_, '').ljust(len(column))}"
-        start += f"{clause.section:{section_width}}  "
+        start += f"{clause.section:{section_width}}  {range_of_clauses([id_]).since:5}  "
         click.echo(start + clause.rule)
         notes = [f"no case can exist: {clause.untestable}"] if clause.untestable else []
+        notes += [f"changed in {version}: {how}" for version, how in clause.changed.items()]
+        if clause.withdrawn:
+            notes.append(f"withdrawn in {clause.withdrawn}")
         notes += citations.sources(id_, clause)
         for note in notes + (pinning[id_] if verbose else []):
             click.secho(" " * len(start) + printable(note), dim=True)
     click.echo()
     for basis in BASES:
-        ids = [id_ for id_, clause in register().items() if clause.basis == basis]
+        ids = [id_ for id_, clause in clauses.items() if clause.basis == basis]
         pinned = sum(bool(pinning[id_]) for id_ in ids)
         untestable = sum(bool(register()[id_].untestable) for id_ in ids if not pinning[id_])
         click.echo(

@@ -4,6 +4,7 @@ from collections import Counter
 
 from ingot_conform.report.model import Report
 from ingot_conform.suite.clauses import register
+from ingot_conform.suite.versions import NEWEST
 from ingot_ref.io.text import counted
 
 
@@ -20,6 +21,8 @@ def not_tested(report: Report, live_flag: str = "--live") -> list[str]:
         needs = Counter(need for case in unsupported for need in case.lacks)
         each = ", ".join(f"{need} ({count})" for need, count in needs.most_common())
         gaps.append(f"{len(unsupported)} case(s)" + (f", which need {each}" if each else ""))
+    if report.spec != NEWEST:
+        gaps.append(f"whatever came after Runtime {report.spec}")
     return gaps + (_rules(report, live_flag) if any(case.clauses for case in report.cases) else [])
 
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingot_conform.fuzz.programs import data
-from ingot_conform.suite.versions import NEWEST
+from ingot_conform.suite.versions import NEWEST, RUNTIMES
 from ingot_ref.document.ir import NodeKind
 from ingot_ref.formats.prices import Price
 from ingot_ref.io.jsonio import Json
@@ -112,7 +112,7 @@ class Sketch(msgspec.Struct, frozen=True):
     """Whether the document lists its nodes last to first."""
     escaped: bool = False
     """Whether its files are in ASCII, on one line, and with Python's spelling of floats."""
-    version: str = "0.4"
+    version: str = RUNTIMES[NEWEST].ir
     wrong_inputs: dict[str, Json] = {}
     withheld_input: str | None = None
     owes_an_output: bool = False

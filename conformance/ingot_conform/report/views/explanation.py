@@ -18,6 +18,7 @@ from ingot_conform.report.views.flow import outline
 from ingot_conform.suite import citations, layout
 from ingot_conform.suite.case import Case, Run, Terms
 from ingot_conform.suite.clauses import cite, register
+from ingot_conform.suite.versions.cases import range_of
 from ingot_ref.errors import listing
 from ingot_ref.interpreter.protocols import CompletionRequest, Question, Request, ToolInvocation
 from ingot_ref.io import jsonio
@@ -42,6 +43,7 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
     yield style(printable(case.name), bold=True)
     yield printable(manifest.what)
     yield from _section(f"Rules ({manifest.basis})" if manifest.basis else "Rules", _rules(case))
+    yield from _section("Applies to", [str(range_of(case))])
     yield from _section("Counts towards", [_COUNTS_TOWARDS.get(manifest.basis, _BOTH)])
     yield from _section(
         "Needs the extension", [", ".join(sorted(case.needs))] if case.needs else []

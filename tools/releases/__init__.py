@@ -1,0 +1,1 @@
+"""Ingot's published releases, judged side by side. `python -m releases` runs it."""
