@@ -252,11 +252,10 @@ class BudgetExceeded(RunError):  # [fallback.not-budget]
 
 
 class BilledPastBudget(BudgetExceeded):
-    """A live run was billed more than its budget, though its events count less."""
+    """A live run has really used more than a limit allows, though its events count less."""
 
-    def __init__(self, budget: str, limit: object, billed: object) -> None:
-        why = "the budget also counts answers that became no value, or came with no token counts"
-        super().__init__(budget, f"{limit}: {billed} billed; {why}")
+    def __init__(self, budget: str, limit: object, why: str) -> None:
+        super().__init__(budget, f"{limit}: {why}")
 
 
 class PriceMissing(RunError):

@@ -15,6 +15,8 @@ class Bill(Structure, frozen=True):
 
     tokens: Count
     spend: Spend
+    failed_steps: Count = 0
+    """The steps of sub-agents that failed, which the snapshot's `steps` leaves out."""
 
 
 class Resumption(Structure, frozen=True, kw_only=True):  # [resumption.shared]

@@ -40,7 +40,9 @@ _SECRET_INSIDE = re.compile(
     """,
     re.VERBOSE,
 )
-_LOCATION = re.compile(r"(\w+://|/[a-zA-Z][a-z]{,15}/|~/|\.\.?/|[A-Za-z]:\\).*|[\w./-]+\.[a-z]{2,4}")
+_LOCATION = re.compile(
+    r"(\w+://|/[a-zA-Z][a-z]{,15}/|~/|\.\.?/|[A-Za-z]:\\).*|[\w./-]+\.[a-z]{2,4}"
+)
 _WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 # Local servers are given stand-ins such as `ollama`, and an answer may well use that word.
 _ORDINARY_TEXT = re.compile(

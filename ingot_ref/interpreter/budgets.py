@@ -14,9 +14,12 @@ WHOLE_BODY_CEILING = 16_000
 
 
 def step_limit(frame: Frame) -> int:
-    budget = frame.program.ir.budget.steps
-    # [budgets.cap]
-    return budget if budget is not None and 0 <= budget < frame.step_cap else frame.step_cap
+    return capped(frame.program.ir.budget.steps, frame.step_cap)
+
+
+def capped(budget: int | None, cap: int) -> int:
+    """Return the lower of a step budget and a cap."""
+    return budget if budget is not None and 0 <= budget < cap else cap  # [budgets.cap]
 
 
 def tokens_left(frame: Frame) -> int | None:

@@ -20,7 +20,6 @@ from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
 from ingot_ref.project.storage.cassette_file import CassetteFile
 from ingot_ref.project.storage.journal import Journal, JournalledHosts
 from ingot_ref.project.storage.recorded_run import run_recorded
-from ingot_ref.usage import NO_USAGE, Usage
 
 
 class LiveRun:
@@ -32,7 +31,7 @@ class LiveRun:
 
         Recorder          the cassette's rows, in the order of the run
         FallbackGuard     why a fallback was taken, and whether it may be
-        SpendingGuard     what was billed
+        SpendingGuard     what was billed, for the ledger
         Overlap           answers fetched ahead, on other threads
         JournalledHosts   each answer on disk, in the order of arrival
         Redactor          no key in what a tool or a person gives
@@ -94,6 +93,7 @@ class LiveRun:
         options = msgspec.structs.replace(options, hooks=overlap.hooks)
         name_for = getattr(self._provider, "model_for", lambda requirement: None)
         guard = SpendingGuard(overlap, agents, options, name_for, say)
+        overlap.ledger = guard.ledger
         hosts = FallbackGuard(guard, overlap, say)
         sink = TeeSink(sink, hosts, guard)
         try:
@@ -108,18 +108,9 @@ class LiveRun:
                     ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options
                 )
         finally:
-            bills = (usage for outcome in overlap.unused for usage in outcome.billed.values())
-            self._warn_of_bill("became no value", guard.uncounted)
-            self._warn_of_bill("were never taken", sum(bills, NO_USAGE))
-        snapshot = report.resumption and guard.with_bill(report.resumption)
+            guard.warn_of_waste(overlap.unused_bills())
+        snapshot = report.resumption and guard.ledger.with_bill(report.resumption)
         return msgspec.structs.replace(report, resumption=snapshot)
 
     def _warn(self, warning: str) -> None:
         self._say(f"warning: {warning}")
-
-    def _warn_of_bill(self, what: str, usage: Usage) -> None:
-        if usage.total:
-            self._say(
-                f"warning: answers that {what} were billed too: "
-                f"{usage.input_tokens} tokens in, {usage.output_tokens} out"
-            )

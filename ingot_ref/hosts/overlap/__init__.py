@@ -20,9 +20,13 @@ from ingot_ref import limits
 from ingot_ref.document import nodes
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import BudgetExceeded, PriceMissing, RunError
+from ingot_ref.hosts.ledger import Account, Ledger
+from ingot_ref.hosts.overlap.allowance import Allowance
 from ingot_ref.hosts.overlap.bodies import Bodies
 from ingot_ref.hosts.overlap.element import Outcome
 from ingot_ref.hosts.overlap.schedule import Schedule
+from ingot_ref.hosts.sinks import TeeSink
+from ingot_ref.hosts.spending import billed_for
 from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.frame import Frame
@@ -30,10 +34,12 @@ from ingot_ref.interpreter.hooks import Hooks
 from ingot_ref.interpreter.protocols import (
     EventSink,
     ModelProvider,
+    NullSink,
     Request,
     ToolHost,
 )
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 
 class Overlap(Wrapper):
@@ -61,6 +67,8 @@ class Overlap(Wrapper):
         self._caller = threading.local()
         self.unused: list[Outcome] = []
         """What was fetched ahead, and the run never took."""
+        self.ledger: Ledger | None = None
+        """The run's ledger. Without one, only what the events count limits the work ahead."""
 
     def run(
         self,
@@ -71,6 +79,8 @@ class Overlap(Wrapper):
         options: RunOptions | None = None,
     ) -> RunReport:
         options = msgspec.structs.replace(options or RunOptions(), hooks=self.hooks)
+        self.ledger = Ledger({**(agents or {}), ir.agent: ir}, options)
+        sink = TeeSink(sink or NullSink(), self.ledger)
         return run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
 
     @property
@@ -78,8 +88,13 @@ class Overlap(Wrapper):
         """For `RunOptions.hooks`."""
         return Hooks(self.fan_out)
 
+    def unused_bills(self) -> list[Usage]:
+        """Return what each answer that the run never took was billed."""
+        bills = (billed_for(outcome.request, outcome.result) for outcome in self.unused)
+        return [usage for _, usage in filter(None, bills)]
+
     def position(self) -> tuple[int, int]:
-        """Of the call that this thread is making. Sorting by it gives the order of the run."""
+        """Return where this thread's call belongs. Sorting by it gives the order of the run."""
         return self._phase, self._caller.element if self._schedule else 0
 
     def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
@@ -95,10 +110,12 @@ class Overlap(Wrapper):
         if body is None:
             yield elements
             return
+        accounts = [Account.of(frame), *(self.ledger.accounts if self.ledger else ())]
         schedule = self._schedule = Schedule(
             frame,
             body,
             elements,
+            allowance=Allowance(accounts, body.most_steps),
             provider=self._provider,
             tools=self._tools,
             ceiling=self._ceiling,

@@ -1,79 +1,61 @@
 """Whether a run's limits leave room for more work ahead of it."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from copy import copy
 
-from ingot_ref.formats.prices import Spend
-from ingot_ref.interpreter import budgets
-from ingot_ref.interpreter.frame import Frame
-from ingot_ref.usage import Usage
+from ingot_ref.hosts.ledger import Account
+from ingot_ref.usage import NO_USAGE, Usage
 
 
 class Allowance:
-    """Steps are certain: an element in flight is taken to need the most that it can.
+    """Copies of the run's accounts, charged for each answer as soon as it arrives.
 
-    Tokens and money are an estimate: it is taken to need as much as the dearest one so far.
+    An element in flight is assumed to take the most steps that it can, and as many tokens of each
+    model as any element has so far.
     """
 
-    def __init__(self, frame: Frame, most_steps: int) -> None:
-        self._most_steps, self._step_limit = most_steps, budgets.step_limit(frame)
-        self._budget = frame.program.ir.budget
-        self._cost, self._prices = self._budget.cost, frame.world.options.prices
-        self._steps, self._tokens = frame.steps, frame.usage.total
-        self._tokens_left = budgets.tokens_left(frame)
-        self._spent = budgets.spend(frame)
-        self._most_tokens = self._most_picos = 0
+    def __init__(self, accounts: list[Account], most_steps: int) -> None:
+        self._steps_left = min(account.step_limit - account.steps for account in accounts)
+        self._most_steps = most_steps
+        self._accounts = [copy(account) for account in accounts if account.limits_spending]
+        self._most_usage: dict[str, Usage] = {}
         self._lock = threading.Lock()
 
     @property
-    def has_a_budget(self) -> bool:
-        return self._tokens_left is not None or self._cost is not None
-
-    @property
-    def lacks_a_price(self) -> bool:
-        return bool(self._prices and self._spent.unpriced)
+    def steps_for_an_element(self) -> int:
+        return min(self._most_steps, self._steps_left)
 
     @property
     def is_spent(self) -> bool:
         """Whether the answers so far, taken by the run or not, are past a budget."""
-        return not self._can_pay_for(0)
+        return any(account.overrun() for account in self._accounts)
 
-    def set_counters(self, frame: Frame, in_flight: int) -> None:
-        """For the next element: the most steps that it can start from, and the fewest tokens."""
-        frame.steps = self._steps_after(in_flight)
-        frame.usage, frame.spent_before = Usage(self._tokens, 0), self._spent
+    def covers(self, elements: int) -> bool:
+        """Return whether the limits are likely to hold with this many elements in flight."""
+        if elements * self._most_steps > self._steps_left:
+            return False
+        if self._accounts and not self._most_usage:
+            return False  # Nothing predicts what an element costs until one has been billed.
+        for forecast in map(copy, self._accounts):
+            for model, most in self._most_usage.items():
+                usage = Usage(elements * most.input_tokens, elements * most.output_tokens)
+                forecast.charge(model, usage)
+            if forecast.overrun():
+                return False
+        return True
 
-    def covers(self, in_flight: int) -> bool:
-        return self._steps_after(in_flight) <= self._step_limit and self._can_pay_for(in_flight)
-
-    def charge_answer(self, billed: Mapping[str, Usage]) -> None:
-        """From any thread, as soon as it arrives."""
+    def charge_answer(self, model: str, usage: Usage) -> None:
+        """Count an answer. Any thread may call this."""
         with self._lock:
-            if self._tokens_left is not None:
-                self._tokens_left -= sum(usage.total for usage in billed.values())
-            self._spent = self._priced(self._spent, billed)
+            for account in self._accounts:
+                account.charge(model, usage)
 
-    def charge_element(self, steps: int, tokens: int, bills: Iterable[Mapping[str, Usage]]) -> None:
-        """Count one that has finished, by what its frame counted and what it was billed."""
-        self._steps += steps
-        self._tokens += tokens
-        billed_tokens, spent = 0, Spend(0)
-        for billed in bills:
-            billed_tokens += sum(usage.total for usage in billed.values())
-            spent = self._priced(spent, billed)
-        self._most_tokens = max(self._most_tokens, billed_tokens)
-        self._most_picos = max(self._most_picos, spent.total_picos)
-
-    def _can_pay_for(self, elements: int) -> bool:
-        left = self._tokens_left
-        if left is not None:
-            left -= elements * self._most_tokens
-        # Not `unpriced`: the calls that have a price are reason enough to start no more.
-        spent = Spend(0, picos=self._spent.total_picos + elements * self._most_picos)
-        return budgets.overrun(self._budget, left, spent) is None
-
-    def _priced(self, spent: Spend, billed: Mapping[str, Usage]) -> Spend:
-        return spent.plus(billed, self._prices, self._cost.currency) if self._cost else spent
-
-    def _steps_after(self, in_flight: int) -> int:
-        return self._steps + in_flight * self._most_steps
+    def charge_element(self, steps: int, billed: dict[str, Usage]) -> None:
+        """Count the steps of an element that has ended, and learn from what it was billed."""
+        self._steps_left -= steps
+        for model, usage in billed.items():
+            most = self._most_usage.get(model, NO_USAGE)
+            self._most_usage[model] = Usage(
+                max(most.input_tokens, usage.input_tokens),
+                max(most.output_tokens, usage.output_tokens),
+            )

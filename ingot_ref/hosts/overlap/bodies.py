@@ -12,12 +12,16 @@ from ingot_ref.errors import RunError
 from ingot_ref.interpreter import policy
 from ingot_ref.interpreter.frame import Frame, World
 
+_WRITES = {"filesystem_write", "external_write"}
+
 
 class Body(msgspec.Struct, frozen=True):
     node: nodes.Parallel
     most_steps: int
     """That one element can take."""
     binds: set[str]
+    writes: bool
+    """Whether it can call a tool that writes, in a sub-agent too."""
 
 
 class Bodies:
@@ -39,8 +43,11 @@ class Bodies:
         if not all(nodes.KINDS[kind].fits_a_fan_out for kind in kinds):
             return None
         callees = {inner.agent for inner in inside if isinstance(inner, nodes.AgentCall)}
+        effects = {effect for inner in inside for effect in _effects_of(program, inner)}
         for name in callees & world.agents.keys():
-            kinds.update(n.kind for ir in policy.reachable_agents(world, name) for n in ir.nodes)
+            for ir in policy.reachable_agents(world, name):
+                kinds.update(inner.kind for inner in ir.nodes)
+                effects.update(effect for tool in ir.tools for effect in tool.effects)
         # [flow.map-one-person] [consult.in-fan-out]
         if any(nodes.KINDS[kind].asks_a_person for kind in kinds):
             return None
@@ -49,7 +56,8 @@ class Bodies:
         most_steps = self._in_region(world, program, node.body, 0)
         if most_steps == math.inf:  # No second element is sure of its steps.
             return None
-        return Body(node, int(most_steps), {inner.binding for inner in inside if inner.binding})
+        binds = {inner.binding for inner in inside if inner.binding}
+        return Body(node, int(most_steps), binds, writes=bool(effects & _WRITES))
 
     def _in_region(self, world: World, program: Program, first: str | None, depth: int) -> float:
         if depth > limits.REGION_DEPTH:
@@ -83,6 +91,12 @@ class Bodies:
             except RunError:  # It will be refused, having taken no step.
                 self._agents[name] = 0
         return self._agents.get(name, 0)
+
+
+def _effects_of(program: Program, node: nodes.Node) -> list[str]:
+    if isinstance(node, nodes.ToolCall):
+        return [*node.effects, *program.tools[node.tool].effects]
+    return list(node.effects) if isinstance(node, nodes.AgentCall) else []
 
 
 def _nodes_in(program: Program, first: str | None) -> Iterator[nodes.Node]:

@@ -1,6 +1,7 @@
 """Starting a fan-out's elements ahead of the run, and handing it their answers in order.
 
 Everything here happens on the run's thread, tool calls included, so no two are ever open (§2.3).
+If the body can call a tool that writes, each of its tool calls waits until the run has reached it.
 """
 
 import threading
@@ -24,7 +25,6 @@ from ingot_ref.io.jsonio import Json
 
 _LONGEST_WAIT = 0.1
 """Seconds. On Windows, Ctrl-C does not end a wait."""
-_WRITES = {"filesystem_write", "external_write"}
 
 
 class Schedule:
@@ -36,6 +36,7 @@ class Schedule:
         body: Body,
         values: list[Json],
         *,
+        allowance: Allowance,
         provider: ModelProvider,
         tools: ToolHost,
         ceiling: int,
@@ -45,7 +46,7 @@ class Schedule:
         self._frame, self._body, self._values = frame, body, values
         self._provider, self._tools, self._ceiling = provider, tools, ceiling
         self._caller, self._on_progress = caller, on_progress
-        self._allowance = Allowance(frame, body.most_steps)
+        self._allowance = allowance
         self._inbox: Inbox = SimpleQueue()
         self._started: list[Element] = []
         self._in_flight: set[Element] = set()
@@ -61,23 +62,21 @@ class Schedule:
 
     def serve(self, request: Request) -> Json:
         """Return the answer to the run's request, fetched ahead or else now, with no live text."""
-        outcome = self._take()
-        if isinstance(request, ToolInvocation) and outcome is None:
+        outcome = self._take(request)
+        if outcome is None:
             self._take_over()
-            return self._tools.call(request)
-        if isinstance(request, CompletionRequest):
-            if outcome is None:
-                outcome = self._ask(request)
-            elif _is_too_long(outcome, request):
-                outcome = self._ask_again(request, outcome)
-        assert outcome
+            outcome = self._call(request)
+        elif _is_too_long(outcome, request):
+            outcome = self._ask_again(request, outcome)
         return outcome.value()
 
     def drain(self) -> None:  # [flow.map-overlap]
+        """Wait for the elements in flight. The run will not reach a tool call that is held."""
         self._may_start = False
         while self._in_flight:
-            for element in sorted(self._in_flight, key=lambda element: element.index):
-                self._serve_held_call(element)
+            for element in self._in_flight:
+                if element.is_held:
+                    element.cancel()
             self._receive()
 
     def cancel(self) -> None:
@@ -97,72 +96,77 @@ class Schedule:
                 element.outcomes.append(message)
         return [*self._discarded, *(o for element in self._started for o in element.outcomes)]
 
-    def _take(self) -> Outcome | None:
-        """The current element's next outcome, or `None` if it ended before it got that far."""
+    def _take(self, request: Request) -> Outcome | None:
+        """Return the current element's next outcome, or `None` if it did not get that far."""
         while True:
             self._start_more()
             if self._current < len(self._started):
                 element = self._started[self._current]
-                if not element.outcomes:
-                    self._serve_held_call(element)
                 if element.outcomes:
                     return element.outcomes.popleft()
                 if element not in self._in_flight:
                     return None
+                if element.is_held:
+                    self._caller.element = element.index
+                    element.resume_with(self._call(request))
+                    continue
             elif not self._in_flight:
                 return None
             self._receive()
 
     def _take_over(self) -> None:
-        """Get ready for a call of the run's own."""
+        """Get ready for a call that the run makes itself."""
         self._may_start = False  # What the run spends from here on is not in the allowance.
-        while sum(1 for element in self._in_flight if not element.held_call) >= self._ceiling:
+        while sum(not element.is_held for element in self._in_flight) >= self._ceiling:
             self._receive()
         self._caller.element = self._current
 
-    def _ask(self, request: CompletionRequest) -> Outcome:
-        self._take_over()
+    def _call(self, request: Request) -> Outcome:
+        if isinstance(request, ToolInvocation):
+            return Outcome.of(request, lambda: self._tools.call(request))
+        assert isinstance(request, CompletionRequest)
         return Outcome.of(request, lambda: self._provider.complete(request, lambda text: None))
 
-    def _ask_again(self, request: CompletionRequest, first: Outcome) -> Outcome:
-        """Learn whether the run's own output ceiling cuts the answer off, as in sequence."""
+    def _ask_again(self, request: Request, first: Outcome) -> Outcome:
+        """Ask under the run's own output ceiling, which may cut the answer off as in sequence."""
         element = self._started[self._current]
         self.cancel()  # Little is left of the budget, so no answer ahead is likely to stand.
         while element in self._in_flight:
             self._receive()
-        has_acted = any(isinstance(o.request, ToolInvocation) for o in element.outcomes)
         self._discarded += element.outcomes
         element.outcomes.clear()
 
-        second = self._ask(request)
-        # The first answer is past the budget, so keeping it ends the run, and no tool acts twice.
-        is_usable = isinstance(second.result, Completion) and not has_acted
-        takes_second = is_usable or isinstance(second.result, Truncated)
-        self._discarded.append(first if takes_second else second)
-        return second if takes_second else first
+        self._take_over()
+        second = self._call(request)
+        if isinstance(second.result, Completion | Truncated):
+            self._discarded.append(first)
+            return second
+        self._discarded.append(second)
+        return first  # It is past the budget, so it ends the run.
 
     def _start_more(self) -> None:
         while self._may_start and len(self._started) < len(self._values) and self._has_room():
             element = Element(len(self._started), self._provider, self._allowance, self._inbox)
             frame = element.frame_for(self._frame, self._body, self._values[element.index])
-            self._allowance.set_counters(frame, len(self._in_flight))
+            arguments = frame, self._body, self._caller
+            try:
+                threading.Thread(target=element.run, args=arguments, daemon=True).start()
+            except RuntimeError:  # The system has no more threads, so make do with fewer.
+                self._may_start = bool(self._in_flight)
+                self._ceiling = max(1, len(self._in_flight) // 2)
+                return
             self._started.append(element)
             self._in_flight.add(element)
-            arguments = frame, self._body, self._caller
-            threading.Thread(target=element.run, args=arguments, daemon=True).start()
 
     def _has_room(self) -> bool:
         in_flight = len(self._in_flight)
         if not in_flight and len(self._started) <= self._current:
-            return True  # It is not ahead: its counters are the run's own.
-        if self._current == 0 and self._allowance.lacks_a_price:
-            return False  # The run may stop at its first answer.
+            return True  # The run has reached this element, so it is not ahead.
         # [flow.map-ceiling]
         return in_flight < self._ceiling and self._allowance.covers(in_flight + 1)
 
     def _receive(self) -> None:
-        if not self._in_flight:
-            return
+        """Handle one message from an element, if any comes soon."""
         self._on_progress(len(self._started) - len(self._in_flight), len(self._values))
         try:
             element, message = self._inbox.get(timeout=_LONGEST_WAIT)
@@ -170,36 +174,23 @@ class Schedule:
             return
         if message is None:
             self._in_flight.remove(element)
-            self._allowance.charge_element(element.steps, element.tokens, element.bills)
-            self._may_start = self._may_start and not element.has_failed
+            self._allowance.charge_element(element.steps, element.billed)
+            if element.has_failed:
+                self._may_start = False
         elif isinstance(message, Outcome):
             element.outcomes.append(message)
-        elif element.bills and self._allowance.has_a_budget and _writes(message):
-            element.held_call = message  # The budget may yet rule out the answer that led to it.
-        else:
-            self._serve(element, message)
-
-    def _serve_held_call(self, element: Element) -> None:
-        if invocation := element.held_call:
-            element.held_call = None
-            self._serve(element, invocation)
-
-    def _serve(self, element: Element, invocation: ToolInvocation) -> None:
-        is_over = element.is_cancelled or self._allowance.is_spent
-        if is_over or not self._tools.provides(invocation.tool.name):
+        elif element.is_cancelled or not self._tools.provides(message.tool.name):
             element.cancel()
-            return
-        self._caller.element = element.index
-        element.outcomes.append(Outcome.of(invocation, lambda: self._tools.call(invocation)))
-        element.resume_with(element.outcomes[-1])
+        elif self._body.writes:
+            element.is_held = True
+        else:
+            self._caller.element = element.index
+            element.resume_with(self._call(message))
 
 
-def _writes(invocation: ToolInvocation) -> bool:
-    return not _WRITES.isdisjoint(invocation.tool.effects)
-
-
-def _is_too_long(outcome: Outcome, request: CompletionRequest) -> bool:
-    """Whether the answer needed the higher ceiling that it had before earlier ones were charged."""
-    assert isinstance(outcome.request, CompletionRequest)
-    usage = getattr(outcome.result, "usage", None)
-    return bool(usage and request.max_tokens < usage.output_tokens <= outcome.request.max_tokens)
+def _is_too_long(outcome: Outcome, request: Request) -> bool:
+    """Return whether an early answer is longer than the run's own output ceiling allows."""
+    early, usage = outcome.request, getattr(outcome.result, "usage", None)
+    if usage and isinstance(early, CompletionRequest) and isinstance(request, CompletionRequest):
+        return bool(request.max_tokens < usage.output_tokens <= early.max_tokens)
+    return False

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
-from ingot_ref.errors import HostError
+from ingot_ref.errors import HostError, ToolServerUnusable
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -62,5 +62,11 @@ class McpTransport(Protocol):
 
 def in_background(work: Callable[[], object]) -> threading.Thread:
     thread = threading.Thread(target=work, daemon=True)
-    thread.start()
+    try:
+        thread.start()
+    except RuntimeError:
+        raise ToolServerUnusable(
+            "this process cannot start another thread; lower `max-concurrency` in ingot.toml, or "
+            "raise the system's limit on memory or processes"
+        ) from None
     return thread

@@ -17,10 +17,12 @@ from ingot_ref import (
     RunOptions,
     ScriptedAnswers,
     ScriptedApprovals,
+    TeeSink,
     Usage,
     errors,
     parse_ir,
 )
+from ingot_ref.hosts.ledger import Ledger
 from ingot_ref.io import jsonio
 
 ECHO = TOOL | {"signature": {"params": [{"name": "of", "type": "json"}], "result": "string"}}
@@ -95,6 +97,10 @@ class Hosts:
         value = self._attempt(request, "model")
         return value if isinstance(value, Completion) else Completion(value, Usage(10, 5), "m")
 
+    @property
+    def tool_calls(self):
+        return [each.arguments["of"] for each in self.asked if hasattr(each, "arguments")]
+
     def provides(self, tool):
         return True
 
@@ -117,11 +123,12 @@ class Hosts:
 def play(ir, hosts, ceiling=4, agents=None, **options):
     """All that a run leaves: its events, its report or failure, and its cassette."""
     sink = CollectingSink()
-    recorder = Recorder(
-        ir, provider=hosts, tools=hosts, options=RunOptions(**options), max_concurrency=ceiling
-    )
+    overlap = Overlap(hosts, hosts, ceiling)
+    options = RunOptions(**options, hooks=overlap.hooks)
+    overlap.ledger = Ledger({**(agents or {}), ir.agent: ir}, options)
+    recorder = Recorder(ir, provider=overlap, tools=overlap, options=options)
     try:
-        ending = recorder.run(agents=agents, sink=sink)
+        ending = recorder.run(agents=agents, sink=TeeSink(sink, overlap.ledger))
     except RunError as error:
         ending = type(error), str(error)
     return sink.jsonl(), ending, jsonio.document(recorder.cassette())
@@ -185,9 +192,11 @@ def test_generated_programs_give_the_same_bytes_under_any_ceiling():
         body = generated_region(rng, ["outer", "item"], depth=1)
         first = ask(binding="outer", prompt=literal("First?"), fallback=literal("none"))
         each = fan_out(rng.randint(2, 7), *body)
-        ir = agent(first, each, emit("rows"), budget=budget, **WRITING if seed % 2 else {})
+        tools = WRITING if seed % 2 else {}
+        ir = agent(first, each, emit("rows"), budget=budget, **tools)
         inner = generated_region(rng, ["item"], depth=rng.randint(0, 1), may_delegate=False)
-        agents = callee(*inner, ask(), budget=rng.choice([{}, {"steps": 9}, {"tokens": 150}]))
+        own_budget = rng.choice([{}, {"steps": 9}, {"tokens": 150}])
+        agents = callee(*inner, ask(), budget=own_budget, **tools)
         setting = {"agents": agents, "prices": [Price("m", "3", "15", "usd")]}
 
         alone = Hosts(seeded_reply(seed, 0))
@@ -196,7 +205,9 @@ def test_generated_programs_give_the_same_bytes_under_any_ceiling():
         assert play(ir, hosts, ceiling, **setting) == expected, seed
         assert hosts.peak <= ceiling, seed
         assert not hosts.threads["tool", False], seed
-        assert len(hosts.asked) <= budget.get("steps", 1000) or b"agentCall" in expected[0], seed
+        assert len(hosts.asked) <= budget.get("steps", 1000), seed
+        if seed % 2:  # Tools that write are called exactly as in sequence.
+            assert hosts.tool_calls == alone.tool_calls, seed
         if b"runFailed" not in expected[0] and "tokens" not in budget:  # No element was dropped.
             tool_calls = [each.threads["tool", True] for each in (hosts, alone)]
             assert tool_calls[0] == tool_calls[1], seed
@@ -289,8 +300,81 @@ def test_no_tool_writes_an_answer_that_the_budget_rules_out(budget):
     hosts = Hosts(slow_first)
     ir = agent(fan_out(4, ask(binding="draft"), call("draft")), budget=budget, **WRITING)
     play(ir, hosts, prices=[Price("m", "3", "15", "usd")])
-    written = [each.arguments["of"] for each in hosts.asked if hasattr(each, "arguments")]
-    assert written == ["on item 0", "on item 1"]
+    assert hosts.tool_calls == ["on item 0", "on item 1"]
+
+
+@pytest.mark.parametrize("in_a_callee", [False, True])
+def test_a_body_that_writes_calls_its_tools_in_element_order_and_still_overlaps(in_a_callee):
+    together = threading.Barrier(4, timeout=30)
+
+    def reply(request):
+        if hasattr(request, "prompt"):
+            together.wait()
+        return slow_first(request)
+
+    reads = ECHO | {"name": "read", "ref": "mcp:read"}
+    tools = WRITING | {"tools": [*WRITING["tools"], reads]}
+    body = [ask(binding="draft"), call(tool="mcp:read"), call("draft")]
+    hosts = Hosts(reply)
+    ir = agent(fan_out(4, *[delegate()] if in_a_callee else body), **tools)
+    play(ir, hosts, agents=callee(*body, **tools))
+    assert hosts.tool_calls == [f"{on}item {n}" for n in range(4) for on in ("", "on ")]
+
+
+def test_no_tool_writes_for_an_element_after_one_that_failed():
+    def reply(request):
+        answer = slow_first(request)
+        if getattr(request, "prompt", "") == "item 0":
+            raise errors.Unreachable("down")
+        return answer
+
+    hosts = Hosts(reply)
+    play(agent(fan_out(4, ask(binding="draft"), call("draft")), **WRITING), hosts)
+    assert (len(hosts.asked), hosts.tool_calls) == (4, [])
+
+
+@pytest.mark.parametrize("calls", [1, 2, 3, 6, 11])
+@pytest.mark.parametrize("kind", ["tokens", "cost"])
+def test_elements_of_one_price_are_billed_no_more_than_in_sequence(kind, calls):
+    limit = 15 * calls - 1
+    budget = {kind: limit if kind == "tokens" else {"amount": str(limit), "currency": "usd"}}
+    hosts = Hosts(lambda request: time.sleep(0.005) or "fine")
+    prices = [Price("m", "1000000", "1000000", "usd")]
+    play(agent(fan_out(20, ask()), budget=budget), hosts, prices=prices)
+    assert len(hosts.asked) == calls
+
+
+def test_a_budget_with_room_lets_the_elements_after_the_first_overlap():
+    together = threading.Barrier(4, timeout=30)
+    hosts = Hosts(lambda request: str(request.prompt == "item 0" or together.wait()))
+    play(agent(fan_out(5, ask()), budget={"tokens": 1000}), hosts)
+    assert hosts.peak == 4
+
+
+@pytest.mark.parametrize("ceiling", [1, 4])
+def test_the_steps_of_callees_that_failed_count_against_the_cap(ceiling):
+    hosts = Hosts()
+    fails = callee(ask(), ask(), ask(type="int"))
+    ir = agent(fan_out(9, delegate(fallback=literal("none"))))
+    with pytest.raises(RunError, match="limit of 10: the limit also counts"):
+        Overlap(hosts, hosts, ceiling).run(ir, agents=fails, options=RunOptions(max_steps=10))
+    assert len(hosts.asked) == 7  # The other three steps are the calls of the callee.
+
+
+@pytest.mark.parametrize("threads", [0, 1, 3])
+def test_a_fan_out_makes_do_with_the_threads_that_there_are(monkeypatch, threads):
+    start, left = threading.Thread.start, iter(range(threads))
+
+    def start_if_any_is_left(thread):
+        if next(left, None) is None:
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    ir = agent(fan_out(8, ask()), emit("rows"))
+    expected = play(ir, Hosts(lambda request: request.prompt), 1)
+    monkeypatch.setattr(threading.Thread, "start", start_if_any_is_left)
+    hosts = Hosts(lambda request: request.prompt)
+    assert (play(ir, hosts), len(hosts.asked)) == (expected, 8)
 
 
 def test_elements_start_no_call_once_their_answers_together_are_past_the_budget():

@@ -147,7 +147,8 @@ class Transport:
         timer = threading.Timer(self._timeout or 0, connections.expire)
         timer.daemon = True
         if self._timeout:
-            timer.start()
+            with suppress(RuntimeError):  # With no thread to spare, only each read is timed.
+                timer.start()
         try:
             yield
         except (httpx.RequestError, Retryable):
