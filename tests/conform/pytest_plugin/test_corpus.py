@@ -138,3 +138,15 @@ def test_live_cases_become_tests(project):
     suite = str(ROOT / "tests/stored/0.2.0/live-suite")
     project.write("test_it.py", f"test = corpus('ingot-ref adapter', suite={suite!r}, live=True)")
     assert list(project.run().outcomes.values()) == ["passed"]
+
+
+def test_a_backend_of_an_older_version_fails_once_and_passes_on_that_version(project):
+    older = shlex.join([sys.executable, str(ROOT / "tests/conform/suite/older_runtime.py"), "0.2"])
+    cases = ["fallbacks/on-an-emit", "flow/condition-of-one", "models/prose"]
+    project.write("test_it.py", f"test = corpus({older!r}, cases={cases}, worker=True)")
+    ran = project.run()
+    assert sorted(ran.outcomes.values()) == ["failure", "skipped", "skipped"]
+    assert "pass --ingot-spec 0.5" in ran.output
+    assert project.run("--ingot-spec", "0.5").outcomes == {
+        f"test[{name}]": "passed" for name in cases[1:]
+    }

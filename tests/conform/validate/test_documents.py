@@ -18,6 +18,7 @@ from conform.validate.specimens import (
 )
 from support import command, needs
 
+from ingot_conform.suite.builder import agent, ask
 from ingot_conform.validate import validate
 
 IR, CASSETTE = read(BULLETIN), read(HARBOUR / "cassette.json")
@@ -239,3 +240,19 @@ def test_the_oddest_things_that_the_compiler_writes_are_valid(tmp_path):
 )
 def test_a_wreck_is_one_error(text):
     assert only_error(text).line == 1
+
+
+@pytest.mark.parametrize(
+    ("stamp", "change", "needed"),
+    [
+        ("0.3", {"fallback": {"kind": "literal", "type": "string", "value": "-"}}, "0.4"),
+        ("0.2", {"kind": "consult", "effects": ["human"]}, "0.3"),
+        ("0.1", {"sourceSpan": {"source": "main.ing", "start": 0, "end": 1}}, "0.2"),
+    ],
+)
+def test_a_feature_newer_than_the_stamp_is_refused(stamp, change, needed):
+    document = agent(ask("Well?", "string", into="answer"))
+    document["nodes"][0] |= change
+    error = only_error({**document, "irVersion": stamp})
+    assert f"needs `irVersion` {needed}, and this document states {stamp}" in error.message
+    assert check({**document, "irVersion": needed}).valid
