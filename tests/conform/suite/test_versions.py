@@ -127,10 +127,9 @@ def test_a_backend_of_another_version_gets_one_message(ir, flags, meant):
 
 
 def test_the_ladder_puts_a_failure_on_the_versions_that_have_its_case():
-    gives_up = """grep -q '"fallback"' "$(dirname "$1")/agent.ir.json" && exit 0"""
-    backend = shlex.join(["sh", "-c", f'{gives_up}; exec ingot-ref adapter "$1"', "sh"])
-    unused = next(n for n, e in ENTRIES.items() if e.manifest.clauses == ("fallback.unused",))
-    result = conform("--backend", backend, "--case", unused, "--case", "models/prose")
+    misnames = """ingot-ref adapter "$1" 2>&1 | sed 's/"because":"/&no /' >&2"""
+    backend = shlex.join(["sh", "-c", misnames, "sh"])
+    result = conform("--backend", backend, "--clause", "fallback.event", "--clause", "model.prose")
     assert "\nRuntime 0.5: kept. 0.6: kept. 0.7: 1 rule broken.\n" in result.stdout
 
 
