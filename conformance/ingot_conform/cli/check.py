@@ -109,11 +109,13 @@ def command(
 
         context.exit(main(adapter))
     if settings["live"]:
-        from ingot_conform.live.cases import live_cases
+        from ingot_conform.live.cases import live_cases, may_take_seconds
+        from ingot_conform.live.stage import waiting_runs
 
         entries = live_cases(suite, globs, clauses, basis, wire=export is None)
         if context.get_parameter_source("jobs") is click.core.ParameterSource.DEFAULT:
             settings["jobs"] *= 2  # A live case spends much of its time waiting.
+            settings["scheduling"] = {"goes_first": may_take_seconds, "waiting": waiting_runs}
     else:
         entries = suites.select(suites.find_cases(suite), globs, clauses, basis)
     entries = suites.of_version(entries, settings["spec"])
@@ -154,6 +156,7 @@ def _check(
     repeat: int,
     keep: str | None,
     label: str | None,
+    scheduling: dict[str, Any] | None = None,
     **forms: Any,
 ) -> None:
     outputs.check(forms, inputs=filter(None, [baseline]))
@@ -199,7 +202,11 @@ def _check(
     )
     with backend, options.progress(len(entries)) as advance:
         results = run_all(
-            entries, try_one, jobs=jobs, is_last=lambda done: fail_fast and is_new_failure(done)
+            entries,
+            try_one,
+            jobs=jobs,
+            is_last=lambda done: fail_fast and is_new_failure(done),
+            **(scheduling or {}),
         )
     report = Report(
         backend=printable(label or backend.name),

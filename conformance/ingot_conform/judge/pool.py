@@ -8,6 +8,8 @@ from ingot_conform.judge.results import CaseResult
 from ingot_conform.suite.case import Case
 from ingot_conform.suite.selection import Entry
 
+_POLL_SECONDS = 0.05
+
 
 def run_all(
     entries: Sequence[Entry],
@@ -15,16 +17,32 @@ def run_all(
     *,
     jobs: int,
     is_last: Callable[[CaseResult], bool],
+    goes_first: Callable[[Entry], bool] = lambda entry: False,
+    waiting: Callable[[], int] = lambda: 0,
 ) -> list[CaseResult]:
-    """The results up to the first for which `is_last` holds, whichever thread met it when."""
+    """Return the results up to the first for which `is_last` holds, whichever thread met it when.
+
+    `waiting` counts the cases under way that only wait. Each of those lends its job to another.
+    """
     pending: SimpleQueue[tuple[int, Case] | None] = SimpleQueue()
     results: dict[int, CaseResult | BaseException] = {}
     last = [len(entries) - 1]
 
+    threads: list[threading.Thread] = []
+    all_begun = threading.Event()
+
+    def spare_jobs() -> int:
+        return jobs + waiting() - sum(thread.is_alive() for thread in threads)
+
+    def fill_jobs() -> None:
+        for _ in range(0 if all_begun.is_set() else min(spare_jobs(), len(entries))):
+            threads.append(threading.Thread(target=work, daemon=True))
+            threads[-1].start()
+
     def work() -> None:
         for index, case in iter(pending.get, None):
             if index > min(last):
-                return
+                continue
             try:
                 result = results[index] = try_one(case)
                 if is_last(result):
@@ -32,19 +50,22 @@ def run_all(
             except BaseException as error:
                 results[index] = error
                 last.append(index)
+            if spare_jobs() < 0:
+                return
+        all_begun.set()
+        pending.put(None)  # For the next thread.
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(jobs, len(entries)))]
-    for thread in threads:
-        thread.start()
     try:
         # Loading runs far ahead of the backend, so a broken case is found at once.
-        for index, entry in enumerate(entries):
+        for index, entry in sorted(enumerate(entries), key=lambda pair: not goes_first(pair[1])):
             pending.put((index, entry.load()))
-        for _ in threads:
-            pending.put(None)
+            fill_jobs()
+        pending.put(None)
+        while entries and not all_begun.wait(_POLL_SECONDS):
+            fill_jobs()
         for thread in threads:
             while thread.is_alive():
-                thread.join(0.2)  # On Windows, only a timed wait notices Ctrl-C.
+                thread.join(_POLL_SECONDS)  # On Windows, only a timed wait notices Ctrl-C.
     except BaseException:
         last.append(-1)
         raise

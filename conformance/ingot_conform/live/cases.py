@@ -47,6 +47,15 @@ def live_cases(
     raise CannotJudge(f"`{chosen[0].name}` has no answer that a server could give")
 
 
+def may_take_seconds(entry: Entry) -> bool:
+    """Return whether a script of `entry` invites a retry, or has a deadline pass."""
+    if not entry.is_live or isinstance(entry, WireEntry):
+        return False
+    scripts = scripts_of(entry.load())
+    replies = (reply for script in scripts for ask in script.models for reply in ask.replies)
+    return any(reply.invites_retry for reply in replies) or any(s.tool_timeout for s in scripts)
+
+
 def scripts_of(case: Case) -> list[Script]:
     scripts = []
     for number, run in enumerate(case.runs):

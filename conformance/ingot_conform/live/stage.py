@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import msgspec
 from msgspec.structs import replace
@@ -24,6 +24,7 @@ TRAFFIC, RECORDING = "traffic.json", "recording.json"
 
 _CASSETTE = "cassette.json"
 _MOST_BYTES = 2**26
+_under_way: set[Servers] = set()
 
 
 class Left(msgspec.Struct, frozen=True):
@@ -52,8 +53,10 @@ class LiveStaging(Staging):
             lambda: self._backend.interrupt(request),
             folder,
         )
-        with servers:
+        with servers, ExitStack() as stack:
             self._port = servers.port
+            _under_way.add(servers)
+            stack.callback(_under_way.remove, servers)
             yield
         # The port differs from run to run, and the same verdicts must give the same report.
         transcript.replace(f"{HOST}:{servers.port}".encode(), f"{HOST}:0".encode())
@@ -96,6 +99,11 @@ class LiveStaging(Staging):
 
     def command(self, argv: list[str]) -> list[str]:
         return [sys.executable, "-P", "-m", "ingot_conform.live.rerun", *argv]
+
+
+def waiting_runs() -> int:
+    """Return how many live runs of this process are asleep, or are kept waiting by a script."""
+    return sum(servers.is_waiting for servers in _under_way.copy())
 
 
 def person_url(port: int) -> str:

@@ -43,6 +43,9 @@ def called(process):
 ASKED = tools("tools/call", reply='{"id":7,"method":"roots/list"}\n')
 OFFER = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {}}
 OFFERED = tools("initialize", body={"params": OFFER})
+PROBE = tools("server/discover")
+AGREED = tools("initialize", reply='{"result":{"protocolVersion":"2025-06-18"}}')
+STARTED = tools("start", process=1, path=".")
 PING = {"jsonrpc": "2.0", "id": 1}
 
 
@@ -93,7 +96,17 @@ PAIRS = [
         log(OFFERED, tools("tools/list")),
     ),
     ("handshake", {}, {}, log(offering(clientInfo=None))),
-    ("handshake", {}, {}, log(offering(capabilities={"sampling": {}}))),
+    ("handshake", {}, log(PROBE, OFFERED), log(PROBE, tools("tools/list"))),
+    ("no-capabilities", {}, log(OFFERED), log(offering(capabilities={"sampling": {}}))),
+    (
+        "revision-sent",
+        {},
+        log(AGREED, headers(mcp_protocol_version="2025-06-18")),
+        log(AGREED, headers()),
+    ),
+    ("not-left-running", {}, log(STARTED, tools("killed", process=1)), log(STARTED)),
+    ("working-folder", {"folder": "out"}, log(replace(STARTED, path="out")), log(STARTED)),
+    ("says", {"words": ["eur"]}, {"plain_text": "in EUR"}, {"reasons": "in EUR"}),
     ("refuses-requests", {}, log(ASKED, response(7, error={"code": 1})), log(ASKED)),
     ("refuses-requests", {}, {}, log(ASKED, response(7, result={}))),
     ("refuses-requests", {}, {}, log(ASKED, response(8, error={"code": 1}))),
@@ -113,7 +126,7 @@ PAIRS = [
     ),
     ("accepts-both", {}, {}, log(headers(accept=BOTH, content_type="text/plain"))),
     ("headers", {}, log(model(headers={"content-type": "Application/JSON; a=b"})), log(model())),
-    ("session-echoed", {}, log(OPENED, headers(mcp_session_id="s")), log(OPENED, headers())),
+    ("session-echoed", {}, log(PROBE, OPENED, headers(mcp_session_id="s")), log(OPENED, headers())),
     ("session-ended", {}, log(OPENED, headers("DELETE", mcp_session_id="s")), log(OPENED)),
     ("bearer", {}, log(headers(authorization=f"Bearer {keys.TOOL_TOKEN}")), log(headers())),
     (

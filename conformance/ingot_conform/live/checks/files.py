@@ -88,7 +88,12 @@ def _rows(evidence: Evidence, name: str, wanted: list[Json], found: list[Json]) 
 def _outcome(
     evidence: Evidence, place: JsonPath, row: Json, written: dict[str, Json], clause: str
 ) -> Offences:
-    """A tool's row has what it returned, of whatever type, or else an error in any words."""
+    """A tool's row has what it returned, of whatever type, or else an error in any words.
+
+    A result of the wrong type, for which a fallback was taken, may be recorded as either.
+    """
+    if _has_failed(evidence, row) and "error" in written and "value" not in written:
+        return
     due, undue = ("value", "error") if "value" in row else ("error", "value")
     if due not in written or undue in written:
         detail = f"`{spelt(place)}` must have `{due}`, and no `{undue}`"

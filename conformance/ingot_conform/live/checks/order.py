@@ -1,7 +1,7 @@
 """Checks of what reached the servers when, and of how a run ended."""
 
 from ingot_conform.backend import keys
-from ingot_conform.compare.excerpts import lines_with
+from ingot_conform.compare.excerpts import lines_with, text_without
 from ingot_conform.live.checks import exhibits
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
 from ingot_conform.live.log import Exchange
@@ -57,16 +57,30 @@ def untouched(evidence: Evidence, server: str | None = None) -> Offences:
 @check
 def names(evidence: Evidence, words: list[str | list[str]]) -> Offences:
     """A failure's text holds each of `words`, in any letter case. Of a list, one is enough."""
-    text = evidence.reasons.lower()
+    if not evidence.has_failed:
+        return
     faults = [e for e in evidence.log if e.reply]
-    for word in words if evidence.has_failed else ():
-        options = [word] if isinstance(word, str) else word
-        if not any(option.lower() in text for option in options):
-            wanted = " or ".join(_with_its_role(evidence, option) for option in options)
-            cause = "the failure does not name all that it must"
-            last = faults[-1] if faults else None
-            shows = [evidence.failure_without(" or ".join(f'"{option}"' for option in options))]
-            yield Offence(cause, f"it lacks {wanted}", last, shows=shows)
+    for options in _missing(words, evidence.reasons):
+        wanted = " or ".join(_with_its_role(evidence, option) for option in options)
+        cause = "the failure does not name all that it must"
+        last = faults[-1] if faults else None
+        shows = [evidence.failure_without(" or ".join(f'"{option}"' for option in options))]
+        yield Offence(cause, f"it lacks {wanted}", last, shows=shows)
+
+
+@check
+def says(evidence: Evidence, words: list[str | list[str]]) -> Offences:
+    """The plain lines of stderr hold each of `words`. Of a list, one is enough."""
+    for options in _missing(words, evidence.plain_text):
+        wanted = " or ".join(f'"{option}"' for option in options)
+        shows = [text_without("The plain lines of stderr", evidence.plain_text, wanted)]
+        yield Offence("the run does not say all that it should", f"it lacks {wanted}", shows=shows)
+
+
+def _missing(words: list[str | list[str]], text: str) -> list[list[str]]:
+    """Return each of `words` that `text` lacks, as the list of its spellings."""
+    spellings = [[word] if isinstance(word, str) else word for word in words]
+    return [each for each in spellings if not any(one.lower() in text.lower() for one in each)]
 
 
 def _with_its_role(evidence: Evidence, word: str) -> str:

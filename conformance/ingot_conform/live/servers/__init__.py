@@ -3,6 +3,7 @@
 import re
 import socket
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
@@ -17,6 +18,8 @@ from ingot_conform.live.servers.traffic import Traffic
 
 HOST = "127.0.0.1"
 _ENDING_SECONDS = 2.0
+_MOMENT = 0.1
+"""A run that is over this soon after a reason to wait did not wait."""
 
 
 def address(port: int) -> str:
@@ -66,7 +69,8 @@ class Servers:
     @property
     def is_waiting(self) -> bool:
         """Whether the script has made the runtime wait, or given it a reason to sleep."""
-        return self._traffic.is_waiting
+        since = self._traffic.waiting_since
+        return since is not None and time.monotonic() - since > _MOMENT
 
     def _processes_have_ended(self) -> bool:
         methods = [e.method for e in self._traffic.exchanges if e.process is not None]

@@ -35,7 +35,8 @@ def serve(
     if reply.interrupts:
         interrupt()
         reply = ModelReply(status=400, hold=Hold(seconds=1))
-    traffic.is_waiting |= reply.invites_retry
+    if reply.invites_retry:
+        traffic.begin_waiting()
     if reply.hold != Hold():
         traffic.hold(exchange, reply.hold)
         exchange.was_abandoned |= connection.has_hung_up()

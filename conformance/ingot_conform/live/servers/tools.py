@@ -204,8 +204,8 @@ class ToolService:
         if reply.hold != Hold():
             traffic.hold(exchange, reply.hold)
         is_withheld = reply.instead in ("silence", "notifications")
-        traffic.is_waiting |= is_withheld
         for _ in range(self._overdue_ticks if is_withheld else 0):
+            traffic.begin_waiting()
             if traffic.has_ended:
                 return
             if reply.instead == "notifications":

@@ -1,6 +1,7 @@
 """What the servers of one run share: the log, and the waits that depend on it."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from itertools import count
 
@@ -8,19 +9,25 @@ from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Hold
 
 FIRST_PATIENCE, LATER_PATIENCE = 0.4, 0.03
-"""Seconds that a held reply waits for a request which may never come. Once one has waited in vain,
-the runtime is sequential or at its ceiling. No verdict on a right runtime depends on either."""
+"""Seconds of silence for which a held reply awaits a request that may never come. Once one has
+waited in vain, the runtime is sequential or at its ceiling. No verdict on a right runtime depends
+on either."""
 
+_PAUSES_OF_PATIENCE = 3
+"""A slow runtime is awaited for this many of the longest pause that it has made before a call."""
+_TICK = 0.01
 _LONGEST_HOLD = 5.0
 
 
 class Traffic:
     def __init__(self) -> None:
         self.exchanges: list[Exchange] = []
-        self.has_ended = self.is_waiting = False
+        self.has_ended = False
+        self.waiting_since: float | None = None
         self._changed = threading.Condition()
         self._clock = count(1)
-        self._patience = FIRST_PATIENCE
+        self._last_change: float | None = None
+        self._longest_pause = self._longest_silence = 0.0
 
     def open(self, exchange: Exchange, choose: Callable[[], int | None] = lambda: None) -> int:
         """Log an arrival as the call that `choose` picks. Returns how often that came before."""
@@ -30,6 +37,10 @@ class Traffic:
                 0 if exchange.call is None else self.calls(exchange.party).count(exchange.call)
             )
             self.exchanges.append(exchange)
+            if exchange.call is not None:
+                now = time.monotonic()
+                self._longest_pause = max(self._longest_pause, now - (self._last_change or now))
+                self._last_change = now
             self._changed.notify_all()
         return earlier
 
@@ -37,6 +48,8 @@ class Traffic:
         """Call it before the reply is written, so that the next request never seems to overlap."""
         with self._changed:
             exchange.closed = next(self._clock)
+            if exchange.call is not None:
+                self._last_change = time.monotonic()
             self._changed.notify_all()
 
     def note(self, exchange: Exchange) -> None:
@@ -46,6 +59,10 @@ class Traffic:
     def calls(self, party: str) -> list[int]:
         return [e.call for e in self.exchanges if e.party == party and e.call is not None]
 
+    def begin_waiting(self) -> None:
+        """Note that the runtime now has a reason to wait, or to sleep before a retry."""
+        self.waiting_since = self.waiting_since or time.monotonic()
+
     def hold(self, exchange: Exchange, hold: Hold) -> None:
         def awaited() -> list[Exchange]:
             return [e for e in self.exchanges if e.party == "model" and e.call in hold.after]
@@ -54,10 +71,25 @@ class Traffic:
             held = [e for e in self.exchanges if e.party == exchange.party and e.closed is None]
             return {e.call for e in awaited()} >= {*hold.after} and len(held) >= hold.until_open
 
-        if not self.wait(have_come, self._patience):
-            self._patience = LATER_PATIENCE
+        self.begin_waiting()
+        self._wait_patiently(have_come)
         self.wait(lambda: all(e.closed for e in awaited()), _LONGEST_HOLD)
         self.wait(lambda: False, hold.seconds)
+
+    def _wait_patiently(self, condition: Callable[[], bool]) -> None:
+        """Wait until `condition` holds, or until the runtime has clearly sent all that it will.
+
+        A wait that ended too soon would let one call too many pass unseen. So silence starts
+        anew with each request, and it is counted in ticks, which a busy machine stretches.
+        """
+        silence, arrived = 0.0, len(self.exchanges)
+        while not self.wait(condition, _TICK) and not self.has_ended:
+            silence = silence + _TICK if arrived == len(self.exchanges) else 0
+            arrived = len(self.exchanges)
+            wanted = max(FIRST_PATIENCE, _PAUSES_OF_PATIENCE * self._longest_pause)
+            if silence >= (wanted if wanted > self._longest_silence else LATER_PATIENCE):
+                self._longest_silence = max(self._longest_silence, silence)
+                return
 
     def wait(self, condition: Callable[[], bool], seconds: float | None) -> bool:
         """Whether `condition` came to hold in time. The end of the run ends every wait."""
