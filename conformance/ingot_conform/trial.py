@@ -40,11 +40,12 @@ def try_case(
         attempt = _attempt(backend, case, folder, compare, kept)
         if first is not None:
             attempt = attempts.against_the_first(first, attempt, number)
-        if attempt.verdict != "pass":
+        if attempt.against_specs != ():  # So that the specs get the same answer in every mode.
             break
         first = first or attempt
     attempt = _refusal_of_the_control(backend, case, attempt, compare) or attempt
-    if attempt.verdict == "pass" or attempt.findings[0].kind in _IF_IT_FAILS_EVERYTHING:
+    findings = attempt.findings if attempt.against_specs is None else attempt.against_specs
+    if not findings or findings[0].kind in _IF_IT_FAILS_EVERYTHING:
         attempt = failed_probe(backend, case) or attempt
     return attempts.result(case, attempt)
 

@@ -2,10 +2,11 @@
 
 import random
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import click
@@ -15,20 +16,21 @@ from corpus import in_process
 from ingot_conform.judge import attempts
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.oracle import reference
+from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report, with_blame
 from ingot_conform.suite.case import Case
+from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
 
 from . import FAULTS, edits
 from .patching import Call, Fault, seeded
 
-_SHARDS = 4
-_FEW = 10
-"""The most cases that each of a runtime's other mistakes fails."""
+_MIXES = 40
+"""How many runtimes are drawn for each number of mistakes."""
 
 
 class _Known(msgspec.Struct, frozen=True):
-    """A case, what the sound reference does with it, and the faults whose code it reaches."""
+    """A case, what the unchanged reference does with it, and the faults whose code it reaches."""
 
     case: Case
     played: list[reference.Played]
@@ -37,10 +39,10 @@ class _Known(msgspec.Struct, frozen=True):
 
 
 class Trial(msgspec.Struct, frozen=True):
-    """A runtime with one mistake, and the cases that it fails, by name."""
+    """A runtime with some mistakes, the clauses that they offend, and the cases that it fails."""
 
     name: str
-    clause: str
+    clauses: frozenset[str]
     failures: dict[str, CaseResult]
 
 
@@ -89,18 +91,21 @@ def _same(one: list[reference.Played], other: list[reference.Played]) -> bool:
     )
 
 
-def broken(cases: Sequence[CaseResult]) -> list[str]:
-    """In the order of the report."""
-    report = with_blame(Report(backend="", cases=list(cases), report_version=2))
+def report_on(cases: Sequence[CaseResult]) -> Report:
+    return with_blame(Report(backend="", cases=list(cases), report_version=2))
+
+
+def broken(report: Report) -> list[str]:
     return [clause for clause, standing in report.clauses.items() if standing == "broken"]
 
 
 @cache
 def trial(*names: str) -> Trial:
-    """Of the reference with these faults. The first gives the clause."""
+    """Return the trial of the reference with these faults."""
     faults = [FAULTS[name] for name in names]
     cases = [known for known in _corpus() if known.reaches.intersection(names)]
-    return Trial(",".join(names), faults[0].clause or "", _failures(seeded(*faults), cases))
+    clauses = frozenset(fault.clause for fault in faults if fault.clause)
+    return Trial(",".join(names), clauses, _failures(seeded(*faults), cases))
 
 
 def tested_trials() -> list[Trial]:
@@ -115,7 +120,7 @@ def all_trials() -> list[Trial]:
         changed = {function.__code__ for function, _ in swaps}
         cases = [known for known, own in zip(_corpus(), calls, strict=True) if own & changed]
         if failures := _failures(edits.swapped(swaps), cases):
-            trials.append(Trial(name, edit.clause, failures))
+            trials.append(Trial(name, frozenset([edit.clause]), failures))
         else:
             click.echo(f"{name}: {'no case fails' if swaps else 'it no longer fits'}", err=True)
     return trials
@@ -129,59 +134,72 @@ def _functions_called(case: Case) -> set[CodeType]:
     return called
 
 
-def together(*trials: Trial) -> list[CaseResult]:
-    """The whole run. A case that several of the mistakes fail shows the last."""
-    failures = {name: case for one in trials for name, case in one.failures.items()}
-    return [failures.get(known.case.name, known.result) for known in _corpus()]
+def whole_run(one: Trial) -> list[CaseResult]:
+    return [one.failures.get(known.case.name, known.result) for known in _corpus()]
 
 
-def other_mistakes(one: Trial, trials: list[Trial]) -> list[Trial]:
-    narrow = [other for other in trials if len(other.failures) <= _FEW]
-    return random.Random(one.name).sample([o for o in narrow if o.clause != one.clause], 2)
+def mixes(trials: Sequence[Trial], size: int, count: int) -> Iterator[Trial]:
+    """Yield runtimes with `size` of the mistakes at once, each against another clause."""
+    rng, all_edits = random.Random(size), edits.read()
+    while count:
+        chosen = rng.sample(trials, size)
+        swaps = [
+            swap for one in chosen if one.name in all_edits for swap in all_edits[one.name].swaps()
+        ]
+        clauses = {clause for one in chosen for clause in one.clauses}
+        if len(clauses) < size or len(dict(swaps)) < len(swaps):
+            continue  # Two edits of one function cannot be combined.
+        faults = [FAULTS[one.name] for one in chosen if one.name in FAULTS]
+        cases = [k for k in _corpus() if any(k.case.name in one.failures for one in chosen)]
+        name = ",".join(one.name for one in chosen)
+        yield Trial(name, frozenset(clauses), _failures(_both(swaps, faults), cases))
+        count -= 1
 
 
-def _around_a_failure(
-    one: Trial, keep: Callable[[list[CaseResult], CaseResult], Iterable[CaseResult]]
-) -> list[CaseResult]:
-    return [*keep(together(one), random.Random(one.name).choice([*one.failures.values()]))]
+@contextmanager
+def _both(swaps: list[tuple[FunctionType, CodeType]], faults: list[Fault]) -> Iterator[None]:
+    with edits.swapped(swaps), seeded(*faults):
+        yield
 
 
-SETTINGS: dict[str, Callable[[Trial, list[Trial]], list[CaseResult]]] = {
-    "whole": lambda one, _: together(one),
-    "others": lambda one, trials: together(*other_mistakes(one, trials), one),
-    "shard": lambda one, _: _around_a_failure(
-        one, lambda cases, case: cases[cases.index(case) % _SHARDS :: _SHARDS]
-    ),
-    "area": lambda one, _: _around_a_failure(
-        one, lambda cases, case: (other for other in cases if other.area == case.area)
-    ),
-    "rerun": lambda one, _: [min(one.failures.values(), key=lambda case: case.size)],
-}
-"""The cases that run: all; all, with two other mistakes; a shard; an area; the smallest failure."""
+def score(one: Trial, cases: Sequence[CaseResult]) -> dict[str, int]:
+    """Return what the report on `cases` gets right and wrong about the mistakes of `one`."""
+    report = report_on(cases)
+    first = by_blame(report.failures)[0] if report.failures else FailureGroup(None, [])
+    found = set(broken(report))
+    others = [id_ for id_ in found - one.clauses if register()[id_].basis == "spec"]
+    return {
+        "runs": 1,
+        "mistakes": len(one.clauses),
+        "a guilty clause first": first.clause in one.clauses,
+        "or among its suspects": not one.clauses.isdisjoint([first.clause, *first.suspects]),
+        "guilty clauses broken": len(found & one.clauses),
+        "guilty clauses held": sum(report.clauses[id_] == "held" for id_ in one.clauses),
+        "other spec clauses broken": len(others),
+        "runs with any": bool(others),
+    }
 
 
-def measure(trials: list[Trial], setting: str, verbose: bool = False) -> str:
-    first = alone = named = wrong = most = 0
-    for one in trials:
-        clauses = broken(SETTINGS[setting](one, trials))
-        first += clauses[:1] == [one.clause]
-        alone += clauses == [one.clause]
-        named += one.clause in clauses
-        wrong += bool(clauses) and one.clause not in clauses
-        most = max(most, len(clauses))
-        if verbose and clauses != [one.clause]:
-            click.echo(f"{one.name:40} {one.clause}: {', '.join(clauses)}")
-    counts = f"{first} first, {alone} alone, {named} among the broken, {wrong} only innocent ones"
-    return f"{setting}: of {len(trials)}, {counts}; at most {most} broken"
+def _measure(title: str, runs: Iterable[tuple[Trial, Sequence[CaseResult]]], verbose: bool) -> None:
+    total: Counter[str] = Counter()
+    for one, cases in runs:
+        total.update(counts := score(one, cases))
+        if verbose and (counts["runs with any"] or not counts["a guilty clause first"]):
+            click.echo(f"  {one.name} {sorted(one.clauses)}: {broken(report_on(cases))}")
+    click.echo(f"{title}: " + ", ".join(f"{name} {count}" for name, count in total.items()))
 
 
 @click.command()
-@click.option("--verbose", "-v", is_flag=True, help="List the whole runs that blame another rule.")
+@click.option("--verbose", "-v", is_flag=True, help="List the runs that blame another rule.")
 def main(verbose: bool) -> None:
-    """Count how often the guilty clause is called broken, in each setting."""
+    """Count how often the guilty clauses are found, for single mistakes and for mixes."""
     trials = all_trials()
-    for setting in SETTINGS:
-        click.echo(measure(trials, setting, verbose and setting == "whole"))
+    _measure("one mistake", ((one, whole_run(one)) for one in trials), verbose)
+    for size in range(2, 6):
+        mixed = mixes(trials, size, _MIXES)
+        _measure(f"{size} mistakes", ((one, whole_run(one)) for one in mixed), verbose)
+    smallest = ((one, [min(one.failures.values(), key=lambda case: case.size)]) for one in trials)
+    _measure("one mistake, smallest failing case alone", smallest, verbose=False)
 
 
 if __name__ == "__main__":

@@ -52,13 +52,13 @@ def read() -> dict[str, Edit]:
 
 @contextmanager
 def swapped(swaps: list[tuple[FunctionType, CodeType]]) -> Iterator[None]:
-    sound = [(function, function.__code__) for function, _ in swaps]
+    originals = [(function, function.__code__) for function, _ in swaps]
     try:
         for function, code in swaps:
             function.__code__ = code
         yield
     finally:
-        for function, code in sound:
+        for function, code in originals:
             function.__code__ = code
         for cached in _caches():  # They may hold what the faulty code gave.
             cached.cache_clear()

@@ -11,6 +11,7 @@ from ingot_conform.compare.findings import Finding, FindingKind, Place, first_di
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 
+_NOT_JSON = "text that is not JSON"
 _MOST_FINDINGS = 5
 
 
@@ -82,13 +83,18 @@ def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
     for mark, content in (("-", expected), ("+", actual)):
         rest = content[start : content.find(b"\n", offset) + 1 or None]
         diff.append(f"{mark} {shown(rest, offset - start) or '(the end of the file)'}")
+    clause = None
+    if ways and same_artifact(name, expected, actual, "spec"):
+        clause = _clause(name, ways)
+    elif what == _NOT_JSON:  # No spec says in which form an output is written to a file.
+        clause = "artifacts.files"
     return Finding(
         f"a .{extension} artifact has {what}",
         f"{message}: {detail or what}",
         tuple(diff),
         "artifact-bytes" if ways else "artifact-value",
         Place(artifact=shown(name)),
-        _clause(name, ways) if ways and same_artifact(name, expected, actual, "spec") else None,
+        clause,
         ways,
     )
 
@@ -116,7 +122,7 @@ def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[tuple[str, ...]
     try:
         values = jsonio.parse(expected), jsonio.parse(actual)
     except FormatError:
-        return (), "text that is not JSON", None
+        return (), _NOT_JSON, None
     if difference := json_differences.value_difference(*values, "$"):
         is_same_number = jsonio.equal(*map(stated.value, values))
         what = "an integer for a float, or the reverse" if is_same_number else "another value"

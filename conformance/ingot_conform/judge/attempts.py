@@ -29,6 +29,7 @@ class Attempt(msgspec.Struct, frozen=True):
     """Up to the run that decided the verdict."""
     same_bytes: bool | None = None
     against_specs: tuple[Finding, ...] | None = None
+    against_bytes: tuple[Finding, ...] = ()
 
 
 def judge_attempt(
@@ -44,8 +45,15 @@ def judge_attempt(
     if exact.verdict == "unsupported":
         return exact
     stated = _judge_as("spec", case, seen, can_run)
+    if stated.verdict == "unsupported":  # A rightful refusal, in other bytes.
+        return stated
     asked = {"bytes": exact, "spec": stated}.get(mode) or _judge_as(mode, case, seen, can_run)
-    return replace(asked, same_bytes=False, against_specs=tuple(stated.findings))
+    return replace(
+        asked,
+        same_bytes=False,
+        against_specs=tuple(stated.findings),
+        against_bytes=tuple(exact.findings),
+    )
 
 
 def _judge_as(

@@ -11,7 +11,14 @@ from ingot_ref.io.jsonio import Structure
 Verdict: TypeAlias = Literal["pass", "fail", "crash", "timeout", "unsupported", "advice"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
-NEVER_DEMANDED = {"self-calls", *DIALECTS, "mcp-stdio", "mcp-http", "shared-snapshots"}
+NEVER_DEMANDED = {
+    "self-calls",
+    *DIALECTS,
+    "mcp-stdio",
+    "mcp-http",
+    "shared-snapshots",
+    "handwritten-ir",
+}
 """What a runtime may lack even under `--strict`. One with no dialect lacks `model-dialect`."""
 
 
@@ -36,6 +43,8 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     """What is left of the differences when only what the specs state is compared."""
     guilty: tuple[str, ...] = ()
     """The clauses that its failure is traced to, which need not be among its own."""
+    suspects: tuple[str, ...] = ()
+    """If the first of `guilty` is only likely, that clause and up to two close rivals."""
     size: int = 0
     """For a failure, the bytes of the case's documents, data and events."""
     lacks: tuple[str, ...] = ()

@@ -137,7 +137,8 @@ class _Corpus:
             if cause := self._known.new_cause(result):
                 note = f"{entry.name} is known to fail, but now for a new cause: {cause}"
                 warnings.warn(for_pytest(printable(note)), pytest.PytestWarning, stacklevel=1)
-            raise FellShort(for_pytest(*terminal.failure(blame([result]))), pytrace=False)
+            lines = terminal.failure(blame([result], self._settings.spec))
+            raise FellShort(for_pytest(*lines), pytrace=False)
         if result.verdict == "advice":
             pytest.skip(printable(f"advice: {result.what} Here, {result.findings[0]}"))
         if not result.passed:
@@ -146,7 +147,7 @@ class _Corpus:
     def _as_report(self, result: CaseResult) -> str:
         report = Report(
             backend=printable(self._settings.backend or ""),
-            cases=[replace(result, backend_said=())],
+            cases=[result],
             report_version=2,
             spec=self._settings.spec,
             compare=self._settings.compare,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from ingot_conform.judge.breaches import shows_a_breach
 from ingot_conform.judge.results import CaseResult
-from ingot_conform.suite.clauses import register
 from ingot_ref.io.jsonio import Structure
 from ingot_ref.io.text import counted
 
@@ -24,11 +24,11 @@ class RunAnswer(Structure, frozen=True):
 
 def specs_kept(cases: Sequence[CaseResult]) -> RunAnswer:
     judged = [c for c in cases if c.verdict != "unsupported" and c.basis != "de-facto"]
-    failing = [c for c in judged if c.against_specs or _breaks_a_spec(c)]
-    if breaking := [c for c in failing if _breaks_a_spec(c) or not c.guilty]:
+    if breaking := [c for c in judged if shows_a_breach(c)]:
         return RunAnswer("no", f"broken in {_some(breaking, judged)}")
-    if failing:
-        return RunAnswer("not shown", f"a de-facto mistake blocks {_some(failing, judged)}")
+    if failing := [c for c in judged if c.against_specs]:
+        why = "a digest or a file's form, which no spec settles"
+        return RunAnswer("not shown", f"{_some(failing, judged)} failed on {why}")
     if unknown := [c for c in judged if c.against_specs is None and not c.passed]:
         return RunAnswer("not shown", f"not compared in {_some(unknown, judged)}")
     if not judged:
@@ -47,10 +47,6 @@ def same_bytes(cases: Sequence[CaseResult], compare: str) -> RunAnswer:
     if compare != "bytes" and not all(case.same_bytes for case in judged):
         return RunAnswer("not shown", f"only {compare} were compared")
     return RunAnswer("yes", _all(judged, cases))
-
-
-def _breaks_a_spec(case: CaseResult) -> bool:
-    return any(register()[id_].basis == "spec" for id_ in register().keys() & case.guilty)
 
 
 def _some(some: Sequence[CaseResult], judged: Sequence[CaseResult]) -> str:

@@ -27,6 +27,13 @@ class FailureGroup(msgspec.Struct, frozen=True):
         return list(case.against_specs or own)
 
     @property
+    def suspects(self) -> tuple[str, ...]:
+        """The clause and its close rivals. Empty if a finding names the clause."""
+        if all(case.suspects[:1] == (self.clause,) for case in self.cases):
+            return self.cases[0].suspects
+        return ()
+
+    @property
     def cause(self) -> str:
         return self.findings[0].cause if self.findings else self.cases[0].cause
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.answers import specs_kept
-from ingot_conform.report.scores import standings
+from ingot_conform.report.standings import standings
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.versions import OLDEST, RUNTIMES, order, range_of_clauses
 from ingot_ref.io.text import counted

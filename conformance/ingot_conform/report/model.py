@@ -8,7 +8,8 @@ from ingot_conform.compare.events import Mode
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, RunAnswer, same_bytes, specs_kept
 from ingot_conform.report.ladder import in_words, rungs
-from ingot_conform.report.scores import Standing, standings
+from ingot_conform.report.scores import Standing
+from ingot_conform.report.standings import blockers, reasons_untested, standings
 from ingot_conform.suite.versions import UNSTATED, in_force
 from ingot_ref.io.jsonio import Structure, always_written
 
@@ -31,6 +32,10 @@ class Report(Structure, frozen=True, kw_only=True):
     """Whether its bytes are Ingot's."""
     clauses: dict[str, Standing] = {}
     """The standing of each clause. The broken ones come first, by their number of failures."""
+    blocked_by: dict[str, list[str]] = {}
+    """For each blocked clause, the clauses that fail its cases, or the cause if none is named."""
+    why_untested: dict[str, str] = {}
+    """For each untested clause, the reason."""
     compare: Mode = always_written("bytes")
     strict: bool = False
     """Whether `unsupported` counts as a failure."""
@@ -71,22 +76,25 @@ class Report(Structure, frozen=True, kw_only=True):
 
 
 def with_blame(report: Report) -> Report:
-    """`report` with all that follows from its cases taken together: blame, standings, answers."""
+    """Return `report` with all that follows from its cases: blame, standings, answers."""
     cases = report.cases
     if any(case.falls_short() for case in cases):
         from ingot_conform.judge.blame import blame  # A green run does not pay for it.
 
-        cases = blame(cases)
+        cases = blame(cases, report.spec)
+    clauses = {
+        id_: standing
+        for id_, standing in standings(cases).items()
+        if standing == "broken" or in_force(id_, report.spec)
+    }
     binding = [case for case in cases if case.basis != "advice"]
     return replace(
         report,
         report_version=2,
         cases=cases,
-        clauses={
-            id_: standing
-            for id_, standing in standings(cases).items()
-            if standing == "broken" or in_force(id_, report.spec)
-        },
+        clauses=clauses,
+        blocked_by=blockers(cases, clauses),
+        why_untested=reasons_untested(cases, clauses),
         ladder=rungs(cases, report.spec),
         specs_kept=specs_kept(binding),
         same_bytes=same_bytes(binding, report.compare),

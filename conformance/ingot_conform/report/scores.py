@@ -1,11 +1,10 @@
 """How a backend did in all, by area and by clause."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
 
 from ingot_conform.judge.results import CaseResult, Verdict
-from ingot_conform.report.groups import by_blame
 from ingot_conform.suite.clauses import register
 
 Standing: TypeAlias = Literal["held", "broken", "blocked", "advice", "untested", "untestable"]
@@ -49,23 +48,23 @@ def by_clause(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
     return clauses
 
 
-def standings(cases: Sequence[CaseResult]) -> dict[str, Standing]:
-    """Of every clause. The broken ones come first, in the order of their groups."""
-    groups = by_blame(case for case in cases if case.guilty)
-    found: dict[str, Standing] = {group.clause: "broken" for group in groups if group.clause}
-    for clause, pinning in by_clause(cases).items():
-        found.setdefault(clause, _unbroken(clause, pinning))
-    return found
+def own_cases(clause: str, cases: Iterable[CaseResult]) -> list[CaseResult]:
+    """Return the cases that ran and name `clause` first.
+
+    If there are none, the cases that pin it later stand in: those that are met, if any is.
+    """
+    ran = [case for case in cases if case.verdict != "unsupported" and clause in case.clauses]
+    if own := [case for case in ran if case.clauses[0] == clause]:
+        return own
+    ran = [case for case in ran if case.verdict != "advice"]
+    return [case for case in ran if is_met(clause, case)] or ran
 
 
-def _unbroken(clause: str, pinning: list[CaseResult]) -> Standing:
-    if any(case.verdict == "advice" and case.clauses[:1] == (clause,) for case in pinning):
-        return "advice"
-    if any(case.passed for case in pinning):
-        return "held"
-    if any(case.falls_short() for case in pinning):
-        return "blocked"
-    return "untestable" if register()[clause].untestable else "untested"
+def is_met(clause: str, case: CaseResult) -> bool:
+    """Return whether `case` is met: on bytes for a de-facto clause, and else on the specs."""
+    if register()[clause].basis == "de-facto":
+        return case.passed and case.same_bytes is not False
+    return case.passed or case.against_specs == ()
 
 
 def ratio(cases: Iterable[CaseResult]) -> str:

@@ -1,7 +1,7 @@
 """A failure is traced to the rule that it offends, and to no other."""
 
 import json
-import math
+from collections import Counter
 
 import pytest
 from msgspec.structs import replace
@@ -9,55 +9,63 @@ from support import conform
 
 from ingot_conform.compare.findings import Finding
 from ingot_conform.compare.json_differences import respelling
-from ingot_conform.judge.blame import traits
-from ingot_conform.judge.blame.knowledge import knowledge
+from ingot_conform.judge.blame.failures import labels_of
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.groups import by_blame
-from ingot_conform.report.model import Report, with_blame
 from ingot_conform.suite.clauses import register
-from seeded_faults import FAULTS, blame, fit
+from seeded_faults import FAULTS, blame
 from seeded_faults.backend import command
 
 
 def results(*names):
-    return blame.together(*[blame.trial(*names)] if names else [])
+    return blame.whole_run(blame.trial(*names))
 
 
 def report_of(*names):
-    return with_blame(Report(backend="", cases=results(*names), report_version=2))
+    return blame.report_on(results(*names))
 
 
+def broken(cases):
+    return blame.broken(blame.report_on(cases))
+
+
+def likeliest(case):
+    return blame.report_on([case]).cases[0].guilty
+
+
+@pytest.mark.slow
 def test_the_guilty_clause_comes_first_and_few_others_follow():
     trials = blame.tested_trials()
-    found = {one.name: blame.broken(blame.together(one)) for one in trials}
+    scores = {one.name: blame.score(one, blame.whole_run(one)) for one in trials}
     assert len(trials) >= 60
-    missed = {one.name: found[one.name] for one in trials if found[one.name][:1] != [one.clause]}
+    missed = [name for name, score in scores.items() if not score["a guilty clause first"]]
     assert len(missed) <= 0.05 * len(trials), missed
-    assert {name: clauses for name, clauses in found.items() if len(clauses) > 3} == {}
-    for one in trials:
-        if register()[one.clause].basis == "de-facto":
-            assert {register()[clause].basis for clause in found[one.name]} == {"de-facto"}, (
-                one.name
-            )
-    failing = {case.area for one in trials for case in one.failures.values()}
-    assert failing == {case.area for case in results()}
+    wrong = [name for name, score in scores.items() if score["other spec clauses broken"]]
+    assert len(wrong) <= 0.05 * len(trials), wrong
 
 
-def test_what_blame_knows_of_a_clause_names_things_that_exist():
-    known = knowledge()
-    assert {*known.needs, *known.shows} <= register().keys()
-    needed = {part for ways in known.needs.values() for way in ways for part in way.split(", ")}
-    assert needed - set().union(*map(traits.of_result, results())) == set()
+@pytest.mark.parametrize("size", [2, 3, 4, 5])
+@pytest.mark.slow
+def test_in_a_mix_no_clause_with_a_failing_case_of_its_own_is_held(size):
+    total = Counter()
+    for one in blame.mixes(blame.tested_trials(), size, 8):
+        report = blame.report_on(cases := blame.whole_run(one))
+        total.update(blame.score(one, cases))
+        for case in report.failures:
+            if case.against_specs or case.basis == "de-facto":
+                assert report.clauses[case.clauses[0]] in ("broken", "blocked"), one.name
+        blocked = {id_ for id_, standing in report.clauses.items() if standing == "blocked"}
+        assert blocked == {id_ for id_, blockers in report.blocked_by.items() if blockers}
+    assert total["guilty clauses broken"] >= 0.75 * total["mistakes"]
+    assert total["other spec clauses broken"] <= 0.1 * total["mistakes"]
 
 
-def test_the_fit_finds_the_sign_that_tells_the_right_option():
-    right, wrong = {"tells": 1.0, "noise": 1.0}, {"tells": 0.0, "noise": 1.0}
-    weights = fit.regression([(right, [wrong, right])] * 9 + [(wrong, [wrong, right])])
-    assert 1 < weights["tells"] < math.log(9)
-    assert weights["noise"] == 0
+def test_what_a_clause_needs_is_something_that_a_case_has():
+    needed = {part for one in register().values() for way in one.needs for part in way.split(", ")}
+    assert needed - set().union(*map(labels_of, results())) == set()
 
 
-def test_the_sound_reference_breaks_and_blocks_nothing():
+def test_the_reference_breaks_and_blocks_nothing():
     report = report_of()
     assert set(report.clauses.values()) == {"held", "untested", "untestable"}
     assert [answer.answer for answer in report.answers.values()] == ["yes", "yes"]
@@ -70,33 +78,60 @@ def test_one_mistake_is_one_group_under_its_smallest_case(name):
     assert group.cases[0].size == min(case.size for case in group.cases) > 0
 
 
-def test_a_stray_field_blocks_other_clauses_and_keeps_the_specs():
+def test_a_stray_field_is_one_cause_that_blocks_only_de_facto_clauses():
     report = report_of("zero-cache-reads-written")
-    assert (report.clauses["events.usage"], report.clauses["model.prose"]) == ("broken", "blocked")
+    assert blame.broken(report) == ["events.usage"]
+    assert report.clauses["model.prose"] == "held"
+    assert {register()[clause].basis for clause in report.blocked_by} == {"de-facto"}
+    assert {tuple(blockers) for blockers in report.blocked_by.values()} == {("events.usage",)}
     assert [answer.answer for answer in report.answers.values()] == ["yes", "no"]
+
+
+def test_a_field_that_the_specs_leave_free_hides_no_breach():
+    both = report_of("tool-named-without-transport", "one-token-too-many")
+    assert both.clauses["tools.call"] == "held"
+    assert both.clauses["budgets.tokens"] == "broken"
+    assert both.specs_kept == report_of("one-token-too-many").specs_kept
+
+
+def test_a_wrong_digest_leaves_the_specs_open():
+    report = report_of("context-sorted")
+    assert {register()[clause].basis for clause in blame.broken(report)} == {"de-facto"}
+    assert report.specs_kept.answer != "no"
+
+
+def test_an_untested_clause_says_why():
+    def declined(case):
+        return replace(case, passed=False, verdict="unsupported", lacks=("tools",))
+
+    cases = [declined(case) for case in results() if "tools.call" in case.clauses]
+    reasons = blame.report_on(cases).why_untested
+    assert reasons["tools.call"] == "its cases need `tools`"
+    assert reasons["model.secrets"] == "only a live run can test it"
+    assert reasons["flow.loop-guard"] == "none of its cases was run"
 
 
 def test_mistakes_are_told_apart_also_behind_one_that_fails_most_cases():
     names = "zero-cache-reads-written", "artifacts-compact", "one-token-too-many", "unknown-is-null"
-    assert set(blame.broken(results(*names))) == {FAULTS[name].clause for name in names}
+    assert set(broken(results(*names))) == {FAULTS[name].clause for name in names}
 
 
 def test_a_lone_case_is_blamed_on_a_clause_that_it_does_not_pin():
     failing = [case for case in results("loop-counted-from-zero") if not case.passed]
     others = [case for case in failing if "flow.loop-count" not in case.clauses]
-    assert {tuple(blame.broken([case])) for case in others} == {("flow.loop-count",)}
+    assert set(map(likeliest, others)) == {("flow.loop-count",)}
 
 
 def test_a_lone_case_breaks_no_clause_that_it_only_pins():
     by_name = {case.case: case for case in results("one-token-too-many") if not case.passed}
     innocent = [case for case in by_name.values() if "budgets.tokens" not in case.clauses]
     assert innocent
-    assert {clause for case in innocent for clause in blame.broken([case])} <= {"budgets.tokens"}
+    assert {clause for case in innocent for clause in broken([case])} <= {"budgets.tokens"}
 
 
 def test_a_lone_case_that_goes_on_where_it_must_fail_breaks_its_rule():
     case = blame.trial("missing-output-goes-unnoticed").failures["artifacts/output-never-emitted"]
-    assert blame.broken([case]) == ["artifacts.all-emitted"]
+    assert broken([case]) == ["artifacts.all-emitted"]
 
 
 def test_each_part_that_is_not_written_yet_breaks_its_own_clause():
@@ -107,33 +142,32 @@ def test_each_part_that_is_not_written_yet_breaks_its_own_clause():
 
     cases = results()
     for kind in ("loop", "parallel", "verify"):
-        cases = [lacking(c, kind) if kind in traits.of_result(c) else c for c in cases]
-    assert set(blame.broken(cases)) == {"flow.loop-bound", "flow.map", "verify.outcome"}
+        cases = [lacking(c, kind) if kind in labels_of(c) else c for c in cases]
+    assert set(broken(cases)) == {"flow.loop-bound", "flow.map", "verify.outcome"}
 
 
-def test_a_habit_of_crashing_in_place_of_failing_breaks_no_clause():
-    def crashing(*clauses):
-        crashed = []
-        for case in results():
-            found = (Finding(case.clauses[0], "a panic", kind="no-answer"),)
-            wrong = {"passed": False, "verdict": "crash", "details": found, "against_specs": found}
-            crashed.append(replace(case, **wrong) if case.clauses[0] in clauses else case)
-        return crashed
+def test_crashing_in_place_of_every_failure_is_one_cause():
+    def crashing(applies):
+        found = (Finding("a panic", "a panic", kind="no-answer"),)
+        wrong = {"passed": False, "verdict": "crash", "details": found, "against_specs": found}
+        return [replace(case, **wrong) if applies(case) else case for case in results()]
 
-    assert blame.broken(crashing("state.unset")) == ["state.unset"]
-    assert blame.broken(crashing("state.unset", "flow.map-source", "verify.boolean")) == []
+    assert broken(crashing(lambda case: case.clauses[0] == "state.unset")) == ["state.unset"]
+    report = blame.report_on(crashing(lambda case: "fails" in labels_of(case)))
+    assert [group.clause for group in by_blame(report.failures)] == ["events.stream"]
+    assert report.blocked_by["state.unset"] == ["events.stream"]
 
 
 def test_a_case_over_the_wire_is_blamed_as_its_replay_is():
     wire = [replace(case, case=f"live-wire/{case.case}") for case in results("last-step-refused")]
-    assert blame.broken(wire) == ["budgets.steps"]
+    assert broken(wire) == ["budgets.steps"]
 
 
 def test_a_finding_that_names_its_clause_is_trusted():
     found = Finding("cause", "message", clause="cost.rates")
     fields = {"what": "", "pins": [], "passed": False, "findings": [], "verdict": "fail"}
     case = CaseResult(case="a", clauses=("model.call",), details=(found,), **fields)
-    assert blame.broken([case]) == ["cost.rates"]
+    assert broken([case]) == ["cost.rates"]
 
 
 @pytest.mark.parametrize(

@@ -16,19 +16,17 @@ AS_REPLAYED = "cassettes.same-as-live"
 
 
 def narrowed(cases: Sequence[CaseResult]) -> list[CaseResult]:
-    shown: dict[str | None, Counter[str]] = {}
+    """Return `cases`, with a likelier clause for each that only differs from its replay."""
+    by_node_kind: dict[str | None, Counter[str]] = {}
     for case in filter(_is_a_scripted_difference, cases):
-        shown.setdefault(case.details[0].place.node_kind, Counter())[case.guilty[0]] += 1
+        by_node_kind.setdefault(case.details[0].place.node_kind, Counter())[case.guilty[0]] += 1
 
     def narrow(case: CaseResult) -> CaseResult:
-        if case.guilty != (AS_REPLAYED,):
+        if case.guilty != (AS_REPLAYED,) or case.details[0].place.node_kind not in by_node_kind:
             return case
-        clauses = shown.get(case.details[0].place.node_kind)
-        return (
-            replace(case, guilty=(max(sorted(clauses), key=clauses.__getitem__),))
-            if clauses
-            else case
-        )
+        counts = by_node_kind[case.details[0].place.node_kind]
+        likeliest = max(sorted(counts), key=counts.__getitem__)
+        return replace(case, guilty=(likeliest,), suspects=(likeliest, AS_REPLAYED))
 
     return list(map(narrow, cases))
 

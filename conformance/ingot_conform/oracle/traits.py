@@ -6,11 +6,8 @@ from contextlib import suppress
 from functools import cache
 
 from ingot_conform.compare.findings import in_general
-from ingot_conform.judge.results import CaseResult
 from ingot_conform.oracle import reference
-from ingot_conform.suite.case import FLAT_SEPARATOR, WIRE_AREA, Run
-from ingot_conform.suite.clauses import Basis, register
-from ingot_conform.suite.selection import Entry, find_cases
+from ingot_conform.suite.case import Case, Run
 from ingot_conform.suite.streams import fields_of
 from ingot_ref import CompletionRequest, Question, ToolInvocation, errors
 from ingot_ref.hosts.replay import NoFittingRow
@@ -44,36 +41,14 @@ _DEFAULTS = (b'"model":"replay"', b'"label":""', b'"reason":""', b'"reason":"app
 _ROWS = {CompletionRequest: "model row", ToolInvocation: "tool row", Question: "answer row"}
 
 
-def of_result(case: CaseResult) -> frozenset[str]:
-    return _with_pins(case.case, case.clauses, case.basis)
-
-
-@cache
-def _with_pins(name: str, clauses: tuple[str, ...], basis: Basis | None) -> frozenset[str]:
-    # A case lists a de-facto clause first if it has one, so its first stated clause leads too.
-    stated = [one for one in clauses if one in register() and register()[one].basis == "spec"]
-    return of_case(name).union(
-        (f"pins {clause}" for clause in clauses),
-        (f"leads {clause}" for clause in (*clauses[:1], *stated[:1])),
-        ["de facto"] if basis == "de-facto" else [],
-    )
-
-
-def of_case(name: str) -> frozenset[str]:
-    entry = _corpus().get(name.replace(FLAT_SEPARATOR, "/").removeprefix(f"{WIRE_AREA}/"))
-    if entry is None:
-        return frozenset(["not in the corpus"])
-    case = entry.load(goldens=False)
+def traits_of(case: Case) -> frozenset[str]:
+    """Return the traits of the documents and data of `case`, and of the reference's run of it."""
     found = {f"needs {extension}" for extension in case.needs}
-    found.update(["several runs"] if len(case.runs) > 1 else [])
+    if len(case.runs) > 1:
+        found.add("several runs")
     for run, played in zip(case.runs, reference.play(case), strict=True):
         found.update(_given(run), _done(played))
     return frozenset(found)
-
-
-@cache
-def _corpus() -> dict[str, Entry]:
-    return {entry.name: entry for entry in find_cases(live=True)}
 
 
 def _given(run: Run) -> Iterator[str]:
