@@ -3,6 +3,8 @@
 import os
 from functools import partial
 
+from msgspec.structs import replace
+
 from ingot_conform.backend import Backend, probes
 from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import Mode
@@ -44,10 +46,17 @@ def try_case(
             break
         first = first or attempt
     attempt = _refusal_of_the_control(backend, case, attempt, compare) or attempt
-    findings = attempt.findings if attempt.against_specs is None else attempt.against_specs
+    return attempts.result(case, _after_the_probes(backend, case, attempt))
+
+
+def _after_the_probes(backend: Backend, case: Case, attempt: Attempt) -> Attempt:
+    """Return `attempt`, less anything in the backend's favour if it fails a trivial request."""
+    if attempt.verdict == "fail" and attempt.against_specs == ():
+        return replace(attempt, against_specs=None) if failed_probe(backend, case) else attempt
+    findings = attempt.against_specs or attempt.findings
     if not findings or findings[0].kind in _IF_IT_FAILS_EVERYTHING:
-        attempt = failed_probe(backend, case) or attempt
-    return attempts.result(case, attempt)
+        return failed_probe(backend, case) or attempt
+    return attempt
 
 
 def _attempt(backend: Backend, case: Case, folder: str, mode: Mode, keep: str | None) -> Attempt:

@@ -126,7 +126,7 @@ def test_a_lone_case_breaks_no_clause_that_it_only_pins():
     by_name = {case.case: case for case in results("one-token-too-many") if not case.passed}
     innocent = [case for case in by_name.values() if "budgets.tokens" not in case.clauses]
     assert innocent
-    assert {clause for case in innocent for clause in broken([case])} <= {"budgets.tokens"}
+    assert [case.case for case in innocent if broken([case]) not in ([], [case.clauses[0]])] == []
 
 
 def test_a_lone_case_that_goes_on_where_it_must_fail_breaks_its_rule():
