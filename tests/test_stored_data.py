@@ -31,6 +31,8 @@ def test_a_report_with_blame_opens():
         json.loads(path.read_bytes()),
         json.loads(conform("report", path, "--json").stdout),
     )
+    for case in after["cases"]:
+        case.pop("suspects", None)  # They are worked out whenever a report is read.
     assert (after["cases"], after["specsKept"]) == (before["cases"], before["specsKept"])
     assert after["clauses"]["flow.loop-count"] == before["clauses"]["flow.loop-count"] == "broken"
 
