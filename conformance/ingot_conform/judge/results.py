@@ -17,7 +17,8 @@ NEVER_DEMANDED = {
     "mcp-stdio",
     "mcp-http",
     "shared-snapshots",
-    "handwritten-ir", "repeated-stops",
+    "handwritten-ir",
+    "repeated-stops",
 }
 """What a runtime may lack even under `--strict`. One with no dialect lacks `model-dialect`."""
 

@@ -66,7 +66,13 @@ class Desk:
         cases = [
             result("flow/fine", basis="de-facto", clauses=["startup.minor-versions"]),
             result("flow/wrong", "fail", details=wrong, backendSaid=["oh dear"], **pinned),
-            result("flow/wrong-too", "fail", details=wrong, rerun="ingot-conform --case it"),
+            result(
+                "flow/wrong-too",
+                "fail",
+                details=wrong,
+                rerun="ingot-conform --case it",
+                clauses=pinned["clauses"],
+            ),
             result("tools/crashes", "crash"),
             result("tools/declined", "unsupported"),
             result("tools/excused", "fail", known="not written yet"),
