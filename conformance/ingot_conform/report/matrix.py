@@ -12,6 +12,7 @@ from ingot_conform.report.model import Report
 from ingot_conform.report.scores import NOT_RUN, WORDS, counts, ratio, status
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.versions import order
+from ingot_ref.io.text import counted
 
 Table: TypeAlias = list[list[str]]
 """Rows of text. Each starts with its own name, and goes on with a cell for each backend."""
@@ -28,9 +29,26 @@ class Row(msgspec.Struct, frozen=True):
         return [status(result) if result else NOT_RUN for result in self.results]
 
     @property
+    def verdicts(self) -> list[str | None]:
+        """Each backend's, or `None` where it did not run the case or lacks a feature for it."""
+        return [
+            result.verdict if result and result.verdict != "unsupported" else None
+            for result in self.results
+        ]
+
+    @property
     def differs(self) -> bool:
-        """Whether the verdicts differ. A baseline excuses a verdict, and does not change it."""
-        return len({result.verdict if result else None for result in self.results}) > 1
+        """Whether the backends that ran the case differ. A baseline does not change a verdict."""
+        return differ(self.verdicts)
+
+    @property
+    def is_run_by_some(self) -> bool:
+        return None in self.verdicts and any(self.verdicts)
+
+
+def differ(results: Sequence[str | None]) -> bool:
+    """Return whether the results differ, apart from those that are `None`."""
+    return len({*results} - {None}) > 1
 
 
 def rows(reports: Sequence[Report]) -> list[Row]:
@@ -108,3 +126,12 @@ def difference_table(reports: Sequence[Report]) -> Table:
     differing = [row for row in rows(reports) if row.differs]
     differing.sort(key=lambda row: not any(case and case.falls_short() for case in row.results))
     return [[row.case.case, *row.statuses] for row in differing]
+
+
+def left_out(reports: Sequence[Report]) -> str:
+    """Return a sentence on the cases that `difference_table` leaves out, if there are any."""
+    count = sum(row.is_run_by_some and not row.differs for row in rows(reports))
+    if not count:
+        return ""
+    why = "a backend lacks a feature or did not run the case"
+    return f"Left out: {counted(count, 'case')} on which the only difference is that {why}."

@@ -55,8 +55,9 @@ def test_labels_lay_two_runs_of_one_command_side_by_side(desk):
     desk.save("new=.json", desk.result("x/a"), desk.result("x/b"), desk.result("y/c"))
     compared = desk.report("before=old-*.json", "new=.json")
     assert compared.returncode == 1
-    assert [line.split("  ")[0] for line in compared.stdout.splitlines()[1:3]] == ["x/a", "y/c"]
-    rows = [line.split() for line in compared.stdout.splitlines()]
+    assert [line.split("  ")[0] for line in compared.stdout.splitlines()[1:3]] == ["x/a", ""]
+    every_case = desk.report("before=old-*.json", "new=.json", "--verbose").stdout
+    rows = [line.split() for line in every_case.splitlines()]
     for row in ("area before mine", "x/a fail pass", "y/c not run pass", "x 1/2 2/2", "y - 1/1"):
         assert row.split() in rows
     assert rows[-1] == ["result", "FAILED", "ok"]

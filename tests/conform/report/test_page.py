@@ -98,7 +98,9 @@ def test_filters_narrow_the_cases_and_survive_a_reload(page, browser):
     assert len(everything) == 7
     assert choose(browser, "show", "passing") == ["flow/fine"]
     assert choose(browser, "show", "unsupported") == ["tools/declined"]
-    assert choose(browser, "show", "differ") == [n for n in everything if n != "flow/fine"]
+    differing = [name for name in everything if name not in ("flow/fine", "tools/declined")]
+    assert choose(browser, "show", "differ") == differing
+    assert choose(browser, "show", "partly-run") == ["tools/declined"]
     assert len(choose(browser, "show", "failing")) == 5
     assert choose(browser, "backend", "good") == []
     assert texts(browser, ".empty") == ["No case matches."]
@@ -184,7 +186,7 @@ def test_on_a_phone_the_first_screen_has_the_new_failure_and_a_stacked_diff(desk
         *("mine: 3 new failures, from 2 causes", "2", "1"),
         *("mine: 3 known failures, from 1 cause", "3"),
     ]
-    click(browser, ".fix a")
+    click(browser, ".fix .more a")
     assert texts(browser, ".name") == ["z/same", "z/too"]
 
 
@@ -211,8 +213,8 @@ def test_a_matrix_is_filtered_by_backend_and_by_pair_and_stays_readable(five, br
     assert choose(browser, "versus", "Runtime number 1") == ["b/z"]
     assert choose(browser, "versus", "Runtime number 2") == ["a/x", "a/y"]
     click(browser, "nav [data-view=clauses]")
-    assert choose(browser, "show", "broken") == ["startup.major-version"]
-    assert choose(browser, "backend", "Runtime number 0") == []
+    assert choose(browser, "show", "broken") == []  # The chosen backends have come along.
+    assert choose(browser, "backend", "Runtime number 1") == ["startup.major-version"]
     for width in (390, 768, 1280):
         window(width, 800)
         for view in ("areas", "cases", "clauses&show=broken"):
@@ -247,12 +249,74 @@ def test_back_undoes_a_filter_and_a_link_says_what_the_report_lacks(page, browse
     ]
 
 
+def toggle(browser, name):
+    browser.ask(f"document.querySelector('[data-case=\"{name}\"] summary').click()")
+
+
+def test_a_reload_keeps_the_open_cases_and_scrolls_to_the_last(desk, browser, window):
+    desk.view("html", desk.save("r.json", *(failing(desk, f"a/{n:02}", "x") for n in range(60))))
+    window(768, 400)
+    browser.open(desk.folder / "view.html", "#view=cases")
+    for name in ("a/03", "a/10", "a/40", "a/10"):
+        toggle(browser, name)
+    choose(browser, "show", "failing")
+    browser.open(desk.folder / "view.html", browser.ask("location.hash"))
+    assert texts(browser, "[open] .name") == ["a/03", "a/40"]
+    assert 0 < boxes(browser, "[open] .name")[1]["top"] < 100
+
+
+def test_a_tab_leads_back_to_its_filters_and_takes_the_common_ones_along(page, browser):
+    browser.open(page, "#view=cases&area=flow&basis=spec")
+    click(browser, "nav [data-view=areas]")
+    click(browser, "nav [data-view=clauses]")
+    assert browser.ask("location.hash") == "#view=clauses&basis=spec"
+    choose(browser, "basis", ""), choose(browser, "show", "broken")
+    click(browser, "nav [data-view=cases]")
+    assert texts(browser, ".name") == ["flow/wrong", "flow/wrong-too", "flow/fine"]
+    click(browser, "nav [data-view=clauses]")
+    assert texts(browser, ".name") == ["startup.major-version"]
+
+
+@pytest.mark.parametrize(
+    ("address", "view", "notice"),
+    [
+        ("#area=flow", "cases", []),
+        ("#case=flow/wrong", "cases", []),
+        ("#show=broken", "clauses", []),
+        ("#area=gone", "cases", ["This report has no area “gone”."]),
+        ("#case=gone", "cases", ["This report has no case “gone”."]),
+        ("#view=areas&area=flow", "areas", ["This view has no filter “area”."]),
+    ],
+)
+def test_an_address_leads_to_the_view_that_has_its_filters(page, browser, address, view, notice):
+    browser.open(page, address)
+    assert browser.ask("document.querySelector('section:not([hidden])').id") == view
+    assert texts(browser, ".notice") == notice
+
+
+def test_a_green_run_with_a_baseline_leads_with_no_new_failures(desk, browser):
+    known = failing(desk, "a/x", "old", known="later", basis="spec")
+    desk.view("html", desk.save("r.json", known, desk.result("a/y")))
+    browser.open(desk.folder / "view.html")
+    assert texts(browser, "h1 .badge") == ["0 new failures", "1 known to fail"]
+    assert texts(browser, ".answers b") == ["0 new failures", "no", "no"]
+    assert texts(browser, ".overview .fail") == []
+
+
+def test_advice_has_a_view_of_its_own_that_leads_to_the_case(desk, browser):
+    advised = desk.result("a/x", "advice", basis="advice")
+    desk.view("html", desk.save("r.json", advised, desk.result("a/y")))
+    browser.open(desk.folder / "view.html", "#view=advice")
+    click(browser, "#advice a")
+    assert texts(browser, "[open] .name, .complaint") == ["a/x", "a/x has a advice"]
+
+
 def test_the_focus_follows_the_keyboard_and_stays_in_sight(desk, browser, window):
     cases = [failing(desk, f"a/{n:02}", f"cause {n:02}") for n in range(20)]
     desk.view("html", desk.save("r.json", *cases))
     window(768, 400)
     browser.open(desk.folder / "view.html")
-    for _ in range(2 + 3 + 20):  # The links to the first cause, the tabs, and the causes.
+    for _ in range(3 + 3 + 20):  # The links under "Fix first", the tabs, and the causes.
         press(browser, "Tab")
         assert focused(browser)
     assert "cause 19" in focused(browser)
@@ -266,5 +330,5 @@ def test_the_focus_follows_the_keyboard_and_stays_in_sight(desk, browser, window
 
 def test_the_page_needs_no_other_file(page):
     text = page.read_text(encoding="utf-8")
-    assert all(target.startswith("#") for target in re.findall(r'href="(.*?)"', text))
+    assert set(re.findall(r"<(\w+)[^>]* href=", text)) == {"a"}
     assert not re.search(r"src=|url\(|@import|<link", text)

@@ -102,6 +102,22 @@ def test_every_view_of_a_green_run_says_what_was_not_tested(desk):
             assert f" rules {why}" in text
 
 
+def test_every_view_of_a_green_run_with_a_baseline_says_that_nothing_is_new(desk):
+    source = desk.save("r.json", desk.result("a/x", "fail", known="later"), desk.result("a/y"))
+    line = "0 new failures, and 1 that the baseline lists"
+    for printed in (desk.report(source).stdout, desk.report(source, f"b={source}").stdout):
+        assert printed.index(line) < printed.lower().index("specs kept")
+    assert f"`mine`\n\n- **{line}**\n" in desk.view("markdown", source)
+    assert "0 new" not in desk.report(desk.mixed()[0]).stdout
+
+
+def test_a_missing_feature_is_no_difference_between_backends(desk):
+    for text in (desk.report(*desk.mixed()).stdout, desk.view("markdown", *desk.mixed())):
+        assert "tools/hangs" in text and "tools/declined" not in text
+        assert "Left out: 1 case on which the only difference is that a backend lacks" in text
+    assert "tools/declined" in desk.report(*desk.mixed(), "--verbose").stdout
+
+
 def test_explain_and_coverage_show_the_standings_of_a_run(desk):
     clause = "startup.major-version"
     case = next(entry.name for entry in find_cases() if clause in entry.manifest.clauses)

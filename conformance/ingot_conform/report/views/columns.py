@@ -23,6 +23,7 @@ def render(reports: Sequence[Report], *, verbose: bool = False) -> str:
     elif len(cases) > _MOST_CASES:
         rest = [f"and {len(cases) - _MOST_CASES} more, which --verbose lists"]
         del cases[_MOST_CASES:]
+    left_out = "" if verbose else matrix.left_out(reports)
     results = ["result", *("ok" if report.ok else "FAILED" for report in reports)]
     blocks = [
         [*_table(["case" if verbose else "where they differ", *names], cases), *rest],
@@ -30,6 +31,8 @@ def render(reports: Sequence[Report], *, verbose: bool = False) -> str:
         [*_table(["", *names], [*matrix.summary_table(reports), results])],
     ]
     blocks = [block for block in blocks if len(block) > 1]
+    if left_out:
+        blocks.insert(1 if cases else 0, [f"{left_out} --verbose lists every case."])
     blocks.insert(-1, [line for report in reports for line in _gaps(report)])
     blocks.insert(-1, [line for report in reports for line in _fix_first(report)])
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -41,6 +44,8 @@ def _gaps(report: Report) -> Iterator[str]:
 
 
 def _fix_first(report: Report) -> Iterator[str]:
+    if line := terminal.no_new_failures(report):
+        yield f"{printable(report.backend)}: {line}"
     if not report.ok:
         groups = by_blame(report.failures)
         what = terminal.headline(groups[0]) if groups else "the baseline is stale"

@@ -135,31 +135,34 @@ def _clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
 
 def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
     """Those of the row, and then those of each backend. Its `versus` differ from it."""
-    case, verdicts = row.case, [result and result.verdict for result in row.results]
+    case = row.case
     shared: Facets = {
         "area": [printable(case.area)],
         "basis": [case.basis or ""],
         "clause": [*case.clauses],
     }
-    if row.differs:
-        shared["show"] = ["differ"]
+    holds = {"differ": row.differs, "partly-run": row.is_run_by_some}
+    if show := [name for name in holds if holds[name]]:
+        shared["show"] = show
     reports = [column.report for column in columns]
     own = map(_Column.facets, columns, row.results)
-    return [shared, *(a | b for a, b in zip(own, _versus(verdicts, reports), strict=True))]
+    return [shared, *(a | b for a, b in zip(own, _versus(row.verdicts, reports), strict=True))]
 
 
 def _clause_facets(id_: str, reports: Sequence[Report]) -> list[Facets]:
     standings: list[str] = [report.clauses.get(id_, "untested") for report in reports]
     shared: Facets = {"basis": [register()[id_].basis]}
-    if len({*standings}) > 1:
+    tested = [None if standing == "untested" else standing for standing in standings]
+    if matrix.differ(tested):
         shared["show"] = ["differ"]
-    versus = _versus(standings, reports)
+    versus = _versus(tested, reports)
     return [shared, *({"show": [a]} | b for a, b in zip(standings, versus, strict=True))]
 
 
-def _versus(results: Sequence[object], reports: Sequence[Report]) -> Iterator[Facets]:
+def _versus(results: Sequence[str | None], reports: Sequence[Report]) -> Iterator[Facets]:
     for own in results:
-        others = [printable(r.backend) for r, it in zip(reports, results, strict=True) if it != own]
+        pairs = zip(reports, results, strict=True)
+        others = [printable(report.backend) for report, its in pairs if matrix.differ([own, its])]
         yield {"versus": others} if others else {}
 
 

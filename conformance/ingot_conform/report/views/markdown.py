@@ -49,6 +49,8 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
     if differing := matrix.difference_table(reports):
         title = f"{len(differing)} case(s) on which the backends differ"
         yield _folded(title, _table("case", reports, differing))
+    if left_out := matrix.left_out(reports):
+        yield left_out
     for report in reports:
         yield from _faults(report)
     for report in reports:
@@ -72,6 +74,8 @@ def _verdict(report: Report) -> str:
     elif report.stale:
         lines.append("**Fix first:** the baseline is stale")
     lines.append(report.ladder_line)
+    if line := terminal.no_new_failures(report):
+        lines.insert(0, f"**{line}**")
     lines += terminal.answer_lines(report.answers)
     lines += (f"Not tested: {_plain(gap)}" for gap in not_tested(report))
     return "\n".join([f"{_code(report.backend)}\n", *(f"- {line}" for line in lines)])

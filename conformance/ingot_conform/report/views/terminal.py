@@ -42,7 +42,7 @@ def render(report: Report, *, verbose: bool = False) -> str:
         blocks += (failure([case]) for case in report.advice)
     blocks.append(advice(report))
     blocks.append(_hints(report.failures))
-    blocks += [clause_counts(report), _stale(report), _fix_first(groups)]
+    blocks += [clause_counts(report), _stale(report), _fix_first(report, groups)]
     blocks.append(
         [*_not_tested(report), report.ladder_line, *answer_lines(report.answers), _summary(report)]
     )
@@ -188,7 +188,9 @@ def _not_tested(report: Report, live_flag: str = "--live") -> Iterator[str]:
     return (f"Not tested: {printable(gap)}" for gap in not_tested(report, live_flag))
 
 
-def _fix_first(groups: Sequence[FailureGroup]) -> Iterator[str]:
+def _fix_first(report: Report, groups: Sequence[FailureGroup]) -> Iterator[str]:
+    if line := no_new_failures(report):
+        yield style(line, fg="green", bold=True)
     if not groups:
         return
     first = groups[0]
@@ -199,6 +201,14 @@ def _fix_first(groups: Sequence[FailureGroup]) -> Iterator[str]:
         yield f"Then {counted(len(groups) - _MOST_HEADLINES, 'more cause')}"
 
 
+def no_new_failures(report: Report) -> str:
+    """Return the line that a run leads with if its baseline excuses all its failures."""
+    known = sum(bool(case.known) for case in report.cases)
+    if report.failures or not known:
+        return ""
+    return f"0 new failures, and {known:,} that the baseline lists"
+
+
 def headline(group: FailureGroup) -> str:
     return f"{printable(group.title)} ({counted(len(group.cases), 'case')})"
 
@@ -206,7 +216,7 @@ def headline(group: FailureGroup) -> str:
 def conclusion(report: Report, live_flag: str = "--live") -> Iterator[str]:
     """The last lines, for a caller that shows the failures and counts the cases itself."""
     yield from advice(report)
-    yield from _fix_first(by_blame(report.failures))
+    yield from _fix_first(report, by_blame(report.failures))
     yield from _not_tested(report, live_flag)
     yield report.ladder_line
     yield from answer_lines(report.answers)

@@ -1,4 +1,4 @@
-// The view and its filters live in the address, so a filtered page can be linked to.
+// The view, its filters and the open cases live in the address, so any state can be linked to.
 // Without this script the page shows every section, unfiltered.
 const sections = [...document.querySelectorAll("main > section")];
 const nav = document.querySelector("nav");
@@ -6,7 +6,14 @@ const notice = document.querySelector(".notice");
 const OPEN_AT_MOST = 3;
 // By address, the link by which it was left, which gets the focus again on the way back.
 const leftBy = new Map();
+// A tab leads back to its view as that was left, with the filters that views have in common.
+const lastState = new Map();
+const commonFilters = new Map([["backend", ""], ["versus", ""], ["basis", ""]]);
 let isTyping = false;
+
+const readAddress = () => new URLSearchParams(location.hash.slice(1));
+const fieldOf = (section, name) => section.querySelector("form")?.elements.namedItem(name);
+const caseRows = [...document.querySelectorAll("details[data-case]")];
 
 // What the terminal prints around a cause, and the page does not.
 const FRAMING = /^(fix first|then):|, and \d+ more:| \(\d+ cases?\)/g;
@@ -37,7 +44,7 @@ function search(rows, query) {
   return exact.length ? exact : rows.filter((row) => words.every((w) => row.words.includes(w)));
 }
 
-function filter(section) {
+function filter(section, openCases) {
   const form = section.querySelector("form");
   if (!form) return;
   const { q, ...filters } = Object.fromEntries(new FormData(form));
@@ -50,32 +57,82 @@ function filter(section) {
     const chosen = [filters.backend, filters.versus].includes(result.dataset.backend);
     result.hidden = Boolean(filters.backend) && !chosen;
   }
-  const opened = shown.length <= OPEN_AT_MOST ? shown : shown.slice(0, filters.cause ? 1 : 0);
-  for (const row of opened) row.open = true;
+  const named = shown.filter((row) => openCases.includes(row.dataset.case));
+  const first = shown.length <= OPEN_AT_MOST ? shown : shown.slice(0, filters.cause ? 1 : 0);
+  const opened = new Set(named.length ? named : first);
+  for (const row of rows) row.toggleAttribute("open", opened.has(row));
   form.querySelector("output").value = `${shown.length} of ${rows.length}`;
   section.querySelector(".empty").hidden = shown.length > 0;
 }
 
+// The view that the address names or, if it names none, the first that has all its filters.
+function viewOf(state) {
+  const named = sections.find((section) => section.id === state.get("view"));
+  const filters = [...state].filter(([name, value]) => name !== "view" && value);
+  if (named || !filters.length) return named ?? sections[0];
+  const offers = (field, value) =>
+    field && (!field.options || [...field.options].some((option) => option.value === value));
+  const fits = (section) => filters.every(([name, value]) => offers(fieldOf(section, name), value));
+  return sections.find(fits) ?? document.getElementById("cases");
+}
+
+// Puts one part of the address into the view's form. Returns what is wrong with it, if anything.
+function apply(section, name, value) {
+  const lacking = `This report has no ${name} “${value}”.`;
+  if (name === "view") return value === section.id ? "" : lacking;
+  if (name === "case" && section.id === "cases") {
+    return caseRows.some((row) => row.dataset.case === value) ? "" : lacking;
+  }
+  const field = fieldOf(section, name);
+  if (!field) return `This view has no filter “${name}”.`;
+  field.value = value;
+  if (field.value === value) return "";
+  field.add(Object.assign(new Option(value, value, false, true), { className: "unknown" }));
+  return lacking;
+}
+
+function updateTabs(current, state) {
+  lastState.set(current.id, state);
+  for (const name of commonFilters.keys()) {
+    if (fieldOf(current, name)) commonFilters.set(name, state.get(name));
+  }
+  for (const section of sections) {
+    const target = new URLSearchParams({ view: section.id });
+    for (const [name, value] of lastState.get(section.id) ?? []) {
+      if (name !== "view" && !commonFilters.has(name)) target.append(name, value);
+    }
+    for (const [name, value] of commonFilters) {
+      if (value && fieldOf(section, name)) target.set(name, value);
+    }
+    const tab = nav.querySelector(`[data-view=${section.id}]`);
+    tab.hash = target;
+    tab.ariaCurrent = section === current ? "page" : null;
+  }
+}
+
 // Shows what the address asks for, and says what of that this report lacks.
 function follow() {
-  const state = new URLSearchParams(location.hash.slice(1));
-  const current = sections.find((section) => section.id === state.get("view")) ?? sections[0];
-  for (const section of sections) section.hidden = section !== current;
-  for (const tab of nav.children) tab.ariaCurrent = tab.dataset.view === current.id ? "page" : null;
   for (const option of document.querySelectorAll("option.unknown")) option.remove();
-  const known = new Set(state.get("view") === current.id ? ["view"] : []);
+  const state = readAddress();
+  const current = viewOf(state);
+  for (const section of sections) section.hidden = section !== current;
   for (const field of current.querySelectorAll("form [name]")) {
-    const value = state.get(field.name) ?? "";
-    field.value = value;
-    if (field.value === value) known.add(field.name);
-    else field.add(Object.assign(new Option(value, value, false, true), { className: "unknown" }));
+    if (!state.get(field.name)) field.value = "";
   }
-  const unknown = [...state].filter(([name, value]) => value && !known.has(name));
-  const named = unknown.map(([name, value]) => `${name} “${value}”`).join(" and no ");
-  notice.textContent = named && `This report has no ${named}.`;
-  notice.hidden = !named;
-  filter(current);
+  const faults = [...state].map(([name, value]) => value && apply(current, name, value));
+  notice.textContent = faults.filter(Boolean).join(" ");
+  notice.hidden = !notice.textContent;
+  filter(current, state.getAll("case"));
+  updateTabs(current, state);
   return current;
+}
+
+// Scrolls to the case that was opened last or, without one, to the tabs. Returns that case.
+function reveal() {
+  const name = readAddress().getAll("case").at(-1);
+  const row = caseRows.find((row) => row.dataset.case === name && row.checkVisibility());
+  (row ?? nav).scrollIntoView();
+  return row?.firstElementChild;
 }
 
 function arrive() {
@@ -86,9 +143,8 @@ function arrive() {
   if (active.closest("form")?.checkVisibility()) return;
   if (nav.contains(active)) return nav.querySelector("[aria-current]").focus();
   if (link?.checkVisibility()) return link.focus();
-  nav.scrollIntoView();
   const first = section.querySelector(".table > a:not([hidden]), details:not([hidden]) > summary");
-  (first ?? section).focus();
+  (reveal() ?? first ?? section).focus();
 }
 
 for (const form of document.forms) {
@@ -107,11 +163,25 @@ for (const form of document.forms) {
     remember([], false);
   });
   form.addEventListener("input", (event) => {
-    remember([...new FormData(form)].filter(([, value]) => value), event.target.name === "q");
+    const open = [...readAddress()].filter(([name]) => name === "case");
+    const filled = [...new FormData(form)].filter(([, value]) => value);
+    remember([...filled, ...open], event.target.name === "q");
+  });
+}
+// Opening or closing a case changes the address, without a step in the history.
+for (const row of caseRows) {
+  row.firstElementChild.addEventListener("click", () => {
+    const state = readAddress();
+    state.set("view", "cases");
+    state.delete("case");
+    const others = caseRows.filter((other) => other !== row && other.open && !other.hidden);
+    for (const open of row.open ? others : [...others, row]) state.append("case", open.dataset.case);
+    history.replaceState(null, "", `#${state}`);
+    updateTabs(row.closest("section"), state);
   });
 }
 addEventListener("click", (event) => {
-  const link = event.target.closest("a");
+  const link = event.target.closest("a[href^='#']");
   if (!link || nav.contains(link)) return;
   // A clause leads to the cases of the backend that was chosen among the clauses.
   const backend = link.closest("section")?.querySelector("[name=backend]");
@@ -128,4 +198,4 @@ addEventListener("hashchange", arrive);
 history.scrollRestoration = "manual";
 document.body.classList.add("live");
 follow();
-if (location.hash) nav.scrollIntoView();
+if (location.hash) reveal();
