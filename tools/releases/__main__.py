@@ -38,7 +38,7 @@ RELEASES = {
 OLDEST, *_, LATEST = RELEASES
 OLDEST_BASELINE = BASELINES / f"ingot-{OLDEST}.toml"
 
-HEADING = "| Backend | `--spec` | Pass | Fail | Unsupported | Clauses that its failures name |"
+HEADING = "| Backend | `--spec` | Pass | Fail | Unsupported | Its version of the spec |"
 
 
 class Subject(NamedTuple):
@@ -135,13 +135,13 @@ def _conform(*arguments: str | Path) -> None:
 def _row(subject: Subject, report: Report) -> str:
     passed = sum(case.passed for case in report.cases)
     unsupported = sum(case.verdict == "unsupported" for case in report.cases)
-    clauses = {subject.bugs[case.case].partition(":")[0] for case in report.failures}
-    cells = subject.label, subject.spec, passed, len(report.failures), unsupported, len(clauses)
+    standing = report.ladder[report.spec]
+    cells = subject.label, subject.spec, passed, len(report.failures), unsupported, standing
     return f"| {' | '.join(map(str, cells))} |"
 
 
 def _write_table(rows: list[str]) -> None:
-    table = "\n".join([HEADING, "|---|---|--:|--:|--:|--:|", *rows, ""])
+    table = "\n".join([HEADING, "|---|---|--:|--:|--:|---|", *rows, ""])
     old = files.read_text(PAGE).decode()
     new, count = re.subn(re.escape(HEADING) + r"\n(\|.*\n)*", lambda _: table, old)
     if count != 1:

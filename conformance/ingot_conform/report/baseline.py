@@ -99,9 +99,9 @@ def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
         for name, reason in failures.items() if type(failures) is dict else ():
             if type(reason) is not str or not reason.strip():
                 raise FormatError(f'`{name}` needs a reason, as in "{name}" = "why it fails"')
+        if keys.get("spec", UNSTATED) not in list(RUNTIMES):
+            raise FormatError(f"`spec` must be one of {listing(RUNTIMES)}, in quotes")
         baseline = jsonio.convert(keys, Baseline)
-        if baseline.spec not in RUNTIMES:
-            raise FormatError(f"`spec` must be one of {listing(RUNTIMES)}")
         if spec not in (None, baseline.spec):
             raise FormatError(
                 f"this baseline is for Runtime {baseline.spec}, and the run is for {spec}. Pass "

@@ -14,7 +14,7 @@ from support import ROOT
 
 from ingot_conform.fuzz.programs.generate import numbered
 from ingot_conform.fuzz.programs.sketch import Avoided
-from ingot_conform.suite import versions
+from ingot_conform.suite import layout, versions
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
 from ingot_conform.suite.versions import RUNTIMES, in_force, order, range_of_clauses
@@ -116,6 +116,22 @@ def test_live_cases_are_presented_in_the_older_formats_too():
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.slow
+def test_a_live_run_is_not_held_to_the_traffic_checks_of_a_later_version(tmp_path):
+    no_ceiling = (
+        "import sys; from ingot_ref import adapter; from ingot_ref.interpreter import budgets; "
+        "budgets.STREAMED_CEILING = budgets.WHOLE_BODY_CEILING = 100_000; "
+        "sys.exit(adapter.main(sys.argv[1]))"
+    )
+    backend = shlex.join([sys.executable, "-c", no_ceiling])
+    case = ENTRIES["live-models/cap-without-a-budget-is-the-transports"].load()
+    about_any_request = replace(case.manifest, clauses=("model.request",))
+    layout.write_files(tmp_path, layout.case_files(replace(case, manifest=about_any_request)))
+    flags = "--backend", backend, "--live", "--suite", tmp_path
+    assert report_of(*flags, "--spec", "0.3")["clauses"]["model.ceiling"] == "broken"
+    assert conform(*flags, "--spec", "0.2").returncode == 0
+
+
 @pytest.mark.parametrize(
     ("ir", "flags", "meant"), [("0.2", (), "0.5"), ("0.4", ("--spec", "0.5"), "0.7")]
 )
@@ -161,6 +177,8 @@ def test_a_baseline_is_for_one_version(tmp_path):
     assert "Pass --spec 0.5" in result.stderr
     path.write_text('[failures]\n"models/prose" = "It states no version."\n')
     assert [conform(*flags, "--spec", spec).returncode for spec in ("0.7", "0.5")] == [0, 2]
+    path.write_text("spec = 0.5\n")
+    assert "in quotes" in conform(*flags).stderr
 
 
 def test_a_stored_report_and_baseline_of_an_older_version_open(tmp_path):
