@@ -17,6 +17,7 @@ from ingot_ref.hosts.tools.messages import (
     TOO_LARGE,
     Outgoing,
     Receiver,
+    SessionExpired,
     in_background,
 )
 from ingot_ref.io import jsonio
@@ -119,10 +120,10 @@ class HttpTransport:
                     return None
                 if message.method == "initialize" and _SESSION in reply.headers:  # [mcp.session]
                     self._session = reply.headers[_SESSION].encode(reply.headers.encoding)
-                self._read(reply, message)
+                other = self._read(reply, message).decode(errors="replace")
                 return ToolError(
                     f"its answer to `{message.method}` (HTTP {reply.status_code}, "
-                    f"{_media_type(reply) or 'no content type'}) held no reply"
+                    f"{_media_type(reply) or 'no content type'}) held no reply{self._quoted(other)}"
                 )
         except ToolError as error:
             return error
@@ -130,24 +131,37 @@ class HttpTransport:
             why = str(error) or type(error).__name__
             return ToolError(f"the connection to {self._place} failed in `{message.method}`: {why}")
 
-    def _read(self, reply: httpx.Response, message: Outgoing) -> None:
+    def _read(self, reply: httpx.Response, message: Outgoing) -> bytes:
+        """Hand each message to the session, and return the last one that it had no use for."""
         if _media_type(reply) != _EVENT_STREAM:
-            self._receive(b"".join(_chunks(reply, message)))
-            return
+            body = b"".join(_chunks(reply, message))
+            return b"" if self._receive(body) else body
+        other = b""
         for event in _events(reply, message):
             if event.event == "endpoint" and message.method == "initialize":
                 raise ToolError(_OLD_TRANSPORT)
-            self._receive(event.data.encode())
+            if not self._receive(event.data.encode()):
+                other = event.data.encode()
+        return other
+
+    def _quoted(self, body: str) -> str:
+        """Return a server's words as the end of a message, with no key in them."""
+        with suppress(FormatError):
+            body = jsonio.compact(jsonio.parse(body.encode())).decode()  # An escape may hide a key.
+        said = " ".join(self._hide(body).split())
+        return f": {said[:_ERROR_SHOWN]}" if said else ""
 
     def _refusal(self, client: httpx.Client, reply: httpx.Response, message: Outgoing) -> HostError:
         status = reply.status_code
         why = f"{self._place} answered `{message.method}` with HTTP {status}"
-        if said := " ".join(self._hide(_unescaped_error(reply)).split()):
-            why += f": {said[:_ERROR_SHOWN]}"
+        why += self._quoted(error_body(reply.iter_bytes()))
         if reply.has_redirect_location:  # The grant and the token are for this URL alone.
             return ToolError(f"{why}; it redirects to {reply.headers['location']}")
         if status in (401, 403):  # No fallback stands in for a credential.
             return ToolServerUnusable(f"{why}; check its `auth-env`")
+        if status == 404 and message.request_id and _SESSION in reply.request.headers:
+            self._session = self.revision = None
+            return SessionExpired(f"{why}; its session has expired")
         if message.method == "initialize" and status in (400, 404, 405):
             with suppress(httpx.HTTPError):
                 if self._offers_old_transport(client, message):
@@ -180,10 +194,3 @@ def _events(reply: httpx.Response, message: Outgoing) -> Iterator[ServerSentEven
     headers = {"content-type": f"{_EVENT_STREAM}; charset=utf-8-sig"}
     bounded = httpx.Response(200, headers=headers, content=_chunks(reply, message))
     return EventSource(bounded).iter_sse()
-
-
-def _unescaped_error(reply: httpx.Response) -> str:
-    body = error_body(reply.iter_bytes())
-    with suppress(FormatError):
-        return jsonio.compact(jsonio.parse(body.encode())).decode()  # An escape could hide a key.
-    return body

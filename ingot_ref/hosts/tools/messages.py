@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
-from ingot_ref.errors import HostError, ToolServerUnusable
+from ingot_ref.errors import HostError, ToolError, ToolServerUnusable
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -14,6 +14,10 @@ TOO_LARGE = f"it sent a message larger than the limit of {MESSAGE_BYTES >> 20} M
 
 Receiver: TypeAlias = Callable[[bytes], bool]
 """Takes what a server sent, on any thread, and says whether that was JSON-RPC."""
+
+
+class SessionExpired(ToolError):
+    """The server has forgotten the session, so the next request needs a new handshake."""
 
 
 class Outgoing:

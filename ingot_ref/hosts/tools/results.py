@@ -1,8 +1,12 @@
-"""Which part of a `tools/call` result is the value (MCP Binding 0.1 §7)."""
+"""Which part of a `tools/call` result is the value (MCP Binding 0.1 §7).
+
+Where the binding would give an error or a plainly wrong value, this also reads what the official
+SDKs send. docs/tools.md lists each such place.
+"""
 
 from contextlib import suppress
 
-from ingot_ref.document.types import PROSE, ListType, Types, UnionType, parse_type
+from ingot_ref.document.types import PROSE, ListType, Types, UnionType, is_optional, parse_type
 from ingot_ref.errors import FormatError, ToolError, listing
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
@@ -12,60 +16,95 @@ _SCALARS = ("int", "float", "bool")
 
 
 def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
-    """The value for a tool declared `-> declared`. The interpreter validates it."""
-    text, other_kinds = _content(result)
-    structured = result.get("structuredContent")
+    """Return the value for a tool declared `-> declared`. The interpreter validates it."""
+    texts, other_kinds = read_content(result)
+    text, structured = "".join(texts), result.get("structuredContent")
     if result.get("isError") is True:  # [mcp.errors]
         said = text or (structured and jsonio.compact(structured).decode())
         raise ToolError(f"it reported an error: {said or 'no reason was given'}")
-    if text is None and structured is None and other_kinds:  # [mcp.other-content]
+    if not texts and structured is None and other_kinds:  # [mcp.other-content]
         raise ToolError(f"it returned only {listing(other_kinds)} content, which has no Ingot type")
 
-    wrapped = [structured["value"]] if type(structured) is dict and "value" in structured else []
-    whole = [] if structured is None else [structured]
+    candidates = _candidates(texts, structured, declared, types)
+    for candidate in candidates:
+        if types.mismatch(candidate, declared) is None:
+            return candidate
+    if candidates:
+        return candidates[0]
+
+    lack = "it has no `structuredContent`"
+    if structured is not None:
+        lack = "its `structuredContent` has no `value`"
+    why = "it has no text"  # [mcp.empty-results]
+    if text:
+        try:
+            jsonio.parse(text.encode())
+        except FormatError as error:
+            why = f"its text is {error}"
+    raise ToolError(f"the result is no `{declared}`: {lack}, and {why}")
+
+
+def _candidates(texts: list[str], structured: Json, declared: str, types: Types) -> list[Json]:
+    """Return the values that the result may stand for, the most likely first."""
     type_ = parse_type(declared)
+    fields = structured if type(structured) is dict else {}
+    value = [fields["value"]] if "value" in fields else []
+    whole = [] if structured is None else [structured]
+    # The official Python SDK puts whatever is not an object under `result`.
+    unwrapped = [fields["result"]] if fields.keys() == {"result"} else []
+
     if type_ in _VERBATIM:  # [mcp.prose-results]
-        if text is not None or not structured:
-            return text or ""
-        sources = wrapped  # With no text at all, `""` would drop what the server did say.
-    elif type_ in _SCALARS:  # [mcp.typed-results]
-        sources = wrapped
-    elif isinstance(type_, ListType):
-        sources = wrapped or _python_result(structured, declared, types)
-    elif isinstance(type_, UnionType):
-        # The binding has no row for an optional or a union, so each member's source is tried.
-        sources = [*wrapped, *whole, *_python_result(structured, declared, types)]
-        with suppress(FormatError):
-            sources.append(jsonio.parse((text or "").encode()))
-        sources += [] if text is None else [text]
-        sources.sort(key=lambda source: types.mismatch(source, declared) is not None)
-    else:
-        sources = whole
-    if sources:
-        return sources[0]
+        if texts or not structured or unwrapped == [None]:
+            return ["".join(texts)]
+        return value or unwrapped  # With no text at all, `""` would drop what the server did say.
+    if type_ in _SCALARS:  # [mcp.typed-results]
+        return value or [*_parsed(texts), *unwrapped]
+    if isinstance(type_, ListType):
+        return value or [*unwrapped, *_parsed(texts), *_as_items(texts)]
 
-    lack = "its `structuredContent` has no `value`" if whole else "it has no `structuredContent`"
-    if not text:  # [mcp.empty-results]
-        raise ToolError(f"the result is no `{declared}`: {lack}, and it has no text")
-    try:
-        return jsonio.parse(text.encode())
-    except FormatError as error:
-        raise ToolError(f"the result is no `{declared}`: {lack}, and its text is {error}") from None
+    objects = [*whole, *unwrapped] if _may_have_result(declared, types) else [*unwrapped, *whole]
+    if not isinstance(type_, UnionType):
+        return whole if whole and not unwrapped else [*objects, *_parsed(texts)]
+    # The binding has no row for an optional or a union, so each member's source is tried.
+    if texts:
+        return [*value, *objects, *_parsed(texts), "".join(texts), *_as_items(texts)]
+    return [None] if not whole and is_optional(type_) else [*value, *objects]
 
 
-def _python_result(structured: Json, declared: str, types: Types) -> list[Json]:
-    """What a server on the official Python package returned, if it is of the declared type.
+def _may_have_result(declared: str, types: Types) -> bool:
+    """Return whether `{"result": ...}` may be the value itself, and not a wrapper around it."""
+    type_ = parse_type(declared)
+    for member in type_.members if isinstance(type_, UnionType) else [type_]:
+        fields = types.records.get(member, []) if isinstance(member, str) else []
+        if member == "json" or "result" in dict(fields):
+            return True
+    return False
 
-    The binding does not read this wrapper. But the text beside it has a block for each item of a
-    list and none for `None`, so it spells no value, or another one.
+
+def _parsed(texts: list[str]) -> list[Json]:
+    """Return the text as JSON, in a list that is empty if it is not JSON.
+
+    The Python SDK sends a block for each item of a list. Joined, `[1, 2, 3]` would become `123`.
     """
-    is_wrapper = type(structured) is dict and structured.keys() == {"result"}
-    fits = is_wrapper and types.mismatch(structured["result"], declared) is None
-    return [structured["result"]] if fits else []
+    blocks = [text.encode() for text in texts if text.strip()]
+    if len(blocks) > 1:
+        with suppress(FormatError):
+            return [[jsonio.parse(block) for block in blocks]]
+    with suppress(FormatError):
+        return [jsonio.parse("".join(texts).encode())]
+    return []
 
 
-def _content(result: dict[str, Json]) -> tuple[str | None, set[str]]:
-    """The text blocks joined, if there are any, and the kinds of the other blocks."""
+def _as_items(texts: list[str]) -> list[Json]:
+    """Return the blocks as a list of strings, or a lone block of JSON as a list of one item."""
+    if len(texts) == 1:
+        return [[item] for item in _parsed(texts)]
+    is_one_value = len(texts) > 1 and texts[0].lstrip().startswith("[")  # It came in pieces.
+    return [texts] if texts and not is_one_value else []
+
+
+def read_content(result: dict[str, Json]) -> tuple[list[str], set[str]]:
+    """Return the text of each text block, and the kinds of the other blocks."""
     blocks = result.get("content")
     if blocks is not None and type(blocks) is not list:
         raise ToolError("the result's `content` is not a list")
@@ -78,4 +117,4 @@ def _content(result: dict[str, Json]) -> tuple[str | None, set[str]]:
                 other_kinds.add(kind)
             case _:
                 raise ToolError("the result's `content` holds a malformed block")
-    return "".join(texts) if texts else None, other_kinds
+    return texts, other_kinds

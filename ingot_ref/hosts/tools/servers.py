@@ -15,7 +15,7 @@ from ingot_ref.hosts.scripted import DenyAllTools, ScriptedApprovals
 from ingot_ref.hosts.tools.config import McpConfig, McpServer
 from ingot_ref.hosts.tools.grants import Grants
 from ingot_ref.hosts.tools.messages import McpTransport
-from ingot_ref.hosts.tools.results import value_of
+from ingot_ref.hosts.tools.results import read_content, value_of
 from ingot_ref.hosts.tools.session import McpSession
 from ingot_ref.interpreter.protocols import Approver, ToolHost, ToolInvocation
 from ingot_ref.io.files import PathLike
@@ -87,7 +87,11 @@ class McpTools:
         subject = f"`{name}` on the MCP server `{server.name}`"
         declared, types = tool.signature.result, self._types[invocation.agent]
         with self._one_call, self._naming(subject):
-            value = value_of(session.call(name, invocation.arguments), declared, types)
+            result = session.call(name, invocation.arguments)
+            value = value_of(result, declared, types)
+        if ignored := read_content(result)[1]:
+            warning = f"{subject} also gave {listing(ignored)} content, which was left out"
+            self._warn(self._keys.message(warning))
         if types.mismatch(value, declared):
             # The value is recorded as it is, and the run that rejects it knows of no server (§8).
             self._warn(f"{subject} gave a result that is no `{declared}`")

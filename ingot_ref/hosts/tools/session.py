@@ -4,9 +4,11 @@ A failure here says what "it", the server, did. `servers.py` adds the names.
 """
 
 import itertools
+import re
 
 from ingot_ref.errors import FormatError, HostError, ToolError
-from ingot_ref.hosts.tools.messages import McpTransport, Outgoing
+from ingot_ref.hosts.tools.arguments import without_refused_nulls
+from ingot_ref.hosts.tools.messages import McpTransport, Outgoing, SessionExpired
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -14,8 +16,9 @@ REVISIONS = ("2025-06-18", "2025-03-26", "2024-11-05")
 """Newest first."""
 
 _CLIENT = {"name": "ingot-ref", "version": "0.2"}  # The binding's version; ours is slow to find.
-_METHOD_NOT_FOUND = -32601
+_PARSE_ERROR, _INVALID_REQUEST, _METHOD_NOT_FOUND = -32700, -32600, -32601
 _MOST_PAGES = 1000
+_BROKEN_REPLY = re.compile(rb'\s*\{(?=.*"jsonrpc"\s*:)(?=.*"(result|error)"\s*:)', re.DOTALL)
 
 
 class McpSession:
@@ -23,9 +26,14 @@ class McpSession:
         self._transport, self._timeout = transport, timeout
         self._ids = itertools.count(1)
         self._awaited: Outgoing | None = None
+        self._has_expired = False
+        self._input_schemas: dict[str, Json] = {}
 
     def open(self) -> None:
         self._transport.open(self._receive)
+        self._shake_hands()
+
+    def _shake_hands(self) -> None:
         offer = {"protocolVersion": REVISIONS[0], "capabilities": {}, "clientInfo": _CLIENT}
         answer = self._request("initialize", offer)  # [mcp.handshake]
         revision = answer.get("protocolVersion")
@@ -42,21 +50,42 @@ class McpSession:
         self._exchange(Outgoing(method="notifications/initialized"))
 
     def tool_names(self) -> list[str]:
-        names: list[str] = []
         params: dict[str, Json] = {}
         for _ in range(_MOST_PAGES):
-            page = self._request("tools/list", params)
-            tools = page.get("tools")
-            if type(tools) is not list or not all(map(_has_name, tools)):
-                raise ToolError("its reply to `tools/list` is not a list of named tools")
-            names += [tool["name"] for tool in tools]
-            if not page.get("nextCursor"):
-                return names
-            params = {"cursor": page["nextCursor"]}
+            known = len(self._input_schemas)
+            # An empty cursor may lead to a page, though some servers mean that there is none.
+            may_be_past_the_end = params.get("cursor") == ""
+            try:
+                cursor = self._read_page(params)
+            except ToolError:
+                if not may_be_past_the_end:
+                    raise
+                cursor = None
+            if cursor is None or (may_be_past_the_end and len(self._input_schemas) == known):
+                return list(self._input_schemas)
+            params = {"cursor": cursor}
         raise ToolError(f"its reply to `tools/list` goes on past {_MOST_PAGES} pages")
 
+    def _read_page(self, params: dict[str, Json]) -> Json:
+        """Learn one page of tools, and return the cursor of the next."""
+        page = self._request("tools/list", params)
+        tools = page.get("tools")
+        if type(tools) is not list or not all(map(_has_name, tools)):
+            raise ToolError("its reply to `tools/list` is not a list of named tools")
+        self._input_schemas.update((tool["name"], tool.get("inputSchema")) for tool in tools)
+        return page.get("nextCursor")
+
     def call(self, name: str, arguments: dict[str, Json]) -> dict[str, Json]:
-        return self._request("tools/call", {"name": name, "arguments": arguments})  # [mcp.calling]
+        if self._has_expired:
+            self._shake_hands()
+            self._has_expired = False
+        schema = self._input_schemas.get(name)
+        params = {"name": name, "arguments": without_refused_nulls(arguments, schema, schema)}
+        try:
+            return self._request("tools/call", params)  # [mcp.calling]
+        except SessionExpired:
+            self._has_expired = True  # This call is not sent again, since it may have run.
+            raise
 
     def _request(self, method: str, params: dict[str, Json]) -> dict[str, Json]:
         self._awaited = Outgoing(id=next(self._ids), method=method, params=params)
@@ -90,14 +119,19 @@ class McpSession:
         try:
             received = jsonio.parse(data)
         except FormatError as error:
-            is_message = data.lstrip().startswith(b"{") and b'"jsonrpc"' in data
-            if is_message and self._awaited:
-                self._awaited.settle(ToolError(f"it sent a message that is {error}"))
-            return is_message
+            awaited = self._awaited
+            if awaited is None or not _BROKEN_REPLY.match(data):
+                return False
+            awaited.settle(ToolError(f"it sent a message that is {error}"))
+            return True
         batch = received if type(received) is list else [received]  # Revision 2025-03-26 has them.
         return any([self._dispatch(message) for message in batch])  # noqa: C419
 
     def _dispatch(self, message: Json) -> bool:
+        """Act on a message, and return whether it was one."""
+        if not _is_json_rpc(message):
+            return False
+        awaited = self._awaited
         match message:
             case {"method": "ping", "id": id_}:  # It needs no capability.
                 self._transport.send(Outgoing(id=id_, result={}))
@@ -107,12 +141,27 @@ class McpSession:
             case {"method": str()}:  # [mcp.notifications]
                 pass
             case {"id": id_} if id_ is not None:
-                awaited = self._awaited
                 if awaited and jsonio.equal(id_, awaited.request_id):  # [mcp.reply-ids]
                     awaited.settle(message)
+            case {"error": {"code": code}} if code in (_PARSE_ERROR, _INVALID_REQUEST):
+                # The server could not read the request's id. But just after the handshake, it may
+                # mean our notification.
+                if awaited is None or awaited.method == "tools/list":
+                    return False
+                awaited.settle(message)
             case _:
                 return False
         return True
+
+
+def _is_json_rpc(message: Json) -> bool:
+    """Return whether this is a message, and not a line of a log that is written in JSON."""
+    match message:
+        case {"jsonrpc": "2.0"}:
+            return True
+        case {"id": _, "result": dict()} | {"id": _, "error": {"code": _}}:
+            return len(message) == 2  # Some servers leave out the version.
+    return False
 
 
 def _has_name(tool: Json) -> bool:

@@ -16,6 +16,7 @@ from ingot_ref import McpConfig, McpServer, McpTools, ToolInvocation
 from ingot_ref.hosts.tools.messages import Outgoing
 
 TOKEN = "made-up-token/0123456789"
+TIDE = [{"name": "port", "type": "string"}, {"name": "metres", "type": "float"}]
 ANYWHERE = {"network": {"decision": "allow"}}
 
 
@@ -67,7 +68,8 @@ def is_gone(pid):
 @contextmanager
 def serving(*servers, tools=None, policy=ANYWHERE, **options):
     """Gives `call(*steps)`, or `call(name=..., arguments=...)` for a real server."""
-    ir = agent(tools=[tool(*pair) for pair in (tools or {"t": "text"}).items()], policy=policy)
+    declared = [tool(*pair) for pair in (tools or {"t": "text"}).items()]
+    ir = agent(tools=declared, policy=policy, types={"Tide": {"fields": TIDE}})
     with McpTools(McpConfig(server=servers), [ir], **options) as host:
 
         def call(*steps, name="t", arguments=None):

@@ -36,6 +36,37 @@ def find(port: str) -> str | None:
     return port
 
 
+def serve(name, annotation, value):
+    def give():
+        return value
+
+    give.__annotations__ = {} if annotation is ... else {"return": annotation}
+    server.tool(name)(give)
+
+
+WICK = Tide(port="Wick", metres=3.5)
+serve("flag", bool, True)
+serve("height", float, 3.5)
+serve("nothing", None, None)
+serve("as_string", str, WICK.model_dump_json())
+serve("as_dict", dict[str, str | float], WICK.model_dump())
+serve("some_tide", Tide | None, WICK)
+serve("no_tide", Tide | None, None)
+serve("numbers", list[int], [1, 2, 3])
+serve("no_words", list[str], [])
+serve("tides", list[Tide], [WICK, WICK])
+serve("bare_nothing", ..., None)
+serve("bare_dict", ..., WICK.model_dump())
+serve("bare_numbers", ..., [1, 2, 3])
+serve("bare_words", ..., ["ebb", "flood"])
+serve("bare_tides", ..., [WICK])
+
+
+@server.tool()
+def search(port: str = "anywhere", limit: int | None = 5, near: Tide | None = None) -> str:
+    return f"{port} {limit} {near}"
+
+
 @server.tool()
 def fail() -> str:
     raise ToolError("the harbour is closed")

@@ -23,6 +23,7 @@ def network(decision, *values):
     return {"network": {"decision": decision, "values": values}}
 
 
+@pytest.mark.filterwarnings("ignore:.*held the secret")
 def test_a_session_from_start_to_end(remote, monkeypatch):
     monkeypatch.setenv("AUTH", f"{TOKEN}\r\n")
     monkeypatch.delenv("no_proxy")
@@ -43,6 +44,22 @@ def test_a_session_from_start_to_end(remote, monkeypatch):
         assert headers["authorization"] == f"Bearer {TOKEN}"
         assert headers["mcp-session-id"] == ("id-1" if index else None)
         assert headers["mcp-protocol-version"] == ("2025-06-18" if index else None)
+
+
+def test_an_expired_session_is_replaced_and_the_failed_call_is_not_sent_again(remote):
+    with serving(remote.config()) as call:
+        with pytest.raises(ToolError, match="its session has expired"):
+            call(["http", 404, {}, ""])
+        assert call(text("a")) + call(text("b")) == "ab"
+    sent = [(m["method"], headers["mcp-session-id"]) for headers, m in remote.received[3:]]
+    assert sent == [
+        ("tools/call", "id-1"),
+        ("initialize", None),
+        ("notifications/initialized", "id-5"),
+        ("tools/call", "id-5"),
+        ("tools/call", "id-5"),
+        ("DELETE", "id-5"),
+    ]
 
 
 def test_a_failure_names_no_path_or_query_since_they_may_hold_a_key(remote):
@@ -67,6 +84,8 @@ def test_a_request_in_a_stream_is_refused(remote):
         ([["http", 200, STREAM, 'data: {"id":ID,"result":{}']], "held no reply"),
         ([["http", 500, {}, '"' + TOKEN.replace("/", "\\/") + '"']], r"\[redacted AUTH\]"),
         ([{"error": {"code": 1, "message": TOKEN}}], r"error 1: \[redacted AUTH\]"),
+        ([{"id": None, "error": {"code": -32600, "message": "no berth"}}], "no berth"),
+        ([{"id": None, "error": {"code": -32000, "message": "no berth"}}], "no berth"),
         ([text("x" * 2000)], "larger than the limit"),
     ],
 )

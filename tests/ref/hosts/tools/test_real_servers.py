@@ -1,4 +1,4 @@
-"""Servers that others wrote: Ingot's, MCP's example in Node, and one on the official package."""
+"""Servers that others wrote: Ingot's, MCP's example in Node, and one on each official SDK."""
 
 import importlib.util
 import os
@@ -58,6 +58,7 @@ def test_ingots_file_server():
 
 @needs("node")
 @pytest.mark.skipif(not EVERYTHING.exists(), reason="run `npm install --prefix tests`")
+@pytest.mark.filterwarnings("ignore:.*`image` content")
 @each_transport
 def test_the_everything_server(transport):
     preload = write("loopback.cjs", ON_LOOPBACK).absolute()
@@ -76,10 +77,67 @@ def test_the_everything_server(transport):
 def test_a_server_on_the_official_package(transport):
     command = [sys.executable, str(OFFICIAL)]
     tools = {"greet": "string", "add": "int", "tide": "json", "find": "string?", "fail": "text"}
+    tools |= {"search": "string"}
     with real(transport, command, "http") as server, serving(server, tools=tools) as call:
         assert call(name="greet", arguments={"name": "Oban"}) == "hello Oban"
         assert call(name="add", arguments={"a": 3, "b": 4}) == 7
         assert call(name="tide", arguments={"port": "Wick"}) == {"port": "Wick", "metres": 3.5}
         assert call(name="find", arguments={"port": "Wick"}) == "Wick"
+        nulls = dict.fromkeys(["port", "limit", "near"])
+        assert call(name="search", arguments=nulls) == "anywhere None None"
         with pytest.raises(ToolError, match="the harbour is closed"):
             call(name="fail", arguments={})
+
+
+WICK = {"port": "Wick", "metres": 3.5}
+
+
+def check_results(server, expected):
+    """Call each tool under its declared type, and compare the values."""
+    tools = {name: declared for name, (declared, _) in expected.items()}
+    with serving(server, tools=tools) as call:
+        found = {name: (tools[name], call(name=name, arguments={})) for name in tools}
+    assert found == expected
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("mcp"), reason="`mcp` is not installed")
+def test_the_usual_return_types_of_the_python_sdk():
+    expected = {
+        "flag": ("bool", True),
+        "height": ("float", 3.5),
+        "nothing": ("text", ""),
+        "as_string": ("Tide", WICK),
+        "as_dict": ("Tide", WICK),
+        "some_tide": ("Tide", WICK),
+        "no_tide": ("Tide?", None),
+        "numbers": ("int[]", [1, 2, 3]),
+        "no_words": ("string[]", []),
+        "tides": ("Tide[]", [WICK, WICK]),
+        "bare_nothing": ("Tide?", None),
+        "bare_dict": ("Tide", WICK),
+        "bare_numbers": ("json", [1, 2, 3]),
+        "bare_words": ("string[]", ["ebb", "flood"]),
+        "bare_tides": ("Tide[]", [WICK]),
+    }
+    check_results(McpServer(name="py", command=sys.executable, args=(str(OFFICIAL),)), expected)
+
+
+@needs("node")
+@pytest.mark.skipif(not EVERYTHING.exists(), reason="run `npm install --prefix tests`")
+def test_the_usual_results_and_optional_arguments_of_the_typescript_sdk():
+    server = McpServer(name="ts", command="node", args=(str(OFFICIAL.with_suffix(".mjs")),))
+    expected = {
+        "greeting": ("string", "hello"),
+        "number": ("int", 7),
+        "nothing": ("text", ""),
+        "no_tide": ("Tide?", None),
+        "as_string": ("Tide", WICK),
+        "structured": ("Tide", WICK),
+        "under_result": ("int", 7),
+        "list": ("Tide[]", [WICK, WICK]),
+        "blocks": ("Tide[]", [WICK, WICK]),
+    }
+    check_results(server, expected)
+    sent = {"since": None, "until": None, "kind": None, "edits": [{"at": 1, "note": None}]}
+    with serving(server, tools={"echo": "json"}) as call:
+        assert call(name="echo", arguments=sent) == {"until": None, "edits": [{"at": 1}]}

@@ -6,7 +6,9 @@ from ingot_ref.document.types import Types
 from ingot_ref.errors import ToolError
 from ingot_ref.hosts.tools.results import value_of
 
-TYPES = Types(agent(types={"R": {"fields": [{"name": "value", "type": "int"}]}}).types)
+FIELDS = {"R": ("value", "int"), "Loose": ("note", "string?"), "Game": ("result", "string")}
+RECORDS = {record: {"fields": [{"name": n, "type": t}]} for record, (n, t) in FIELDS.items()}
+TYPES = Types(agent(types=RECORDS).types)
 IMAGE = {"type": "image", "data": "", "mimeType": "image/png"}
 
 
@@ -47,6 +49,22 @@ def result(*pieces, structured=None, **fields):
         ("int[]", result("[1]", structured={"result": "[1]"}), [1]),
         ("string?", result(structured={"result": None}), None),
         ("string?", result("null", structured={"result": "null"}), "null"),
+        ("R", result('{"value":3}', structured={"result": '{"value":3}'}), {"value": 3}),
+        ("R", result(structured={"result": {"value": 3}}), {"value": 3}),
+        ("Loose", result(structured={"result": {"note": "a"}}), {"note": "a"}),
+        ("Loose?", result(structured={"result": None}), None),
+        ("Game", result(structured={"result": "won"}), {"result": "won"}),
+        ("Game", result(structured={"result": {"result": "won"}}), {"result": "won"}),
+        ("json", result("7", structured={"result": 7}), {"result": 7}),
+        ("text", result(structured={"result": None}), ""),
+        ("int?", result(), None),
+        ("json", result("1", "2", "3"), [1, 2, 3]),
+        ("int", result("1", "2", "3"), [1, 2, 3]),
+        ("int[]", result("1", "2", "3"), [1, 2, 3]),
+        ("int[]", result("[1,", "2]"), [1, 2]),
+        ("string[]", result("1", "b"), ["1", "b"]),
+        ("string[]", result("[1,", "2]"), [1, 2]),
+        ("R[]", result('{"value":3}'), [{"value": 3}]),
     ],
 )
 def test_the_declared_type_chooses_the_source(declared, sent, value):
@@ -61,8 +79,8 @@ def test_the_declared_type_chooses_the_source(declared, sent, value):
         ("text", result(structured={"a": 1}), "no `text`"),
         ("int", result(), "no `int`.*no text"),
         ("json", result(), "no `json`"),
-        ("int?", result(), "no `int\\?`"),
-        ("string[]", result("a", "b", structured={"items": ["a", "b"]}), "has no `value`"),
+        ("int | bool", result(), "no `int | bool`"),
+        ("string[]", result("a, b", structured={"items": ["a", "b"]}), "has no `value`"),
         ("text", {"content": "a"}, "not a list"),
         ("text", {"content": [{"type": "text"}]}, "malformed block"),
     ],

@@ -49,6 +49,9 @@ def test_a_session_from_start_to_end(monkeypatch):
 def test_only_the_awaited_reply_is_the_answer():
     noise = [
         ["stdout", "Listening..."],
+        ["stdout", '{"level":"info","id":3,"result":{}}'],
+        ["stdout", '{"method":"GET","id":3}'],
+        ["stdout", '{"jsonrpc":"2.0","id":3,"method":"tools/ca... was received'],
         ["stderr", "x" * 200_000],
         {"id": "none", "method": "notifications/message"},
         *({"id": id, **text("stray")} for id in (2, "3", 3.0, None)),
@@ -63,12 +66,43 @@ def test_only_the_awaited_reply_is_the_answer():
     assert pong == {"jsonrpc": "2.0", "id": "p", "result": {}}
 
 
+def page(name, **fields):
+    return [{"result": {"tools": [{"name": name}], **fields}}]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (page("other", nextCursor=""), page("t")),
+        (page("t", nextCursor=""), page("t", nextCursor="")),
+        (page("t", nextCursor=""), [{"error": {"code": -32602, "message": "bad cursor"}}]),
+    ],
+    ids=["leads-to-a-page", "starts-again", "is-refused"],
+)
+def test_an_empty_cursor_is_followed_once(first, second):
+    with serving(local(settings={"tools/list": first, "": second})) as call:
+        assert call(text("found")) == "found"
+    assert [message.get("method") for message in log_of()].count("tools/list") == 2
+
+
+def test_content_that_is_left_out_is_mentioned():
+    blocks = [{"type": "text", "text": "a"}, {"type": "resource", "resource": {"text": "b"}}]
+    warnings = []
+    with serving(local(), warn=warnings.append) as call:
+        assert call({"result": {"content": blocks}}) == "a"
+    assert warnings == [
+        "`t` on the MCP server `s` also gave `resource` content, which was left out"
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*held the secret")
 def test_each_failed_call_names_the_server_and_the_tool_and_no_key(monkeypatch):
     monkeypatch.setenv("SEARCH_TOKEN", TOKEN)
     key = "[redacted SEARCH_TOKEN]"
     failures = [
         ([text("no $SEARCH_TOKEN", isError=True)], f"it reported an error: no {key}"),
         ([{"error": {"code": -32602, "message": "bad"}}], "JSON-RPC error -32602: bad"),
+        ([{"id": None, "error": {"code": -32600, "message": "odd"}}], "error -32600: odd"),
         ([{"result": 7}], "holds no result object"),
         ([["stdout", '{"jsonrpc":"2.0","result":NaN}']], "not valid JSON"),
         ([["stderr", "x" * 290 + "$SEARCH_TOKEN"], ["stderr", "bye"], ["exit", 3]], "code 3"),
