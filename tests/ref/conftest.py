@@ -13,6 +13,7 @@ def offline(tmp_path, monkeypatch):
         monkeypatch.setenv(f"INGOT_{vendor.upper()}_BASE_URL", "http://127.0.0.1:0/")
         for variable in variables:
             monkeypatch.delenv(variable, raising=False)
+    monkeypatch.delenv("ANTHROPIC_WORKSPACE_ID", raising=False)
     monkeypatch.delenv("INGOT_MODEL_TIMEOUT_SECONDS", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(attempts, "FIRST_WAIT", 0.001)

@@ -17,6 +17,9 @@ _LONGEST_ANSWER = 2**24
 _LONGEST_QUOTE = 500
 _LONGEST_HELD = 1000
 """Characters of white space after which no reasoning is looked for."""
+_SMALLEST_WINDOW = 256
+_AT_LEAST_A_TOKEN = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\u3040-\u9fff]+")
+"""A word, or two characters of Chinese or Japanese, which have no spaces."""
 _FENCED = re.compile(
     r"(```|~~~)[`~]*+[ \t]*+(?:json\w*+|[a-z]++(?=\r?\n))?(.*[^`~])\1[`~]*", re.DOTALL | re.I
 )
@@ -50,6 +53,7 @@ class IncomingAnswer:
         self._reason = self._explanation = self._half_character = self._may_be_key = ""
         self.asked = f"{call.system or ''}{call.message}"
         self._reasoning = _LeadingReasoning(self.asked)
+        self._has_reasoning = False
         self._pieces: list[str] = []
 
     @property
@@ -72,8 +76,9 @@ class IncomingAnswer:
         self._explanation += part.explanation
         # A refusal is followed by `stop`, which must not undo it.
         may_end = part.reason and self.ending in ("none", "finished")
-        if may_end and (ending := _ending(part.reason)) != "none":
+        if may_end and (ending := _ending(part)) != "none":
             self.ending, self._reason = ending, part.reason
+        self._has_reasoning |= part.has_reasoning
         self.parts += 1
         self.length += len(part.text)
         if self.length > _LONGEST_ANSWER:
@@ -99,10 +104,27 @@ class IncomingAnswer:
             raise InvalidResponse(f"the model stopped before its answer was done: {self.why}")
         if self._reasoning.is_open:
             raise InvalidResponse("the model's reasoning never ends, so there is no answer")
-        text = self._after_unopened_reasoning("".join(self._pieces))
+        self._check_prompt_was_read()
+        shown = "".join(self._pieces)
+        text = self._after_unopened_reasoning(shown)
+        if not text.strip() and (self._has_reasoning or self._reasoning.was_found or text != shown):
+            raise InvalidResponse("the reply holds only reasoning, and no answer")
         if self.call.shape.is_prose:  # [model.prose]
             return text
         return self._redacted(self.call.shape.unwrap(_parse(text)))
+
+    def _check_prompt_was_read(self) -> None:
+        """Warn if the server counted too few tokens. Ollama drops what does not fit its window."""
+        counted = self.usage.input_tokens
+        if not _SMALLEST_WINDOW <= counted < len(self.asked) // 2:
+            return
+        words = sum(1 for _ in _AT_LEAST_A_TOKEN.finditer(self.asked))
+        if counted < words * 3 // 4:
+            self._warn(
+                f"`{self.model}` counted only {counted} tokens in a prompt of about {words} words, "
+                "so its server has probably cut the prompt; raise the server's context length "
+                "(for Ollama, OLLAMA_CONTEXT_LENGTH)"
+            )
 
     def _redacted(self, value: Json) -> Json:
         return self._keys.result(value, f"the answer of `{self.model}`", self._warn)
@@ -164,9 +186,11 @@ class _LeadingReasoning:
         return text
 
 
-def _ending(reason: str) -> Ending:
-    rows = server_table.ENDINGS
-    return next((end for pattern, end in rows if re.search(pattern, reason, re.I)), "finished")
+def _ending(part: Part) -> Ending:
+    for pattern, ending in server_table.ENDINGS:
+        if re.search(pattern, part.reason, re.IGNORECASE):
+            return ending
+    return "finished" if part.may_be_finished else "unusable"
 
 
 def _parse(text: str) -> Json:

@@ -131,6 +131,8 @@ class Attempts:
             raise InvalidResponse(f"the reply from {self._name} holds no answer")
         if not answer.length:
             raise Refusal(200, json.dumps(event))
+        if not part.may_be_finished:
+            raise InvalidResponse(f"the reply from {self._name} does not say that it is finished")
         answer.ending = "finished"  # One whole body needs no word to say that it is complete.
 
     def _read(self, event: Json, *, is_whole: bool) -> Part:
@@ -180,6 +182,8 @@ class Attempts:
             return ProviderMisconfigured(f"{message} (that is no model's answer; {table.URL})")
         if (refusal.wait or 0) > LONGEST_WAIT:
             message += f" (it asks for a wait of {refusal.wait:.0f} s)"
+            if refusal.says(table.DAILY_LIMIT):
+                return ProviderMisconfigured(message)
         if status in (400, 422) and not refusal.is_retryable:
             return UnknownRejection(message)
         error = (RateLimited if status == 429 else RequestRejected)(message)

@@ -63,6 +63,9 @@ class Part(msgspec.Struct, frozen=True):
     """The server's own word for why the answer ends."""
     explanation: str = ""
     is_last: bool = False
+    has_reasoning: bool = False
+    may_be_finished: bool = True
+    """False if only another `reason` could mean that the answer is whole."""
 
 
 class Dialect(Protocol):

@@ -29,7 +29,7 @@ LACKS: list[tuple[str, set[Feature]]] = [  # By `kind host model`.
     (r"[ /]gemini-3-pro", {"medium"}),
 ]
 
-# Why an answer ends. Any word that is not here means that it is finished.
+# Why an answer ends. Any word that is not here means that it is finished, except for Gemini.
 
 Ending: TypeAlias = Literal["none", "finished", "truncated", "declined", "interrupted", "unusable"]
 ENDINGS: list[tuple[str, Ending]] = [
@@ -37,6 +37,8 @@ ENDINGS: list[tuple[str, Ending]] = [
     (r"length|max_?(output_?|new_?)?tokens|token_limit|context_(window|limit)|trunc", "truncated"),
     (r"refus|filter|safety|block|prohibited|recitation|guardrail|moderat", "declined"),
     (r"^(spii|language|sensitive|error_toxic)$", "declined"),  # Gemini, Zhipu, Cohere
+    (r"^(escalation|model_armor|pup_limited_disabled)$", "declined"),  # Gemini
+    (r"^continuation$", "truncated"),  # Gemini
     (r"insufficient_system_resource", "interrupted"),  # DeepSeek
     (r"error|abort|cancel|time_?out|overload|interrupt|incomplete", "interrupted"),
     (r"tool|function_call|pause_turn|malformed|failed|repetition|(^|_)other$", "unusable"),
@@ -171,6 +173,16 @@ MEANINGS = [
         ProviderMisconfigured,
         BILLING,
     ),
+    Meaning(  # Gemini, which asks for a wait of seconds all the same.
+        r"RequestsPerDay|Tokens\w{,20}PerDay|requests_per_(model_per_)?day",
+        ProviderMisconfigured,
+        "the day's quota is used up; wait until it is reset, or raise it",
+    ),
+    Meaning(  # Anthropic
+        r"anthropic-workspace-id|not scoped to a workspace",
+        ProviderMisconfigured,
+        "set ANTHROPIC_WORKSPACE_ID to the id of the workspace",
+    ),
     Meaning(  # Gemini and xAI report a bad key as 400.
         r"API_KEY_INVALID|(invalid|incorrect|missing)[_ ](x-)?api[_ -]?key"
         r"|api key (is )?(not valid|expired|invalid)",
@@ -236,6 +248,8 @@ STATUS_OF_ERROR_TYPE = {  # For an error that comes after a status of 200.
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
 }
+DAILY_LIMIT = r"(requests|tokens) per day"  # Groq, OpenAI
+"""With a wait that is too long to sit out, every later call would be refused too."""
 SECONDS_TO_WAIT = [
     r'"retryDelay": ?"(\d{1,12}(?:\.\d+)?)s"',
     r"(?:try again|retry) in (\d{1,12}(?:\.\d+)?) ?s",

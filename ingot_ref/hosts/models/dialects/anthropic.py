@@ -1,7 +1,11 @@
 """Anthropic's Messages API."""
 
+import os
+import re
+
 import msgspec
 
+from ingot_ref.errors import ProviderMisconfigured
 from ingot_ref.hosts.models.exchange import ModelQuery, Part
 from ingot_ref.io.jsonio import Json
 from ingot_ref.usage import Count, Usage
@@ -14,7 +18,12 @@ def endpoint(base_url: str, call: ModelQuery) -> str:
 
 
 def headers(key: str | None) -> dict[str, str]:
-    return {"x-api-key": key or "", "anthropic-version": "2023-06-01"}
+    sent = {"x-api-key": key or "", "anthropic-version": "2023-06-01"}
+    if workspace := os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip():
+        if not re.fullmatch(r"[!-~]+", workspace):
+            raise ProviderMisconfigured("ANTHROPIC_WORKSPACE_ID holds a character that no id has")
+        sent["anthropic-workspace-id"] = workspace
+    return sent
 
 
 def body(call: ModelQuery) -> Json:
@@ -79,4 +88,5 @@ def read(event: Json, *, is_whole: bool) -> Part:
         reason=inner.stop_reason,
         explanation=": ".join(filter(None, [details.category, details.explanation])),
         is_last=outer.type == "message_stop",
+        has_reasoning=any("thinking" in block.type for block in blocks),
     )

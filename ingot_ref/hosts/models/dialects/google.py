@@ -103,4 +103,6 @@ def read(event: Json, *, is_whole: bool) -> Part:
         usage=Usage(usage.prompt_token_count, output, usage.cached_content_token_count),
         reason=reason,
         explanation=explanation,
+        has_reasoning=any(part.thought for part in candidate.content.parts),
+        may_be_finished=reason.upper() == "STOP",  # Google keeps adding other reasons.
     )

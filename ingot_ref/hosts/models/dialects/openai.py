@@ -76,6 +76,8 @@ class _Content(msgspec.Struct):
 class _Message(msgspec.Struct):
     content: str | list[str | _Content] = ""
     refusal: str = ""
+    reasoning: Json = None
+    reasoning_content: Json = None
 
 
 class _Choice(msgspec.Struct):
@@ -112,6 +114,8 @@ def read(event: Json, *, is_whole: bool) -> Part:
         usage=_billed(chunk.usage or choice.usage or chunk.x_groq.usage),
         reason="refusal" if refusal else choice.finish_reason,
         explanation=refusal,
+        has_reasoning=bool(message.reasoning or message.reasoning_content)
+        or any(part.type in ("thinking", "reasoning") for part in parts),
     )
 
 

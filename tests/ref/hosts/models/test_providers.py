@@ -236,6 +236,7 @@ def test_a_stream_that_stays_open_after_its_end_is_not_waited_for(call):
     assert call("openai", response).outputs["out"].value == "done"
 
 
+@pytest.mark.filterwarnings("ignore:.*held the secret")
 def test_a_key_that_the_service_echoes_is_hidden(call, failure, watcher):
     escaped = json.dumps({"detail": KEY}).replace("-", "\\u002d").encode()
     for response in (refusal(401, "x" * 490 + KEY), Response([escaped], 400, {})):

@@ -288,6 +288,12 @@ def test_a_request_is_not_put_another_way_after_text(failure, server):
         ),
         (refusal(400, "ExceededBudget: End User=u over budget. Spend=2, Budget=1"), "billing"),
         (refusal(429, "Rate limit exceeded: free-models-per-day"), "billing"),
+        (
+            refusal(429, details=[{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]),
+            "the day's quota",
+        ),
+        (refusal(429, "Limit on tokens per day (TPD)", {"retry-after": "900"}), "wait of 900 s"),
+        (refusal(400, "This API key is not scoped to a workspace"), "ANTHROPIC_WORKSPACE_ID"),
         (refusal(400, "The operation does not work with the specified model, m"), "model's name"),
         (refusal(400, "Model Not Exist"), "model's name"),
         (refusal(400, "m-1 is not a valid model ID"), "model's name"),

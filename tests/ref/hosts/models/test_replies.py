@@ -116,6 +116,7 @@ def test_a_typed_answer_may_be_fenced_unless_it_was_cut_off(form, call, failure)
     assert str(cut_off) == "the answer was cut off after 30 tokens"
 
 
+@pytest.mark.filterwarnings("ignore:.*held the secret")
 def test_a_key_that_json_escapes_is_still_hidden(call):
     text = json.dumps({"value": KEY}).replace("-", "\\u002d")
     assert (
@@ -150,11 +151,67 @@ def test_an_unknown_ending_is_an_answer(stop, call):
         ("anthropic", "schema_enforcement_failed", errors.InvalidResponse),
         ("google", "OTHER", errors.InvalidResponse),
         ("google", "RECITATION", errors.Declined),
+        ("google", "ESCALATION", errors.Declined),
+        ("google", "MODEL_ARMOR", errors.Declined),
+        ("google", "CONTINUATION", errors.Truncated),
+        ("google", "NEXT_YEARS_REASON", errors.InvalidResponse),
+        ("openai", "MODEL_ARMOR", errors.Declined),
     ],
 )
 def test_a_known_bad_ending_is_no_answer(vendor, stop, error, failure, server):
     found = failure(vendor, STREAMS[vendor]("half", stop=stop), STREAMS[vendor]("again"))
     assert (type(found), found.usage, len(server.received)) == (error, Usage(120, 30, 20), 1)
+
+
+def test_a_whole_gemini_reply_with_no_ending_is_no_answer(failure):
+    reply = whole({"candidates": [{"content": {"parts": [{"text": "half"}]}}]})
+    assert "does not say that it is finished" in str(failure("google", reply))
+
+
+def thinks_in(field):
+    return Response([event({"choices": [{"delta": {field: "hm"}}]}), chunk("\n")])
+
+
+@pytest.mark.parametrize(
+    ("vendor", "reply"),
+    [
+        ("openai", thinks_in("reasoning_content")),
+        ("openai", thinks_in("reasoning")),
+        ("openai", servers.openai([{"type": "thinking"}])),
+        ("openai", servers.openai("<think>hm</think>\n")),
+        ("openai", servers.openai("hm</think>\n")),
+        ("anthropic", servers.anthropic()),
+        ("google", servers.google()),
+    ],
+)
+def test_a_reply_with_only_reasoning_is_no_answer(vendor, reply, failure):
+    assert str(failure(vendor, reply)) == "the reply holds only reasoning, and no answer"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_cut"),
+    [
+        ("The tide turned. " * 1000, True),
+        ("潮が変わった。" * 1000, True),
+        ("The tide turned. " * 600, False),
+        ("tide" + " " * 100_000, False),
+    ],
+    ids=["english", "japanese", "fits", "mostly-spaces"],
+)
+def test_a_prompt_that_the_server_has_cut_draws_a_warning(prompt, is_cut, call, recwarn):
+    reply = Response([chunk("hi", usage={"prompt_tokens": 2050, "completion_tokens": 1})])
+    assert value_of(call("openai", reply, node=ask(prompt=literal(prompt)))) == "hi"
+    assert any("counted only 2050 tokens" in str(each.message) for each in recwarn) == is_cut
+
+
+def test_anthropic_is_told_the_workspace(call, failure, server, monkeypatch):
+    call("anthropic", servers.anthropic("hi"))
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_01\n")
+    call("anthropic", servers.anthropic("hi"))
+    sent = [each.headers.get("anthropic-workspace-id") for each in server.received]
+    assert sent == [None, "wrkspc_01"]
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "a\nb")
+    assert type(failure("anthropic")) is errors.ProviderMisconfigured
 
 
 def test_a_server_that_gave_up_before_any_text_is_tried_again(call):
