@@ -77,7 +77,7 @@ def on_load(document: ir.AgentIr, outline: Outline) -> Iterator[Problem]:
         if re.search(r"[/\\:\0]", name):
             message = f"the output name `{name}` is a path, and must be a plain file name"
             yield Problem(("outputs", name), message)
-    # [consult.no-approval]
+    # [consult.no-approval] [consult.no-approval-unused]
     if "human" in document.policy and document.policy["human"].decision == "requireApproval":
         message = "the policy for `human` may allow or deny, but not require approval"
         yield Problem(("policy", "human", "decision"), message)

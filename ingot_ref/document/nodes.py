@@ -47,7 +47,7 @@ class Parallel(Node, frozen=True):
     source: Value
     binder: str
     body: str | None
-    mode: Literal["map"] | None  # [flow.map-mode]
+    mode: Literal["map"] | None  # [flow.map-mode] [flow.unknown-mode]
 
 
 class Loop(Node, frozen=True):

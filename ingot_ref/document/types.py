@@ -40,7 +40,7 @@ NULL = "?"
 PROSE = ("text", "markdown")
 BINARY = frozenset({"file", "bytes"})
 
-_BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")  # [types.bytes-unbroken]
 _PLAIN: dict[str, frozenset[type]] = {
     "string": frozenset([str]),
     "text": frozenset([str]),
@@ -159,6 +159,7 @@ class Types:
         return next((name for name in names if name in BINARY or not self.declares(name)), None)
 
     def _holds_binary(self, type_text: str) -> bool:
+        # [templates.no-binary-within]
         return not BINARY.isdisjoint(self.reachable_names(type_text))
 
     def reachable_names(self, type_text: str) -> list[str]:
@@ -197,7 +198,7 @@ class Types:
         """Fields that the record does not declare are accepted, and kept."""
         for name, type_ in self.records[record]:  # [types.record]
             if name not in value:
-                if not is_optional(type_):  # [types.optional]
+                if not is_optional(type_):  # [types.optional] [types.optional-member]
                     return f".{name}", type_, ...
             elif fault := self._fault(value[name], type_, refused):
                 return f".{name}{fault[0]}", *fault[1:]

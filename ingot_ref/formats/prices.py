@@ -84,8 +84,10 @@ class Spend(Structure, frozen=True):
             price = _price_of(model, prices)
             if price is None:
                 unpriced[model] = "no price is configured"
+            # [cost.unpriced-reason]
             elif price.currency.lower() != currency.lower():  # [cost.currency] [cost.currency-case]
                 unpriced[model] = f"priced in {price.currency}, which the budget is not"
             else:
+                # [cost.no-rounding]
                 total, priced_in = total + price.picos(used), currency  # [cost.exact]
         return Spend(total // MILLION, priced_in, unpriced, total % MILLION)

@@ -37,7 +37,7 @@ def overrun(budget: Budget, left: int | None, spent: Spend) -> BudgetExceeded | 
 
     Hosts that count more than the events show, or that look ahead, ask this too.
     """
-    if left is not None and left < 0:  # [budgets.tokens]
+    if left is not None and left < 0:  # [budgets.tokens] [budgets.last-token]
         return BudgetExceeded("tokens", budget.tokens)
     # A total that missed a call is reported, and never enforced.
     # [cost.enforced] [cost.unpriced]
@@ -68,7 +68,7 @@ def charge_call(frame: Frame, model: str, usage: Usage) -> None:
 
 def charge_callee(frame: Frame, callee: Frame) -> None:
     frame.steps += callee.steps
-    _charge(frame, callee.usage, callee.billable)  # [agents.usage]
+    _charge(frame, callee.usage, callee.billable)  # [agents.usage] [cost.callees]
 
 
 def spend(frame: Frame) -> Spend:

@@ -71,7 +71,7 @@ def branch(frame: Frame, node: nodes.Branch) -> None:
 
 
 def loop(frame: Frame, node: nodes.Loop) -> None:
-    # [flow.loop-bound] [budgets.no-own-limits]
+    # [flow.loop-bound] [budgets.no-own-limits] [budgets.wide-limits]
     for iteration in range(1, (node.max_iterations or 0) + 1):
         # [flow.loop-guard]
         if node.guard is not None and not evaluate_condition(frame, node.guard):
@@ -94,7 +94,7 @@ def parallel(frame: Frame, node: nodes.Parallel) -> None:
         for index, element in enumerate(elements):
             frame.emit(events.MapIteration(node.id, index, len(source)))  # [flow.map-count]
             frame.bindings[node.binder] = element  # [flow.map]
-            run_region(frame, node.body)
+            run_region(frame, node.body)  # [flow.map-effects]
             results.append(_iteration_value(frame, last))  # [flow.map-result] [fallback.in-fan-out]
     frame.bindings.pop(node.binder, None)
     frame.bindings.update(shadowed)
@@ -116,6 +116,7 @@ def agent_call(frame: Frame, node: nodes.AgentCall) -> Json:
         raise AgentNotAvailable(
             f"the agent `{node.agent}` is not available; these are: {listing(world.agents)}"
         )
+    # [agents.human-unlisted]
     human = ["human"] if policy.consults(world, node.agent) else []  # [agents.human]
     policy.check_effects(frame, [*node.effects, *human])  # [agents.own-policy]
     budgets.charge_step(frame)

@@ -92,11 +92,6 @@ def test_each_rule_that_a_self_call_pins_is_also_pinned_without_one():
     assert needed <= {case.manifest.clauses[0] for case in spec if case.runs[0].agents}
 
 
-def test_the_reference_passes_the_cases_that_no_spec_settles():
-    result = conform("--worker", "--strict", "--suite", ROOT / generate.UNSPECIFIED)
-    assert result.returncode == 0, result.stdout
-
-
 def test_the_register_draws_on_every_version_of_both_specs():
     cited = {clause.section.partition(" §")[0] for clause in register().values()}
     assert {f"Runtime 0.{minor}" for minor in range(1, 8)} <= cited

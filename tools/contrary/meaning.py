@@ -145,6 +145,20 @@ def _any_guard(loop: Any, frame: Frame, node: nodes.Loop) -> None:
     loop(frame, replace(node, guard=guard))
 
 
+def _last_nodes_bind(document: Object) -> None:
+    """The result of a body's last node is collected, whether or not it has a `binding`."""
+    by_id = {node["id"]: node for node in document["nodes"]}
+    for fan_out in (node for node in document["nodes"] if node["kind"] == "parallel"):
+        last = by_id.get(fan_out.get("body"), {})
+        while last.get("next") in by_id:
+            last = by_id[last["next"]]
+        last.setdefault("binding", "$collected")
+
+
+def _at_the_last_token(overrun: Any, budget: object, left: int | None, spent: Spend) -> Any:
+    return overrun(budget, -1 if left == 0 else left, spent)
+
+
 def _few_passes(loop: Any, frame: Frame, node: nodes.Loop) -> None:
     if (node.max_iterations or 0) > _MOST_PASSES:
         raise errors.BudgetExceeded("steps", _MOST_PASSES)
@@ -235,9 +249,10 @@ SIDES = {
     "templates.json": Side(wrapping(values, "render", lambda render, value, *_: render(value))),
     "flow.guard-boolean": Side(wrapping(flow, "loop", _any_guard)),
     "flow.map-scope": Side(wrapping(flow, "parallel", _binder_stays)),
-    "flow.map-unbound": Side(wrapping(flow, "_iteration_value", giving(None, errors.MalformedIr))),
+    "flow.map-unbound": Side(request=editing(_last_nodes_bind)),
     "policy.when-reached": POLICY_ON_LOAD,
     "budgets.cache-reads": Side(wrapping(budgets, "tokens_left", _less_cache_reads)),
+    "budgets.last-token": Side(wrapping(budgets, "overrun", _at_the_last_token)),
     "budgets.no-own-limits": Side(wrapping(flow, "loop", _few_passes)),
     "cost.cached-within-input": Side(wrapping(Price, "picos", _cached_besides)),
     "cost.currency-case": Side(wrapping(Spend, "plus", _same_letters)),

@@ -56,6 +56,11 @@ def _only_calls_fall_back(document: Object) -> None:
             node.pop("fallback", None)
 
 
+def _every_mode_is_map(document: Object) -> None:
+    for node in document["nodes"]:
+        node |= {"mode": "map"} if "mode" in node else {}
+
+
 def _any_source(fan_out: Any, frame: Frame, node: nodes.Parallel) -> None:
     source = list(values.evaluate(frame, node.source) or ())
     fan_out(frame, replace(node, source=ir.Constant("json", source)))
@@ -110,6 +115,7 @@ def _at_version_0_3(run: Run) -> Run:
     return editing(cassette=lambda cassette: cassette.update(cassetteVersion="0.3"))(run)
 
 
+COLLECTS_NULL = _ignoring(flow, "_iteration_value", errors.MalformedIr)
 _TYPES = _without(types.Types, "mismatch")
 _ANY_INPUTS = Side(wrapping(inputs, "bind_inputs", _any_inputs))
 _DIGESTS = _without(replay._Tape, "expect")
@@ -124,6 +130,8 @@ _BY_CAUSE: dict[type[errors.IngotError], list[Side]] = {
         Side(request=editing(_unknown_kinds_do_nothing)),
         Side(request=editing(_only_deny_denies)),
         Side(request=editing(_only_calls_fall_back)),
+        Side(request=editing(_every_mode_is_map)),
+        COLLECTS_NULL,
         Side(wrapping(ir, "micros", lambda micros, amount: micros(f"{float(amount):.6f}"))),
     ],
     errors.MissingInput: [_ANY_INPUTS],

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from corpus import ROOT, areas, live, unspecified
+from corpus import ROOT, areas, live
 from corpus.claims import ROW_LISTS
 from corpus.drafts import Draft, FaultyCase
 from ingot_conform.suite import layout
@@ -16,7 +16,6 @@ from ingot_conform.suite.case import Case, Run, with_runs
 from ingot_ref.io import jsonio
 
 CASES, CASSETTES = "conformance/cases", "cassettes"
-UNSPECIFIED = "conformance/unspecified"
 _EMPTY = jsonio.as_given(
     {"cassetteVersion": "0.3", "agent": "conformance.Main", "interactions": []}
 )
@@ -43,9 +42,6 @@ def corpus_files() -> dict[str, bytes]:
         for path, data in layout.case_files(case).items():
             if "../" not in path:
                 contents[f"{CASES}/{case.name}/{path}"] = data
-    for draft in (value for value in vars(unspecified).values() if isinstance(value, Draft)):
-        folder = f"{UNSPECIFIED}/cases/{draft.name.partition('/')[2]}"
-        contents |= {f"{folder}/{p}": data for p, data in layout.case_files(draft.build()).items()}
     if faults:
         raise FaultyCase("\n".join(faults))
     return contents | {path: data for data, path in recordings.items()}
@@ -80,7 +76,7 @@ def stale_paths(contents: dict[str, bytes], root: Path = ROOT) -> list[str]:
     """The files that are missing, differ or should not be there."""
     on_disk = {
         path.relative_to(root).as_posix(): path.read_bytes()
-        for folder in (CASES, CASSETTES, UNSPECIFIED)
+        for folder in (CASES, CASSETTES)
         for path in (root / folder).rglob("*")
         if path.is_file()
     }

@@ -73,6 +73,9 @@ def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
                 for length in (at, at + 1):
                     yield "self-calls", [*run.golden.events[:length], _FAILED]
                 break
+    if run.terms.resume and run.terms.stop_at is not None:
+        # Stopping is optional (Runtime 0.5 §2.1), and `ingot run` stops a run only once.
+        yield from product(["repeated-stops"], refusals(run))
     if excuses(run):
         yield from product([HANDWRITTEN], [*refusals(run), *_refusals_of_a_callee(run)])
 

@@ -49,6 +49,7 @@ def with_fallback(attempt: Callable[[Frame, Call], Json]) -> Callable[[Frame, Ca
 
 
 def llm_call(frame: Frame, node: nodes.LlmCall) -> Json:
+    # [policy.model-call]
     check_effects(frame, node.effects)  # [policy.before-effect] [policy.when-reached]
     budgets.charge_step(frame)
     request = _completion_request(frame, node)

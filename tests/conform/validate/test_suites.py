@@ -20,7 +20,7 @@ def faults(summary):
 def test_the_corpus_is_valid_except_for_what_a_case_breaks_on_purpose():
     summary = validate(ROOT / "conformance", ROOT / "cassettes")
     assert faults(summary) == []
-    cases = find_cases(live=True) + find_cases(ROOT / "conformance/unspecified")
+    cases = find_cases(live=True)
     assert sum(file.kind == "case" for file in summary.files) == len(cases)
     assert 0 < sum(file.on_purpose for file in summary.files) < len(summary.files) / 20
 

@@ -248,7 +248,7 @@ def endless_recursion() -> Runs:
     return script.fails(BudgetExceeded, "n0", events="agentCall, agentCall")
 
 
-@case("agents.usage", "budgets.tokens")
+@case("budgets.last-token", "agents.usage", "budgets.tokens")
 def tokens_at_the_limit() -> Runs:
     """Caller and callee together may use every token of the caller's budget."""
     script = _nested([ask("First?"), *_CALL_AND_EMIT], _ASK_AND_EMIT, "ab", budget={"tokens": 30})

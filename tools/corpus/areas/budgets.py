@@ -106,8 +106,8 @@ def steps_in_a_fan_out() -> Runs:
 
 @case("budgets.in-fan-out", "budgets.steps", "budgets.tokens")
 def fan_out_at_both_limits() -> Runs:
-    """A fan-out may use up both budgets exactly."""
-    script = _three_times(_in_a_fan_out, {"steps": 3, "tokens": 45})
+    """A fan-out may use every step, and all but the last token."""
+    script = _three_times(_in_a_fan_out, {"steps": 3, "tokens": 46})
     return script.finishes("done", steps=3, usage=(30, 15))
 
 
@@ -138,7 +138,7 @@ def zero_tokens() -> Runs:
     return _asking_under({"tokens": 0}, "a", accepts=("ill-formed",)).fails(BudgetExceeded, "n0")
 
 
-@case("budgets.tokens")
+@case("budgets.last-token", "budgets.tokens")
 def tokens_at_the_limit() -> Runs:
     """A run may use every token of its budget."""
     return _asking_under({"tokens": 30}, "a", "b").finishes("done", usage=(20, 10))
@@ -156,7 +156,7 @@ def tokens_past_the_limit_at_once() -> Runs:
     return _asking_under({"steps": 5, "tokens": 14}, "a", "b").fails(BudgetExceeded, "n0")
 
 
-@case("budgets.tokens")
+@case("budgets.last-token", "budgets.tokens")
 def tokens_used_up_before_a_tool_call() -> Runs:
     """With every token used, a call that needs none still runs."""
     document = agent(ask("Well?"), call(CLOCK), DONE, budget={"tokens": 15})
@@ -219,3 +219,9 @@ def cap_lowers_the_budget() -> Runs:
 def cap_does_not_raise_the_budget() -> Runs:
     """A cap above the budget changes nothing."""
     return _asking_under({"steps": 1}, "a", "b", max_steps=5).fails(BudgetExceeded, "n1")
+
+
+@case("budgets.wide-limits")
+def steps_past_32_bits() -> Runs:
+    """A budget of 2^32 steps is not a budget of none."""
+    return run(agent(ask("Well?"), DONE, budget={"steps": 2**32}), answers="a").finishes("done")

@@ -261,8 +261,8 @@ def tokens_count_against_the_caller() -> Runs:
 
 @case("agents.usage", "budgets.tokens")
 def tokens_count_once() -> Runs:
-    """Another agent may use every token of its caller's budget."""
-    main = agent(delegate(_HELPER), DONE, budget={"tokens": 15})
+    """Another agent's tokens are counted once against its caller's budget."""
+    main = agent(delegate(_HELPER), DONE, budget={"tokens": 16})
     return _helped(main, ask("Well?"), DONE, answers="a").finishes("done")
 
 
@@ -320,3 +320,79 @@ def stale_row_is_not_absorbed() -> Runs:
     edit = changing("interactions", requestDigest="0" * 64)
     script = _helped(_ABSORBING, ask("Well?"), DONE, answers="a", edit_cassette=edit)
     return script.fails(ReplayMismatch, "n0")
+
+
+@case("agents.human-unlisted")
+def asking_through_a_callee_needs_a_grant() -> Runs:
+    """A caller with no rule for `human` reaches nobody, although its call lists no such effect."""
+    asker = agent(consult("Drink?"), DONE, name="conformance.Asker", policy=policy(human="allow"))
+    helper = agent(delegate("conformance.Asker"), DONE, name=_HELPER, policy=policy(human="allow"))
+    script = run(agent(delegate(_HELPER), DONE), agents=[helper, asker], replies=["tea"])
+    return script.fails(CapabilityDenied, "n0", "human")
+
+
+def _gated_after_a_call(*decisions: bool) -> Script:
+    post = gate("external_write"), call(POST)
+    flow = *post, delegate(_HELPER), *post, DONE
+    main = agent(*flow, policy=policy(external_write="requireApproval"))
+    return _helped(main, DONE, results=["first", "second"], approvals=decisions)
+
+
+@case("approvals.each-time", "approvals.granted")
+def gate_after_a_call_is_granted() -> Runs:
+    """The operator is still asked after a sub-agent has run, and may grant the call."""
+    events = "approvalRequested n0, approvalRequested n3"
+    return _gated_after_a_call(True, True).finishes("done", events=events)
+
+
+@case("approvals.each-time", "approvals.denied")
+def gate_after_a_call_is_denied() -> Runs:
+    """The operator is still asked after a sub-agent has run, and may deny the call."""
+    return _gated_after_a_call(True, False).fails(ApprovalDenied, "n3")
+
+
+@case("approvals.each-time", "approvals.denied")
+def decisions_go_on_after_a_callees_gate() -> Runs:
+    """A decision that a callee's gate took is not used again for its caller's."""
+    gated, post = policy(external_write="requireApproval"), (gate("external_write"), call(POST))
+    helper = delegate(_HELPER, effects=["external_write", "model_access"])
+    main = agent(gate("external_write"), helper, *post, DONE, policy=gated)
+    script = _helped(
+        main, *post, DONE, fields={"policy": gated}, results="ab", approvals=(True, True, False)
+    )
+    return script.fails(ApprovalDenied, "n2")
+
+
+@case("consult.asked", "agents.call")
+def question_after_a_call() -> Runs:
+    """A person can still be asked, and a tool called, after a sub-agent has run."""
+    flow = delegate(_HELPER), call(CLOCK), consult("Drink?", into="answer"), ANSWER
+    main = agent(*flow, policy=policy(human="allow"))
+    return _helped(main, DONE, results=["noon"], replies=["tea"]).finishes("tea")
+
+
+def _two_deep(main: Object, *deepest: Object, **options: Json) -> Script:
+    """`main` calls the helper, which calls an agent with the flow `deepest`."""
+    middle = agent(delegate("conformance.Deepest"), DONE, name=_HELPER)
+    return run(main, agents=[middle, agent(*deepest, name="conformance.Deepest")], **options)
+
+
+@case("agents.usage", "budgets.tokens")
+def tokens_count_two_calls_up() -> Runs:
+    """What a callee's own callee uses counts against the first caller's budget."""
+    main = agent(delegate(_HELPER), DONE, budget={"tokens": 14})
+    return _two_deep(main, ask("Well?"), DONE, answers="a").fails(BudgetExceeded, "n1")
+
+
+@case("agents.steps-left")
+def steps_left_reach_two_calls_down() -> Runs:
+    """A callee's own callee is held to the steps that the first caller has left."""
+    main = agent(delegate(_HELPER), DONE, budget={"steps": 3})
+    return _two_deep(main, *questions(2), DONE, answers="ab").fails(BudgetExceeded, "n1")
+
+
+@case("fallback.recursive", "fallback.not-verify")
+def failed_check_two_calls_down_is_not_absorbed() -> Runs:
+    """A failure that cannot be absorbed stays so through every agent that it passes."""
+    script = _two_deep(_ABSORBING, verify("Thorough", False), DONE)
+    return script.fails(VerificationFailed, "n0", "Thorough")

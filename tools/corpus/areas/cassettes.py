@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from corpus.drafts import Runs, Script, case, run
-from corpus.parts import ANSWER, CLOCK, DONE, LAST, changing, keeping, out, questions
+from corpus.parts import ANSWER, CLOCK, DONE, LAST, asking, changing, keeping, out, questions
 from ingot_conform.suite.builder import (
     Verbatim,
     agent,
@@ -260,3 +260,9 @@ def text_after_the_end() -> Runs:
     return Script(replace(script.run, cassette=script.run.cassette + b"{}\n")).is_refused(
         FormatError
     )
+
+
+@case("cassettes.exact-floats")
+def float_is_served_exactly() -> Runs:
+    """A float with sixteen digits comes out as it was recorded."""
+    return asking("float", 0.9856906946328695).finishes(0.9856906946328695)

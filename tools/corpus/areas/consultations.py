@@ -145,7 +145,7 @@ def human_requires_approval() -> Runs:
     return _replying(_DRINK, "tea", policy(human="requireApproval")).is_refused(MalformedIr)
 
 
-@case("consult.no-approval")
+@case("consult.no-approval-unused")
 def human_requires_approval_with_no_question() -> Runs:
     """The rule makes a document malformed even if it asks nothing."""
     return run(agent(DONE, policy=policy(human="requireApproval"))).is_refused(MalformedIr)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from corpus.drafts import Runs, Script, case, run
 from corpus.parts import DONE, dollars, price, questions
-from ingot_conform.suite.builder import Answer, agent, ask
+from ingot_conform.suite.builder import Answer, agent, ask, delegate, items, parallel
 from ingot_ref.errors import BudgetExceeded, MalformedIr
 from ingot_ref.io.jsonio import Json
 
+_HELPER = "conformance.Helper"
 _CALL = Answer("a", (1000, 100))
 _CACHED = Answer("a", (1000, 0, 600))
 _OTHER = Answer("a", (1000, 100), model="other-1")
@@ -163,3 +164,44 @@ def no_prices_is_said() -> Runs:
 def cost_is_named() -> Runs:
     """A run that passes its cost budget says that it was the cost."""
     return _spending("0.001", [_RATES], _CALL).fails(BudgetExceeded, "n0", "cost")
+
+
+@case("cost.no-rounding")
+def fractions_of_a_millionth_add_up() -> Runs:
+    """Two calls of 0.0000006 pass a budget of 0.000001, and one does not."""
+    document = agent(*questions(2), DONE, budget=dollars("0.000001"))
+    script = run(document, answers=[Answer("a", (1, 0))] * 2, prices=(price("0.6"),))
+    return script.fails(BudgetExceeded, "n1")
+
+
+@case("cost.callees")
+def callee_spends_its_callers_money() -> Runs:
+    """What a sub-agent with no budget spends counts against its caller's."""
+    document = agent(delegate(_HELPER), DONE, budget=dollars("0.000001"))
+    helper = agent(ask("Well?"), DONE, name=_HELPER)
+    script = run(document, agents=[helper], answers="a", prices=(price("3"),))
+    return script.fails(BudgetExceeded, "n1")
+
+
+@case("budgets.in-fan-out", "cost.enforced")
+def in_a_fan_out() -> Runs:
+    """A cost budget trips at the element whose call passes it."""
+    mapping = parallel(items(1, 2), "n", ask("Well?", into="answer"))
+    script = run(
+        agent(mapping, DONE, budget=dollars("0.005")), answers=[_CALL] * 2, prices=(_RATES,)
+    )
+    return script.fails(BudgetExceeded, "n1", events="mapIteration 0, mapIteration 1")
+
+
+@case("cost.unpriced-reason", "cost.unpriced", "cost.currency")
+def unpriced_model_has_its_reason() -> Runs:
+    """A run says whether a model had no price, or had one in another currency."""
+    document = agent(ask("Well?"), DONE, budget=dollars("5"))
+    absent = run(document, answers=[_CALL], prices=())
+    euros = run(
+        document, answers=[_CALL], prices=(price("3", currency="eur"),), failure_differs=True
+    )
+    return [
+        *absent.finishes("done", unpriced=["stub-1"]),
+        *euros.finishes("done", unpriced=["stub-1"]),
+    ]

@@ -248,3 +248,23 @@ def on_a_question() -> Runs:
     script = run(agent(consult("Drink?"), DONE, policy=rules), replies=["tea"])
     document = agent(consult("Drink?") | {"fallback": literal("water")}, DONE, policy=rules)
     return script.but(artifact=document).is_refused(MalformedIr)
+
+
+@case("fallback.only-calls")
+def on_a_loop() -> Runs:
+    """A loop with a `fallback` is malformed."""
+    return run(agent(loop(1) | {"fallback": literal(0)}, DONE)).is_refused(MalformedIr)
+
+
+@case("fallback.only-calls")
+def on_a_state_write() -> Runs:
+    """A write with a `fallback` is malformed."""
+    document = agent(write("n", 1) | {"fallback": literal(0)}, DONE, state={"n": "int"})
+    return run(document).is_refused(MalformedIr)
+
+
+@case("fallback.accounting", "budgets.steps")
+def failed_tool_call_keeps_its_step() -> Runs:
+    """A tool call that fell back has still used its step, so the next pass has none."""
+    document = agent(loop(2, call(CLOCK, fallback="noon")), DONE, budget={"steps": 1})
+    return run(document, results=[ToolFailure()] * 2).fails(BudgetExceeded, "n1")

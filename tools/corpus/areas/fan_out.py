@@ -1,20 +1,25 @@
 """`parallel`. Where one fails, it is at its last element: the specs leave draining open."""
 
+from collections.abc import Sequence
+
 from corpus.drafts import Runs, Script, case, run
-from corpus.parts import ANSWER, DONE, FALSY, LAST, keeping, out
+from corpus.parts import ANSWER, DONE, FALSY, LAST, increment, keeping, kept, out
 from ingot_conform.suite.builder import (
     agent,
     ask,
     binary,
     branch,
+    checkpoint,
     given,
     items,
     literal,
     loop,
     parallel,
+    read,
     record,
     ref,
     text,
+    write,
 )
 from ingot_conform.suite.builder.flows import Object
 from ingot_ref.errors import InvalidResponse, MalformedIr, TypeMismatch
@@ -226,3 +231,62 @@ def failing_element_fails_the_run() -> Runs:
     document = agent(parallel(items("Oslo", "Cork"), "port", _DESCRIBE), DONE)
     events = "mapIteration 0, modelCall, mapIteration 1"
     return run(document, answers=["icy", 7]).fails(InvalidResponse, "n1", events=events)
+
+
+@case("flow.unknown-mode")
+def unknown_mode() -> Runs:
+    """A fan-out of mode `race` is not run as a `map`."""
+    mapping = parallel(items("Oslo"), "port", ask("Well?", into="line"))
+    recorded = {"document": agent(mapping, DONE)}
+    script = run(agent(mapping | {"mode": "race"}, DONE), recorded=recorded, answers=["icy"])
+    return script.fails(MalformedIr, "n0")
+
+
+@case("flow.map-result")
+def unbound_result_is_not_null() -> Runs:
+    """A last node with no `binding` gives its result or is refused, and never gives null."""
+
+    # Only null replays the second row. So a run that collects the result fails there, as one
+    # that refuses the body has failed already, and a run that collects null finishes.
+    def document(body: Object, context: Json) -> Object:
+        mapping = parallel(items(1), "n", body, into="answers")
+        return agent(mapping, ask("Was it null?", args={"context": context}), DONE)
+
+    with_null = {"document": document(ask("Well?", into="answer"), items(None))}
+    script = run(document(ask("Well?"), ref("answers")), recorded=with_null, answers=["Yes."] * 2)
+    return script.fails(MalformedIr, "n1")
+
+
+def _with_an_effect(*effect: Object, then: Sequence[Object] = (DONE,), **fields: Json) -> Script:
+    """A body that no compiler writes. A runtime may refuse it, or run it one element at a time."""
+    mapping = parallel(items("Oslo", "Cork"), "port", *effect, _DESCRIBE)
+    return run(agent(mapping, *then, **fields), answers="ab", accepts=("ill-formed",))
+
+
+@case("flow.map-effects")
+def write_in_a_body_is_not_discarded() -> Runs:
+    """A write to working memory in a body is still there after the fan-out, or is refused."""
+    after = read("last"), out(ref("$state.last"), "text")
+    script = _with_an_effect(write("last", ref("port")), then=after, state={"last": "string"})
+    return script.finishes("Cork")
+
+
+@case("flow.map-effects")
+def persistent_write_in_a_body_is_not_discarded() -> Runs:
+    """Each element's write to persistent memory is seen by the next, or the body is refused."""
+    after = read("seen", scope="memory"), out(ref("$memory.seen"))
+    fields = {"seen": kept("int", 0)}
+    return _with_an_effect(*increment("seen", "memory"), then=after, persistent=fields).finishes(2)
+
+
+@case("flow.map-effects")
+def emit_in_a_body_is_not_discarded() -> Runs:
+    """An output that only a body emits is written, or the body is refused."""
+    once = branch(binary(ref("port"), "==", "Oslo"), [out(ref("port"), "text")])
+    return _with_an_effect(once, then=()).finishes("Oslo")
+
+
+@case("flow.map-effects")
+def checkpoint_in_a_body_is_not_discarded() -> Runs:
+    """A checkpoint in a body has its event for each element, or the body is refused."""
+    return _with_an_effect(checkpoint("port")).finishes("done", events="checkpoint, checkpoint")

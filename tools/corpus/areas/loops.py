@@ -117,3 +117,11 @@ def guard_is_not_evaluated_past_the_bound() -> Runs:
     spoiling = loop(1, write("go", 0), read("go"), guard=ref("$state.go"))
     document = agent(write("go", True), read("go"), spoiling, DONE, state={"go": "json"})
     return run(document, accepts=("refusal",)).finishes("done", events=_passes(1))
+
+
+@case("budgets.wide-limits")
+def bound_past_32_bits() -> Runs:
+    """A bound of 2^32 is not zero, and nothing is set aside for each pass that it allows."""
+    once = loop(2**32, write("go", False), read("go"), checkpoint("pass"), guard=ref("$state.go"))
+    document = agent(write("go", True), read("go"), once, DONE, state={"go": "bool"})
+    return run(document).finishes("done", events="loopIteration 1")

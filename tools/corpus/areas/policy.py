@@ -277,3 +277,11 @@ def denial_and_absence_are_told_apart() -> Runs:
     return first.fails(CapabilityDenied, "n0", "network") + second.fails(
         CapabilityDenied, "n0", "network"
     )
+
+
+@case("policy.model-call")
+def model_call_with_a_denied_effect() -> Runs:
+    """An `llm.call` that carries a denied effect is stopped like any other node."""
+    node = ask("Look it up.") | {"effects": ["model_access", "network"]}
+    script = run(agent(node, DONE, policy=policy(network="deny")), answers=["Found."])
+    return script.fails(CapabilityDenied, "n0", "network")

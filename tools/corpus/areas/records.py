@@ -339,3 +339,9 @@ def optional_and_union_in_both_stores() -> Runs:
 def optional_in_a_store_is_checked() -> Runs:
     """A write to an `int?` is still checked."""
     return run(agent(write("a", "1"), DONE, state={"a": "int?"})).fails(TypeMismatch, "n0")
+
+
+@case("types.optional-member")
+def optional_member_makes_a_field_optional() -> Runs:
+    """A field of type `int | string?` may be absent."""
+    return taking("cell", {}, types={"cell": record(content="int | string?")}).finishes({})

@@ -57,7 +57,7 @@ def version_0_2() -> Runs:
 
 @case("startup.minor-versions")
 def version_0_3() -> Runs:
-    """A document of IR 0.3, from a source of an older language version, still runs or is refused."""
+    """A document of IR 0.3 and an older language version still runs, or is refused."""
     return _stamped("0.3", "0.1")
 
 

@@ -177,7 +177,7 @@ def bytes_are_not_interpolated() -> Runs:
     return _not_in_a_prompt("bytes", "aGk=")
 
 
-@case("templates.no-binary")
+@case("templates.no-binary-within")
 def file_in_a_record_is_not_interpolated() -> Runs:
     """A `file` does not get into a prompt inside a record."""
     types = {"album": record(cover="file")}

@@ -188,3 +188,12 @@ def file_passes_between_tools() -> Runs:
     ]
     script = run(agent(*flow, DONE), results=[{"size": 3, "path": "a.png"}, "sent"])
     return script.finishes("done", hashed=hashed)
+
+
+@case("tools.ambiguous-row")
+def row_with_value_and_error() -> Runs:
+    """A row that has both `value` and `error` is not served."""
+    edit = changing("toolCalls", error="it broke")
+    document = agent(call(CLOCK), DONE)
+    script = run(document, results=["noon"], edit_cassette=edit, accepts=("ill-formed",))
+    return script.fails(ReplayMismatch, "n0")

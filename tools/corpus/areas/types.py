@@ -264,7 +264,7 @@ def bool_takes_no_other_kind() -> Runs:
     return _absorbs("bool", [0, "", "false", [], {}], True)
 
 
-@case("types.bytes")
+@case("types.bytes-unbroken")
 def bytes_have_no_line_break() -> Runs:
     """Base64 with a line break is not a `bytes`, although many decoders skip one."""
     return _refuses("bytes", "aGVs\r\nbG8h\r\n")

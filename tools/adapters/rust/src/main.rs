@@ -94,6 +94,10 @@ fn load_ir(path: &Path) -> Result<AgentIr> {
 }
 
 fn run(request: &Request, lines: &mut Lines) -> Result<RunReport> {
+    // `ingot run` refuses these together, so no user of Ingot can give the runtime both.
+    if request.resume.is_some() && request.stop_at.is_some() {
+        bail!("a resumed run cannot be asked to stop again");
+    }
     let ir = load_ir(&request.artifact)?;
     let mut agents = AgentRegistry::new();
     for path in &request.agents {
@@ -140,9 +144,9 @@ fn answer(path: &Path, lines: &mut Lines) -> Result<()> {
             fs::write(request.out_dir.join(name), artifact.to_bytes())?;
         }
     }
-    for (model, _why) in report.spend.unpriced() {
+    for (model, why) in report.spend.unpriced() {
         lines.say(&format!(
-            "the cost budget was not enforced, because of `{model}`"
+            "the cost budget was not enforced, because of `{model}`: {why}"
         ));
     }
     if let Some(path) = &request.hand_back {
