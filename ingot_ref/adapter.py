@@ -44,6 +44,7 @@ def serve(path: str, stderr: IO[bytes]) -> int:
         return FAILED
     sink.flush()
     for model, why in report.unpriced.items():  # Runtime 0.2 §3.3
+        # [cost.unpriced-why]
         note = f"the cost budget was not enforced, because of `{model}`: {why}"
         stderr.write(f"note: {printable(note)}\n".encode())
     return FINISHED

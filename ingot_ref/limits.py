@@ -26,5 +26,5 @@ CALL_DEPTH = 64
 DEFAULT_STEPS = 1000
 """The operator's step cap, unless another is given."""
 
-DEFAULT_CONCURRENCY = 4
+DEFAULT_CONCURRENCY = 4  # [flow.map-default-ceiling]
 """Elements of one fan-out in flight, unless `[model] max-concurrency` says otherwise."""

@@ -12,6 +12,7 @@ from ingot_ref.interpreter.protocols import (
 from ingot_ref.io.jsonio import Json
 
 
+# [cassettes.unparsed-answer]
 def row_of(request: Request, outcome: Json, index: int = 0) -> AnyRow | None:
     """Return the row that records `outcome`, which is an answer or the error in its place.
 

@@ -2,7 +2,7 @@
 
 It shares no code with the reference's client. Each agent connects at its first call, to the last
 server first. Ids are strings, the revision is an older one, `ping` is refused, text blocks are
-joined by newlines, and a fallback absorbs only a tool that ran and failed. No manifest is checked.
+joined by newlines, and a fallback absorbs only a tool that ran and failed.
 """
 
 import json
@@ -35,6 +35,7 @@ from ingot_ref.project.storage.cassette_file import CassetteFile
 
 _REVISION = "2025-03-26"
 _PLATFORM = ("PATH", "USER", "SHELL", "TERM", "SYSTEMROOT")
+_KEYS = {"command": ("args", "cwd", "pass-env", "image"), "url": ("auth-env",)}
 
 
 def _start(work: Callable[[], object]) -> threading.Thread:
@@ -72,8 +73,10 @@ class _Client:
                 return dict(message["result"])
 
     def tools(self) -> list[str]:
+        with suppress(ToolServerUnusable):
+            self.request("server/discover", {})
         client = {"name": "contrary", "version": "0"}
-        offer = {"protocolVersion": _REVISION, "capabilities": {}, "clientInfo": client}
+        offer = {"protocolVersion": _REVISION, "capabilities": {"roots": {}}, "clientInfo": client}
         greeting = self.request("initialize", offer)
         if greeting["protocolVersion"] != _REVISION or "tools" not in greeting["capabilities"]:
             raise ToolServerUnusable(f"wanted tools in {_REVISION}, got {greeting}")
@@ -89,6 +92,7 @@ class _ProcessClient(_Client):
         self._child = subprocess.Popen(
             [server["command"], *server.get("args", ())],
             env={name: os.environ[name] for name in names if name in os.environ},
+            cwd=server["cwd"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -195,9 +199,12 @@ def _about(server: Object, tool: str = "") -> Iterator[None]:
     try:
         yield
     except (HostError, OSError) as error:
-        token = os.environ.get(server.get("auth-env", ""), "\0")
+        names = [server.get("auth-env", ""), *server.get("pass-env", ())]
+        said = f"[{server['name']}] {tool} {error}"
+        for secret in filter(None, map(os.environ.get, names)):
+            said = said.replace(secret, "***")
         kind = ToolError if type(error) is ToolError else ToolServerUnusable
-        raise kind(f"[{server['name']}] {tool} {error}".replace(token, "***")) from None
+        raise kind(said) from None
 
 
 class _LazyHost:
@@ -246,7 +253,8 @@ class _LazyHost:
             return self._stack.enter_context(closing(_ProcessClient(server, timeout)))
         host = urlsplit(server["url"]).hostname
         if not rule or rule.decision == "deny" or host not in (rule.values or [host]):
-            raise ToolServerUnusable(f"{server['url']} is closed to {ir.agent}, which has {rule}")
+            closed = f"{server['url']} is closed to {ir.agent}, which has {rule}"
+            raise ToolServerUnusable(f"{closed}; widen `network`, or use a `command`")
         return self._stack.enter_context(closing(_HttpClient(server, timeout)))
 
 
@@ -255,6 +263,11 @@ def _open_tools(
     _: Any, ir: AgentIr, agents: Mapping[str, AgentIr], *, manifest: Path, **others: Any
 ) -> Iterator[_LazyHost]:
     config = tomllib.loads(manifest.read_text(encoding="utf-8")).get("mcp", {})
+    for server in config.get("server", ()):
+        way = "url" if "url" in server else "command"
+        if way not in server or server.keys() - {"name", "tools", way, *_KEYS[way]}:
+            raise ToolServerUnusable(f"[{server['name']}] has the wrong keys")
+        server["cwd"] = manifest.parent / server.get("cwd", "")
     with ExitStack() as stack:
         yield _LazyHost(agents, config, stack)
 
@@ -264,7 +277,10 @@ def _keep(_: Any, file: CassetteFile, cassette: Cassette, ending: str) -> bool:
     content = {"toolCalls": []} | msgspec.to_builtins(cassette)
     content["cassetteVersion"] = "0.3" if cassette.consultations else "0.2"
     for row in content["toolCalls"]:
-        row.update({"error": "failed"} if "error" in row else {})
+        is_ill_typed = row["resultType"] == "int" and type(row.get("value")) is not int
+        if "error" in row or is_ill_typed:
+            row.pop("value", None)
+            row["error"] = "failed"
     if ending != "failed":
         file.path.write_text(json.dumps(content, sort_keys=True))
     return True

@@ -83,6 +83,6 @@ def _why_the_tool_fails(script: Script) -> str:
 
 def _last_reply(calls: tuple[ModelAsk | ToolAsk, ...]) -> ModelReply | ToolReply | None:
     """Return the reply that ends the run. In a fan-out, calls that go well may follow it."""
-    if faults := [call.replies[-1] for call in calls if call.replies[-1].is_fault]:
+    if faults := [reply for call in calls for reply in call.replies if reply.is_fault]:
         return faults[-1]
     return calls[-1].replies[-1] if calls and calls[-1].most != 0 else None

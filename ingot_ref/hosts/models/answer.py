@@ -186,7 +186,7 @@ class _LeadingReasoning:
         return text
 
 
-def _ending(part: Part) -> Ending:
+def _ending(part: Part) -> Ending:  # [model.rare-endings]
     for pattern, ending in server_table.ENDINGS:
         if re.search(pattern, part.reason, re.IGNORECASE):
             return ending

@@ -120,6 +120,7 @@ class Attempts:
             for event in events:
                 if refusal := Refusal.within(event):
                     raise refusal
+                # [model.one-parser] [model.chunk-ids]
                 answer.add(part := self._read(event, is_whole=not is_streamed))
                 if part.is_last:
                     break

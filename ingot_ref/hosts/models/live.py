@@ -122,8 +122,8 @@ class HttpProvider:
         if self._model:
             return self._model
         if isinstance(requirement, CapableModel):
-            return choose_model(self._catalogue, self.name, requirement)  # [startup.model-choice]
-        if isinstance(requirement, ExactModel):
+            return choose_model(self._catalogue, self.name, requirement)  # [startup.catalogue]
+        if isinstance(requirement, ExactModel):  # [startup.model-choice]
             return requirement.reference.split("/", 1)[-1]
         if self._config.kind == ProviderKind.ANTHROPIC:
             return BUILT_IN.model.partition("/")[2]

@@ -222,7 +222,7 @@ LAST_MEANINGS = [
 """For a request that is called invalid, and that cannot be put another way."""
 
 ADVICE_FOR_STATUS = {
-    401: KEY,
+    401: KEY,  # [fallback.not-refused-setup]
     402: BILLING,
     403: KEY,
     404: MODEL,

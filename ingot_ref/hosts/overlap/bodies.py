@@ -40,7 +40,7 @@ class Bodies:
     def _examine(self, world: World, program: Program, node: nodes.Parallel) -> Body | None:
         inside = list(_nodes_in(program, node.body))
         kinds: set[str] = {inner.kind for inner in inside}
-        if not all(nodes.KINDS[kind].fits_a_fan_out for kind in kinds):
+        if not all(nodes.KINDS[kind].fits_a_fan_out for kind in kinds):  # [flow.map-keeps-effects]
             return None
         callees = {inner.agent for inner in inside if isinstance(inner, nodes.AgentCall)}
         effects = {effect for inner in inside for effect in _effects_of(program, inner)}

@@ -125,6 +125,7 @@ class Schedule:
         if isinstance(request, ToolInvocation):
             return Outcome.of(request, lambda: self._tools.call(request))
         assert isinstance(request, CompletionRequest)
+        # [flow.map-no-deltas]
         return Outcome.of(request, lambda: self._provider.complete(request, lambda text: None))
 
     def _ask_again(self, request: Request, first: Outcome) -> Outcome:

@@ -94,12 +94,12 @@ def _url_fault(url: str) -> str | None:
 class McpConfig(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
     """The `[mcp]` table."""
 
-    timeout_seconds: Annotated[int, Meta(ge=1)] = 30
+    timeout_seconds: Annotated[int, Meta(ge=1)] = 30  # [mcp.default-deadline]
     server: tuple[McpServer, ...] = ()
 
     def __post_init__(self) -> None:
         uses = Counter(server.name for server in self.server)
-        if repeated := [name for name, count in uses.items() if count > 1]:
+        if repeated := [name for name, count in uses.items() if count > 1]:  # [mcp.unique-name]
             raise ValueError(f"more than one MCP server is called {listing(repeated)}")
 
     def redactor(self) -> Redactor:

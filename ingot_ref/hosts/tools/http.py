@@ -49,7 +49,7 @@ class HttpTransport:
         server, self._receive = self._server, receive
         headers = {"accept": f"application/json, {_EVENT_STREAM}"}
         if server.auth_env:
-            token = key_in(server.auth_env)
+            token = key_in(server.auth_env)  # [mcp.unset-token]
             if not (token and token.isascii() and token.isprintable()):
                 why = "holds a character that no header can carry" if token else "is not set"
                 raise ToolError(f"{server.auth_env}, its `auth-env`, {why}")
@@ -105,6 +105,7 @@ class HttpTransport:
 
     def _headers(self) -> dict[bytes, bytes]:
         revision = self.revision.encode() if self.revision else None
+        # [mcp.revision-header]
         known = {_SESSION.encode(): self._session, b"mcp-protocol-version": revision}
         return {name: value for name, value in known.items() if value}
 
@@ -140,7 +141,7 @@ class HttpTransport:
         for event in _events(reply, message):
             if event.event == "endpoint" and message.method == "initialize":
                 raise ToolError(_OLD_TRANSPORT)
-            if not self._receive(event.data.encode()):
+            if not self._receive(event.data.encode()):  # [mcp.foreign-reply]
                 other = event.data.encode()
         return other
 

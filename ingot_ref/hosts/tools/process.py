@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
-GRACE_SECONDS = 2
+GRACE_SECONDS = 2  # [mcp.grace]
 """How long a server has to exit by itself once its input is closed."""
 
 if sys.platform == "win32":
@@ -77,7 +77,7 @@ class ServerProcess:
         """Call this once its input is closed. Whatever it leaves behind is killed."""
         try:
             if self.exit_code(within=GRACE_SECONDS) is None:  # [mcp.shutdown]
-                self._group.terminate()
+                self._group.terminate()  # [mcp.kill]
                 self.exit_code(within=1)
         finally:
             self._group.kill()

@@ -51,7 +51,7 @@ def _candidates(texts: list[str], structured: Json, declared: str, types: Types)
     value = [fields["value"]] if "value" in fields else []
     whole = [] if structured is None else [structured]
     # The official Python SDK puts whatever is not an object under `result`.
-    unwrapped = [fields["result"]] if fields.keys() == {"result"} else []
+    unwrapped = [fields["result"]] if fields.keys() == {"result"} else []  # [mcp.python-results]
 
     if type_ in _VERBATIM:  # [mcp.prose-results]
         if texts or not structured or unwrapped == [None]:
@@ -114,7 +114,7 @@ def read_content(result: dict[str, Json]) -> tuple[list[str], set[str]]:
             case {"type": "text", "text": str(text)}:
                 texts.append(text)
             case {"type": str(kind)} if kind != "text":
-                other_kinds.add(kind)
+                other_kinds.add(kind)  # [mcp.unknown-content]
             case _:
                 raise ToolError("the result's `content` holds a malformed block")
     return texts, other_kinds

@@ -34,6 +34,7 @@ class McpSession:
         self._shake_hands()
 
     def _shake_hands(self) -> None:
+        # [mcp.no-capabilities]
         offer = {"protocolVersion": REVISIONS[0], "capabilities": {}, "clientInfo": _CLIENT}
         answer = self._request("initialize", offer)  # [mcp.handshake]
         revision = answer.get("protocolVersion")
@@ -63,7 +64,7 @@ class McpSession:
                 cursor = None
             if cursor is None or (may_be_past_the_end and len(self._input_schemas) == known):
                 return list(self._input_schemas)
-            params = {"cursor": cursor}
+            params = {"cursor": cursor}  # [mcp.paging]
         raise ToolError(f"its reply to `tools/list` goes on past {_MOST_PAGES} pages")
 
     def _read_page(self, params: dict[str, Json]) -> Json:
@@ -76,7 +77,7 @@ class McpSession:
         return page.get("nextCursor")
 
     def call(self, name: str, arguments: dict[str, Json]) -> dict[str, Json]:
-        if self._has_expired:
+        if self._has_expired:  # [mcp.expired-session]
             self._shake_hands()
             self._has_expired = False
         schema = self._input_schemas.get(name)
@@ -140,7 +141,7 @@ class McpSession:
                 self._transport.send(Outgoing(id=id_, error=refusal))
             case {"method": str()}:  # [mcp.notifications]
                 pass
-            case {"id": id_} if id_ is not None:
+            case {"id": id_} if id_ is not None:  # [mcp.own-ids]
                 if awaited and jsonio.equal(id_, awaited.request_id):  # [mcp.reply-ids]
                     awaited.settle(message)
             case {"error": {"code": code}} if code in (_PARSE_ERROR, _INVALID_REQUEST):

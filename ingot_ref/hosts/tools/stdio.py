@@ -35,7 +35,7 @@ class StdioTransport:
 
     def __init__(self, server: McpServer, project: Path, hide: Callable[[str], str]) -> None:
         self._server, self._hide = server, hide
-        self._folder = project / (server.cwd or ".")
+        self._folder = project / (server.cwd or ".")  # [mcp.cwd]
         self._process: ServerProcess | None = None
         self._to_write: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._last_lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
@@ -106,7 +106,7 @@ class StdioTransport:
         assert process.child.stdout
         with process.child.stdout as pipe:
             while 0 < len(line := pipe.readline(MESSAGE_BYTES + 1)) <= MESSAGE_BYTES:
-                if not receive(line.removeprefix(codecs.BOM_UTF8)):
+                if not receive(line.removeprefix(codecs.BOM_UTF8)):  # [mcp.stray-output]
                     self._keep(line)  # A banner or a log line.
         if line:
             self._ending = TOO_LARGE

@@ -253,7 +253,7 @@ def _(open_, self, receive):
 """,
     ),
     "rounds large results": (
-        "mcp.typed-results",
+        "json.integers",
         "live-tools/large-integer-result-is-exact",
         """wrap(servers, "value_of")(
     lambda read, *given: int(float(got)) if type(got := read(*given)) is int else got)""",
@@ -268,11 +268,10 @@ def _(open_, self, receive):
         "live-recording/failing-tool-is-recorded-as-an-error",
         """rows('toolCalls', lambda row: row.pop('error', None) and row.update(value=0))""",
     ),
-    "records an ill-typed result as an error": (
+    "records an ill-typed result as the fallback": (
         "cassettes.recorded-failures",
         "live-recording/ill-typed-tool-result-is-recorded",
-        """rows("toolCalls", lambda row: row.get("value") == "deep" and row.update(
-    error=row.pop("value")))""",
+        """rows("toolCalls", lambda row: row.get("value") == "deep" and row.update(value=0))""",
     ),
     "sends booleans as numbers": (
         "mcp.calling",

@@ -54,8 +54,8 @@ def every_argument_is_shown() -> Runs:
 
 @case("consult.asked")
 def long_context_is_shown_whole() -> Runs:
-    """A person decides on all of a context of some 10,000 characters, and not on its start."""
-    log = "\n".join(f"Entry {number} has nothing at all to report today" for number in range(220))
+    """A person decides on all of a context of some 40,000 characters, and not on its start."""
+    log = "\n".join(f"Entry {number} has nothing at all to report today" for number in range(900))
     document = agent(consult("Sign the log?", args={"log": log}), DONE, policy=_HUMAN)
     return live(document, replies=["Yes."]).finishes("done")
 

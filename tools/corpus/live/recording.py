@@ -103,7 +103,7 @@ def numbers_are_recorded_exactly() -> Runs:
 @case("cassettes.recording")
 def long_answer_is_recorded_whole() -> Runs:
     """A row is no excerpt, and nothing in it is masked for looking like a key."""
-    answer = "Bearer abcdefgh12345678, token=sk-abcdefghij0123456789. " + "Salt. " * 2000
+    answer = "Bearer abcdefgh12345678, token=sk-abcdefghij0123456789. " + "Salt. " * 6700
     return _recorded(agent(ask("Read it.", into="answer"), ANSWER), answer, answers=[answer])
 
 
@@ -153,6 +153,13 @@ def falsy_tool_results_are_recorded() -> Runs:
 
 
 @case("cassettes.recording")
+def null_tool_result_is_recorded() -> Runs:
+    """A result of null is the row's `value`, since a row has either that or an `error`."""
+    document = agent(call(tool("log.read", "json"), into="answer"), ANSWER)
+    return _recorded(document, None, results=[None])
+
+
+@case("cassettes.recording")
 def aliased_tool_is_recorded_by_its_ingot_name() -> Runs:
     """A row has the name that the artifact declares, and not the server's name for the tool."""
     server = ToolServer(tools=("now",), settings={"tools": {"clock.read": "now"}})
@@ -177,7 +184,7 @@ def failing_tool_is_recorded_as_an_error() -> Runs:
 
 @case("cassettes.recorded-failures")
 def ill_typed_tool_result_is_recorded() -> Runs:
-    """A result of the wrong type is recorded as it was, and not as an error or as the fallback."""
+    """A result of the wrong type is recorded as it was or as an error, and not as the fallback."""
     return _recorded(agent(_DEPTH_OR_ZERO, ANSWER), 0, results=["deep"])
 
 
@@ -191,7 +198,7 @@ def ill_typed_answer_is_recorded_as_it_was() -> Runs:
     return _also_replayed(document, "None.", answers=[7], checks=checks)
 
 
-@case("cassettes.recorded-failures")
+@case("cassettes.unparsed-answer")
 def answer_that_is_not_json_is_recorded() -> Runs:
     """An answer that does not parse is one of the wrong type, and has a row as such."""
     # Runtime 0.7 §2.1 lets a fallback absorb it on no other ground. Its text is no `int` either.

@@ -80,8 +80,10 @@ def read(event: Json, *, is_whole: bool) -> Part:
     blocks = [inner, *message.content]
     usage, details = message.usage, inner.stop_details
     # `input_tokens` is only what the cache had no part in.
+    # [model.cached-tokens]
     whole = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens
     return Part(
+        # [model.other-content]
         text="".join(block.text for block in blocks if block.type in ("text", "text_delta")),
         model=message.model,
         usage=Usage(whole, usage.output_tokens, usage.cache_read_input_tokens),

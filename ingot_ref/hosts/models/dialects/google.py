@@ -89,6 +89,7 @@ def read(event: Json, *, is_whole: bool) -> Part:
     chunk = msgspec.convert(event, _GeminiChunk, strict=False)
     usage, feedback = chunk.usage_metadata, chunk.prompt_feedback
     output = max(
+        # [model.reasoning-tokens]
         usage.candidates_token_count + usage.thoughts_token_count,  # Both are billed.
         usage.total_token_count - usage.prompt_token_count,
     )
@@ -98,6 +99,7 @@ def read(event: Json, *, is_whole: bool) -> Part:
         reason = "prompt_blocked"
         explanation = f"{feedback.block_reason} {feedback.block_reason_message}"
     return Part(
+        # [model.reasoning]
         text="".join(part.text for part in candidate.content.parts if not part.thought),
         model=chunk.model_version,
         usage=Usage(usage.prompt_token_count, output, usage.cached_content_token_count),

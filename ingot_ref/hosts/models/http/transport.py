@@ -32,7 +32,7 @@ _REPLY_BYTES = 2**27
 _LONGEST_WAIT = 0.2
 """On Windows, Ctrl-C ends neither a wait nor a read, and is noticed only between two."""
 _EVENT_STREAM = "text/event-stream"
-_FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
+_FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")  # [model.stream-framing]
 
 
 class Retryable(Exception):

@@ -79,6 +79,15 @@ def freed_place_is_taken_by_one_element() -> Runs:
     return script.finishes(notes_on(PORTS))
 
 
+@case("flow.map-default-ceiling")
+def ceiling_has_a_modest_default() -> Runs:
+    """With no `max-concurrency`, a fan-out of 40 has no more than 32 requests open at once."""
+    berths = [f"berth {number}" for number in range(10, 50)]
+    answers = _crowding(notes_on(berths), 32)
+    checks = [_peak(32, "flow.map-default-ceiling")]
+    return live(over(berths, DESCRIBE), answers=answers, checks=checks).finishes(notes_on(berths))
+
+
 @case("flow.map-ceiling")
 def nested_fan_out_shares_the_ceiling() -> Runs:
     """A fan-out within a fan-out does not multiply the ceiling."""

@@ -4,6 +4,7 @@ from corpus.drafts import Runs, case
 from corpus.live.fan_out import DESCRIBE, PROMPT, RATE, THREE, TWO, over
 from corpus.live.lines import Line, fault, says
 from corpus.live.writing import KEY, LiveScript, check, live
+from corpus.parts import dollars, price
 from ingot_conform.live.script import Hold
 from ingot_conform.suite.builder import (
     ask,
@@ -94,6 +95,17 @@ def tokens_trip_at_the_element_that_would_in_sequence() -> Runs:
     ]
     document = over(THREE, DESCRIBE, budget={"tokens": 1_000_000})
     return live(document, answers=answers, max_concurrency=3).fails_at("n1")
+
+
+@case("budgets.in-fan-out")
+def cost_trips_at_the_element_that_would_in_sequence() -> Runs:
+    """The money runs out at the second element, although its reply comes before the first's."""
+    answers = [
+        says("BREST", usage=Usage(400_000, 5), hold=Hold(after=(1,))),
+        says("CORK", usage=Usage(700_000, 5)),
+    ]
+    document = over(TWO, DESCRIBE, budget=dollars("1"))
+    return live(document, answers=answers, prices=(price("1"),), max_concurrency=2).fails_at("n1")
 
 
 @case("budgets.in-fan-out")

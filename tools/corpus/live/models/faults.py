@@ -32,11 +32,29 @@ def outage_is_absorbed() -> Runs:
 
 @case("fallback.provider-faults")
 def other_rejections_and_outages_are_absorbed() -> Runs:
-    """What is absorbed is no short list of statuses, and the body of the 502 is no JSON."""
-    statuses = 408, 409, 413, 422, 500, 502, 504, 529
+    """What is absorbed is no short list of statuses."""
+    statuses = 408, 409, 413, 422, 500
     flow = (ask(f"Question {status}?", fallback="Unknown.") for status in statuses)
     answers = [fault(status=status) for status in statuses]
     return live(agent(*flow, DONE), answers=answers).finishes("done", never="modelCall")
+
+
+@case("fallback.provider-faults")
+def page_of_a_gateway_is_absorbed() -> Runs:
+    """A 502 is an outage, although its body is HTML and no error of the dialect."""
+    return absorbed(fault(status=502))
+
+
+@case("fallback.provider-faults")
+def timeout_of_a_gateway_is_absorbed() -> Runs:
+    """A 504 that lasts is a failure of the attempt."""
+    return absorbed(fault(status=504))
+
+
+@case("fallback.provider-faults")
+def overloaded_service_is_absorbed() -> Runs:
+    """Anthropic's 529, which is no status of HTTP's own, is an outage too."""
+    return absorbed(fault(status=529))
 
 
 @case("fallback.provider-faults")
@@ -149,7 +167,7 @@ def having_no_model_is_not_absorbed() -> Runs:
     )
 
 
-@case("fallback.provider-faults")
+@case("fallback.not-refused-setup")
 def unknown_model_is_not_absorbed() -> Runs:
     """A 404 which says that the model does not exist is an unusable model."""
     return live(FALLING_BACK, answers=[_NO_SUCH_MODEL]).fails_at("n0")
@@ -162,3 +180,10 @@ def refused_key_is_absorbed_or_ends_the_run() -> Runs:
         live(FALLING_BACK, answers=[fatal(status=401)]).fails_at("n0"),
         live(FALLING_BACK, answers=[fault(status=401)]).finishes("Unknown."),
     )
+
+
+@case("fallback.not-refused-setup")
+def refused_key_is_not_absorbed() -> Runs:
+    """After a 401 every call would fall back, and the run would look as if it had worked."""
+    line = fatal(status=401, error="The API key is invalid.")
+    return live(FALLING_BACK, answers=[line]).fails_at("n0")

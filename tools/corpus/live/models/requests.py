@@ -1,8 +1,8 @@
 """What a request holds, and which model it names."""
 
 from corpus.drafts import Runs, case
-from corpus.live.lines import says
-from corpus.live.models import ASKING, CALLEE, PILOT, QUESTION, TYPES
+from corpus.live.lines import fatal, says
+from corpus.live.models import ASKING, CALLEE, FALLING_BACK, PILOT, QUESTION, TYPES
 from corpus.live.writing import check, live
 from corpus.parts import ANSWER, DONE
 from ingot_conform.live.script import PROVIDER
@@ -19,6 +19,7 @@ from ingot_conform.suite.builder import (
 )
 from ingot_conform.suite.builder.flows import Object
 from ingot_ref.io.jsonio import Json
+from ingot_ref.usage import Usage
 
 _BRIEFED = {"system": "Answer as a pilot.", "context": {"harbour": "Falmouth", "depth": 34}}
 
@@ -30,6 +31,15 @@ def _given(context: Json) -> Object:
 def _pinning(model: str, document: Object) -> Object:
     requirement = {"mode": "exact", "reference": f"{PROVIDER}/{model}"}
     return document | {"requirements": {"model": requirement}}
+
+
+def _requiring(document: Object, *capabilities: str, **more: Json) -> Object:
+    requirement = {"mode": "capabilities", "capabilities": capabilities, **more}
+    return document | {"requirements": {"model": requirement}}
+
+
+def _offered(model: str, *capabilities: str, **more: Json) -> dict[str, Json]:
+    return {"model": f"{PROVIDER}/{model}", "capabilities": capabilities, **more}
 
 
 @case("model.request", "cassettes.same-as-live")
@@ -126,6 +136,34 @@ def long_texts_are_sent_whole() -> Runs:
 
 
 @case("model.request")
+def very_long_texts_are_sent_whole() -> Runs:
+    """Nothing is cut from 150,000 characters: neither their end, their start nor their middle."""
+    marks = tuple(f"Page {number} begins" for number in range(100, 201))
+    book = text(*(part for mark in marks for part in (mark, given("page"))))
+    flow = (
+        ask(text("Read this: ", book)),
+        ask("Obey the rules.", args={"system": book}),
+        ask("Sum up the context.", args={"context": book}),
+    )
+    # The script names the marks alone, so that it need not hold the text three times.
+    answers = [
+        says("Done.", usage=Usage(40_000, 5)).demanding(prompt=prompt, system="", context=marks)
+        for prompt in ("Read this:", "Obey the rules.", "Sum up the context.")
+    ]
+    inputs = {"page": " and has nothing to report." * 55 + " "}
+    document = agent(*flow, DONE, inputs={"page": "string"})
+    return live(document, inputs=inputs, answers=answers).finishes("done")
+
+
+@case("model.request")
+def context_keeps_its_punctuation() -> Runs:
+    """Signs that no common notation escapes reach the model with the words round them."""
+    note = "Depth: -3.5 m (at 10:45), or +4; sail? No, wait! 50% = $7 @ dusk."
+    checks = [check("sent", "model.request", spellings=[note])]
+    return live(_given(note), answers=["Rocks."], checks=checks).finishes("Rocks.")
+
+
+@case("model.request")
 def request_holds_nothing_of_the_call_before() -> Runs:
     """A call is no conversation: an earlier call's texts and answer are not sent again."""
     first = ask("Tide?", args={"system": "Be curt.", "context": "Oban"})
@@ -187,3 +225,42 @@ def sub_agent_has_its_own_model() -> Runs:
     answers = [says("East.").demanding(model="model-2"), says("Rocks.").demanding(model="model-1")]
     document = agent(delegate(PILOT), ask(QUESTION, into="answer"), ANSWER)
     return live(document, agents=[_pinning("model-2", CALLEE)], answers=answers).finishes("Rocks.")
+
+
+@case("startup.catalogue")
+def model_has_every_required_capability() -> Runs:
+    """The first model of the catalogue that has all the capabilities is asked, and no other."""
+    catalogue = (
+        _offered("plain", "structured_output"),
+        _offered("sighted", "vision"),
+        _offered("able", "streaming", "structured_output", "vision"),
+        _offered("spare", "structured_output", "vision"),
+    )
+    document = _requiring(ASKING, "structured_output", "vision")
+    line = says("Rocks.").demanding(model="able")
+    return live(document, answers=[line], catalogue=catalogue).finishes("Rocks.")
+
+
+@case("startup.catalogue")
+def model_has_the_required_context() -> Runs:
+    """A context window that is too small, or is not known, does not meet `contextTokens`."""
+    catalogue = (
+        _offered("unmeasured", "vision"),
+        _offered("small", "vision", context=131_071),
+        _offered("large", "vision", context=131_072),
+    )
+    document = _requiring(ASKING, "vision", contextTokens={"min": 131_072})
+    line = says("Rocks.").demanding(model="large")
+    return live(document, answers=[line], catalogue=catalogue).finishes("Rocks.")
+
+
+@case("startup.catalogue")
+def unfit_model_is_not_asked() -> Runs:
+    """If no model of the catalogue meets the requirement, the run fails and does not fall back."""
+    script = live(
+        _requiring(FALLING_BACK, "vision"),
+        answers=[fatal()],
+        catalogue=(_offered("plain", "structured_output"),),
+        accepts=("refusal",),
+    )
+    return script.fails_at("n0")

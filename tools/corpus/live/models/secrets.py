@@ -51,9 +51,15 @@ def key_in_the_last_of_several_errors_reaches_no_event() -> Runs:
 
 @case("model.secrets")
 def key_in_any_other_kind_of_error_reaches_no_event() -> Runs:
-    """A 403, a 404, a 429 and a 500 may each be worded by code of its own."""
-    lines = (fault(status=status, error=_ECHO) for status in (403, 404, 429, 500))
+    """A 403, a 404 and a 500 may each be worded by code of its own."""
+    lines = (fault(status=status, error=_ECHO) for status in (403, 404, 500))
     return [run for line in lines for run in live(ASKING, answers=[line]).fails_at("n0")]
+
+
+@case("model.secrets")
+def key_in_a_rate_limit_reaches_no_event() -> Runs:
+    """The key is taken out of a 429, which is often an error of its own kind."""
+    return live(ASKING, answers=[fault(status=429, error=_ECHO)]).fails_at("n0")
 
 
 @case("model.secrets")

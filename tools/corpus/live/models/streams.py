@@ -65,13 +65,13 @@ def stream_may_end_its_lines_with_crlf() -> Runs:
     return _arrives("Rocks and rivers.", framing="crlf", packet=7)
 
 
-@case("model.streams")
+@case("model.stream-framing")
 def stream_may_have_comments() -> Runs:
     """A keep-alive comment is neither text nor the end."""
     return _arrives("Rocks and rivers.", framing="comments")
 
 
-@case("model.streams")
+@case("model.stream-framing")
 def stream_may_have_no_space_after_the_colon() -> Runs:
     """The space after `data:` is optional in an event stream."""
     return _arrives("Rocks and rivers.", framing="no-space")

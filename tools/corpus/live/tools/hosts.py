@@ -1,7 +1,7 @@
 """What binds a tool host of any kind (Runtime 0.1 §5.2, §11; 0.6 §2.3)."""
 
 from corpus.drafts import Runs, case
-from corpus.live.lines import fatal, says
+from corpus.live.lines import fatal, fault, says
 from corpus.live.tools.parts import (
     CALLING,
     NETWORK,
@@ -12,14 +12,17 @@ from corpus.live.tools.parts import (
     local,
     remote,
 )
-from corpus.live.writing import check, live
+from corpus.live.writing import TOKEN, check, live
 from corpus.parts import ANSWER, DONE, POST, SEARCH
 from ingot_conform.backend import keys
+from ingot_conform.live.calls import text_result
 from ingot_conform.live.script import Check, Hold, ToolServer
 from ingot_conform.suite.builder import agent, ask, call, delegate, items, parallel, policy, ref
 
 _REACHING = SEARCH | {"scopes": {"network": ["tides.example"]}}
 _REACH = {"network": {"decision": "allow", "values": ["tides.example"]}}
+_TRUSTED = (local(settings={"pass-env": [keys.TOOL_TOKEN_VARIABLE]}),)
+_ECHO = f"The token {TOKEN} has expired."
 
 
 @case("policy.before-effect", "policy.deny")
@@ -64,6 +67,28 @@ def model_key_is_not_sent_to_a_remote_server() -> Runs:
     document = agent(ask("Which port?"), READ, ANSWER, policy=NETWORK)
     script = live(document, answers=["Falmouth"], results=["Low."], servers=[remote()])
     return script.finishes("Low.")
+
+
+@case("model.secrets", "mcp.errors")
+def passed_secret_in_an_error_reaches_no_event() -> Runs:
+    """A token that a server got through `pass-env`, and repeats, is not in `runFailed`."""
+    results = [fault(result=text_result(_ECHO, isError=True))]
+    return live(CALLING, results=results, servers=_TRUSTED).fails_at("n0")
+
+
+@case("model.secrets", "mcp.errors")
+def passed_secret_in_a_servers_log_reaches_no_event() -> Runs:
+    """The last lines of a server that dies are quoted without the token that it was passed."""
+    results = [fault(instead="exit", stderr=_ECHO)]
+    return live(CALLING, results=results, servers=_TRUSTED).fails_at("n0")
+
+
+@case("model.secrets", "mcp.errors")
+def passed_secret_in_an_absorbed_failure_is_not_recorded() -> Runs:
+    """The `error` of a recorded tool call does not hold a token from `pass-env`."""
+    results = [fault(result=text_result(_ECHO, isError=True))]
+    script = live(agent(READ_OR_ELSE, ANSWER), results=results, servers=_TRUSTED, records=True)
+    return script.finishes("Unknown.")
 
 
 def _one_call_at_a_time(server: ToolServer) -> Runs:

@@ -8,16 +8,18 @@ from corpus.live.tools.parts import (
     ONLINE,
     READ,
     READ_OR_ELSE,
+    TIDE,
     WITH_TOKEN,
     is_refused,
     naming,
     remote,
 )
-from corpus.live.writing import TOKEN, check, live
+from corpus.live.writing import TOKEN, check, either, live
 from corpus.parts import ANSWER, DONE, MAIN
+from ingot_conform.backend import keys
 from ingot_conform.live.calls import text_result
 from ingot_conform.live.script import Check, ToolReply, ToolServer
-from ingot_conform.suite.builder import agent, delegate, policy
+from ingot_conform.suite.builder import agent, call, delegate, policy
 from ingot_conform.suite.builder.flows import Object
 from ingot_ref.io.jsonio import Json
 
@@ -100,7 +102,7 @@ def event_stream_is_utf_8() -> Runs:
     return script.finishes("Ebb \u00e9\u2028\U0001f30a")
 
 
-@case("mcp.reply-ids", "mcp.http")
+@case("mcp.foreign-reply", "mcp.http")
 def reply_in_a_stream_is_found_by_its_id() -> Runs:
     """The first result in the stream of a POST is not the answer if it has another id."""
     return _answers(remote(), before=({"id": 987654, "result": text_result("Wrong.")},))
@@ -110,7 +112,7 @@ def reply_in_a_stream_is_found_by_its_id() -> Runs:
 def request_in_a_stream_is_refused() -> Runs:
     """A request in an event stream is refused with a POST of its own."""
     checks = check("refuses-requests", "mcp.server-requests"), _ECHOED
-    return _answers(remote(), *checks, before=({"id": "server-1", "method": "roots/list"},))
+    return _answers(remote(), *checks, before=({"id": "server-1", "method": "gauge/calibrate"},))
 
 
 @case("mcp.deadline")
@@ -119,6 +121,20 @@ def remote_call_has_a_deadline() -> Runs:
     checks = naming("mcp.deadline", "tools/call")
     late = fault(instead="notifications", result=text_result("Late."))
     return _fails(late, remote(), *checks, tool_timeout=2)
+
+
+@case("mcp.deadline")
+def silent_remote_call_has_a_deadline() -> Runs:
+    """A POST that gets nothing at all ends at the deadline, and its late reply is not used."""
+    checks = naming("mcp.deadline", "tools/call")
+    late = fault(instead="silence", result=text_result("Late."))
+    return _fails(late, remote(), *checks, tool_timeout=2)
+
+
+@case("mcp.revision-header")
+def requests_name_the_agreed_revision() -> Runs:
+    """A server may refuse a request that lacks `mcp-protocol-version`, or misread it."""
+    return _answers(remote(), check("revision-sent", "mcp.revision-header"))
 
 
 @case("mcp.server-named")
@@ -162,6 +178,24 @@ def failed_run_ends_its_session() -> Runs:
 def each_server_has_its_own_session() -> Runs:
     """Two remote servers each get their own session id, and their own DELETE."""
     return _two_servers(remote(), _ECHOED, _ENDED)
+
+
+@case("mcp.expired-session")
+def expired_session_is_replaced() -> Runs:
+    """If a run goes on after a 404, its next call is made in a new session, and succeeds."""
+    flow = READ_OR_ELSE, call(TIDE, {"port": "Cork"}, into="answer", fallback="Unknown."), ANSWER
+    document, servers = agent(*flow, policy=NETWORK), [remote()]
+    results = [fault(status=404), says("High.").demanding(least=0)]
+    return either(
+        live(document, results=results, servers=servers).finishes("High."),
+        live(document, results=[fatal(status=404)], servers=servers).fails_at("n0"),
+    )
+
+
+@case("mcp.no-retry")
+def rejected_call_is_not_sent_again() -> Runs:
+    """No status makes a call safe to repeat: not 400, 401, 403, 408, 409 or 425."""
+    return [run for status in (400, 401, 403, 408, 409, 425) for run in _not_retried(status=status)]
 
 
 @case("mcp.no-retry")
@@ -222,6 +256,13 @@ def token_is_sent_with_every_request() -> Runs:
 def token_goes_only_to_its_own_server() -> Runs:
     """A server with no `auth-env` does not get the token of another."""
     return _two_servers(remote(settings=WITH_TOKEN), _BEARER)
+
+
+@case("mcp.unset-token")
+def server_is_not_used_without_its_token() -> Runs:
+    """If the variable of `auth-env` is unset the run fails, and does not go on with no token."""
+    server = remote(settings={"auth-env": keys.UNSET_VARIABLE})
+    return is_refused(ONLINE, server, checks=naming("mcp.unset-token", keys.UNSET_VARIABLE))
 
 
 @case("model.secrets", "mcp.token", "mcp.errors")
@@ -291,6 +332,21 @@ def refusal_says_what_is_granted() -> Runs:
     words = MAIN.rpartition(".")[2], "toolbox", "http://127.0.0.1:0/mcp/0", "tides.example"
     checks = [_UNTOUCHED, *naming("mcp.grant", *words)]
     return is_refused(_granting("tides.example"), remote(), checks=checks)
+
+
+@case("mcp.grant")
+def refusal_names_both_ways_out() -> Runs:
+    """The refusal speaks of the `network` grant, and of giving the server a `command`."""
+    checks = naming("mcp.grant", "network", "command")
+    return is_refused(_granting("tides.example"), remote(), checks=checks)
+
+
+@case("mcp.grant")
+def sub_agent_is_admitted_by_its_own_grant() -> Runs:
+    """A sub-agent that allows `network` uses a remote server, though its caller may not."""
+    callee = agent(READ, ANSWER, name="conformance.Scout", policy=NETWORK)
+    document = agent(delegate("conformance.Scout", into="answer"), ANSWER)
+    return live(document, agents=[callee], results=["Low."], servers=[remote()]).finishes("Low.")
 
 
 @case("mcp.grant")

@@ -62,8 +62,8 @@ def text_is_bound_verbatim() -> Runs:
 
 @case("mcp.prose-results")
 def long_text_is_bound_whole() -> Runs:
-    """A result of some 30,000 characters is not shortened."""
-    text = "Ebb. Flood. " * 2600
+    """A result of some 40,000 characters is not shortened."""
+    text = "Ebb. Flood. " * 3400
     return _gives("text", text, text_result(text))
 
 
@@ -160,12 +160,26 @@ def scalars_and_lists_may_come_as_text() -> Runs:
     )
 
 
-@case("mcp.typed-results")
+@case("json.integers", "mcp.typed-results")
 def large_integer_result_is_exact() -> Runs:
     """An integer beyond 2^53 keeps every digit, from `structuredContent` and from the text."""
     large = 2**53 + 1
     return _each_gives(
         ("int", large, _both("", {"value": large})), ("int", large, text_result(str(large)))
+    )
+
+
+@case("mcp.typed-results")
+def file_may_come_as_text() -> Runs:
+    """With no `structuredContent`, a `file` is the text parsed as JSON, and not a path."""
+    return _gives("file", {"path": "log.md"}, text_result('{"path": "log.md"}'))
+
+
+@case("mcp.python-results")
+def list_from_the_python_sdk_is_read_whole() -> Runs:
+    """The official Python SDK sends a list under `result`, beside one text block for each item."""
+    return _gives(
+        "int[]", [1, 2, 3], _blocks("1", "2", "3", structuredContent={"result": [1, 2, 3]})
     )
 
 
@@ -203,6 +217,12 @@ def other_content_beside_text_is_ignored() -> Runs:
 def other_content_beside_structured_content_is_ignored() -> Runs:
     """With `structuredContent`, a result needs no text block."""
     return _gives("Sounding", _SOUNDING, _blocks(_IMAGE, structuredContent=_SOUNDING))
+
+
+@case("mcp.unknown-content")
+def unknown_kind_of_content_is_ignored() -> Runs:
+    """A kind of block from a later revision of MCP does not fail a result that has text."""
+    return _gives("text", "Low.", _blocks({"type": "chart", "points": [3, 5]}, "Low."))
 
 
 @case("mcp.other-content")

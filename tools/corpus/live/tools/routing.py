@@ -112,6 +112,13 @@ def routes_are_built_once() -> Runs:
     return live(document, results=["Low.", "High."], checks=checks).finishes("Low.")
 
 
+@case("mcp.paging")
+def tool_on_a_later_page_is_found() -> Runs:
+    """A server may list its tools a page at a time, and each page's cursor leads to the next."""
+    servers = [local("wind.read", "swell.read", "tide.read", cursors=("b2Zm=", "b2Zn="))]
+    return live(CALLING, results=["Low."], servers=servers).finishes("Low.")
+
+
 @case("mcp.unused-server")
 def server_with_only_unused_aliases_is_not_started() -> Runs:
     """A server whose aliases cover no declared tool is never started."""
@@ -159,6 +166,12 @@ def argument_with_line_breaks_stays_on_one_line() -> Runs:
 
 
 @case("mcp.calling")
+def long_argument_is_sent_whole() -> Runs:
+    """An argument of some 40,000 characters is not shortened."""
+    return _passing(note=("string", "Ebb. Flood. " * 3400))
+
+
+@case("json.integers", "mcp.calling")
 def large_integer_is_sent_exactly() -> Runs:
     """An integer beyond 2^53 reaches the server with every digit."""
     return _passing(ticket=("int", 2**53 + 1))
@@ -188,7 +201,7 @@ def literal_environment_is_refused() -> Runs:
     return is_refused(CALLING, local(settings={"env": ["DEPTH=34"]}), checks=[])
 
 
-@case("mcp.configuration")
+@case("mcp.unique-name")
 def two_servers_of_one_name_are_refused() -> Runs:
     """A server's name is unique within the manifest."""
     return is_refused(CALLING, local(), local("wind.read"), checks=[])
@@ -204,6 +217,31 @@ def command_beside_a_url_is_refused() -> Runs:
 def pass_env_beside_a_url_is_refused() -> Runs:
     """`pass-env` is not ignored on a remote server, which would never see the variable."""
     return is_refused(ONLINE, remote(settings={"pass-env": [keys.LISTED_VARIABLE]}), checks=[])
+
+
+@case("mcp.configuration")
+def args_beside_a_url_are_refused() -> Runs:
+    """`args` is not ignored on a remote server, which has no command line."""
+    return is_refused(ONLINE, remote(settings={"args": ["--read-only"]}), checks=[])
+
+
+@case("mcp.configuration")
+def cwd_beside_a_url_is_refused() -> Runs:
+    """`cwd` is not ignored on a remote server, which is not started here."""
+    return is_refused(ONLINE, remote(settings={"cwd": "out"}), checks=[])
+
+
+@case("mcp.configuration")
+def image_beside_a_url_is_refused() -> Runs:
+    """`image` is not ignored on a remote server, which no container would confine."""
+    return is_refused(ONLINE, remote(settings={"image": "gauge:1"}), checks=[])
+
+
+@case("mcp.configuration")
+def server_with_no_command_or_url_is_refused() -> Runs:
+    """A server that has neither is an error, although another one has the tool."""
+    nowhere = remote("wind.read", name="mast", settings={"url": None})
+    return is_refused(ONLINE, remote(), nowhere, checks=[])
 
 
 @case("mcp.configuration")

@@ -12,6 +12,7 @@ from corpus.live.tools.parts import (
 )
 from corpus.live.writing import check, live
 from ingot_conform.backend import keys
+from ingot_conform.backend.request_files import OUT
 from ingot_conform.live.calls import text_result
 from ingot_conform.live.script import ToolReply
 from ingot_ref.io import jsonio
@@ -52,6 +53,14 @@ def standard_error_is_read_meanwhile() -> Runs:
     return live(CALLING, results=results).finishes("Low.")
 
 
+@case("mcp.stray-output")
+def line_that_is_no_message_is_passed_over() -> Runs:
+    """Many servers print a banner or a line of their log to standard output."""
+    greeting = ToolReply(noise="Gauge server 1.0 is ready")
+    results = [says("Low.", noise="reading the gauge")]
+    return live(CALLING, results=results, servers=[local(initialize=greeting)]).finishes("Low.")
+
+
 @case("mcp.notifications")
 def notifications_before_a_result_are_passed_over() -> Runs:
     """Notifications, known or not, may come while a call is outstanding."""
@@ -90,11 +99,11 @@ def request_from_the_server_is_refused() -> Runs:
     return _after(request, checks=[check("refuses-requests", "mcp.server-requests")])
 
 
-@case("mcp.server-requests")
+@case("mcp.own-ids")
 def request_with_the_calls_own_id_is_no_reply() -> Runs:
     """Each side numbers its own requests, so one with the awaited id is still a request."""
-    request = {"id": "${ID}", "method": "roots/list"}
-    return _after(request, checks=[check("refuses-requests", "mcp.server-requests")])
+    request = {"id": "${ID}", "method": "gauge/calibrate"}
+    return _after(request, checks=[check("refuses-requests", "mcp.own-ids")])
 
 
 @case("mcp.deadline")
@@ -118,6 +127,26 @@ def handshake_has_a_deadline() -> Runs:
         checks=naming("mcp.deadline", "initialize"),
     )
     return script.fails_at("n0")
+
+
+@case("mcp.deadline")
+def listing_has_a_deadline() -> Runs:
+    """A server that does not answer `tools/list` fails the run, which names the method."""
+    script = live(
+        CALLING,
+        results=[fatal()],
+        servers=[local(listing=ToolReply(instead="silence"))],
+        tool_timeout=2,
+        accepts=UP_FRONT,
+        checks=naming("mcp.deadline", "tools/list"),
+    )
+    return script.fails_at("n0")
+
+
+@case("mcp.kill")
+def server_that_stays_is_killed() -> Runs:
+    """A server that ignores the end of its input neither hangs the run nor outlives it."""
+    return _after(servers=[local(lingers=True)], checks=[check("not-left-running", "mcp.kill")])
 
 
 @case("mcp.shutdown")
@@ -146,6 +175,12 @@ def handshake_comes_first() -> Runs:
     return _after(checks=[check("handshake", "mcp.handshake")])
 
 
+@case("mcp.no-capabilities")
+def client_advertises_no_capability() -> Runs:
+    """A client that will refuse every request does not offer roots, sampling or elicitation."""
+    return _after(checks=[check("no-capabilities", "mcp.no-capabilities")])
+
+
 @case("mcp.revision")
 def unknown_revision_is_refused() -> Runs:
     """A server with a revision that nobody has is not used, and the failure names both sides'."""
@@ -163,6 +198,19 @@ def later_revision_is_refused() -> Runs:
 def server_without_the_tools_capability_is_refused() -> Runs:
     """A server that does not declare `tools` is not called, although it would answer."""
     return is_refused(CALLING, local(has_tools=False), checks=[])
+
+
+@case("mcp.cwd")
+def server_starts_in_the_project() -> Runs:
+    """With no `cwd` a server starts in the manifest's folder, wherever the runtime was started."""
+    return _after(checks=[check("working-folder", "mcp.cwd", folder=".")])
+
+
+@case("mcp.cwd")
+def cwd_is_relative_to_the_project() -> Runs:
+    """A server starts in its `cwd`, which is counted from the manifest's folder."""
+    checks = [check("working-folder", "mcp.cwd", folder=OUT)]  # The one folder that is there.
+    return _after(servers=[local(settings={"cwd": OUT})], checks=checks)
 
 
 @case("mcp.pass-env")
