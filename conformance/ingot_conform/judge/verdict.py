@@ -13,6 +13,7 @@ from ingot_conform.compare.findings import Finding, Place, in_general, shown
 from ingot_conform.compare.lines import unwritten
 from ingot_conform.judge.results import Verdict
 from ingot_conform.oracle import choices
+from ingot_conform.oracle.older_versions import with_the_failed_call
 from ingot_conform.suite.case import Run
 from ingot_conform.suite.streams import fields_of
 from ingot_ref.errors import FormatError, listing
@@ -89,6 +90,8 @@ def _findings(
 
 
 def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
+    if mode == "spec" and any(same_events(s, events, mode) for s in with_the_failed_call(run)):
+        return True
     # Under `spec` a backend may have more or fewer `nodeStarted` than the stream that it matches.
     is_open = mode == "spec" and choices.may_fail_early(run)
     lengths = range(len(run.golden.events) + 4) if is_open else [len(events)]

@@ -6,7 +6,7 @@ from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.answers import specs_kept
 from ingot_conform.report.standings import standings
 from ingot_conform.suite.clauses import register
-from ingot_conform.suite.versions import OLDEST, RUNTIMES, order, range_of_clauses
+from ingot_conform.suite.versions import OLDEST, RUNTIMES, in_force, order, range_of_clauses
 from ingot_ref.io.text import counted
 
 _RUNGS = 3
@@ -17,18 +17,20 @@ def rungs(cases: Sequence[CaseResult], spec: str) -> dict[str, str]:
     versions = [version for version in RUNTIMES if order(version) <= order(spec)]
     ranges = [(case, range_of_clauses(case.clauses, case.since or OLDEST)) for case in cases]
     return {
-        version: _rung([case for case, own in ranges if own.includes(version)])
+        version: _rung([case for case, own in ranges if own.includes(version)], version)
         for version in versions[-_RUNGS:]
     }
 
 
-def _rung(cases: Sequence[CaseResult]) -> str:
+def _rung(cases: Sequence[CaseResult], version: str) -> str:
     kept = specs_kept(cases)
     if kept.answer != "no":
         return "kept" if kept.answer == "yes" else kept.answer
     broken = [id_ for id_, standing in standings(cases).items() if standing == "broken"]
-    rules = sum(id_ in register() and register()[id_].basis == "spec" for id_ in broken)
-    return f"{counted(rules, 'rule')} broken" if rules else kept.detail
+    rules = [id_ for id_ in broken if id_ in register() and register()[id_].basis == "spec"]
+    if own := sum(in_force(id_, version) for id_ in rules):
+        return f"{counted(own, 'rule')} broken"
+    return "not shown" if rules else kept.detail  # A later rule may be all that is broken.
 
 
 def in_words(ladder: Mapping[str, str]) -> str:

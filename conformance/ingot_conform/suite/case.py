@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from ingot_conform.suite.clauses import Basis, cite
+from ingot_conform.suite.versions import NEWEST
 from ingot_ref.formats.contract import Extension
 from ingot_ref.formats.prices import Price
 from ingot_ref.io import jsonio
@@ -96,6 +97,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     script: bytes | None = None
     """What the servers do, in a live run. Its cassette is then the replay that has its golden."""
     golden: Golden = Golden()
+    spec: str = NEWEST
+    """The version of the Runtime spec that it is presented for."""
 
     @property
     def needs(self) -> set[Extension]:

@@ -149,6 +149,22 @@ def test_the_ladder_puts_a_failure_on_the_versions_that_have_its_case():
     assert "\nRuntime 0.5: kept. 0.6: kept. 0.7: 1 rule broken.\n" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("spec", "case", "code"),
+    [
+        ("0.6", "models/int-answered-with-a-string", 0),
+        ("0.7", "models/int-answered-with-a-string", 1),
+        ("0.6", "models/bytes-cannot-be-asked-for", 1),  # No call may be made there.
+    ],
+)
+def test_the_event_of_a_failed_call_is_allowed_until_a_spec_forbids_it(spec, case, code):
+    reports_it = """sed '/"runFailed"/i {"event":"modelCall"}'"""
+    script = f'said=$(ingot-ref adapter "$1" 2>&1); code=$?; echo "$said" | {reports_it} >&2'
+    backend = shlex.join(["sh", "-c", f"{script}; exit $code", "sh"])
+    flags = "--spec", spec, "--compare", "spec", "--case", case
+    assert conform("--backend", backend, *flags).returncode == code
+
+
 def test_a_report_has_only_the_cases_and_clauses_of_its_version(tmp_path):
     path = tmp_path / "report.json"
     report = report_of(*FEW, "--spec", "0.5", "--report", path)

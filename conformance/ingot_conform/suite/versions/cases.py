@@ -100,6 +100,7 @@ def presented_run(run: Run, spec: str) -> Run:
             script = script.replace(before, after)
     return replace(
         run,
+        spec=spec,
         artifact=artifact,
         script=script,
         cassette=_restamped(run.cassette, spec),
