@@ -14,4 +14,4 @@ def test_a_fault_in_calling_a_model_is_caught_and_rightly_blamed(judge, name):
     )
     result = judge(FAULTS[name].case, code)
     assert result.verdict == "fail"
-    assert blame([result])[0].guilty[0] == FAULTS[name].clause
+    assert blame([result], "0.7")[0].guilty[0] == FAULTS[name].clause

@@ -330,7 +330,7 @@ def _(close, self):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_blamed_on_its_own_clause_first(judge, fault):
     clause, case, code = FAULTS[fault]
-    (result,) = blame([judge(case, PRELUDE + code)])
+    (result,) = blame([judge(case, PRELUDE + code)], "0.7")
     assert (result.verdict, result.guilty[:1]) == ("fail", (clause,))
 
 
@@ -342,5 +342,5 @@ def test_a_case_over_the_wire_takes_the_clause_that_a_scripted_case_shows(judge)
     code = PRELUDE + "result(lambda got: got | {'isError': False})"
     names = "live-wire/fallbacks/tool-error", "live-tools/error-flag-wins-over-a-fitting-value"
     wire, scripted = (replace(judge(name, code), case=name) for name in names)
-    assert blame([wire])[0].guilty == ("cassettes.same-as-live",)
-    assert [case.guilty for case in blame([wire, scripted])] == [("mcp.errors",)] * 2
+    assert blame([wire], "0.7")[0].guilty == ("cassettes.same-as-live",)
+    assert [case.guilty for case in blame([wire, scripted], "0.7")] == [("mcp.errors",)] * 2
