@@ -28,6 +28,7 @@ NO_VALID_PROGRAM_SHOWS = {
     *("consult.policy", "fallback.not-policy"),
     # A compiler refuses a value of the wrong type.
     *("flow.branch-boolean", "flow.map-source", "verify.boolean", "artifacts.validated"),
+    "templates.no-binary",
     # A compiler refuses the construct.
     *("flow.empty", "flow.map-effects", "cost.six-digits", "consult.no-approval"),
     *("fallback.only-calls", "consult.in-fan-out"),
@@ -52,7 +53,7 @@ NOT_FROM_A_COMPILER = {
     "no budget at all": b.agent(DONE, budget={"tokens": 0}),
     "unknown currency": b.agent(DONE, budget={"cost": {"amount": "1", "currency": "gbp"}}),
     "mixed list": b.agent(b.ask("A?", args={"context": b.items(1, "a")}), DONE),
-    "strings in order": b.agent(b.branch(b.binary("a", "<", "b")), DONE),
+    "sum of strings": b.agent(b.ask(b.binary("a", "+", "b")), DONE),
     "read for nothing": b.agent(b.write("n", 1), b.read("n"), DONE, state={"n": "int"}),
 }
 REFUSES_INTEGERS = """
@@ -84,6 +85,44 @@ def test_ingots_compiler_writes_none_of_those():
     runs = {fault: b.make_run(document) for fault, document in NOT_FROM_A_COMPILER.items()}
     assert [fault for fault, run in runs.items() if not compiler.why_not_compiled(run)] == []
     assert compiler.why_not_compiled(b.make_run(b.agent(DONE))) is None
+
+
+def typing_questions():
+    """Documents that put each type, and each pair of types, where the language has a rule."""
+    types = (
+        "int float string text markdown bool json file bytes int[] file[] int? pin album".split()
+    )
+    records = {"pin": b.record(x="int"), "album": b.record(cover="file")}
+    x, y = b.given("x"), b.given("y")
+    for one in types:
+        uses = [b.unary("!", x), b.unary("-", x), b.length(x), b.text(b.slot(x, one))]
+        flows = [b.ask("A?", args={"context": use}) for use in uses]
+        flows += [b.ask("A?", args={name: x}) for name in ("system", "temperature", "max_tokens")]
+        flows += [b.ask(x), b.ask("A?", one), b.consult(x), b.branch(x), b.loop(1, guard=x)]
+        flows += [b.consult("A?", args={"context": x})]
+        flows += [b.parallel(x, "each", b.ask("A?", into="a"))]
+        for flow in flows:
+            yield b.agent(
+                flow, DONE, inputs={"x": one}, types=records, policy=b.policy(human="allow")
+            )
+        for other in types:
+            uses = [b.items(x, y), *(b.binary(x, op, y) for op in ("==", "<", "+", "&&"))]
+            flows = [b.write("kept", x), *(b.ask("A?", args={"context": use}) for use in uses)]
+            declared = {
+                "inputs": {"x": one, "y": other},
+                "state": {"kept": other},
+                "types": records,
+            }
+            yield from (b.agent(flow, DONE, **declared) for flow in flows)
+
+
+@needs("ingot")
+@pytest.mark.slow
+def test_ingots_compiler_agrees_on_each_type_in_each_place():
+    for document in typing_questions():
+        run = b.make_run(document)
+        ours, theirs = language.objections(run), compiler.why_not_compiled(run)
+        assert bool(ours) == bool(theirs), (document["inputs"], document["nodes"][0], ours, theirs)
 
 
 def test_every_spec_clause_that_a_valid_program_can_show_has_such_a_case():

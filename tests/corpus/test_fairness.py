@@ -66,7 +66,11 @@ def test_every_de_facto_clause_and_every_choice_has_another_side():
 @pytest.mark.parametrize("clause", DE_FACTO)
 def test_the_other_side_of_a_de_facto_clause_fails_it_and_keeps_the_specs(clause, usual):
     own = [case for case in CASES if case.manifest.clauses[0] == clause]
-    assert failures(verdicts(own, [DE_FACTO[clause]], "bytes", usual))
+    told_apart = verdicts(own, [DE_FACTO[clause]], "bytes", usual)
+    if clause == "policy.when-reached":  # No compiler writes a denied call, reached or not.
+        assert {attempt.verdict for attempt in told_apart.values()} == {"unsupported"}
+    else:
+        assert failures(told_apart)
     attempts = verdicts(SPEC, [DE_FACTO[clause]], "spec", usual)
     assert failures(attempts) == {}
 
@@ -115,7 +119,7 @@ def test_a_self_call_may_be_refused_at_the_call_and_another_call_may_not(usual):
     def refuse(callee_frame, caller, agent):
         raise errors.MalformedIr("no recursion")
 
-    named = ("agents/output-is-bound", "callees/another-document")
+    named = ("agents/output-is-bound", "callees/tokens-count-once")
     cases = [case for case in CASES if case.name in named]
     attempts = verdicts(cases, [Side(wrapping(flow, "_callee_frame", refuse))], "bytes", usual)
     assert [attempts[name].verdict for name in named] == ["unsupported", "fail"]

@@ -187,7 +187,10 @@ def lacking_the_check(case: Case, cause: errors.IngotError) -> list[Side]:
     own = [DE_FACTO[first]] if first in DE_FACTO else []
     if any(c.startswith("fallback.not-") or c == "fallback.recursive" for c in clauses):
         has_failed_already = any(b'"fallbackTaken"' in line for line in case.runs[0].golden.events)
-        if first != "fallback.only-calls" and not has_failed_already:
+        is_at_its_own_gate = isinstance(cause, errors.ApprovalDenied) and not any(
+            b'"agentCall"' in line for line in case.runs[0].golden.events
+        )
+        if first != "fallback.only-calls" and not (has_failed_already or is_at_its_own_gate):
             return [*own, _ABSORBS_EVERYTHING]
     kinds = (kind for kind in type(cause).__mro__ if kind in _BY_CAUSE)
     return own + _BY_CAUSE[next(kinds)]

@@ -62,6 +62,11 @@ def _calls_itself(run: Run) -> bool:
 
 def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
     """Each feature that the specs let a backend refuse without a note, and a stream that does."""
+    if run.terms.resume:  # The backend has run this document already, so it is not refusing that.
+        if run.terms.stop_at is not None:
+            # Stopping is optional (Runtime 0.5 §2.1), and `ingot run` stops a run only once.
+            yield from product(["repeated-stops"], refusals(run))
+        return
     used = features_used(run)
     # A backend with nobody to ask must refuse up front, and the language forbids recursion.
     up_front = {"self-calls", *(() if "approvals" in run.needs else ("approvals", "consultations"))}
@@ -73,9 +78,6 @@ def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
                 for length in (at, at + 1):
                     yield "self-calls", [*run.golden.events[:length], _FAILED]
                 break
-    if run.terms.resume and run.terms.stop_at is not None:
-        # Stopping is optional (Runtime 0.5 §2.1), and `ingot run` stops a run only once.
-        yield from product(["repeated-stops"], refusals(run))
     if excuses(run):
         yield from product([HANDWRITTEN], [*refusals(run), *_refusals_of_a_callee(run)])
 

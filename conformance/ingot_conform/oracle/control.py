@@ -13,7 +13,7 @@ from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
-_KEPT = ("irVersion", "language", "agent", "inputs", "types", "requirements", "state", "persistent")
+_KEPT = ("irVersion", "language", "agent", "inputs", "types", "requirements", "state")
 
 
 def control_for(run: Run) -> Case | None:
@@ -22,11 +22,13 @@ def control_for(run: Run) -> Case | None:
         document = jsonio.decode(run.artifact, dict[str, Json])
     except FormatError:
         return None
-    kept = {key: document[key] for key in _KEPT if key in document}
-    artifact = jsonio.as_given(builder.agent(builder.emit("out", "done", "text"), **kept))
     terms = Terms(outcome="finished", prices=run.terms.prices)
-    run = replace(run, terms=terms, artifact=artifact, agents={}, script=None)
-    control = reference.make_case("control", "A flow that only emits.", run)
-    if language.objections(run) or control.manifest.outcome != "finished":
-        return None
-    return control
+    # A persistent field may have an initial value that no compiler writes, and is then left out.
+    for keys, memory in (((*_KEPT, "persistent"), run.memory), (_KEPT, None)):
+        kept = {key: document[key] for key in keys if key in document}
+        artifact = jsonio.as_given(builder.agent(builder.emit("out", "done", "text"), **kept))
+        plain = replace(run, terms=terms, artifact=artifact, memory=memory, agents={}, script=None)
+        if not language.objections(plain):
+            control = reference.make_case("control", "A flow that only emits.", plain)
+            return control if control.manifest.outcome == "finished" else None
+    return None

@@ -266,8 +266,9 @@ def _with_an_effect(*effect: Object, then: Sequence[Object] = (DONE,), **fields:
 @case("flow.map-effects")
 def write_in_a_body_is_not_discarded() -> Runs:
     """A write to working memory in a body is still there after the fan-out, or is refused."""
-    after = read("last"), out(ref("$state.last"), "text")
-    script = _with_an_effect(write("last", ref("port")), then=after, state={"last": "string"})
+    mapping = parallel(items("Oslo", "Cork"), "port", write("last", ref("port")), _DESCRIBE)
+    flow = write("last", "none"), mapping, read("last"), out(ref("$state.last"), "text")
+    script = run(agent(*flow, state={"last": "string"}), answers="ab", accepts=("ill-formed",))
     return script.finishes("Cork")
 
 

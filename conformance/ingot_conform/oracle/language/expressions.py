@@ -106,23 +106,28 @@ class Scope:
             actual = self.type_of(slot.value)
             if actual != UNKNOWN and actual != parse_type(slot.type):
                 self._object(f"a placeholder of type `{spell(actual)}` says `{slot.type}`")
-            while isinstance(actual, ListType):
-                actual = actual.item
-            if actual in BINARY:
-                self._object(f"`{actual}` cannot be put into a string")
+            self.expect_no_binary(actual, "a string")
         return "string"
 
+    def expect_no_binary(self, type_: Type, where: str) -> None:
+        while isinstance(type_, ListType):
+            type_ = type_.item
+        if type_ in BINARY:
+            self._object(f"`{type_}` cannot be put into {where}")
+
     def _of_binary(self, binary: ir.Binary) -> Type:
-        if binary.op in ("==", "!="):
-            self._widest([self.type_of(binary.lhs), self.type_of(binary.rhs)])
+        sides = [self.type_of(binary.lhs), self.type_of(binary.rhs)]
+        if binary.op in ("==", "!=", "<", "<=", ">", ">="):
+            if sides[0] not in (*_TEXTS, "int", "float", "bool", UNKNOWN):
+                self._object(f"`{spell(sides[0])}` cannot be compared")
+            self._widest(sides)
             return "bool"
-        if binary.op not in ("&&", "||", "<", "<=", ">", ">=", "+", "-"):
+        if binary.op not in ("&&", "||", "+", "-"):
             return self._object(f"the language has no operator `{binary.op}`")
         operands = "bool" if binary.op in ("&&", "||") else "float"
-        sides = [self.type_of(binary.lhs), self.type_of(binary.rhs)]
         if not all(is_assignable(side, operands) for side in sides):
             return self._object(f"`{binary.op}` does not take {' and '.join(map(spell, sides))}")
-        return self._widest(sides) if binary.op in ("+", "-") else "bool"
+        return self._widest(sides)
 
     def _widest(self, types: list[Type]) -> Type:
         widest: Type = UNKNOWN

@@ -10,7 +10,12 @@ from ingot_ref.document.program import Program
 from ingot_ref.document.types import ListType, Type, parse_type
 
 _OPTIONS: dict[str, Mapping[str, Type]] = {
-    "llm.call": {"context": UNKNOWN, "max_tokens": "int", "system": "text", "temperature": "float"},
+    "llm.call": {
+        "context": UNKNOWN,
+        "max_tokens": "int",
+        "system": "string",
+        "temperature": "float",
+    },
     "consult": {"choices": ListType("string"), "context": UNKNOWN},
 }
 """The named arguments of `ask` and `consult`, in the order in which they are written."""
@@ -154,16 +159,18 @@ class Flow:
         return self._document.agent in reached
 
     def _request(self, node: nodes.LlmCall | nodes.Consult, scope: Scope) -> None:
-        scope.expect(node.prompt, "text" if node.kind == "llm.call" else "string", "a prompt")
+        scope.expect(node.prompt, "string", "a prompt")
         options, names = _OPTIONS[node.kind], [argument.name for argument in node.args]
         if names != [name for name in options if name in names]:
             self._object(f"the arguments must be among {', '.join(options)}, and in that order")
         self._arguments(node.args, options, scope)
+        for argument in node.args:
+            if argument.name == "context":
+                scope.expect_no_binary(scope.type_of(argument.value), "a context")
+            if argument.name == "choices" and not _is_list_of_literals(argument.value):
+                self._object("`choices` must be a list of string literals, and not empty")
         if isinstance(node, nodes.Consult):
             self._expect_effects(node, ["human"])
-            for argument in node.args:
-                if argument.name == "choices" and not _is_list_of_literals(argument.value):
-                    self._object("`choices` must be a list of string literals, and not empty")
 
     def _arguments(
         self, arguments: Sequence[ir.Argument], params: Mapping[str, Type], scope: Scope
