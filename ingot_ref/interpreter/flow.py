@@ -94,7 +94,7 @@ def parallel(frame: Frame, node: nodes.Parallel) -> None:
         for index, element in enumerate(elements):
             frame.emit(events.MapIteration(node.id, index, len(source)))  # [flow.map-count]
             frame.bindings[node.binder] = element  # [flow.map]
-            run_region(frame, node.body)  # [flow.map-effects]
+            run_region(frame, node.body)  # [flow.map-keeps-effects]
             results.append(_iteration_value(frame, last))  # [flow.map-result] [fallback.in-fan-out]
     frame.bindings.pop(node.binder, None)
     frame.bindings.update(shadowed)

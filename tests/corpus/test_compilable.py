@@ -30,7 +30,7 @@ NO_VALID_PROGRAM_SHOWS = {
     *("flow.branch-boolean", "flow.map-source", "verify.boolean", "artifacts.validated"),
     "templates.no-binary",
     # A compiler refuses the construct.
-    *("flow.empty", "flow.map-effects", "cost.six-digits", "consult.no-approval"),
+    *("flow.empty", "flow.map-keeps-effects", "cost.six-digits", "consult.no-approval"),
     *("fallback.only-calls", "consult.in-fan-out"),
 }
 DONE = b.emit("out", "done", "text")
@@ -89,9 +89,22 @@ def test_ingots_compiler_writes_none_of_those():
 
 def typing_questions():
     """Documents that put each type, and each pair of types, where the language has a rule."""
-    types = (
-        "int float string text markdown bool json file bytes int[] file[] int? pin album".split()
-    )
+    types = [
+        "int",
+        "float",
+        "string",
+        "text",
+        "markdown",
+        "bool",
+        "json",
+        "file",
+        "bytes",
+        "int[]",
+        "file[]",
+        "int?",
+        "pin",
+        "album",
+    ]
     records = {"pin": b.record(x="int"), "album": b.record(cover="file")}
     x, y = b.given("x"), b.given("y")
     for one in types:

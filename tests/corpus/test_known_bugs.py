@@ -77,7 +77,7 @@ BUGS = {
         Side(wrapping(Replay, "call", stale_row_is_a_failed_tool)),
     ),
     "a write in a fan-out is discarded": (
-        "flow.map-effects",
+        "flow.map-keeps-effects",
         Side([(flow._EXECUTE, nodes.Parallel, writes_are_discarded)]),
     ),
     "an unpriced model has no reason": (

@@ -263,7 +263,7 @@ def _with_an_effect(*effect: Object, then: Sequence[Object] = (DONE,), **fields:
     return run(agent(mapping, *then, **fields), answers="ab", accepts=("ill-formed",))
 
 
-@case("flow.map-effects")
+@case("flow.map-keeps-effects")
 def write_in_a_body_is_not_discarded() -> Runs:
     """A write to working memory in a body is still there after the fan-out, or is refused."""
     mapping = parallel(items("Oslo", "Cork"), "port", write("last", ref("port")), _DESCRIBE)
@@ -272,7 +272,7 @@ def write_in_a_body_is_not_discarded() -> Runs:
     return script.finishes("Cork")
 
 
-@case("flow.map-effects")
+@case("flow.map-keeps-effects")
 def persistent_write_in_a_body_is_not_discarded() -> Runs:
     """Each element's write to persistent memory is seen by the next, or the body is refused."""
     after = read("seen", scope="memory"), out(ref("$memory.seen"))
@@ -280,14 +280,14 @@ def persistent_write_in_a_body_is_not_discarded() -> Runs:
     return _with_an_effect(*increment("seen", "memory"), then=after, persistent=fields).finishes(2)
 
 
-@case("flow.map-effects")
+@case("flow.map-keeps-effects")
 def emit_in_a_body_is_not_discarded() -> Runs:
     """An output that only a body emits is written, or the body is refused."""
     once = branch(binary(ref("port"), "==", "Oslo"), [out(ref("port"), "text")])
     return _with_an_effect(once, then=()).finishes("Oslo")
 
 
-@case("flow.map-effects")
+@case("flow.map-keeps-effects")
 def checkpoint_in_a_body_is_not_discarded() -> Runs:
     """A checkpoint in a body has its event for each element, or the body is refused."""
     return _with_an_effect(checkpoint("port")).finishes("done", events="checkpoint, checkpoint")

@@ -17,10 +17,13 @@ from corpus.live.fan_out import (
 )
 from corpus.live.lines import Line, says
 from corpus.live.writing import LiveScript, check, live
+from corpus.parts import DONE, POST
 from ingot_conform.live.script import Check, Hold
 from ingot_conform.suite.builder import (
+    agent,
     ask,
     branch,
+    call,
     consult,
     delegate,
     gate,
@@ -139,3 +142,19 @@ def question_in_a_body_is_refused_or_asked_in_turn() -> Runs:
     document = over(TWO, DESCRIBE, question, policy=_ASKING)
     script = _with_a_person(document, notes_on(TWO), replies=["yes", "no"], accepts=("ill-formed",))
     return script.finishes(["yes", "no"])
+
+
+@case("flow.map-ceiling")
+def compilable_fan_out_stays_within_the_ceiling() -> Runs:
+    """The ceiling holds in a document that a compiler would write, which emits no list."""
+    document = agent(parallel(items(*THREE), "port", DESCRIBE), DONE)
+    return _within(2, document, notes_on(THREE)).finishes("done")
+
+
+@case("flow.map-one-person")
+def compilable_body_with_a_gate_is_sequential() -> Runs:
+    """A gate that stands before its call, as a compiler puts it, makes the ceiling one."""
+    body = DESCRIBE, gate("external_write"), call(POST, into="posted")
+    document = agent(parallel(items(*TWO), "port", *body), DONE, policy=_GATED)
+    script = _with_a_person(document, notes_on(TWO), results=["a", "b"], approvals=(True, True))
+    return script.finishes("done")

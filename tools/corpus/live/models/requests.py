@@ -15,6 +15,7 @@ from ingot_conform.suite.builder import (
     items,
     loop,
     ref,
+    slot,
     text,
 )
 from ingot_conform.suite.builder.flows import Object
@@ -264,3 +265,10 @@ def unfit_model_is_not_asked() -> Runs:
         accepts=("refusal",),
     )
     return script.fails_at("n0")
+
+
+@case("cassettes.same-as-live", "model.call")
+def compilable_run_has_the_events_of_its_replay() -> Runs:
+    """A document that a compiler would write gives the same events live as in a replay."""
+    flow = ask("Name a port.", into="port"), ask(text("Describe ", slot(ref("port"), "text")))
+    return live(agent(*flow, DONE), answers=["Vigo", "Calm."]).finishes("done", steps=2)
