@@ -1,7 +1,7 @@
 """What real services send besides the answer. No spec mentions it, so these cases are advice."""
 
 from corpus.drafts import Runs, case
-from corpus.live.lines import fault, says
+from corpus.live.lines import Line, fault, says
 from corpus.live.models import ASKING, typed
 from corpus.live.writing import check, live
 from corpus.parts import dollars, price
@@ -14,6 +14,12 @@ _VERDICT = "Do NOT sail."
 
 def _arrives(answer: str, **reply: Json) -> Runs:
     return live(ASKING, answers=[says(answer, **reply)]).finishes(answer)
+
+
+def _counted_once(line: Line) -> Runs:
+    """`line` uses 405 tokens. To leave out 200 of them, or to count them twice, changes a run."""
+    too_few, enough = (live(ASKING | {"budget": {"tokens": n}}, answers=[line]) for n in (300, 500))
+    return too_few.fails_at("n0") + enough.finishes(line.value)
 
 
 @case("model.reasoning")
@@ -31,14 +37,13 @@ def reasoning_is_no_part_of_a_typed_answer() -> Runs:
 @case("model.reasoning-tokens")
 def reasoning_tokens_are_output() -> Runs:
     """Reasoning is billed, so it counts once, whether it is reported within the output or apart."""
-    line = says("Rocks.", usage=Usage(10, 305), thinking_tokens=300)
-    return live(ASKING, answers=[line]).finishes("Rocks.", usage=(10, 305))
+    return _counted_once(says("Rocks.", usage=Usage(200, 205), thinking_tokens=200))
 
 
 @case("model.cached-tokens")
 def cached_tokens_are_input() -> Runs:
     """Cached tokens count once, whether they are reported within the input or beside it."""
-    return _arrives("Rocks.", usage=Usage(1000, 5, 900))
+    return _counted_once(says("Rocks.", usage=Usage(400, 5, 200)))
 
 
 @case("model.other-content")
