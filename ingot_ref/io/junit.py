@@ -42,15 +42,16 @@ def document(suites: Iterable[JunitSuite], name: str | None = None) -> str:
     def count(element: xml.Element, **tags: str) -> None:
         element.attrib |= {key: str(len([*element.iter(tag)])) for key, tag in tags.items()}
 
-    root = xml.Element("testsuites", {"name": printable(name)} if name else {})
+    root = xml.Element("testsuites", {"name": printable(name)} if name else {}, time="0")
     for suite in suites:
-        element = add(root, "testsuite", name=suite.name)
+        # Some readers need a `time`. With 0, the same results still give the same bytes.
+        element = add(root, "testsuite", name=suite.name, time="0")
         if suite.properties:
             properties = add(element, "properties")
             for key, value in suite.properties.items():
                 add(properties, "property", name=key, value=value)
         for test in suite.tests:
-            case = add(element, "testcase", classname=test.classname, name=test.name)
+            case = add(element, "testcase", classname=test.classname, name=test.name, time="0")
             if outcome := test.outcome:
                 why = add(case, outcome.tag, type=outcome.type, message=outcome.message)
                 why.text = "\n".join(map(printable, outcome.lines))

@@ -30,6 +30,7 @@ class Attempt(msgspec.Struct, frozen=True):
     same_bytes: bool | None = None
     against_specs: tuple[Finding, ...] | None = None
     against_bytes: tuple[Finding, ...] = ()
+    dialects: dict[str, Verdict] = {}
 
 
 def judge_attempt(
@@ -48,6 +49,8 @@ def judge_attempt(
     if stated.verdict == "unsupported":  # A rightful refusal, in other bytes.
         return stated
     asked = {"bytes": exact, "spec": stated}.get(mode) or _judge_as(mode, case, seen, can_run)
+    if stated.findings and len(stated.seen) > len(asked.seen):  # A later run breaks a spec.
+        asked = replace(stated, findings=[*asked.findings, *stated.findings])
     return replace(
         asked,
         same_bytes=False,
@@ -122,6 +125,7 @@ def result(case: Case, attempt: Attempt) -> CaseResult:
         lacks=tuple(name for found in attempt.findings for name in found.place.features),
         details=tuple(attempt.findings),
         size=0 if passed else _size(case),
+        dialects=attempt.dialects,
         same_bytes=attempt.same_bytes,
         against_specs=attempt.against_specs,
         backend_said=backend_said(attempt.seen[-1]) if attempt.seen and not passed else (),

@@ -11,6 +11,7 @@ from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding
+from ingot_conform.compare.lines import name_of
 from ingot_conform.judge.attempts import Attempt, judge_attempt
 from ingot_conform.judge.blame.wire import AS_REPLAYED
 from ingot_conform.judge.live_context import with_live_reasons, with_traffic
@@ -19,7 +20,6 @@ from ingot_conform.live import checks
 from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.script import Alternative, Script
 from ingot_conform.live.stage import Left, LiveStaging, in_dialect
-from ingot_conform.live.wire import documents, kinds
 from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
 from ingot_conform.suite.versions import in_force
 from ingot_ref.formats.contract import DIALECTS
@@ -35,6 +35,8 @@ _MISREAD = {
     ("consultationAnswered", "answer"): "consult.asked",
 }
 """The fields that an event takes from a reply, and the clause that a wrong one offends."""
+_REST_ON_USAGE = ("model.ceiling", "budgets.", "cost.", "cassettes.recording", "resumption.shared")
+"""The clauses whose checks a run cannot pass once it has misread a reply's usage."""
 
 
 def missing_features(backend: Backend, case: Case) -> set[str]:
@@ -58,55 +60,76 @@ def attempt(
     keep: str | None,
     can_run: Callable[[], bool],
 ) -> Attempt:
-    """The first dialect in which the case does not pass decides."""
+    """Try `case` in each of its dialects. The first to break a spec decides, or else to fail."""
     written = scripts_of(case)
     case = with_live_reasons(case, written)
+    results: dict[str | None, Attempt] = {}
     for dialect in _dialects(backend, case, written):
         scripts = [in_dialect(script, dialect) for script in written]
         staging = LiveStaging(backend, scripts)
         seen = observe(backend, case.runs, folder, extended=True, keep=keep, staging=staging)
-        result = _judge(case, scripts, seen, staging.left, mode, can_run, backend.spec)
-        if result.verdict == "unsupported":
-            return result
-        if result.verdict != "pass":
-            return _in(dialect, _traced(backend, case, result, mode, can_run))
-    return result
+        results[dialect] = _judge(case, scripts, seen, staging.left, mode, can_run, backend.spec)
+        if results[dialect].verdict not in ("pass", "unsupported"):
+            keep = None  # The files of the first failure stay.
+    dialect = max(results, key=lambda name: _severity(results[name]))
+    result = results[dialect]
+    if result.verdict not in ("pass", "unsupported"):
+        result = _in(dialect, _traced(backend, case, result, mode, can_run))
+    return replace(result, dialects={name: one.verdict for name, one in results.items() if name})
+
+
+def _severity(result: Attempt) -> tuple[bool, bool, bool]:
+    return bool(result.against_specs), result.verdict == "unsupported", not result.same_bytes
 
 
 def _traced(
     backend: Backend, case: Case, result: Attempt, mode: Mode, can_run: Callable[[], bool]
 ) -> Attempt:
-    """If the case passes as a replay, the rules that a replay shows are innocent."""
-    clause = _live_clause(case, result.findings)
-    if clause is None:
-        return result
+    """Return `result` with a live clause named in its findings, if the case is met as a replay."""
     replay = replace(case, runs=[replace(run, script=None) for run in case.runs])
     seen = observe(backend, replay.runs, backend.new_folder(), extended=replay.is_extended)
-    if judge_attempt(replay, seen, mode, can_run).verdict != "pass":
+    replayed = judge_attempt(replay, seen, mode, can_run)
+    if not (replayed.same_bytes or (result.against_specs and replayed.against_specs == ())):
         return result
+    misread = None if _misread(replayed, case) else _misread(result, case)
+    first = (result.against_specs or result.findings)[0]
+    if first.kind == "traffic" and not (misread and _follows_from(first, misread)):
+        clause = first.clause
+    elif misread:
+        clause = _MISREAD[misread]
+    else:
+        clause = AS_REPLAYED if area_of(case.name) == WIRE_AREA else _own_clause(case)
 
-    def traced(findings: Sequence[Finding]) -> list[Finding]:
-        return [f if f.kind == "traffic" else replace(f, clause=clause) for f in findings]
+    def traced(finding: Finding) -> Finding:
+        if finding.kind == "traffic" and misread and _follows_from(finding, misread):
+            return replace(finding, clause=_MISREAD[misread])
+        if finding.kind == "traffic" or (finding.clause and not replayed.same_bytes):
+            return finding
+        return replace(finding, clause=clause)
 
-    against_specs = tuple(traced(result.against_specs or ()))
-    return replace(result, findings=traced(result.findings), against_specs=against_specs)
+    against_specs = tuple(map(traced, result.against_specs or ()))
+    return replace(result, findings=list(map(traced, result.findings)), against_specs=against_specs)
 
 
-def _live_clause(case: Case, findings: Sequence[Finding]) -> str | None:
-    """The clause that the differences follow from."""
-    first = findings[0]
-    if first.kind == "traffic":
-        return first.clause
-    field = (first.place.field or "").partition(".")[0]
-    misread = _MISREAD.get((first.place.event or "", field))
-    # In a fan-out, it may as well be another element's.
-    if misread and "parallel" not in kinds(documents(case.runs[0])):
-        return misread
-    return AS_REPLAYED if area_of(case.name) == WIRE_AREA else _own_clause(case)
+def _misread(result: Attempt, case: Case) -> tuple[str, str] | None:
+    """Return the event and the field, if the first wrong value is one that a reply gave."""
+    first = next((found for found in result.against_bytes if not found.ways), Finding("", ""))
+    event, field = first.place.event or "", (first.place.field or "").partition(".")[0]
+    if (event, field) not in _MISREAD:
+        return None
+    golden = {line for run in case.runs for line in run.golden.events}
+    lines = (line for seen in result.seen for line in seen.transcript.events)
+    # In a fan-out, the events may all be right and only stand in another order.
+    is_reordered = golden.issuperset(line for line in lines if name_of(line) == event)
+    return None if is_reordered else (event, field)
+
+
+def _follows_from(finding: Finding, misread: tuple[str, str]) -> bool:
+    return misread == ("modelCall", "usage") and (finding.clause or "").startswith(_REST_ON_USAGE)
 
 
 def _own_clause(case: Case) -> str:
-    """Its first, except that a clause whose check has passed gives way to any other."""
+    """Return the case's first clause, skipping any that a passing traffic check has cleared."""
     checked = {check.clause for script in scripts_of(case) for check in script.checks}
     own = [clause for clause in case.manifest.clauses if clause not in _NOT_IN_EVENTS]
     return min(own, key=checked.__contains__, default=AS_REPLAYED)
@@ -152,7 +175,7 @@ def _judge(
         replace(finding, message=f"run {number + 1} of {len(case.runs)}: {finding.message}")
         if case.manifest.then
         else finding
-        for number in range(len(result.seen))
+        for number in range(len(result.seen if result.against_specs else seen))
         for finding in _traffic_findings(case, number, scripts[number], seen[number], left)
         if finding.clause is None or in_force(finding.clause, spec)
     ]
@@ -173,9 +196,11 @@ def _best_reading(
     mode: Mode,
     can_run: Callable[[], bool],
 ) -> tuple[Case, Attempt]:
-    """Against the golden or, if that fails, against an alternative that passes."""
-    usual = judge_attempt(case, seen, mode, can_run)
-    for number, script in enumerate(scripts if usual.verdict != "pass" else ()):
+    """Judge against the golden, or against an alternative that the backend comes closer to."""
+    chosen, best = case, judge_attempt(case, seen, mode, can_run)
+    for number, script in enumerate(scripts):
+        if best.same_bytes:
+            break
         readings = [_ending_in(other, case.runs[number]) for other in script.alternatives]
         if script.allows_later_elements and number < len(seen):
             readings.append(_with_later_elements(case.runs[number], seen[number]))
@@ -183,9 +208,9 @@ def _best_reading(
             runs = list(case.runs)
             runs[number] = reading
             other = judge_attempt(replace(case, runs=runs), seen, mode, can_run)
-            if other.verdict == "pass":
-                return replace(case, runs=runs), other
-    return case, usual
+            if other.same_bytes or (other.against_specs == () and best.against_specs != ()):
+                chosen, best = replace(case, runs=runs), other
+    return chosen, best
 
 
 def _with_later_elements(run: Run, seen: Observation) -> Run:

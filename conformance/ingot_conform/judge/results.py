@@ -50,6 +50,8 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     """For a failure, the bytes of the case's documents, data and events."""
     lacks: tuple[str, ...] = ()
     """The features for want of which the case is unsupported."""
+    dialects: dict[str, Verdict] = {}
+    """For a live case that calls a model, the verdict in each dialect in which it ran."""
     backend_said: tuple[str, ...] = ()
     """The backend's own error text, and the plain lines of its stderr."""
     rerun: str | None = None
@@ -59,6 +61,10 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     @property
     def area(self) -> str:
         return area_of(self.case)
+
+    @property
+    def failing_dialects(self) -> list[str]:
+        return [name for name, own in self.dialects.items() if own not in ("pass", "unsupported")]
 
     @property
     def cause(self) -> str:

@@ -109,7 +109,10 @@ class _Corpus:
             marks = []
             reason = self._known.failures.get(entry.name)
             if reason and entry.manifest.basis != "advice":
-                marks = [pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=True)]
+                strict = entry.name not in self._known.dialects  # Its dialect may not run.
+                marks = [
+                    pytest.mark.xfail(reason=printable(reason), raises=FellShort, strict=strict)
+                ]
             tests.append(pytest.param(partial(self._try, entry), id=entry.name, marks=marks))
         for name in sorted(unknown_cases(self._known, suites.case_names(self._suite))):
             tests.append(pytest.param(partial(self._gone, name), id=name))

@@ -14,9 +14,11 @@ from ingot_conform.report.model import Report
 from ingot_conform.suite.selection import RETIRED
 from ingot_conform.suite.versions import RUNTIMES, UNSTATED
 from ingot_ref.errors import FormatError, listing
+from ingot_ref.formats.contract import DIALECTS
 from ingot_ref.io import files, jsonio, locks
 from ingot_ref.io.jsonio import Json, Structure
 
+_NO_ANSWER = ("crash", "timeout")
 _NEW_FILE = """\
 # Cases that this backend is known to fail, each with the reason.
 
@@ -50,25 +52,42 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
     """How each failed when it was last recorded."""
     unsupported: dict[str, list[str]] | None = None
     """The features that each case was not run for want of. Without it, any may be unsupported."""
+    dialects: dict[str, Annotated[list[str], Meta(min_length=1)]] = {}
+    """For a live case that fails in some dialects only, which they are."""
     spec: str = UNSTATED
     """The version of the Runtime spec that the backend was judged on."""
 
     def why_stale(self, case: CaseResult, strict: bool) -> str | None:
-        """How the baseline no longer holds for `case`, unless it is only by a new failure."""
+        """Return how the baseline no longer holds for `case`, unless only by a new failure."""
         if case.basis == "advice":
             return None
         is_known, is_unsupported = case.case in self.failures, case.verdict == "unsupported"
         was_unsupported = case.case in (self.unsupported or ())
-        if case.passed:
-            return "passes now" if is_known or was_unsupported else None
+        if is_known and (why := self.why_worse(case)):
+            return why
+        listed = self.dialects.get(case.case, ()) if is_known else ()
+        if mended := [name for name in listed if case.dialects.get(name) == "pass"]:
+            return f"passes now in {listing(mended)}"
+        if case.passed:  # A dialect that is listed and did not run says nothing.
+            return "passes now" if (is_known and not listed) or was_unsupported else None
         if self.unsupported is None or (case.falls_short(strict) and not is_known):
             return None
         if is_unsupported and not was_unsupported:
             return f"no longer runs, or is new: the backend does not have {listing(case.lacks)}"
         return "runs now" if was_unsupported and not is_unsupported else None
 
+    def why_worse(self, case: CaseResult) -> str | None:
+        """Return how `case` fails beyond what its entry excuses, if it does."""
+        listed = self.dialects.get(case.case, case.failing_dialects)
+        if others := [name for name in case.failing_dialects if name not in listed]:
+            return f"is listed for {listing(listed)}, and now fails in {listing(others)}"
+        recorded = {cause.kind for cause in self.causes.get(case.case, ())}
+        if case.verdict in _NO_ANSWER and recorded and recorded.isdisjoint(_NO_ANSWER):
+            return f"is listed as an ordinary failure, and is now a {case.verdict}"
+        return None
+
     def new_cause(self, case: CaseResult) -> str | None:
-        """What `case` fails for, of which its entry knows nothing."""
+        """Return a cause of the failure of `case` that its entry does not record, if any."""
         if case.case not in self.causes or case.case not in self.failures:
             return None
         recorded = self.causes[case.case]
@@ -76,12 +95,12 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
 
 
 def _causes(case: CaseResult) -> Iterator[tuple[KnownCause, str]]:
-    """Each, with its words."""
+    """Yield each cause of the failure of `case`, with its words."""
     for finding in case.details:
         place, kind = finding.place, finding.kind
         ends_early = kind in ("no-answer", "fails-early")
         cause = KnownCause(
-            kind=case.verdict if case.verdict in ("crash", "timeout") else kind or case.verdict,
+            kind=case.verdict if case.verdict in _NO_ANSWER else kind or case.verdict,
             event=place.event,
             node=None if place.field else place.node,  # A wrong field is one cause at every node.
             field=place.field,
@@ -102,6 +121,13 @@ def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
         if keys.get("spec", UNSTATED) not in list(RUNTIMES):
             raise FormatError(f"`spec` must be one of {listing(RUNTIMES)}, in quotes")
         baseline = jsonio.convert(keys, Baseline)
+        for name, dialects in baseline.dialects.items():
+            if name not in baseline.failures:
+                raise FormatError(
+                    f"`{name}` is under [dialects], so it needs a reason under [failures]"
+                )
+            if unknown := set(dialects).difference(DIALECTS):
+                raise FormatError(f"`{name}`: `{min(unknown)}` is not one of {listing(DIALECTS)}")
         if spec not in (None, baseline.spec):
             raise FormatError(
                 f"this baseline is for Runtime {baseline.spec}, and the run is for {spec}. Pass "
@@ -122,7 +148,9 @@ def apply_baseline(report: Report, baseline: Baseline, suite: Collection[str]) -
     stale = dict.fromkeys(unknown_cases(baseline, suite), "no such case")
     stale |= {c.case: why for c in report.cases if (why := baseline.why_stale(c, report.strict))}
     cases = [
-        replace(case, known=known.get(case.case)) if case.falls_short(report.strict) else case
+        replace(case, known=known.get(case.case))
+        if case.falls_short(report.strict) and not baseline.why_worse(case)
+        else case
         for case in report.cases
     ]
     new_causes = {c.case: why for c in cases if c.known and (why := baseline.new_cause(c))}
@@ -158,7 +186,9 @@ def update_baseline(
         document = tomlkit.parse(text)
         old, new = msgspec.to_builtins(before), msgspec.to_builtins(_updated(before, report, suite))
         counts = {}
-        for name in ("failures", "causes", "unsupported"):
+        for name in ("failures", "causes", "unsupported", "dialects"):
+            if name == "dialects" and name not in old | new:
+                continue
             table = document.setdefault(name, tomlkit.table())
             counts[name] = _change(table, old.get(name, {}), new.get(name, {}))
         files.write_atomically(path, tomlkit.dumps(document).encode())
@@ -168,7 +198,7 @@ def update_baseline(
 def _updated(baseline: Baseline, report: Report, suite: Collection[str]) -> Baseline:
     failures = {name: why for name, why in baseline.failures.items() if name in suite}
     unsupported = {name: of for name, of in (baseline.unsupported or {}).items() if name in suite}
-    causes = dict(baseline.causes)
+    causes, dialects = dict(baseline.causes), dict(baseline.dialects)
     for case in report.cases:
         unsupported.pop(case.case, None)
         if case.basis == "advice":  # It may have had another basis when it was listed.
@@ -176,12 +206,17 @@ def _updated(baseline: Baseline, report: Report, suite: Collection[str]) -> Base
             continue
         if case.verdict == "unsupported":
             unsupported[case.case] = list(case.lacks)
-        if case.passed:
+        not_run = [name for name in dialects.pop(case.case, ()) if name not in case.dialects]
+        if not_run or "pass" in case.dialects.values():
+            dialects[case.case] = [*case.failing_dialects, *not_run]
+        if case.passed and not not_run:
             failures.pop(case.case, None)
         elif case.falls_short(report.strict):
             failures.setdefault(case.case, case.cause)
             causes[case.case] = list(dict.fromkeys(cause for cause, _ in _causes(case)))
-    return Baseline(failures, {n: of for n, of in causes.items() if n in failures}, unsupported)
+    causes = {name: own for name, own in causes.items() if name in failures}
+    dialects = {name: own for name, own in dialects.items() if name in failures and own}
+    return Baseline(failures, causes, unsupported, dialects)
 
 
 def _change(table: Any, old: dict[str, Json], new: dict[str, Json]) -> tuple[int, int]:

@@ -132,7 +132,9 @@ def _toml(text: str, name: str, is_named: bool) -> Kind | None:
         return "case-extra"
     if is_named and "outcome" in keys:
         return "case"
-    if "failures" in keys and (is_named or keys <= {"failures", "causes", "unsupported"}):
+    if "failures" in keys and (
+        is_named or keys <= {"failures", "causes", "unsupported", "dialects"}
+    ):
         return "baseline"
     if {"section", "basis", "rule"} <= {p[-1] for p in paths if p[0] == paths[0][0]}:
         return "clauses"

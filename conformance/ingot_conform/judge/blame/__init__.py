@@ -13,9 +13,10 @@ from ingot_conform.judge.blame.failures import named_clauses
 from ingot_conform.judge.blame.ranking import suspects_by_case
 from ingot_conform.judge.blame.wire import narrowed
 from ingot_conform.judge.results import CaseResult
+from ingot_conform.suite.versions import NEWEST
 
 
-def blame(cases: Sequence[CaseResult], spec: str) -> list[CaseResult]:
+def blame(cases: Sequence[CaseResult], spec: str = NEWEST) -> list[CaseResult]:
     """Return `cases`, with `guilty` and `suspects` filled in for each that failed."""
     judged = [case for case in cases if case.verdict != "unsupported" and case.basis != "advice"]
     suspects = suspects_by_case(judged, spec) if _can_be_ranked(judged) else {}
