@@ -33,6 +33,7 @@ NO_VALID_PROGRAM_SHOWS = {
     *("flow.empty", "flow.map-keeps-effects", "cost.six-digits", "consult.no-approval"),
     *("fallback.only-calls", "consult.in-fan-out"),
 }
+BUILT_IN_TYPES = ("int", "float", "string", "text", "markdown", "bool", "json", "file", "bytes")
 DONE = b.emit("out", "done", "text")
 SEARCH = b.tool("web.search", effects=["network"], params={"query": "string"})
 ALLOWED = b.policy(network="allow")
@@ -109,24 +110,24 @@ def typing_questions():
     x, y = b.given("x"), b.given("y")
     for one in types:
         uses = [b.unary("!", x), b.unary("-", x), b.length(x), b.text(b.slot(x, one))]
-        flows = [b.ask("A?", args={"context": use}) for use in uses]
-        flows += [b.ask("A?", args={name: x}) for name in ("system", "temperature", "max_tokens")]
-        flows += [b.ask(x), b.ask("A?", one), b.consult(x), b.branch(x), b.loop(1, guard=x)]
-        flows += [b.consult("A?", args={"context": x})]
-        flows += [b.parallel(x, "each", b.ask("A?", into="a"))]
-        for flow in flows:
+        nodes = [b.ask("A?", args={"context": use}) for use in uses]
+        nodes += [b.ask("A?", args={name: x}) for name in ("system", "temperature", "max_tokens")]
+        nodes += [b.ask(x), b.ask("A?", one), b.consult(x), b.branch(x), b.loop(1, guard=x)]
+        nodes += [b.consult("A?", args={"context": x})]
+        nodes += [b.parallel(x, "each", b.ask("A?", into="a"))]
+        for node in nodes:
             yield b.agent(
-                flow, DONE, inputs={"x": one}, types=records, policy=b.policy(human="allow")
+                node, DONE, inputs={"x": one}, types=records, policy=b.policy(human="allow")
             )
         for other in types:
             uses = [b.items(x, y), *(b.binary(x, op, y) for op in ("==", "<", "+", "&&"))]
-            flows = [b.write("kept", x), *(b.ask("A?", args={"context": use}) for use in uses)]
+            nodes = [b.write("kept", x), *(b.ask("A?", args={"context": use}) for use in uses)]
             declared = {
                 "inputs": {"x": one, "y": other},
                 "state": {"kept": other},
                 "types": records,
             }
-            yield from (b.agent(flow, DONE, **declared) for flow in flows)
+            yield from (b.agent(node, DONE, **declared) for node in nodes)
 
 
 @needs("ingot")

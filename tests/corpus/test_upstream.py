@@ -17,6 +17,7 @@ BASELINES = ROOT / "conformance/baselines"
 RUST_ADAPTER = shutil.which("ingot-rust-adapter", path=ROOT / "tools/adapters/rust/target/release")
 needs_rust_adapter = pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust is not built")
 PAGE = (ROOT / "docs/upstream.md").read_text(encoding="utf-8")
+ADVICE = {entry.name for entry in find_cases(live=True) if entry.manifest.basis == "advice"}
 each_baseline = pytest.mark.parametrize("name", ["ingot-rust", "ingot-adapter", "ingot-python"])
 
 
@@ -68,7 +69,7 @@ def test_a_finding_is_called_a_breach_only_under_a_clause_of_a_spec():
 def test_every_case_that_the_page_names_is_a_known_failure():
     known = {**failures("ingot-rust"), **failures("ingot-adapter"), **failures("ingot-python")}
     named = set(re.findall(r"`(?:\w+ )?([a-z-]+/[a-z0-9-]+)(?: --live)?`", PAGE))
-    named -= {"conformance/unspecified"}
+    named -= ADVICE
     assert named
     assert named <= known.keys()
 
@@ -96,12 +97,12 @@ def test_the_rust_runtime_matches_its_baseline_in_each_live_feature():
     check(shlex.quote(RUST_ADAPTER), "ingot-rust", "--worker", "--strict", "--live", *flags)
 
 
-@pytest.mark.skipif(not RUST_ADAPTER, reason="tools/adapters/rust has not been built")
-def test_the_rust_runtime_fails_each_unspecified_case_and_the_page_says_why():
-    suite = ROOT / "conformance/unspecified"
-    result = conform("--backend", shlex.quote(RUST_ADAPTER), "--suite", suite, "--json")
+@needs_rust_adapter
+def test_the_page_lists_just_the_replay_cases_that_give_the_rust_runtime_advice():
+    chosen = (f"--case={name}" for name in replays(ADVICE))
+    result = conform("--backend", shlex.quote(RUST_ADAPTER), "--worker", "--json", *chosen)
     for case in json.loads(result.stdout)["cases"]:
-        assert (case["verdict"], f"`{case['case']}`" in PAGE) == ("fail", True), case["case"]
+        assert (case["verdict"] == "advice") == (f"`{case['case']}`" in PAGE), case["case"]
 
 
 @needs("ingot")
