@@ -4,6 +4,7 @@ import click
 
 from ingot_conform.cli import options, outputs
 from ingot_conform.report.views import terminal
+from ingot_conform.report.views.standings import reason_for
 from ingot_conform.suite import citations
 from ingot_conform.suite.clauses import BASES, register
 from ingot_conform.suite.selection import find_cases
@@ -67,6 +68,8 @@ def command(
         start += f"{clause.section:{section_width}}  {range_of_clauses([id_]).since:5}  "
         click.echo(start + clause.rule)
         notes = [f"no case can exist: {clause.untestable}"] if clause.untestable else []
+        if report and (reason := reason_for(id_, report)):
+            notes.append(reason)
         notes += [f"changed in {version}: {how}" for version, how in clause.changed.items()]
         if clause.withdrawn:
             notes.append(f"withdrawn in {clause.withdrawn}")

@@ -14,6 +14,8 @@ _OTHER_SIDES = {
     "halves": ("Without a stop", "Stopped and resumed"),
 }
 _WIDTH = 160
+_QUOTING = ("no-answer", "fails-early", "goes-on")
+_LEFT_OUT = "…"
 _PARTICULARS = re.compile(r"""`[^`]*`|"[^"]*"|\B'[^']*'|\S*[/\\]\S+|\b[0-9a-f]{8,}\b|\d+(\.\d+)*""")
 
 
@@ -105,6 +107,16 @@ class Finding(Structure, frozen=True):
     """In a live run, the request and the reply that bear on the fault."""
 
     @property
+    def symptom(self) -> str:
+        """The cause without the failure's own text, which some kinds of cause end with."""
+        return re.split(r": | \(", self.cause)[0] if self.kind in _QUOTING else self.cause
+
+    @property
+    def title(self) -> str:
+        """The cause or, since one with names left out is hard to read, the start of the message."""
+        return shown(self.message) if _LEFT_OUT in self.cause else self.cause
+
+    @property
     def sides(self) -> tuple[str, str]:
         """Whose lines the `-` and the `+` of its diff are."""
         return _OTHER_SIDES.get(self.kind or "", EXPECTED_AND_ACTUAL)
@@ -139,4 +151,4 @@ def first_difference(left: AnyStr, right: AnyStr) -> int:
 
 def in_general(text: str) -> str:
     """`text` without the names, numbers and paths that tie it to one case."""
-    return shown(_PARTICULARS.sub("…", text[:400].partition("\n")[0]), width=100)
+    return shown(_PARTICULARS.sub(_LEFT_OUT, text[:400].partition("\n")[0]), width=100)

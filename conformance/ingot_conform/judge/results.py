@@ -70,6 +70,11 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     def cause(self) -> str:
         return self.details[0].cause if self.details else self.verdict
 
+    @property
+    def title(self) -> str:
+        """The cause, in words for a person."""
+        return self.details[0].title if self.details else self.verdict
+
     def falls_short(self, strict: bool = False) -> bool:
         """Return whether the case fails the run, unless a baseline excuses it."""
         if self.basis == "advice":

@@ -107,7 +107,7 @@ def _causes(case: CaseResult) -> Iterator[tuple[KnownCause, str]]:
             artifact=place.artifact,
             said=in_general(case.backend_said[0]) if ends_early and case.backend_said else None,
         )
-        yield from ((replace(cause, way=way), finding.cause) for way in finding.ways or (None,))
+        yield from ((replace(cause, way=way), finding.title) for way in finding.ways or (None,))
 
 
 def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
@@ -212,7 +212,7 @@ def _updated(baseline: Baseline, report: Report, suite: Collection[str]) -> Base
         if case.passed and not not_run:
             failures.pop(case.case, None)
         elif case.falls_short(report.strict):
-            failures.setdefault(case.case, case.cause)
+            failures.setdefault(case.case, case.title)
             causes[case.case] = list(dict.fromkeys(cause for cause, _ in _causes(case)))
     causes = {name: own for name, own in causes.items() if name in failures}
     dialects = {name: own for name, own in dialects.items() if name in failures and own}

@@ -108,7 +108,11 @@ def summary_table(reports: Sequence[Report]) -> Table:
         [question, *(report.answers[question].answer for report in reports)]
         for question in reports[0].answers
     ]
-    for version in sorted({version for report in reports for version in report.ladder}, key=order):
+    versions = sorted({version for report in reports for version in report.ladder}, key=order)
+    if len(specs := {report.spec for report in reports}) > 1:
+        table.append(["judged on Runtime", *(report.spec for report in reports)])
+        versions = [version for version in versions if order(version) >= min(map(order, specs))]
+    for version in versions:
         table.append([f"Runtime {version}", *(r.ladder.get(version, "-") for r in reports)])
     if any(report.compare != "bytes" for report in reports):
         table.append(["compared as", *(report.compare for report in reports)])

@@ -15,6 +15,7 @@ from ingot_conform.report.answers import SAME_BYTES, SPECS_KEPT, same_bytes, spe
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
 from ingot_conform.report.views.flow import outline
+from ingot_conform.report.views.standings import reason_for, standing_of
 from ingot_conform.suite import citations, layout
 from ingot_conform.suite.case import Case, Run, Terms
 from ingot_conform.suite.clauses import cite, register
@@ -86,7 +87,7 @@ def _standing(case: Case, report: Report) -> Iterator[str]:
     result = next((own for own in report.cases if own.case == case.name), None)
     if result is None:
         yield "the report does not have this case"
-    elif result.falls_short():
+    elif result.falls_short() or result.verdict == "advice":
         yield from map(unstyle, terminal.failure([result]))
     else:
         yield "; ".join([result.verdict, *result.findings])
@@ -94,7 +95,7 @@ def _standing(case: Case, report: Report) -> Iterator[str]:
         answers = {SPECS_KEPT: specs_kept([result]), SAME_BYTES: same_bytes([result], "bytes")}
         yield from terminal.answer_lines(answers)
     for id_ in dict.fromkeys([*(result.guilty if result else ()), *case.manifest.clauses]):
-        yield f"{id_}: {report.clauses.get(id_, 'untested')}"
+        yield f"{id_}: {reason_for(id_, report) or standing_of(id_, report)}"
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:

@@ -17,8 +17,9 @@ from ingot_conform.report import matrix, scores
 from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
+from ingot_conform.report.views.standings import ABSENT, MEANINGS, standing_of
 from ingot_conform.suite.citations import url_of
-from ingot_conform.suite.clauses import cite, register
+from ingot_conform.suite.clauses import register
 from ingot_ref.io.text import counted, printable
 
 OPENING = "<!DOCTYPE html>\n<!-- Written by ingot-conform. -->"
@@ -101,7 +102,9 @@ def render(reports: Sequence[Report]) -> str:
         scores=scores,
         case_facets=lambda row: _case_facets(row, columns),
         clause_facets=lambda id_: _clause_facets(id_, reports),
-        cite=cite,
+        clause_score=_clause_score,
+        meanings=MEANINGS,
+        standing_of=standing_of,
         url_of=url_of,
         counted=counted,
         not_tested=not_tested,
@@ -127,10 +130,17 @@ def _urgency(row: matrix.Row, columns: Sequence[_Column]) -> tuple[int, int]:
 
 
 def _clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
-    """The broken ones first."""
+    """Return each clause with its cases on each backend: the broken first, then the blocked."""
     clauses = matrix.clauses(reports)
     broken = [id_ for own in reports for id_ in own.clauses if own.clauses[id_] == "broken"]
-    return {id_: clauses[id_] for id_ in [*broken, *clauses] if id_ in clauses}
+    blocked = [id_ for own in reports for id_ in own.blocked_by]
+    return {id_: clauses[id_] for id_ in [*broken, *blocked, *clauses] if id_ in clauses}
+
+
+def _clause_score(id_: str, cases: list[CaseResult]) -> str:
+    """Return how many of the clause's own cases are met, which is what its standing rests on."""
+    own = scores.own_cases(id_, cases)
+    return f"{sum(scores.is_met(id_, case) for case in own)}/{len(own)}" if own else ""
 
 
 def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
@@ -150,9 +160,9 @@ def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
 
 
 def _clause_facets(id_: str, reports: Sequence[Report]) -> list[Facets]:
-    standings: list[str] = [report.clauses.get(id_, "untested") for report in reports]
+    standings = [standing_of(id_, report) for report in reports]
     shared: Facets = {"basis": [register()[id_].basis]}
-    tested = [None if standing == "untested" else standing for standing in standings]
+    tested = [None if standing in ("untested", ABSENT) else standing for standing in standings]
     if matrix.differ(tested):
         shared["show"] = ["differ"]
     versus = _versus(tested, reports)

@@ -58,7 +58,7 @@ def _outcome(case: CaseResult, report: Report) -> JunitOutcome | None:
     if case.falls_short(report.strict):
         lines = [unstyle(line) for line in terminal.failure([case])]
         is_error = case.verdict in ("crash", "timeout")
-        return JunitOutcome("error" if is_error else "failure", case.cause, case.verdict, lines)
+        return JunitOutcome("error" if is_error else "failure", case.title, case.verdict, lines)
     if case.verdict == "advice":
-        return JunitOutcome("skipped", f"advice: {case.cause}")
+        return JunitOutcome("skipped", f"advice: {case.title}")
     return None if case.passed else JunitOutcome("skipped", f"unsupported: {case.cause}")

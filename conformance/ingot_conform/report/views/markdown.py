@@ -14,7 +14,8 @@ from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
-from ingot_ref.io.text import counted, printable
+from ingot_conform.report.views.standings import reason_for
+from ingot_ref.io.text import printable
 
 OPENING = "<!-- Written by ingot-conform. -->"
 _MOST_BYTES = 2**20
@@ -60,6 +61,9 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
         if known := [f"{case.case}: {case.known}" for case in report.cases if case.known]:
             title = f"{len(known)} known failure(s) of {_html_code(report.backend)}"
             yield _folded(title, _fenced(known))
+        if blocked := [f"{id_}: {reason_for(id_, report)}" for id_ in report.blocked_by]:
+            title = f"{len(blocked)} blocked clause(s) of {_html_code(report.backend)}"
+            yield _folded(title, _fenced(blocked))
         if report.advice:
             title = f"{len(report.advice)} case(s) with advice for {_html_code(report.backend)}"
             yield _folded(title, _fenced([unstyle(line) for line in terminal.advice(report)]))
@@ -69,8 +73,9 @@ def _verdict(report: Report) -> str:
     """What to fix first, both answers, and what was not tested."""
     lines = []
     if groups := by_blame(report.failures):
-        count = counted(len(groups[0].cases), "case")
-        lines.append(f"**Fix first:** {_code(groups[0].title)} ({count})")
+        first = groups[0]
+        likely = "likely " if first.suspects else ""
+        lines.append(f"**Fix first:** {likely}{_code(first.title)}{terminal.size_of(first)}")
     elif report.stale:
         lines.append("**Fix first:** the baseline is stale")
     lines.append(report.ladder_line)
@@ -94,7 +99,8 @@ def _faults(report: Report) -> Iterator[str]:
         yield "The baseline is stale:\n\n" + _fenced([f"{n}: {w}" for n, w in report.stale.items()])
     groups = by_blame(report.failures)
     for number, group in enumerate(groups[:_MOST_CAUSES]):
-        title = f"{len(group.cases)} case(s): {_html_code(group.title)}"
+        title = f"{len(group.cases)} case(s): {'likely ' if group.suspects else ''}"
+        title += _html_code(group.title)
         yield _folded(title, _failure(group), is_open=number == 0)
     if rest := [f"{len(group.cases)} case(s): {group.title}" for group in groups[_MOST_CAUSES:]]:
         yield _folded(f"{len(rest)} more cause(s)", _fenced(rest))

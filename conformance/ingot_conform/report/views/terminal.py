@@ -13,6 +13,7 @@ from ingot_conform.report.answers import RunAnswer
 from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
+from ingot_conform.report.views.standings import reason_for
 from ingot_conform.suite.clauses import BASES, cite, register
 from ingot_ref.io.text import counted, printable
 
@@ -51,24 +52,30 @@ def render(report: Report, *, verbose: bool = False) -> str:
 
 def failure(cases: Sequence[CaseResult]) -> Iterator[str]:
     """The first of `cases` with all that is wrong in it, and the names of the others."""
-    return _failure(cases, cases[0].guilty, cases[0].cause, cases[0].details)
+    case = cases[0]
+    return _failure(cases, _rules(case.guilty, case.suspects), case.title, case.details)
 
 
 def group_of_failures(group: FailureGroup) -> Iterator[str]:
-    return _failure(
-        group.cases, [group.clause] if group.clause else [], group.cause, group.findings
-    )
+    rules = _rules([group.clause] if group.clause else [], group.suspects)
+    return _failure(group.cases, rules, group.summary, group.findings)
+
+
+def _rules(guilty: Sequence[str], suspects: Sequence[str]) -> list[str]:
+    """Return a line for each rule to blame. One that no finding names is only called likely."""
+    likely = [f"{'or' if at else 'likely rule'}: {rule}" for at, rule in enumerate(cite(suspects))]
+    return likely + [f"rule: {rule}" for rule in cite([c for c in guilty if c not in suspects])]
 
 
 def _failure(
-    group: Sequence[CaseResult], guilty: Sequence[str], cause: str, found: Sequence[Finding]
+    group: Sequence[CaseResult], rules: Sequence[str], cause: str, found: Sequence[Finding]
 ) -> Iterator[str]:
     case, *others = group
     heading = f"{style(case.verdict.upper(), fg='red', bold=True)} {printable(case.case)}"
     yield heading + (f", and {len(others)} more: {printable(cause)}" if others else "")
     yield f"  {printable(case.what)}"
-    yield from (f"  rule: {printable(rule)}" for rule in cite(guilty))
-    if not (guilty and case.clauses):
+    yield from (f"  {printable(rule)}" for rule in rules)
+    if not (rules and case.clauses):
         yield from (style(f"  pins: {printable(pin)}", dim=True) for pin in case.pins)
     yield from (f"  {line}" for line in findings(found))
     if case.backend_said:
@@ -182,6 +189,13 @@ def clause_counts(report: Report) -> Iterator[str]:
                 yield f"Clauses, {basis}: {', '.join(shown)}"
         if broken := [clause for clause, standing in standings.items() if standing == "broken"]:
             yield f"Broken: {_names(broken)}"
+        blocked: dict[str, list[str]] = {}
+        for clause in report.blocked_by:
+            blocked.setdefault(reason_for(clause, report), []).append(clause)
+        for reason, clauses in list(blocked.items())[:_MOST_NAMES]:
+            yield f"{printable(reason[0].upper() + reason[1:])}: {_names(clauses)}"
+        if len(blocked) > _MOST_NAMES:
+            yield "`ingot-conform coverage --from REPORT` says what blocks each of the others."
 
 
 def _not_tested(report: Report, live_flag: str = "--live") -> Iterator[str]:
@@ -210,7 +224,12 @@ def no_new_failures(report: Report) -> str:
 
 
 def headline(group: FailureGroup) -> str:
-    return f"{printable(group.title)} ({counted(len(group.cases), 'case')})"
+    return f"{'likely ' if group.suspects else ''}{printable(group.title)}{size_of(group)}"
+
+
+def size_of(group: FailureGroup) -> str:
+    """Return the number of cases in brackets, unless the title already counts them."""
+    return f" ({counted(len(group.cases), 'case')})" if len(group.symptoms) == 1 else ""
 
 
 def conclusion(report: Report, live_flag: str = "--live") -> Iterator[str]:

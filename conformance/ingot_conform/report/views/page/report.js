@@ -11,12 +11,13 @@ const lastState = new Map();
 const commonFilters = new Map([["backend", ""], ["versus", ""], ["basis", ""]]);
 let isTyping = false;
 
+const count = (rows) => rows.length.toLocaleString("en");
 const readAddress = () => new URLSearchParams(location.hash.slice(1));
 const fieldOf = (section, name) => section.querySelector("form")?.elements.namedItem(name);
 const caseRows = [...document.querySelectorAll("details[data-case]")];
 
 // What the terminal prints around a cause, and the page does not.
-const FRAMING = /^(fix first|then):|, and \d+ more:| \(\d+ cases?\)/g;
+const FRAMING = /^(fix first|then):( likely)?|, and \d+ more:| \(\d+ cases?\)/g;
 const plain = (text) =>
   text.toLowerCase().replaceAll("`", "").replace(FRAMING, " ").replace(/\s+/g, " ").trim();
 
@@ -61,7 +62,7 @@ function filter(section, openCases) {
   const first = shown.length <= OPEN_AT_MOST ? shown : shown.slice(0, filters.cause ? 1 : 0);
   const opened = new Set(named.length ? named : first);
   for (const row of rows) row.toggleAttribute("open", opened.has(row));
-  form.querySelector("output").value = `${shown.length} of ${rows.length}`;
+  form.querySelector("output").value = `${count(shown)} of ${count(rows)}`;
   section.querySelector(".empty").hidden = shown.length > 0;
 }
 
