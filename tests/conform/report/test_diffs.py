@@ -55,14 +55,15 @@ def marked_events(report):
     for heading, body in sides:
         for line in re.findall(r'<p class="\w+">(\{&#34;event.*?)</p>', body):
             yield (
-                html.unescape(re.sub("</?mark>", "", line)),
+                html.unescape(re.sub("</?mark>|<wbr>", "", line)),
                 heading == "Expected",
                 heading == "Actual",
             )
 
 
 def holds(lines, shown):
-    return any(shown.strip("…") in printable(line.decode()) for line in lines)
+    start = shown.strip("…").removesuffix("<any text>}")
+    return any(start in printable(line.decode()) for line in lines)
 
 
 def failures_of(name, command, every):

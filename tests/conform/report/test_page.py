@@ -87,7 +87,7 @@ def test_the_page_scores_each_backend_by_area_and_by_clause(page, browser):
     assert texts(browser, ".name, .meter") == ["flow", "1/3", "3/3", "tools", "0/3", "4/4"]
     click(browser, "nav [data-view=clauses]")
     assert choose(browser, "show", "broken") == ["startup.major-version"]
-    assert texts(browser, "#clauses .badge") == ["broken", "held"]
+    assert texts(browser, "#clauses .line .badge") == ["broken", "held"]
     click(browser, "#clauses .line:not([hidden]) a.name")
     assert texts(browser, ".name") == ["flow/wrong", "flow/wrong-too"]
 

@@ -160,7 +160,7 @@ def test_markdown_has_the_scores_and_shows_each_cause_once(desk):
     assert ["flow", "1/3", "3/3"] in rows and ["tools/crashes", "crash", "pass"] in rows
     assert "❌" in text and "tools/excused: not written yet" in text
     assert text.count('\n+     {"steps":13}') == 1
-    first = "2 case(s): <code>startup.major-version: `steps` is wrong"
+    first = "2 case(s): likely <code>startup.major-version: `steps` is wrong"
     assert text.index(first) < text.index("1 case(s): <code>a crash")
     assert "✅" in desk.view("markdown", "good.json")
 
