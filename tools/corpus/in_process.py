@@ -80,7 +80,7 @@ def observed(run: Run, played: reference.Played) -> Observation:
     done = played.run.golden
     transcript = Transcript(run.golden.events, run.terms.names)
     said = [f"error: {played.error}".encode()] if played.error else []
-    unpriced = [f"no price for {model}".encode() for model in played.unpriced]
+    unpriced = [f"no price for {model}: {why}".encode() for model, why in played.unpriced.items()]
     transcript.feed(b"".join(line + b"\n" for line in [*done.events, *unpriced, *said]))
     hand_back = jsonio.document(HandBack(done.memory or {}, list(played.run.terms.unpriced)))
     return Observation(Ending(len(said)), transcript, {**done.outputs}, hand_back)

@@ -34,8 +34,8 @@ class Played(msgspec.Struct, frozen=True):
     """All that it asked of the cassette, in order."""
     left_over: str | None
     """The rows that it did not play, in words."""
-    unpriced: tuple[str, ...] = ()
-    """The models that kept a cost budget from being enforced."""
+    unpriced: dict[str, str] = {}
+    """The models that kept a cost budget from being enforced, each with the reason."""
 
 
 def play(case: Case) -> Iterator[Played]:
@@ -51,7 +51,7 @@ def play(case: Case) -> Iterator[Played]:
         report = played.report
         snapshot = (report and report.resumption) or snapshot
         runs.append(_as_golden(run, sink, report))
-        unpriced = tuple(report.unpriced) if report else ()
+        unpriced = dict(report.unpriced) if report else {}
         yield Played(runs[-1], played.error, played.requests, played.left_over, unpriced)
 
 

@@ -117,7 +117,7 @@ def test_mistakes_are_told_apart_also_behind_one_that_fails_most_cases():
 
 
 def test_a_lone_case_is_blamed_on_a_clause_that_it_does_not_pin():
-    failing = [case for case in results("loop-counted-from-zero") if not case.passed]
+    failing = [case for case in results("loop-counted-from-zero") if case.falls_short()]
     others = [case for case in failing if "flow.loop-count" not in case.clauses]
     assert set(map(likeliest, others)) == {("flow.loop-count",)}
 

@@ -35,7 +35,8 @@ def shell(script):
 
 def verdicts(script, *flags):
     result = conform("--backend", shell(script), "--json", *flags)
-    return result.returncode, {case["verdict"] for case in json.loads(result.stdout)["cases"]}
+    cases = [case for case in json.loads(result.stdout)["cases"] if case["verdict"] != "advice"]
+    return result.returncode, {case["verdict"] for case in cases}
 
 
 @pytest.mark.parametrize(("script", "verdict"), DEAD.values(), ids=DEAD)
