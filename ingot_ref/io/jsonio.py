@@ -122,7 +122,7 @@ def equal(left: Json, right: Json) -> bool:
 
 def parse(data: bytes) -> Json:
     """The value in `data`. Of a repeated key, the last counts."""
-    return _parse(data)[0]
+    return _parse(data)[0]  # [cassettes.exact-floats]
 
 
 def parse_strictly(data: bytes) -> Json:

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from ingot_conform.compare.findings import in_general
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.model import Report
-from ingot_conform.suite.selection import RETIRED
 from ingot_conform.suite.versions import RUNTIMES, UNSTATED
 from ingot_ref.errors import FormatError, listing
 from ingot_ref.formats.contract import DIALECTS
@@ -137,9 +136,9 @@ def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
 
 
 def unknown_cases(baseline: Baseline, suite: Collection[str]) -> list[str]:
-    """The listed cases that `suite` does not have, except those that the kit has retired."""
+    """Return the listed cases that `suite` does not have."""
     listed = baseline.failures | (baseline.unsupported or {})
-    return [name for name in listed if name not in suite and name not in RETIRED]
+    return [name for name in listed if name not in suite]
 
 
 def apply_baseline(report: Report, baseline: Baseline, suite: Collection[str]) -> Report:

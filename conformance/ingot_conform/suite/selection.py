@@ -20,20 +20,6 @@ from ingot_ref.io.text import escaped_path
 CASES, EXTENDED = "cases", "extended"
 """The folders of a suite. Ingot's runner reads only the first."""
 
-RETIRED = {
-    "budgets/steps-past-32-bits",
-    "callees/asking-through-a-callee-needs-a-grant",
-    "cassettes/float-is-served-exactly",
-    "cost/callee-spends-its-callers-money",
-    "cost/fractions-of-a-millionth-add-up",
-    "fan-out/unknown-mode",
-    "loops/bound-past-32-bits",
-    "policy/model-call-with-a-denied-effect",
-    "records/optional-member-makes-a-field-optional",
-    "tools/row-with-value-and-error",
-}
-"""Cases that a release had, and that are now in conformance/unspecified."""
-
 
 class Entry(msgspec.Struct, frozen=True, dict=True):
     """A case that has been found. Its files are read when they are needed."""
@@ -161,11 +147,6 @@ def _matching(
 def _suggestion(pattern: str, names: Sequence[tuple[str, ...]]) -> str:
     from difflib import get_close_matches
 
-    if pattern in RETIRED:
-        return (
-            "; it has left the corpus, because no spec settles it. In a clone, run it with "
-            f"--suite conformance/unspecified --case {pattern.rpartition('/')[2]}"
-        )
     known = sorted({name for own in names for name in own})
     if pattern.startswith("live-") and not any(name.startswith("live-") for name in known):
         return "; live cases need --live"

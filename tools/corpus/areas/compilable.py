@@ -77,7 +77,7 @@ def integer_as_a_float() -> Runs:
 @case("types.json")
 def json_input_is_emitted() -> Runs:
     """A `json` input holds every kind of value, and a `json` output gives them back."""
-    value = [None, False, 7, "seven", [], {"depth": 2}]
+    value: list[Json] = [None, False, 7, "seven", [], {"depth": 2}]
     return taking("json", value).finishes(value)
 
 
@@ -146,8 +146,8 @@ def sums_decide_a_branch() -> Runs:
     """Sums, differences and negations of integers and fractions have their values."""
     difference = binary(binary(10, "-", 3), "-", 2)
     rows = [(binary(2, "+", 3), 5, True), (difference, 5, True), (difference, 9, False)]
-    rows += [(binary(0.5, "+", 0.25), 0.75, True), (binary(unary("-", 2), "+", 3), 1, True)]
-    return _deciding(*_comparing("==", *rows))
+    fraction, negation = binary(0.5, "+", 0.25), binary(unary("-", 2), "+", 3)
+    return _deciding(*_comparing("==", *rows, (fraction, 0.75, True), (negation, 1, True)))
 
 
 @case("values.len")

@@ -78,7 +78,7 @@ def _outputs(document: ir.AgentIr) -> Iterator[str]:
 
 def _budget(document: ir.AgentIr) -> Iterator[str]:
     budget = document.budget
-    limits = (budget.steps, budget.tokens, budget.cost and ir.micros(budget.cost.amount))
+    limits = (budget.steps, budget.tokens, ir.micros(budget.cost.amount) if budget.cost else None)
     if any(limit is not None and limit <= 0 for limit in limits):
         yield "a budget must be positive"
     if budget.cost and budget.cost.currency not in ("usd", "eur", "try"):
