@@ -25,6 +25,11 @@ def test_a_suite_its_baseline_and_its_report_open(stored):
     assert {key: after[key] for key in before} == before
 
 
+def test_a_report_with_evidence_opens():
+    printed = conform("report", ROOT / "tests/stored/0.3.0/report-with-evidence.json").stdout
+    assert "^" * 35 in printed and "Reply (it answers with a JSON-RPC error):" in printed
+
+
 def test_a_report_with_blame_opens():
     path = ROOT / "tests/stored/0.2.0/report.json"
     before, after = (

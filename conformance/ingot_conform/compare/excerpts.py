@@ -85,6 +85,11 @@ def missing(what: str, indent: str = "") -> Line:
     return marked(f"{indent}(no {what})")
 
 
+def json_whole(name: str, value: Json) -> Excerpt:
+    """Return all of `value`, for a fault that has no one place in it."""
+    return excerpt(name, map(plain, json_lines(value)))
+
+
 def json_part(name: str, root: Json, path: JsonPath, word: str = "") -> Excerpt:
     """Return the object or list in `root` that holds `path`, with that entry marked.
 

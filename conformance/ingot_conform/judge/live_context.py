@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ingot_conform.compare.excerpts import excerpt, plain
-from ingot_conform.compare.findings import Excerpt, Finding
+from ingot_conform.compare.findings import Finding
 from ingot_conform.compare.lines import name_of, running_node
 from ingot_conform.live.checks import exhibits
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.manifest import manifest_for
 from ingot_conform.live.script import Script
 from ingot_conform.live.words import why_the_call_fails
 from ingot_conform.oracle import reference
@@ -61,7 +59,7 @@ def with_traffic(
     else:
         traffic = []
     if script.servers and (exchange is None or exchange.call is None):
-        traffic.append(_manifest(script))  # The run did not get as far as a call.
+        traffic.append(exhibits.manifest(script))  # The run did not get as far as a call.
     return [replace(first, traffic=tuple(traffic)), *others]
 
 
@@ -71,8 +69,3 @@ def _unscripted(log: list[Exchange]) -> Exchange | None:
     if calls:
         return next((call for call in calls if call.call is None), None)
     return next((e for e in reversed(log) if e.reply), None)
-
-
-def _manifest(script: Script) -> Excerpt:
-    lines = manifest_for(script, 0).decode().splitlines()
-    return excerpt("The manifest that it was given", map(plain, filter(None, lines)))

@@ -2,7 +2,6 @@
 
 from ingot_conform.live.script import ModelAsk, ModelReply, Script, ToolAsk, ToolReply
 from ingot_conform.live.servers.tools import REVISIONS
-from ingot_ref.io import jsonio
 
 _FINISHES = {
     "length": "cuts its answer off at the cap on tokens",
@@ -61,7 +60,7 @@ def _why_the_model_fails(script: Script) -> str:
         return "the model must not be asked"
     if did := what_it_does(reply, script):
         return f"the model server {did}"
-    return f"the model's answer, {jsonio.compact(reply.text).decode()}, is not of the type"
+    return f"the model answers `{reply.text}`, which is not of the type"
 
 
 def _why_the_tool_fails(script: Script) -> str:

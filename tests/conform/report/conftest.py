@@ -86,6 +86,8 @@ class Desk:
         """A report with markup and control characters in every string that it can hold."""
         text = HOSTILE
         details = [{"cause": text, "message": text, "diff": [f"- {text}", f"+ {text}!", text]}]
+        part = {"title": text, "lines": [text], "marks": [[0, 3, 40], [0, 9, 10**6], [7, -1, 0]]}
+        details[0] |= {"excerpts": [part], "traffic": [part]}
         said = {"what": text, "pins": [text], "backendSaid": [text], "rerun": text}
         cases = [
             result(f"{text}/new", "fail", details=details, clauses=[text], **said),

@@ -145,6 +145,8 @@ def test_a_backends_script_stays_text(desk, browser):
         ".rules",
         ".said",
         ".actual",
+        ".excerpt figcaption",
+        ".excerpt pre",
     ):
         assert texts(browser, place)[0].startswith(script), place
     assert texts(browser, ".said")[0].endswith(r"\n# \x1b[31m\x00\u202e\uffff")

@@ -7,9 +7,15 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from preloaded import conform
 
+from ingot_conform.judge.results import CaseResult
+from ingot_conform.report.groups import by_blame
+from ingot_conform.report.scores import STANDINGS
+from ingot_conform.report.views.standings import MEANINGS
 from ingot_conform.suite.selection import find_cases
+from ingot_ref.io import jsonio
 
 
 def outcomes(xml):
@@ -116,6 +122,43 @@ def test_a_missing_feature_is_no_difference_between_backends(desk):
         assert "tools/hangs" in text and "tools/declined" not in text
         assert "Left out: 1 case on which the only difference is that a backend lacks" in text
     assert "tools/declined" in desk.report(*desk.mixed(), "--verbose").stdout
+
+
+def test_a_title_can_be_read_and_is_true_of_all_its_cases(desk):
+    def failure(name, verdict, cause, kind, **fields):
+        details = [{"cause": cause, "message": f"all about `{name}`", "kind": kind}]
+        return desk.result(name, verdict, details=details, **fields)
+
+    goes_on = "the run goes on where it should fail: at node …: a … holds a …"
+    pinned = {"clauses": ["agents.steps-left"], "basis": "spec"}
+    cases = [failure(f"a/{n}", "fail", goes_on, "goes-on", size=9, **pinned) for n in range(4)]
+    cases.append(failure("a/z", "crash", "the backend was killed", "no-answer", size=1, **pinned))
+    results = [replace(jsonio.convert(c, CaseResult), guilty=(*pinned["clauses"],)) for c in cases]
+    (group,) = by_blame(results)
+    assert group.cases[0].case == "a/0"
+    assert group.summary == (
+        "the run goes on where it should fail (4 cases); the backend was killed (1 case)"
+    )
+    source = desk.save("r.json", failure("b/x", "fail", goes_on, "goes-on"))
+    for text in (desk.report(source).stdout, desk.view("markdown", source)):
+        assert "all about `b/x`" in text and "…" not in text
+    assert 'message="all about `b/x`"' in desk.view("junit", source)
+
+
+def test_every_view_says_what_blocks_a_clause_and_why_one_is_untested(desk):
+    blocked, blocker, untested = "types.union", "events.fields", "tools.call"
+    case = next(e.name for e in find_cases() if e.manifest.clauses[:1] == (blocked,))
+    stray = [{"cause": "a stray field", "message": "a stray field", "clause": blocker}]
+    failed = desk.result(case, "fail", clauses=[blocked], basis="spec", details=stray)
+    declined = desk.result("a/b", "unsupported", clauses=[untested], lacks=["tools"])
+    source = desk.folder / desk.save("r.json", failed, declined)
+    assert f"Blocked by {blocker}: {blocked}" in desk.report(source).stdout
+    for text in (desk.view("markdown", source), conform("explain", case, "--from", source).stdout):
+        assert f"{blocked}: blocked by {blocker}" in text
+    for text in (conform("coverage", "--from", source).stdout, desk.view("html", source)):
+        text = re.sub("<.*?>|`", "", text)
+        assert f"blocked by {blocker}" in text and "untested because its cases need tools" in text
+    assert MEANINGS.keys() == {*STANDINGS} and MEANINGS["blocked"] in text
 
 
 def test_explain_and_coverage_show_the_standings_of_a_run(desk):

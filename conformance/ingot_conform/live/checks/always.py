@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ingot_conform.backend import keys
-from ingot_conform.compare.excerpts import excerpt, json_lines, json_with, lines_with, plain
+from ingot_conform.compare.excerpts import json_whole, json_with, lines_with
 from ingot_conform.live.checks import exhibits, files
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences
 from ingot_conform.live.checks.schemas import schema_fault
@@ -62,8 +62,11 @@ def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
     for part, missing in lacking(ask, asked.text).items():
         if missing:
             cause = f"a model request lacks the {part}"
-            shows = [exhibits.messages_without(exchange, missing[0])]
-            yield Offence(cause, f"`{missing[0]}`", exchange, "model.request", shows)
+            # Of a long text that is there in part, the first line that is not says the most.
+            lines = (line for line in missing[0].splitlines() if line not in asked.text)
+            absent = next(lines, missing[0])
+            shows = [exhibits.messages_without(exchange, absent)]
+            yield Offence(cause, f"`{absent}`", exchange, "model.request", shows)
     for stop in asked.stops if type(asked.stops) is list else [asked.stops]:
         if stop and type(stop) is str and any(stop in reply.text for reply in ask.replies):
             cause = "a request has a stop sequence that would cut its answer short"
@@ -72,7 +75,7 @@ def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
     if fault := schema_fault(ask.schema, asked.schema, exchange.server):
         shows = [exhibits.body_value(exchange, asked.schema, "schema")]
         if type(ask.schema) is dict:
-            shows.append(excerpt("The least that it must say", map(plain, json_lines(ask.schema))))
+            shows.append(json_whole("The least that the schema must say", ask.schema))
         yield Offence(*fault, exchange, "model.schema", shows)
     elif type(ask.schema) is dict and not asked.is_constrained:
         detail = "force the tool" if asked.tool else "set the type of the response's format too"
@@ -133,7 +136,8 @@ def _counts(
             shows = [exhibits.arrivals(made[: call.most + 1], made[call.most])]
             yield Offence(cause, f"`{about}`", made[max(call.most - 1, 0)], clause, shows)
         elif len(made) < call.least and went_all_the_way:
-            shows = [exhibits.arrivals(exchanges, absent=f"{noun} for `{about}`")]
+            absent = f'{"further " if made else ""}{noun} for "{about}"'
+            shows = [exhibits.calls("What arrived", exchanges, absent=absent)]
             yield Offence(f"a {noun} never arrives", f"`{about}`", None, general, shows)
     if (surplus := _for(exchanges, None)) and not evidence.script.allows_surplus:
         yield Offence(f"a {noun} is made that must not be", "", surplus[0], unscripted)

@@ -24,6 +24,7 @@ from ingot_conform.compare.excerpts import (
 from ingot_conform.compare.findings import Excerpt
 from ingot_conform.compare.lines import fields_in
 from ingot_conform.live.log import Exchange
+from ingot_conform.live.manifest import manifest_for
 from ingot_conform.live.script import ModelReply, Script, ToolReply
 from ingot_conform.live.servers.connection import json_or_text
 from ingot_conform.live.servers.dialects import asked_in
@@ -31,6 +32,7 @@ from ingot_conform.live.servers.dialects.common import at
 from ingot_conform.live.words import what_it_does
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import counted
 
 _KEY_HEADERS = {"anthropic": "x-api-key", "google": "x-goog-api-key"}
 _CREDENTIALS = ("authorization", *_KEY_HEADERS.values())
@@ -42,9 +44,14 @@ _HEADERS = (
     "mcp-protocol-version",
     *_CREDENTIALS,
 )
-_HIDDEN = "(hidden)"
 _BODY = "The request's body"
 _PARTY_OF = {"llm.call": "model", "tool.call": "tools", "consult": "person", "approval": "person"}
+_PARTIES = {
+    "model": "the model server",
+    "tools": "the tool server `{}`",
+    "person": "the person",
+    "nobody": "a path that no server has",
+}
 _OF_A_PROCESS = {
     "start": "its process is started",
     "end-of-input": "its input is closed",
@@ -66,7 +73,7 @@ def key_header(request: Exchange) -> Excerpt:
 
 
 def request_line(exchange: Exchange) -> Excerpt:
-    return excerpt("The request", [marked(_summary(exchange))])
+    return calls("What arrived", [exchange], exchange)
 
 
 def body_at(exchange: Exchange, *path: str | int) -> Excerpt:
@@ -106,7 +113,8 @@ def body_with(exchange: Exchange, word: str) -> Excerpt:
 def request_with(exchange: Exchange, word: str) -> Excerpt:
     """Return the variable, URL, header or part of the body that holds `word`, marked."""
     if exchange.method == "start":
-        return variable(exchange, next(n for n, v in exchange.body.items() if word in n + v))
+        names = (name for name, value in exchange.body.items() if word in name + value)
+        return variable(exchange, next(names, word))
     head = [f"{name}: {value}" for name, value in exchange.headers.items()]
     if exchange.process is None:
         head.insert(0, _request_line(exchange))
@@ -126,14 +134,30 @@ def arrivals(exchanges: Sequence[Exchange], *faulty: Exchange, absent: str = "")
 
     `faulty` are marked. `absent` names one that never came.
     """
+    return excerpt("What arrived, in order", _listed(exchanges, faulty, absent))
+
+
+def calls(title: str, made: Sequence[Exchange], *faulty: Exchange, absent: str = "") -> Excerpt:
+    """Return the same in the order of the script, since that of a fan-out's arrivals varies."""
+    return excerpt(title, _listed(sorted(made, key=lambda e: e.call or 0), faulty, absent))
+
+
+def _listed(exchanges: Sequence[Exchange], faulty: Sequence[Exchange], absent: str) -> list[Line]:
     lines = []
     for exchange in exchanges:
         is_faulty = any(exchange.opened == other.opened for other in faulty)
-        line = f"{exchange.server or exchange.party}: {_summary(exchange)}"
+        line = _summary(exchange)
+        if exchange.party == "tools":
+            line = f"{exchange.server}: {line}"
         lines.append(marked(line) if is_faulty else plain(line))
     if absent:
         lines.append(missing(absent))
-    return excerpt("What arrived, in order", lines)
+    return lines
+
+
+def manifest(script: Script) -> Excerpt:
+    lines = manifest_for(script, 0).decode().splitlines()
+    return excerpt("The manifest that the backend was given", map(plain, filter(None, lines)))
 
 
 def call_at(events: Sequence[bytes], index: int, log: list[Exchange]) -> Exchange | None:
@@ -152,9 +176,7 @@ def call_at(events: Sequence[bytes], index: int, log: list[Exchange]) -> Exchang
 def request_and_reply(exchange: Exchange, script: Script, log: list[Exchange]) -> list[Excerpt]:
     """Return the request and its reply, each formatted and under its own title."""
     if exchange.method in _OF_A_PROCESS:
-        return []
-    parties = {"model": "the model server", "tools": f"the tool server `{exchange.server}`"}
-    party = parties.get(exchange.party, "the person" if exchange.party == "person" else "no server")
+        return [manifest(script)]
     request = list(_head(exchange))
     if exchange.body is not None:
         request += map(plain, json_lines(exchange.body))
@@ -164,10 +186,14 @@ def request_and_reply(exchange: Exchange, script: Script, log: list[Exchange]) -
         reply[:0] = map(plain, scripted.noise.splitlines())
         reply += [plain(f"on stderr: {line}") for line in scripted.stderr.splitlines()]
     did = scripted and what_it_does(scripted, script)
-    shown = [excerpt(f"Request to {party}", request)]
-    if reply or did:
+    shown = [excerpt(f"Request to {_PARTIES[exchange.party].format(exchange.server)}", request)]
+    if reply or did or exchange.was_abandoned:
         title = f"Reply (it {did})" if did else "Reply"
+        if exchange.was_abandoned:
+            title, reply = "Reply", [plain("(the backend did not wait for it)")]
         shown.append(excerpt(title, reply or [plain("(nothing)")]))
+    if exchange.party == "nobody":
+        shown.append(manifest(script))
     return shown
 
 
@@ -221,12 +247,16 @@ def _summary(exchange: Exchange) -> str:
     if exchange.party == "tools" and not exchange.method.isupper():
         return exchange.method
     if exchange.party == "person":
-        return jsonio.compact(exchange.body).decode()
+        return f"{_request_line(exchange)} {jsonio.compact(exchange.body).decode()}"
     if exchange.party == "model":
         return f"{_request_line(exchange)} {jsonio.compact(asked_in(exchange).text).decode()}"
     return _request_line(exchange)
 
 
 def _if_ours(value: str) -> str:
-    is_ours = any(made_up in value for made_up in keys.VARIABLES.values())
-    return value if is_ours or not value else _HIDDEN
+    """Return `value` with each word hidden that is neither a made-up secret nor a scheme."""
+    harmless = {"", "bearer", "basic", *keys.VARIABLES.values()}
+    return " ".join(
+        word if word.lower() in harmless else f"({counted(len(word), 'character')}, hidden)"
+        for word in value.split(" ")
+    )

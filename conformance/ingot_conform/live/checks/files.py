@@ -6,7 +6,15 @@ from msgspec.structs import replace
 
 from ingot_conform.compare.artifacts import compare_artifacts
 from ingot_conform.compare.events import compare_events
-from ingot_conform.compare.excerpts import JsonPath, excerpt, json_part, marked, plain, spelt
+from ingot_conform.compare.excerpts import (
+    JsonPath,
+    excerpt,
+    json_part,
+    json_whole,
+    marked,
+    plain,
+    spelt,
+)
 from ingot_conform.compare.findings import Excerpt, Finding, side_by_side
 from ingot_conform.live.checks import exhibits
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
@@ -158,19 +166,21 @@ def _replayed(evidence: Evidence) -> Offence | None:
     cause = "the recording does not replay on the reference"
     if played.error:
         recording = json_or_text(evidence.recording or b"")
-        path = _first_wrong_digest(jsonio.parse(evidence.run.cassette), recording)
-        shows = _part(evidence, *path)
+        path = _first_wrong_part(evidence, recording)
+        shows = _part(evidence, *path) if path else [json_whole("The recording", recording)]
         return Offence(cause, str(played.error), None, _RECORDING, shows)
     if fault := _difference(evidence.run.golden, played.run.golden):
         return Offence(cause, fault.message, None, _RECORDING, diff=fault.diff)
     return None
 
 
-def _first_wrong_digest(wanted: Json, found: Json) -> JsonPath:
+def _first_wrong_part(evidence: Evidence, recording: Json) -> JsonPath:
+    """Return the first digest or answer that is not the one in the case's own cassette."""
+    wanted = jsonio.parse(evidence.run.cassette)
     for name in _LISTS:
         for index, row in enumerate(wanted.get(name, [])):
-            for key in _DIGESTS:
-                if at(found, name, index, key) != row.get(key):
+            for key in _DIGESTS if _has_failed(evidence, row) else (*_DIGESTS, "value", "answer"):
+                if not jsonio.equal(at(recording, name, index, key), row.get(key)):
                     return name, index, key
     return ()
 
@@ -223,7 +233,7 @@ def reference_resumes(evidence: Evidence) -> Offences:
         outputs = {artifact.file_name: artifact.content for artifact in written}
     except IngotError as error:
         if following.terms.outcome != "failed" or not sink.jsonl():
-            shows = [json_part("The snapshot", json_or_text(evidence.snapshot or b""), ())]
+            shows = [json_whole("The snapshot", json_or_text(evidence.snapshot or b""))]
             yield Offence(cause, str(error), shows=shows if evidence.snapshot else ())
             return
         outputs = following.golden.outputs  # Its events say whether it failed where it must.

@@ -1,5 +1,6 @@
 """Checks of what model requests hold, and of how a fan-out's calls end."""
 
+from itertools import pairwise
 from urllib.parse import unquote
 
 from ingot_conform.backend import keys
@@ -30,11 +31,11 @@ def sent(evidence: Evidence, spellings: list[str], call: int = 0) -> Offences:
 def sent_in_order(evidence: Evidence, words: list[str], call: int = 0) -> Offences:
     """Those of `words` that a request for `call` holds come in their order."""
     for exchange, text in _texts(evidence, call):
-        places = [text.index(word) for word in words if word in text]
-        if places != sorted(places):
-            cause, detail = "a list in the context is sent out of order", ", ".join(words)
-            shows = [exhibits.body_with(exchange, word) for word in words if word in text][:1]
-            yield Offence(cause, f"it must go {detail}", exchange, shows=shows)
+        for first, second in pairwise(word for word in words if word in text):
+            if text.index(first) > text.index(second):
+                cause = "a list in the context is sent out of order"
+                shows = [exhibits.body_with(exchange, second)]
+                yield Offence(cause, f"`{second}` comes before `{first}`", exchange, shows=shows)
 
 
 @check
@@ -83,8 +84,9 @@ def headers(evidence: Evidence) -> Offences:
 def followed(evidence: Evidence, call: int, by: int) -> Offences:
     """If the model call `call` arrives, so does the call `by`."""
     if _texts(evidence, call) and not _texts(evidence, by):
-        detail = f"it never asks `{evidence.script.models[by].prompt}`"
-        shows = [exhibits.arrivals(evidence.received("model"), absent="request for it")]
+        prompt = evidence.script.models[by].prompt
+        detail, absent = f"it never asks `{prompt}`", f'request for "{prompt}"'
+        shows = [exhibits.calls("What arrived", evidence.received("model"), absent=absent)]
         yield Offence("an iteration is cancelled before its end", detail, shows=shows)
 
 

@@ -20,8 +20,8 @@ def peak(evidence: Evidence, most: int, party: str = "model") -> Offences:
         held = [e for e in calls if e.opened <= call.opened < (e.closed or call.opened + 1)]
         if len(held) > most:
             cause = f"too many calls to the {party} are open at once"
-            detail = f"more than {most}; the marked one came while the others had no reply yet"
-            yield Offence(cause, detail, shows=[exhibits.arrivals(held, call)])
+            shows = [exhibits.calls("The calls that were open at once", held, *held)]
+            yield Offence(cause, f"more than {most}", shows=shows)
 
 
 @check
