@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from ingot_ref.project.source import stamp
+from ingot_ref.project.source.compiler import read_build
+from ingot_ref.project.source.layout import find_project
+
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -41,4 +45,6 @@ def make_project(root, sample, manifest=""):
     shutil.copy(SAMPLES / sample / "cassette.json", root / "tests/cassettes/example.json")
     for document in (SAMPLES / sample).glob("*.ir.json"):
         shutil.copy(document, root / "target/ingot")
+    project = find_project(root)  # As `ingot-ref test` leaves it, so that no compiler is needed.
+    stamp.write(project, stamp.source_digest(project), read_build(project.build).documents)
     return root

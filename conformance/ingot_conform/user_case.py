@@ -70,13 +70,18 @@ def _files_of(callees: Sequence[AgentIr]) -> dict[str, bytes]:
     return documents
 
 
-def with_gates_approved(case: Case) -> Case:
-    """`case` with an approval for each gate that it reaches. With no gate, it stays plain 0.1."""
+def with_gates_approved(case: Case, *, denies_the_last: bool = False) -> Case:
+    """Return `case` with an approval for each gate that it reaches. With no gate, it stays 0.1.
 
-    def approving(gates: int) -> Case:
+    A recording that ended at a denied gate has no row for the call after it, so that gate is the
+    last which a replay reaches. `denies_the_last` denies it again.
+    """
+
+    def approving(gates: int, *then: bool) -> Case:
         run = case.runs[0]
-        terms = replace(run.terms, approvals=(True,) * gates or None)
+        terms = replace(run.terms, approvals=(True,) * gates + then or None)
         return with_runs(case, [replace(run, terms=terms)])
 
     events = next(reference.play(approving(_MOST_GATES))).run.golden.events
-    return approving(sum(line.startswith(b'{"event":"approvalDecided"') for line in events))
+    gates = sum(line.startswith(b'{"event":"approvalDecided"') for line in events)
+    return approving(gates - 1, False) if denies_the_last else approving(gates)

@@ -64,7 +64,7 @@ def adapter_command(request: str | None, worker: bool) -> None:
     "ingot.toml, or replay.",
 )
 @click.option("--cassette", type=_FILE, help="Replay this recording: no network, key or effect.")
-@click.option("--record", type=_FILE, help="Record the run to this cassette.")
+@click.option("--record", type=_FILE, help="Record the run to this cassette, with a transcript.")
 @click.option("--model", metavar="NAME", help="Use this model, whatever the agent asks for.")
 @click.option(
     "--effort",
@@ -93,6 +93,13 @@ def adapter_command(request: str | None, worker: bool) -> None:
 )
 @click.option("--out-dir", type=_FOLDER, help="Write artifacts here, and not to stdout.")
 @click.option("--yes", is_flag=True, help="Approve every gate without asking.")
+@click.option(
+    "--answer",
+    "answers",
+    multiple=True,
+    metavar="TEXT",
+    help="The answer to a question that the agent asks. Repeat for each, in order.",
+)
 @click.option(
     "--approvals",
     type=click.Choice(["auto", "stdin"]),
@@ -147,6 +154,11 @@ def run_command(agent: str | None, **flags: Any) -> None:
     raise SystemExit(main(Flags(**flags)))
 
 
+_no_build_option = click.option(
+    "--no-build", is_flag=True, help="Use the IR in the build folder as it is, without compiling."
+)
+
+
 @cli.command("test")
 @click.argument("path", required=False)
 @click.argument("part_of_name", metavar="[FILTER]", default="")
@@ -158,6 +170,8 @@ def run_command(agent: str | None, **flags: Any) -> None:
     metavar="DIR",
     help="The folder of cassettes, from the entry file's folder.",
 )
+@click.option("--update", is_flag=True, help="Write each transcript that differs or is missing.")
+@_no_build_option
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @click.option("--junit", type=_FILE, help="Write the results as JUnit XML.")
 @click.option("--coverage", is_flag=True, help="Show what no cassette reaches, by source line.")
@@ -178,12 +192,13 @@ def run_command(agent: str | None, **flags: Any) -> None:
     help="Taken because `ingot test` takes it. Nothing is coloured.",
 )
 def test_command(**flags: Any) -> None:
-    """Build a project, and replay each of its cassettes whose name holds FILTER.
+    """Build a project, and replay its cassettes, and compare each run with its transcript.
 
-    PATH is a project's folder or a .ing file. By default it is the nearest project.
+    PATH is a project's folder or a .ing file. By default it is the nearest project. FILTER is a
+    cassette's path or a part of its name, and may be given without PATH.
 
     Exits 0 if all pass, 1 if one fails or the source does not compile, and 2 if a file cannot be
-    read.
+    read or nothing could be tested.
     """
     from ingot_ref.cli import test
 
@@ -194,41 +209,54 @@ def test_command(**flags: Any) -> None:
 
 @cli.command("mend")
 @click.argument("paths", metavar="[CASSETTE]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--live", is_flag=True, help="Call out for the requests that have no row.")
+@click.option("--live", is_flag=True, help="Ask models, tools and people for what has changed.")
+@click.option("--refresh", is_flag=True, help="With --live, ask the model again for every call.")
+@click.option(
+    "--keep-answers", is_flag=True, help="Keep each answer even if its request has changed."
+)
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
 @click.option(
     "--project",
     type=click.Path(path_type=Path),
     help="A project's folder or a .ing file.  [default: the nearest above the cassette]",
 )
-@click.option("--agent", metavar="NAME", help="The agent for cassettes whose own is gone.")
-@click.option("--memory", type=_FILE, help="Start from the values in this store. It is only read.")
-@click.option("--failing", is_flag=True, help="The run is meant to fail, as in a failing/ folder.")
-@click.option("--yes", is_flag=True, help="Approve each new call's gate, and any repeated effect.")
+@_no_build_option
+@click.option("--agent", metavar="NAME", help="The new name of the agent that was recorded.")
 @click.option(
-    "--answer",
-    "answers",
+    "--rename",
+    "renames",
     multiple=True,
-    metavar="TEXT",
-    help="The answer to a question that has no row. Repeat for each, in order.",
+    metavar="OLD=NEW",
+    help="An input or a sub-agent was renamed. Repeat for each.",
+)
+@click.option("--memory", type=_FILE, help="Start from the values in this store. It is only read.")
+@click.option("--no-memory", is_flag=True, help="Start from the initial values of the memory.")
+@click.option("--failing", is_flag=True, help="The run is meant to fail, as in a failing/ folder.")
+@click.option("--yes", is_flag=True, help="Allow each call to a tool that writes, and each gate.")
+@click.option(
+    "--earlier-writes",
+    type=click.Choice(["repeat", "skip"]),
+    help="Whether to make the recorded writes again before a new tool call that may depend on "
+    "them.  [default: repeat writes to files, and stop at an external one]",
 )
 def mend_command(**flags: Any) -> None:
-    """Bring cassettes up to date with the source, keeping every row that still fits.
+    """Bring cassettes and their transcripts up to date with the source.
 
-    A CASSETTE may be a folder or a project. By default it is the nearest project. Only --live
-    reaches a model, a tool or a person. A file is replaced only by one that passes its test.
+    A recorded answer is kept only if its request, its model, its type and the writes before it
+    are unchanged. Only --live reaches a model, a tool or a person. A file is replaced only by one
+    that passes its test.
+
+    A CASSETTE may be a folder or a project. By default it is the nearest project.
 
     Exits 0 if all pass now, 1 if one is left stale, and 2 if a file cannot be read or written.
     """
     from ingot_ref.cli import mend
 
-    if flags["live"] and flags["dry_run"]:
-        raise click.UsageError("--live cannot go with --dry-run, which makes no call")
     raise SystemExit(mend.main(mend.MendFlags(**flags)))
 
 
 _AS_IN_RUN = {"inputs", "provider", "model", "effort", "max_output_tokens", "tools", "max_steps"}
-_AS_IN_RUN.add("allow_unenforced_scopes")
+_AS_IN_RUN |= {"answers", "allow_unenforced_scopes"}
 mend_command.params += [option for option in run_command.params if option.name in _AS_IN_RUN]
 
 

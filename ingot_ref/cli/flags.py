@@ -10,6 +10,7 @@ from ingot_ref.io import shell
 from ingot_ref.project.live_hosts import HostChoices
 
 _OF_THE_FIRST_HALF = {"artifact", "inputs", "stop_at", "snapshot", "resume", "migrate_memory"}
+_OF_THE_FIRST_HALF.add("answers")
 _DEFAULTS = {
     "provider": "auto",
     "events": "text",
@@ -33,6 +34,7 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
     out_dir: Path | None
     yes: bool
     approvals: str
+    answers: tuple[str, ...]
     max_steps: int
     stop_at: str | None
     snapshot: Path | None
@@ -54,6 +56,9 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
             "record, use --record": self.cassette and self.provider not in ("auto", "replay"),
             "a replay serves tools from its cassette; leave out --tools": (
                 self.cassette and self.tools
+            ),
+            "a replay takes its answers from its cassette; leave out --answer": (
+                self.cassette and self.answers
             ),
             "--snapshot needs --stop-at LABEL": self.snapshot and self.stop_at is None,
             "--no-memory cannot go with --memory or --migrate-memory": (

@@ -5,11 +5,11 @@ import sys
 from ingot_ref.cli import terminal
 from ingot_ref.errors import FormatError, NoAnswer, listing
 from ingot_ref.events import ApprovalRequested
-from ingot_ref.interpreter.protocols import Question
+from ingot_ref.interpreter.protocols import Consultant, Question
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.terminals import is_terminal
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import escaped_path, printable
 
 
 class Unattended:
@@ -20,10 +20,7 @@ class Unattended:
         return False
 
     def answer(self, question: Question) -> str:
-        raise NoAnswer(
-            "there is no terminal to ask at; run at one, answer with --approvals stdin, "
-            "or replay with --cassette"
-        )
+        raise NoAnswer("there is no terminal to ask at; run at one, or pass --answer TEXT")
 
 
 class Person:
@@ -81,6 +78,17 @@ class ParentProcess:
             return reply[key]
         example = "true" if kind is bool else '"..."'
         raise NoAnswer(f'expected a line such as {{"node":"{node}","{key}":{example}}} on stdin')
+
+
+class GivenAnswers:
+    """Answers questions with those of `--answer` in order, and then asks `people`."""
+
+    def __init__(self, given: tuple[str, ...], people: Consultant) -> None:
+        self._given, self._people = iter(given), people
+
+    def answer(self, question: Question) -> str:
+        answer = next(self._given, None)
+        return self._people.answer(question) if answer is None else escaped_path(answer)
 
 
 def whoever_is_there(approvals: str) -> Unattended | Person | ParentProcess:

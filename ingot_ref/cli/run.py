@@ -103,8 +103,8 @@ def _hint(cause: IngotError, setup: Setup | None) -> str | None:
             return "the recorded run may have stopped at a checkpoint, or failed at this call"
         if cause.row and setup.ir.persistent:
             return (
-                "a cassette holds no memory, and the recorded run may have begun with other "
-                "values; a replay takes the initial ones, or those in --memory FILE"
+                "the recorded run may have begun with other stored memory; a replay takes that of "
+                "--memory FILE or of the cassette's transcript, or else the initial values"
             )
     return next((hint for kind, hint in _HINTS.items() if isinstance(cause, kind)), None)
 
@@ -130,7 +130,9 @@ class _Session:
         sink = TeeSink(self._interrupts, history, self._display)
         with ExitStack() as held:
             memory = self._open_memory(held)
-            options = msgspec.structs.replace(setup.options, memory=memory.fields if memory else {})
+            options = setup.options
+            if memory:
+                options = msgspec.structs.replace(options, memory=memory.fields)
             self._warn()
             try:
                 with self._record:

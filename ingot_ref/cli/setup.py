@@ -9,7 +9,7 @@ from pathlib import Path
 from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
-from ingot_ref.cli.people import whoever_is_there
+from ingot_ref.cli.people import GivenAnswers, whoever_is_there
 from ingot_ref.document.ir import content_type
 from ingot_ref.errors import FormatError
 from ingot_ref.formats import journal
@@ -24,6 +24,7 @@ from ingot_ref.project.build_folder import load_agents
 from ingot_ref.project.paths import build_folder, memory_path, snapshot_path
 from ingot_ref.project.storage.destinations import about_to_be_replaced
 from ingot_ref.project.storage.recovery import recover
+from ingot_ref.project.transcripts.conditions import conditions_of
 
 
 class Setup:
@@ -58,11 +59,15 @@ class Setup:
         inputs = read_inputs(flags.inputs, self.ir, self.cassette.inputs if self.cassette else None)
         if self.cassette and not inputs and not self.resume:
             inputs = self.cassette.inputs
+        memory = {}
+        if flags.cassette and not (flags.no_memory or flags.memory):
+            memory = conditions_of(flags.cassette).memory_for(self.ir)
         people = whoever_is_there(flags.approvals)
         return RunOptions(
             inputs=inputs,
             approvals=ScriptedApprovals(otherwise=True) if flags.yes else people,
-            consultant=people,
+            consultant=GivenAnswers(flags.answers, people),
+            memory=memory,
             max_steps=flags.max_steps,
             stop_at=flags.stop_at,
             resume=self.resume,

@@ -1,5 +1,6 @@
 """`ingot-ref test`. Its plain form must start without click, so it imports none."""
 
+import os
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -12,17 +13,25 @@ from ingot_ref.cli.interrupts import recover_noted
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
 from ingot_ref.errors import FormatError, IngotError, listing
 from ingot_ref.formats.cassette import load_cassette
+from ingot_ref.hosts.manifest import MANIFEST, find_manifest
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.text import counted
 from ingot_ref.project.source.built import provenance
-from ingot_ref.project.source.compiler import NOT_CHECKED, Build, CompileError, current_build
+from ingot_ref.project.source.compiler import (
+    NOT_CHECKED,
+    Build,
+    CompileError,
+    checked_build,
+    current_build,
+)
 from ingot_ref.project.source.layout import CASSETTES, Project, find_project
 from ingot_ref.project.source.lines import SourceLines, near
 from ingot_ref.project.testing import pool, views
 from ingot_ref.project.testing.coverage import Hits, coverage_of
+from ingot_ref.project.testing.finding import FoundCassette, find_cassettes, named_cassette
 from ingot_ref.project.testing.results import CassetteResult, ProjectReport
 from ingot_ref.project.testing.stale import with_advice
-from ingot_ref.project.testing.tester import Tester, failure_of, find_cassettes
+from ingot_ref.project.testing.tester import Tester, failure_of
 
 if TYPE_CHECKING:
     from ingot_ref.cli.setup import Setup
@@ -38,6 +47,8 @@ class TestFlags(msgspec.Struct, frozen=True):
     faults: bool = False
     lcov: Path | None = None
     fail_under: float | None = None
+    update: bool = False
+    no_build: bool = False
 
     @property
     def counts_hits(self) -> bool:
@@ -76,7 +87,8 @@ def agent_to_run(
     except IngotError as error:
         raise SystemExit(refuse(error)) from None
     agent = build.choose(load_cassette(cassette).agent if cassette and not name else name)
-    build.save(project)
+    if build.is_fresh:
+        build.save(project)
     return build.paths[agent], project.manifest
 
 
@@ -95,30 +107,26 @@ def explain_run(setup: "Setup", error: IngotError) -> None:
 
 def built(project: Project) -> Build:
     build = current_build(project)
-    if not build.is_fresh:
+    if build.source_digest is None:
         say(f"warning: {NOT_CHECKED}")
     return build
 
 
 def _test(flags: TestFlags) -> ProjectReport:
-    project = find_project(flags.path)
-    build = built(project)
+    project, wanted = _project_and_filter(flags)
+    build = checked_build(project, as_it_is=flags.no_build)
     try:
-        build.save(project)
+        if build.is_fresh:
+            build.save(project)
     except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
         say(f"warning: the build folder was not updated: {error}")
     recover_noted(project.build)
-    folder = project.cassettes(flags.cassettes)
-    cassettes = find_cassettes(folder, flags.part_of_name)
-    if not cassettes:
-        chosen = f" with `{flags.part_of_name}` in its name" if flags.part_of_name else ""
-        say(f"warning: nothing was tested: {near(folder)} has no cassette{chosen}")
-
-    tester = Tester(project, build, tries_faults=flags.faults)
+    cassettes = _chosen(project.cassettes(flags.cassettes), wanted)
+    tester = Tester(project, build, tries_faults=flags.faults, updates=flags.update)
     results: list[CassetteResult] = []
     hits: Hits = Counter()
     for batch, batch_hits in pool.test_all(tester, cassettes, flags.counts_hits):
-        _show(batch, flags)
+        _print([views.passed_line(result) for result in batch if not result.failure], flags)
         results += batch
         hits += batch_hits
     failed = len([result for result in results if result.failure])
@@ -134,18 +142,41 @@ def _test(flags: TestFlags) -> ProjectReport:
     )
 
 
-def _show(results: list[CassetteResult], flags: TestFlags) -> None:
-    """Passes go to stdout and failures to stderr, as in `ingot test`."""
-    _print([views.passed_line(result) for result in results if not result.failure], flags)
-    for result in results:
-        if result.failure:
-            message, *more = views.explanation(result.failure)
-            say(f"FAIL {result.name}: {message}")
-            for line in more:
-                say(f"     {line}")
+def _project_and_filter(flags: TestFlags) -> tuple[Project, str]:
+    """A single argument that is no project is the name or the path of a cassette."""
+    path = flags.path
+    if path is None or flags.part_of_name or path.endswith(".ing"):
+        return find_project(path), flags.part_of_name
+    manifest = find_manifest(Path(path) if os.path.exists(path) else None)
+    if os.path.isfile(os.path.join(path, MANIFEST)) or manifest is None:
+        return find_project(path), ""
+    return find_project(manifest.parent), path
+
+
+def _chosen(folder: Path, wanted: str) -> list[FoundCassette]:
+    """Return the cassettes at the path `wanted`, or else those with that text in their names."""
+    found = [file for file in find_cassettes(folder) if wanted.removesuffix(".json") in file.name]
+    if wanted.lower().endswith(".json") and os.path.isfile(wanted):
+        return [named_cassette(Path(wanted), folder)]
+    if not found and os.path.isdir(wanted):
+        folder, wanted = Path(wanted), ""
+        found = find_cassettes(folder)
+    if not found:
+        named = f" with `{wanted}` in its name" if wanted else ""
+        raise FormatError(f"nothing was tested: {near(folder)} has no cassette{named}")
+    return found
 
 
 def _deliver(report: ProjectReport, flags: TestFlags) -> None:
+    """Passes go to stdout and failures to stderr, as in `ingot test`."""
+    for line in views.failure_lines(report.results):
+        say(line)
+    transcripts = Counter(result.transcript for result in report.results if not result.failure)
+    if written := transcripts["written"]:
+        say(f"wrote {counted(written, 'transcript')}; `git diff` shows what changed")
+    if lacking := transcripts[None]:
+        cassettes = counted(lacking, "cassette")
+        say(f"note: no transcript yet for {cassettes}, so outputs went unchecked; add --update")
     unpriced = Counter(pair for result in report.results for pair in result.unpriced.items())
     for (model, why), runs in unpriced.items():
         say(f"warning: in {counted(runs, 'run')}, the cost of `{model}` was not charged: {why}")

@@ -8,6 +8,7 @@ import msgspec
 from ingot_ref.errors import FormatError
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
+    AnyRow,
     Cassette,
     Consultation,
     Interaction,
@@ -37,9 +38,25 @@ class JournalLine(Structure, frozen=True):
     """A tool's result or failure."""
     consultation: Consultation | None = None
     """A person's answer."""
+    basis: str | None = None
+    """In a journal of `mend`, the model, types and effects that the row's call had."""
+    calling: str | None = None
+    """In a journal of `mend`, in place of a row: a tool that writes is about to be called."""
+
+    @property
+    def row(self) -> AnyRow | None:
+        return self.interaction or self.tool_call or self.consultation
 
     def line(self) -> bytes:
         return jsonio.compact(msgspec.to_builtins(self)) + b"\n"
+
+
+def line_for(row: AnyRow, position: tuple[int, ...] = (), basis: str | None = None) -> JournalLine:
+    if isinstance(row, Interaction):
+        return JournalLine(position=position, interaction=row, basis=basis)
+    if isinstance(row, ToolExchange):
+        return JournalLine(position=position, tool_call=row, basis=basis)
+    return JournalLine(position=position, consultation=row, basis=basis)
 
 
 def as_cassette(start: Cassette, lines: Sequence[JournalLine]) -> Cassette:
@@ -55,6 +72,12 @@ def as_cassette(start: Cassette, lines: Sequence[JournalLine]) -> Cassette:
 
 
 def load_journal(path: files.PathLike) -> Cassette:
+    first, *lines = read_lines(path)
+    assert first.start
+    return as_cassette(first.start, lines)
+
+
+def read_lines(path: files.PathLike) -> list[JournalLine]:
     with files.naming(path), open(path, "rb") as file:
         lines: list[JournalLine] = []
         broken = None
@@ -67,7 +90,7 @@ def load_journal(path: files.PathLike) -> Cassette:
                 broken = FormatError(f"line {number}: {error}", number)
         if not lines or lines[0].start is None:
             raise broken or FormatError("a journal begins with a line that has `start`", 1)
-        return as_cassette(lines[0].start, lines[1:])
+        return lines
 
 
 def _numbered(rows: list[Row | None]) -> list[Row]:

@@ -15,7 +15,7 @@ from ingot_ref.errors import (
     RunError,
     ToolError,
 )
-from ingot_ref.events import Event
+from ingot_ref.events import ApprovalDecided, ApprovalRequested, Event
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
     Cassette,
@@ -113,24 +113,32 @@ class Recorder(EventSink):
         options: RunOptions | None = None,
         first_half: Cassette | None = None,
         max_concurrency: int = 1,
+        redacts: bool = True,
     ) -> None:
-        """A resumed run continues `first_half`, the cassette of the run that stopped."""
+        """A resumed run continues `first_half`, the cassette of the run that stopped.
+
+        Set `redacts` to false if the hosts replay a cassette, whose values must stay as they are.
+        """
         self._keys = Redactor()
-        tools, options = self._keys.guard(tools or DenyAllTools(), options or RunOptions())
+        tools, options = tools or DenyAllTools(), options or RunOptions()
+        if redacts:
+            tools, options = self._keys.guard(tools, options)
         provider = provider or ScriptedProvider()
         self._overlap = None
         if max_concurrency > 1:
             provider = tools = overlap = Overlap(provider, tools, max_concurrency)
             options = msgspec.structs.replace(options, hooks=overlap.hooks)
             self._overlap = overlap
-        self._ir = ir
+        self.ir = ir
         # [cassettes.element-order] [cassettes.same-as-live]
         self.provider = RecordingProvider(provider)
         self.tools = RecordingTools(tools)
         self.consultant = RecordingConsultant(options.consultant)
-        self._options = msgspec.structs.replace(options, consultant=self.consultant)
+        self.options = msgspec.structs.replace(options, consultant=self.consultant)
         self._unfinished: str | None = None
         self.has_started = False
+        self.denied_gate: ApprovalRequested | None = None
+        """The gate that ended the run, if one did. A cassette cannot hold that."""
         if resume := options.resume:
             if first_half:
                 self.provider.rows += first_half.interactions
@@ -144,18 +152,22 @@ class Recorder(EventSink):
 
     def emit(self, event: Event) -> None:
         self.has_started = True
+        if type(event) is ApprovalRequested:
+            self._last_gate = event
+        elif type(event) is ApprovalDecided and not event.allowed:
+            self.denied_gate = self._last_gate
 
     def run(
         self, *, agents: Mapping[str, AgentIr] | None = None, sink: EventSink | None = None
     ) -> RunReport:
         try:
             return run(
-                self._ir,
+                self.ir,
                 agents=agents,
                 provider=self.provider,
                 tools=self.tools,
                 sink=TeeSink(self, sink or NullSink()),
-                options=self._options,
+                options=self.options,
             )
         except RunError as error:
             cause = error.root_cause
@@ -176,11 +188,11 @@ class Recorder(EventSink):
                 (self.tools if is_a_tool else self.provider).add(outcome.request, outcome.result)
 
     def cassette(self) -> Cassette:
-        inputs = (self._options.resume or self._options).inputs
+        inputs = (self.options.resume or self.options).inputs
         lost = (f"no row can hold its failed call at `{node}`" for node in self.provider.lost)
         return Cassette(  # [cassettes.recording]
             cassette_version="0.3",
-            agent=self._ir.agent,
+            agent=self.ir.agent,
             inputs={name: jsonio.from_python(value) for name, value in inputs.items()},
             interactions=list(self.provider.rows),
             tool_calls=list(self.tools.rows),

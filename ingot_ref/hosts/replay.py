@@ -1,7 +1,7 @@
 """Answering a run from a cassette: by position, checked by digest, with no effect performed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -9,6 +9,7 @@ from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import IngotError, ReplayMismatch, ToolError, Unreachable
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
+    AnyRow,
     Cassette,
     Consultation,
     Interaction,
@@ -169,6 +170,23 @@ class Replay:
         # [digests.question]
         self._questions.expect(question, "digest", row.question_digest, question.digest())
         return row.answer
+
+    def next_row(self, request: Request) -> AnyRow | None:
+        """Return the row that `request` would be checked against, without playing it."""
+        tape = self._tape_for(request)
+        row: AnyRow | None = tape.rows[tape.position] if tape.position < len(tape.rows) else None
+        return row
+
+    def last_row(self, request: Request) -> AnyRow:
+        """Return the row that `request` has just been given."""
+        tape = self._tape_for(request)
+        row: AnyRow = tape.rows[tape.position - 1]
+        return row
+
+    def _tape_for(self, request: Request) -> _Tape[Any]:
+        if isinstance(request, CompletionRequest):
+            return self._models
+        return self._tools if isinstance(request, ToolInvocation) else self._questions
 
     def accept_any_request(self) -> None:
         """Give each row to whichever request comes to it."""

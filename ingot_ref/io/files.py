@@ -113,8 +113,11 @@ def _whole_line(file: IO[bytes], start: bytes, number: int) -> bytes:
     return b"".join(pieces)
 
 
-def write_atomically(path: PathLike, data: bytes) -> None:
-    """Replace `path` in one step, creating its folder if need be. A link stays a link."""
+def write_atomically(path: PathLike, data: bytes, as_private_as: PathLike | None = None) -> None:
+    """Replace `path` in one step, creating its folder if need be. A link stays a link.
+
+    Nobody may read the new file who could not read the old one, or the file `as_private_as`.
+    """
     with naming(path):
         mode = _mode(path)
         if mode is not None and not stat.S_ISREG(mode):  # A device or a pipe must stay one.
@@ -124,17 +127,31 @@ def write_atomically(path: PathLike, data: bytes) -> None:
         target = os.path.realpath(path) if os.path.islink(path) else path
         draft = draft_beside(target)
         try:
-            with open(draft, "xb") as file:
+            with create_private(draft, path, as_private_as) as file:
                 file.write(data)
-                if mode is not None:  # What it replaces may be private, and the only copy.
+                if mode is not None:  # What it replaces may be the only copy.
                     if not _IS_WINDOWS:  # There a read-only draft could not be removed.
-                        os.chmod(draft, stat.S_IMODE(mode))
+                        os.chmod(draft, stat.S_IMODE(mode) & ~_withheld(as_private_as))
                     file.flush()
                     os.fsync(file.fileno())
             rename(draft, target)
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+
+
+def create_private(path: PathLike, *like: PathLike | None, buffering: int = -1) -> IO[bytes]:
+    """Open a new file to write, which is as private from the start as each of the files `like`."""
+    mode = 0o666
+    for other in like:
+        mode &= ~_withheld(other)
+    return open(path, "xb", buffering, opener=lambda name, flags: os.open(name, flags, mode))
+
+
+def _withheld(path: PathLike | None) -> int:
+    """Return the permissions that the file withholds from its group and from others."""
+    mode = None if path is None else _mode(path)
+    return 0 if mode is None else ~mode & 0o077
 
 
 def create_folder(path: PathLike, contents: Mapping[str, bytes]) -> None:

@@ -102,7 +102,7 @@ class LiveRun:
                 recorder = Recorder(
                     ir, provider=hosts, tools=hosts, options=options, first_half=first_half
                 )
-                report = run_recorded(recorder, agents, sink, file, journal, say)
+                report = run_recorded(recorder, agents, sink, file, journal, self._keys, say)
             else:
                 report = run(
                     ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options

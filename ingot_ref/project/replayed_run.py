@@ -20,6 +20,7 @@ from ingot_ref.hosts.spending import unenforced
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import EventSink, ModelProvider, ToolHost
 from ingot_ref.project.storage.cassette_file import CassetteFile
+from ingot_ref.project.storage.transcript_file import keep_transcript
 from ingot_ref.usage import NO_USAGE, Usage
 
 
@@ -91,15 +92,18 @@ class ReplayedRun(EventSink):
         sink: EventSink,
         options: RunOptions,
     ) -> RunReport:
-        tools, options = self._keys.guard(DenyAllTools() if self._no_tools else tools, options)
-        hosts = FallbackGuard(provider, tools, self._say)
+        hosts = FallbackGuard(provider, DenyAllTools() if self._no_tools else tools, self._say)
         sink = TeeSink(sink, hosts, self)
         if self.cassette_file is None:
             return run(ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options)
         first_half = self._cassette.first(options.resume.counts) if options.resume else None
-        recorder = Recorder(ir, provider=hosts, tools=hosts, options=options, first_half=first_half)
+        recorder = Recorder(
+            ir, provider=hosts, tools=hosts, options=options, first_half=first_half, redacts=False
+        )
         try:
             return recorder.run(agents=agents, sink=sink)
         finally:
             if recorder.has_started:
-                self.cassette_file.keep(recorder.cassette(), "replayed")
+                file, cassette = self.cassette_file, recorder.cassette()
+                file.keep(cassette, "replayed")
+                keep_transcript(file, cassette, recorder, agents, self._keys, self._say)

@@ -5,8 +5,9 @@ import io
 import os
 import re
 import sys
+from collections import Counter
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import click
@@ -20,12 +21,14 @@ from ingot_conform.report.views import terminal
 from ingot_conform.suite.streams import fields_of, read_capture
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
-from ingot_ref.formats.cassette import Cassette
+from ingot_ref.formats import transcript
+from ingot_ref.formats.cassette import Cassette, lists_of
 from ingot_ref.formats.run_record import RUN_ID
 from ingot_ref.hosts.manifest import find_manifest
 from ingot_ref.io import files, jsonio
 from ingot_ref.project.history import History
 from ingot_ref.project.paths import build_folder
+from ingot_ref.project.transcripts.calls import RecordedCalls, without_outcome
 from ingot_ref.usage import NO_USAGE, Usage
 
 _MOST_EVENT_FINDINGS = 1000
@@ -52,12 +55,13 @@ _CASSETTE_KEY = re.compile(rb'[{,]\s*"cassetteVersion"\s*:')
 def command(expected: str, actual: str, build: str | None, compare: Mode, as_json: bool) -> None:
     """Compare two cassettes, or two runs: event streams, run records or run ids.
 
-    A is taken as expected, and either may be `-` for standard input. Record lines, live lines and
+    The transcripts beside two cassettes give their requests. A is taken as expected, and either may be `-` for standard input. Record lines, live lines and
     logs are left out. Exits 0 if the two are the same and 1 if they are not.
     """
     left, right = _read(expected, build), _read(actual, build)
     if isinstance(left, Cassette) and isinstance(right, Cassette):
-        findings, note = [*compare_cassettes(left, right)], None
+        requests = _requests(expected, left) | _requests(actual, right)
+        findings, note = [*compare_cassettes(left, right, requests)], None
         same = f"the same inputs, {left.contents}"
     elif isinstance(left, Cassette) or isinstance(right, Cassette):
         cassette, other = (expected, actual) if isinstance(left, Cassette) else (actual, expected)
@@ -92,6 +96,20 @@ def _read(path: str, build: str | None) -> Cassette | list[bytes]:
         if _CASSETTE_KEY.search(head):
             return jsonio.decode(_within_limit(source).removeprefix(codecs.BOM_UTF8), Cassette)
         return read_capture(source)
+
+
+def _requests(path: str, cassette: Cassette) -> dict[int, str]:
+    """Return each row's request from the transcript beside the cassette, by the row's `id`."""
+    if not os.path.isfile(beside := transcript.path_for(path)):
+        return {}
+    recorded, requests = RecordedCalls(transcript.load_transcript(beside)), {}
+    seen = Counter[int]()  # Calls that got equal answers are in the same order in both files.
+    for row in chain(*lists_of(cassette).values()):
+        if calls := recorded.of_row(row, lambda value: value):
+            if seen[id(calls)] < len(calls):
+                requests[id(row)] = without_outcome(calls[seen[id(calls)]]).text
+            seen[id(calls)] += 1
+    return requests
 
 
 def _within_limit(file: IO[bytes]) -> bytes:

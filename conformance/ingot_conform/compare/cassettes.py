@@ -1,7 +1,7 @@
 """How two cassettes differ: in inputs, requests, answers and usage."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 
 from msgspec import UNSET
@@ -25,8 +25,14 @@ from ingot_ref.usage import NO_USAGE, Usage
 _MOST_DIFF_LINES = 40
 
 
-def compare_cassettes(old: Cassette, new: Cassette) -> Iterator[Finding]:
-    """Every difference, except in the format's version and in how the files are laid out."""
+Requests = Mapping[int, str]
+"""The text of each row's request, where a transcript has it, by the row's `id`."""
+
+
+def compare_cassettes(
+    old: Cassette, new: Cassette, requests: Requests | None = None
+) -> Iterator[Finding]:
+    """Return every difference, except in the format's version and in the layout of the files."""
     yield from _changed("agent", "the agent", old.agent, new.agent)
     for name in sorted({*old.inputs, *new.inputs}):
         values = (cassette.inputs.get(name, UNSET) for cassette in (old, new))
@@ -34,7 +40,7 @@ def compare_cassettes(old: Cassette, new: Cassette) -> Iterator[Finding]:
     new_lists = lists_of(new)
     for name, old_rows in lists_of(old).items():
         for pair in _pairs([*enumerate(old_rows)], [*enumerate(new_lists[name])], _KEYS):
-            yield from _row_changes(NOUNS[name], *pair)
+            yield from _row_changes(NOUNS[name], *pair, requests or {})
     endings = (UNSET if c.unfinished is None else c.unfinished for c in (old, new))
     yield from _changed("ending", "why the recording is unfinished", *endings)
     before, after = (sum((row.usage for row in c.interactions), NO_USAGE) for c in (old, new))
@@ -98,7 +104,9 @@ def _stretches(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[range, 
     return joined
 
 
-def _row_changes(noun: str, before: Numbered | None, after: Numbered | None) -> Iterator[Finding]:
+def _row_changes(
+    noun: str, before: Numbered | None, after: Numbered | None, requests: Requests
+) -> Iterator[Finding]:
     present = after or before
     assert present
     index, row = present
@@ -110,15 +118,24 @@ def _row_changes(noun: str, before: Numbered | None, after: Numbered | None) -> 
         yield from _changed("row", subject, *values)
         return
     old = before[1]
-    if digest_of(old) != digest_of(row) or old.node != row.node:
+    texts = requests.get(id(old)), requests.get(id(row))
+    if None not in texts and texts[0] != texts[1]:
+        yield from _changed("request", f"{subject}: the request", *texts)
+    elif digest_of(old) != digest_of(row) or old.node != row.node:
         if old.node == row.node:
             what = "the request changed"
         else:
             what = f"its node was `{shown(old.node)}`"
-            if digest_of(old) != digest_of(row):  # A model's digest holds the node's id.
+            if (
+                digest_of(old) != digest_of(row) and None in texts
+            ):  # A model's digest holds the node's id.
                 is_sure = not isinstance(row, Interaction)
                 what += f", and the request {'changed' if is_sure else 'may have changed too'}"
-        yield Finding("request", f"{subject}: {what}", place=Place(node=shown(row.node)))
+        # With one transcript, at least that side's request can be shown.
+        known = [(sign, text) for sign, text in zip("-+", texts, strict=True) if text]
+        lines = [f"{sign} {shown(line)}" for sign, text in known for line in text.split("\n")]
+        diff = tuple(lines[:_MOST_DIFF_LINES] if len(known) == 1 else ())
+        yield Finding("request", f"{subject}: {what}", diff, place=Place(node=shown(row.node)))
     for field in ("response_type", "tool", "result_type", "question", "choices", "model"):
         values = [getattr(one, field, None) for one in (old, row)]
         yield from _changed(field, f"{subject}: the {field.replace('_', ' ')}", *values)

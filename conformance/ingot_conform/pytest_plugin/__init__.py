@@ -71,11 +71,14 @@ def project(
     *,
     cassettes: str | os.PathLike[str] = "tests/cassettes",
     backend: str | None = None,
+    events: bool = True,
+    build: bool = True,
 ) -> Callable[..., None]:
     """A test with a snapshot for each cassette of an Ingot project: `test_project = project()`.
 
     `path` and `cassettes` are as for `ingot-ref test`. By default the project is the nearest
-    above the test's file.
+    above the test's file. With `events=False` only the transcripts are stored, and with
+    `build=False` the IR in the build folder is tested as it is.
     """
     given = dict(locals())
 

@@ -266,8 +266,7 @@ def _case(
 
 
 def _data(values: Mapping[str, Json]) -> Json:
-    """Without API keys, as the recorded run saw them."""
-    return keys.redactor().value(jsonio.from_python(jsonio.convert(values, dict[str, Json])))
+    return jsonio.from_python(jsonio.convert(values, dict[str, Json]))
 
 
 def _with_faults(
@@ -297,4 +296,5 @@ def _with_faults(
 def _from_reference(agent: str, played: reference.Played) -> Replayed:
     golden, failed = played.run.golden, None if played.error is None else str(played.error)
     memory = golden.memory or {}
-    return Replayed(agent, joined(golden.events), golden.outputs, memory, failed, played.left_over)
+    stream, left_over = joined(golden.events), played.left_over
+    return Replayed(agent, stream, golden.outputs, memory, failed, left_over, played.requests)

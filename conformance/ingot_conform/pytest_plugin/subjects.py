@@ -12,6 +12,7 @@ from ingot_conform.errors import CannotJudge
 from ingot_conform.pytest_plugin import keys
 from ingot_conform.suite.streams import fields_of, read_capture
 from ingot_ref import Artifact, CollectingSink, Event, RunReport
+from ingot_ref.interpreter.protocols import Request
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json
 
@@ -31,6 +32,8 @@ class Replayed(msgspec.Struct, frozen=True):
     failure: str | None
     left_over: str | None
     """The cassette's rows that were not played, in words."""
+    requests: list[Request] = []
+    """What the run asked of models, tools and people, in order, as the reference makes it."""
 
     @property
     def events(self) -> list[dict[str, Json]]:

@@ -12,7 +12,7 @@ from ingot_ref.errors import FormatError
 from ingot_ref.hosts.manifest import MANIFEST
 from ingot_ref.io import files, jsonio
 from ingot_ref.project.source.layout import CASSETTES
-from ingot_ref.project.testing.tester import FAILING
+from ingot_ref.project.testing.finding import FAILING
 
 STREAMS: tuple[Kind, ...] = ("events", "record")
 LINE_SUFFIXES = (".jsonl", ".ndjson")

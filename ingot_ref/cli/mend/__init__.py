@@ -1,74 +1,159 @@
-"""`ingot-ref mend`."""
+"""`ingot-ref mend`: finding the cassettes, and mending several at once."""
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
+from ingot_ref import limits
 from ingot_ref.cli import terminal
-from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.interrupts import Interrupts
 from ingot_ref.cli.mend import views
-from ingot_ref.cli.people import Person, whoever_is_there
+from ingot_ref.cli.mend.flags import MendFlags
+from ingot_ref.cli.mend.one_file import Outcome, mend_file
+from ingot_ref.cli.people import GivenAnswers, whoever_is_there
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, say
-from ingot_ref.cli.test import built, refuse
-from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, NoAnswer, listing
-from ingot_ref.formats.memory import Memory
+from ingot_ref.cli.test import refuse
+from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
+from ingot_ref.formats.cassette import load_cassette
 from ingot_ref.hosts.manifest import MANIFEST, find_manifest
 from ingot_ref.hosts.scripted import ScriptedApprovals
-from ingot_ref.interpreter.protocols import Consultant, Question
 from ingot_ref.io import shell
-from ingot_ref.io.text import escaped_path, printable
+from ingot_ref.io.text import printable
 from ingot_ref.project.live_hosts import HostChoices
-from ingot_ref.project.mending.live import LiveSettings
-from ingot_ref.project.mending.mender import Mender
-from ingot_ref.project.source.compiler import Build, names_built
+from ingot_ref.project.mending.live import LiveSettings, Models, NeedsTheMainThread, Spending
+from ingot_ref.project.mending.mender import journals_beside
+from ingot_ref.project.mending.writes import Consent
+from ingot_ref.project.source.compiler import checked_build
 from ingot_ref.project.source.layout import Project, find_project
 from ingot_ref.project.source.lines import near
-from ingot_ref.project.testing.tester import FAILING, Tester, find_cassettes
+from ingot_ref.project.testing.finding import find_cassettes
+from ingot_ref.project.testing.tester import Tester
 
-
-class MendFlags(msgspec.Struct, frozen=True, kw_only=True):
-    paths: tuple[Path, ...]
-    live: bool
-    dry_run: bool
-    project: Path | None
-    agent: str | None
-    inputs: tuple[str, ...]
-    memory: Path | None
-    failing: bool
-    provider: str
-    model: str | None
-    effort: str | None
-    max_output_tokens: int | None
-    tools: tuple[str, ...]
-    yes: bool
-    answers: tuple[str, ...]
-    max_steps: int
-    allow_unenforced_scopes: bool
+__all__ = ["MendFlags", "main"]
 
 
 def main(flags: MendFlags) -> int:
     Interrupts()  # So that a request to terminate also ends the tool servers.
-    builds: dict[Project, Build] = {}
-    codes = [FINISHED]
+    by_project: dict[Project, list[Path]] = {}
     try:
+        for path in dict.fromkeys(_cassettes(flags)):
+            by_project.setdefault(_project_of(path, flags), []).append(path)
         # Every project is found and built before anything is spent.
-        cassettes = [(path, _project_of(path, flags)) for path in _cassettes(flags)]
-        for _, project in cassettes:
-            builds[project] = builds.get(project) or built(project)
-        for path, project in cassettes:
-            try:
-                codes.append(_mend(path, project, builds[project], flags))
-            except IngotError as error:
-                codes.append(refuse(error))
+        batches = [_Batch(project, paths, flags) for project, paths in by_project.items()]
+        return max(batch.run() for batch in batches)
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED
     except IngotError as error:
         return refuse(error)
-    return max(codes)
+
+
+class _Batch:
+    """The cassettes of one project."""
+
+    def __init__(self, project: Project, paths: list[Path], flags: MendFlags) -> None:
+        self._paths, self._flags = paths, flags
+        self._tester = Tester(project, checked_build(project, as_it_is=flags.no_build))
+        self._choices = HostChoices(
+            provider=flags.provider,
+            model=flags.model,
+            effort=flags.effort,
+            max_output_tokens=flags.max_output_tokens,
+            tools=flags.tools,
+            may_ask_early=True,
+        )
+        self._models = Models(project.manifest, self._choices, lambda text: say(f"warning: {text}"))
+        self._spending = {path: Spending() for path in paths}
+        self._outcomes: dict[Path, Outcome | IngotError] = {}
+        if flags.agent:
+            self._check_one_agent_is_gone()
+
+    def run(self) -> int:
+        try:
+            with terminal.stdout_held_back():
+                if self._flags.live and len(self._paths) > 1:
+                    self._mend_at_once()
+                for path in self._paths:
+                    if path not in self._outcomes:
+                        self._mend(path)
+        finally:
+            code = max(map(self._report, self._paths))
+            if self._flags.live:
+                _print([f"spent: {views.spent(self._spending.values(), self._tester)}"])
+        return code
+
+    def _mend_at_once(self) -> None:
+        """Make the model calls on several threads. A cassette that needs more is left for later."""
+        ceiling = self._models.config.max_concurrency
+        threads = max(1, limits.DEFAULT_CONCURRENCY if ceiling is None else ceiling)
+        pool = ThreadPoolExecutor(threads)
+        try:
+            list(pool.map(self._mend, self._paths))
+        except BaseException:
+            self._models.abandon()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _mend(self, path: Path) -> None:
+        live = self._live_settings(path) if self._flags.live else None
+        try:
+            self._outcomes[path] = mend_file(path, self._tester, self._flags, live)
+        except NeedsTheMainThread:
+            pass  # Its journal keeps the answers so far.
+        except IngotError as error:
+            self._outcomes[path] = error
+
+    def _report(self, path: Path) -> int:
+        outcome, code = self._outcomes.get(path), FINISHED
+        if isinstance(outcome, IngotError):
+            code = refuse(outcome)
+        elif outcome and outcome.is_refused:
+            code = FAILED
+            for line in outcome.lines:
+                say(line)
+        elif outcome:
+            _print(outcome.lines)
+            if self._spending[path].calls and len(self._paths) > 1:
+                _print(
+                    [f"{views.INDENT}spent: {views.spent([self._spending[path]], self._tester)}"]
+                )
+        for journal in journals_beside(path):
+            say(
+                f"note: the next mend uses the answers in {shell.quote(near(journal))}; to have "
+                "them asked for again, delete it"
+            )
+        return code
+
+    def _live_settings(self, path: Path) -> LiveSettings:
+        flags, people = self._flags, whoever_is_there("auto")
+        approver = ScriptedApprovals(otherwise=True) if flags.yes else people
+        return LiveSettings(
+            manifest=self._tester.manifest,
+            models=self._models,
+            choices=self._choices,
+            consent=Consent(approver, flags.earlier_writes),
+            consultant=lambda: GivenAnswers(flags.answers, people),
+            has_answers=bool(flags.answers),
+            refreshes=flags.refresh,
+            allow_unenforced_scopes=flags.allow_unenforced_scopes,
+            spending=self._spending[path],
+            say=say,
+            on_call=lambda call: say(f"{path.stem}: asking {views.step(call, self._tester)}"),
+        )
+
+    def _check_one_agent_is_gone(self) -> None:
+        recorded = set()
+        for path in self._paths:
+            with suppress(FormatError):  # Mending it will say what is wrong.
+                recorded.add(load_cassette(path).agent)
+        if len(gone := recorded - self._tester.agents.keys()) > 1:
+            raise AgentNotAvailable(
+                f"--agent names one agent, and these cassettes are of {listing(gone)}, which are "
+                "all gone; give it the cassettes of one of them"
+            )
 
 
 def _cassettes(flags: MendFlags) -> Iterator[Path]:
@@ -97,85 +182,5 @@ def _project_of(cassette: Path, flags: MendFlags) -> Project:
     raise FormatError(f"there is no {MANIFEST} above {near(cassette)}; pass --project PATH")
 
 
-def _mend(path: Path, project: Project, build: Build, flags: MendFlags) -> int:
-    name, must_fail = near(path), flags.failing or path.parent.name == FAILING
-    mender = Mender(path)
-    cassette = mender.cassette
-    agent = build.namesake(cassette.agent) or (flags.agent and build.choose(flags.agent))
-    if not agent:
-        raise AgentNotAvailable(
-            f"{name} was recorded from `{cassette.agent}`, and the project has "
-            f"{listing(build.agents)}; if it was renamed, pass --agent NAME"
-        )
-    inputs = read_inputs(flags.inputs, build.agents[agent], cassette.inputs)
-    tester = _tester(project, build, agent, flags)
-    try:
-        with mender:
-            with terminal.stdout_held_back():
-                live = _live_settings(flags, tester) if flags.live else None
-                outcome = mender.mend(tester, agent, inputs, must_fail, names_built(project), live)
-            if outcome.is_unchanged:
-                _print(f"ok     {name}")
-                return FINISHED
-            is_in_doubt = outcome.may_fail_sooner and not flags.failing
-            if outcome.is_guessed or outcome.failure or is_in_doubt:
-                views.say_why_not(name, outcome, tester)
-                return FAILED
-            if not flags.dry_run:
-                mender.save(outcome.played)
-    finally:
-        for journal in mender.journals:
-            say(
-                f"note: the next mend uses the answers in {shell.quote(near(journal))}; to have "
-                "them asked for again, delete it"
-            )
-    _print(*views.mended(name, outcome.played, flags.dry_run))
-    return FINISHED
-
-
-def _tester(project: Project, build: Build, agent: str, flags: MendFlags) -> Tester:
-    if flags.memory and not os.path.exists(flags.memory):
-        raise FormatError(f"{flags.memory}: No such file or directory")
-    memory = Memory(flags.memory, build.agents[agent], False).fields if flags.memory else {}
-    tester = Tester(project, build)
-    tester.options = msgspec.structs.replace(
-        tester.options, memory=memory, max_steps=flags.max_steps
-    )
-    return tester
-
-
-def _live_settings(flags: MendFlags, tester: Tester) -> LiveSettings:
-    people = whoever_is_there("auto")
-    return LiveSettings(
-        choices=HostChoices(
-            provider=flags.provider,
-            model=flags.model,
-            effort=flags.effort,
-            max_output_tokens=flags.max_output_tokens,
-            tools=flags.tools,
-            may_ask_early=True,
-        ),
-        approver=ScriptedApprovals(otherwise=True) if flags.yes else people,
-        consultant=_Answers(flags.answers, people),
-        allow_unenforced_scopes=flags.allow_unenforced_scopes,
-        say=say,
-        on_call=lambda miss: say(f"asking {views.step(miss, tester)}"),
-    )
-
-
-class _Answers:
-    """Those of `--answer` in order, and then a person's."""
-
-    def __init__(self, given: tuple[str, ...], people: Consultant) -> None:
-        self._given, self._people = iter(given), people
-
-    def answer(self, question: Question) -> str:
-        if (answer := next(self._given, None)) is not None:
-            return escaped_path(answer)
-        if not isinstance(self._people, Person):
-            raise NoAnswer("there is no terminal to ask at; pass --answer TEXT")
-        return self._people.answer(question)
-
-
-def _print(*lines: str) -> None:
+def _print(lines: list[str]) -> None:
     terminal.out("".join(f"{printable(line)}\n" for line in lines).encode())

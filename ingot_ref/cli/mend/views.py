@@ -1,103 +1,166 @@
 """What `ingot-ref mend` did, or why it could not."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
-from ingot_ref.cli.terminal import say
-from ingot_ref.errors import InputError
-from ingot_ref.formats.cassette import NOUNS
-from ingot_ref.interpreter.protocols import Question, ToolInvocation
-from ingot_ref.io import shell
+from ingot_ref.cli.mend.flags import MendFlags
+from ingot_ref.formats.cassette import AnyRow, Consultation, ToolExchange
+from ingot_ref.interpreter.protocols import CompletionRequest, Question, ToolInvocation
+from ingot_ref.io import jsonio, shell
 from ingot_ref.io.text import counted
-from ingot_ref.project.mending.mender import MendingResult
-from ingot_ref.project.mending.run import MendingRun, Miss
+from ingot_ref.project.mending.live import Spending
+from ingot_ref.project.mending.mender import Mender
+from ingot_ref.project.mending.recordings import Obstacle
+from ingot_ref.project.mending.run import Call, MendingRun
+from ingot_ref.project.source.lines import near
 from ingot_ref.project.testing import views
-from ingot_ref.project.testing.rows import list_for
+from ingot_ref.project.testing.results import TestFailure, TranscriptChange
 from ingot_ref.project.testing.stale import shown_parts
 from ingot_ref.project.testing.tester import Tester
+from ingot_ref.project.transcripts.narrator import cost_of
+from ingot_ref.usage import NO_USAGE, Usage
 
-_INDENT = " " * 7
-_MEMORY = "memory began from its initial values; if the recording did not, pass --memory FILE"
+INDENT = " " * 7
+UNKNOWN_MEMORY = [
+    "it has no transcript to say which stored memory its run started from",
+    "pass --memory FILE with those values, or --no-memory if it started from the initial ones",
+]
+FINISHED_INSTEAD = [
+    "its run is meant to fail, and now finishes",
+    "--keep-answers keeps the recorded answers; to test the new run, record it again",
+]
+STEPS_REMOVED_TOO = [
+    "requests changed and steps were removed, so it is unclear which answer belongs to which step",
+    "mend one edit at a time, and use --keep-answers only for the one that changes requests",
+]
+_MOST_CHANGES = 12
+_OBSTACLES: dict[Obstacle, str] = {
+    "request": "a request is new or has changed",
+    "basis": "an answer is out of date: the model asked for, its type or its effects changed",
+    "unknown-model": "an answer came from another model than the agent asks for",
+    "type": "an answer is no longer of its type",
+    "writes": "a tool's answer may be out of date, since the writes before it changed",
+    "ambiguous": "it is unclear which recorded answer belongs to this step",
+    "failure": "a call failed in the recording, and no fallback absorbs that now",
+    "refused": "a request must be asked again",
+}
+_CALLS = {CompletionRequest: "model call", ToolInvocation: "tool call", Question: "question"}
 
 
-def mended(name: str, played: MendingRun, is_dry_run: bool) -> Iterator[str]:
-    rows, new = played.old_rows.rows, Counter(list_for(miss.request) for miss in played.misses)
-    kept = [old for old in rows if old.is_taken and not old.is_from_journal]
-    counts = {
-        "kept": len(kept) - played.rekeyed,
-        "re-keyed": played.rekeyed,
-        "dropped": len(played.old_rows.unused),
-        "from an earlier try": len([old for old in rows if old.is_taken and old.is_from_journal]),
-    }
-    calls = {"model call": new["interactions"], "tool call": new["toolCalls"]}
-    calls["question"] = new["consultations"]
-    done = ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no rows"
-    made = ", ".join(counted(count, what) for what, count in calls.items() if count) or "no call"
-    yield f"{'would mend' if is_dry_run else 'mended'} {name}  ({done}; {made})"
-    yield from (f"{_INDENT}dropped {rows}" for rows in _unused(played))
-    for input_name in sorted(played.job.cassette.inputs.keys() - played.cassette.inputs.keys()):
-        yield f"{_INDENT}dropped the input `{input_name}`, which the agent no longer takes"
-    if counts["dropped"] and _may_lack_memory(played):
-        yield _INDENT + _MEMORY
-
-
-def say_why_not(name: str, outcome: MendingResult, tester: Tester) -> None:
-    played, failure = outcome.played, outcome.failure
-    if failure:
-        first, *lines = views.explanation(failure)
-        if isinstance(played.error, InputError):
-            lines.append("give each new input as --input NAME=VALUE")
-        elif failure.cause == "run" and played.error and not played.misses:
-            lines.append("if the run is meant to fail, pass --failing")
-    elif not outcome.is_guessed:
-        first = f"the run may fail sooner than it did: {tester.keys.message(str(played.error))}"
-        lines = [f"not asked for: {rows}" for rows in _unused(played)]
-        lines.append("if that is the failure to test, --failing drops those rows")
+def mended(
+    name: str,
+    mender: Mender,
+    played: MendingRun,
+    changes: list[TranscriptChange],
+    is_dry_run: bool,
+) -> Iterator[str]:
+    """Say how many answers were kept, and what the run now does differently."""
+    own = [old for source in played.recordings if source.is_own for old in source.rows]
+    kept = len([old for old in own if old.is_taken])
+    counts = [f"{counted(kept, 'answer')} kept"]
+    if played.forced:
+        counts.append(f"{len(played.forced)} of them under a changed request")
+    if new := sum(played.cassette.counts) - kept:
+        counts.append(f"{new} new")
+    if played.unused and len(mender.versions) == 1:
+        counts.append(f"{len(played.unused)} dropped")
+    yield f"{'would mend' if is_dry_run else 'mended'} {name}  ({', '.join(counts)})"
+    if mender.entries[0]:
+        lines = list(_behaviour(changes)) or ["the run does what it did before"]
     else:
-        first, lines = "a request has no row", [*_lacking(played, tester)]
-        if played.misses[0].has_failed_row:
-            first = "a request's row is a failure, or of another type, and no fallback absorbs it"
-        lines.append(f"`ingot-ref mend --live {shell.quote(name)}` calls out for what is lacking")
-    say(f"FAIL   {name} is left as it was: {first}")
-    for line in lines:
-        say(_INDENT + line)
+        lines = ["it gets its first transcript, so there is no earlier run to compare with"]
+        lines += [f"dropped {_described(old.row)}" for old in played.unused[:_MOST_CHANGES]]
+    inputs = mender.versions[0].cassette.inputs.keys() - played.cassette.inputs.keys()
+    lines += [f"the agent no longer takes the input `{key}`" for key in sorted(inputs)]
+    yield from (views.shortened(INDENT + line) for line in lines)
 
 
-def step(miss: Miss, tester: Tester) -> str:
-    request, whom = miss.request, "the model"
+def _behaviour(changes: list[TranscriptChange]) -> Iterator[str]:
+    """Give a line to each kind of change at each source line."""
+    times = Counter[str]()
+    for change in changes:
+        place = change.place
+        where = f"{place.file}:{place.line}: " if place and place.file else ""
+        times[where + change.summary] += 1
+    for line, count in list(times.items())[:_MOST_CHANGES]:
+        yield line if count == 1 else f"{line} ({count} times)"
+    if len(times) > _MOST_CHANGES:
+        yield f"and {len(times) - _MOST_CHANGES} more, which `git diff` shows in the transcript"
+
+
+def spent(spendings: Collection[Spending], tester: Tester) -> str:
+    calls = sum((spending.calls for spending in spendings), Counter[type]())
+    usage: dict[str, Usage] = {}
+    for spending in spendings:
+        for model, used in spending.usage.items():
+            usage[model] = usage.get(model, NO_USAGE) + used
+    parts = [counted(calls[kind], noun) for kind, noun in _CALLS.items() if calls[kind]]
+    if usage:
+        total = sum(usage.values(), NO_USAGE)
+        parts.append(f"{total.input_tokens:,} tokens in and {total.output_tokens:,} out")
+    if cost := cost_of(usage, tester.options):
+        parts.append(cost)
+    return ", ".join(parts) or "nothing"
+
+
+def refusal(name: str, why: list[str]) -> list[str]:
+    first, *more = why
+    return [f"FAIL   {name} is left as it was: {first}", *(INDENT + line for line in more)]
+
+
+def no_row(
+    call: Call, obstacle: Obstacle, tester: Tester, flags: MendFlags, path: Path
+) -> list[str]:
+    lines = [_OBSTACLES[obstacle], *views.source_lines(tester.lines.place(*s) for s in call.stack)]
+    if obstacle == "request":
+        lines += views.request_lines(shown_parts(call.request, tester.keys))
+    words = ["--project", near(flags.project)] if flags.project else []
+    words += ["--no-build"] if flags.no_build else []
+    words += ["--agent", flags.agent] if flags.agent else []
+    words += ["--memory", near(flags.memory)] if flags.memory else []
+    words += ["--no-memory"] if flags.no_memory else []
+    for flag, values in (("--rename", flags.renames), ("--input", flags.inputs)):
+        words += [word for value in values for word in (flag, value)]
+    advice = f"`ingot-ref mend --live {shell.join([*words, near(path)])}` asks again"
+    if not flags.keep_answers and obstacle not in ("type", "failure"):
+        advice += "; --keep-answers in place of --live keeps the recorded answer"
+    return [*lines, advice]
+
+
+def failed_test(failure: TestFailure) -> list[str]:
+    return list(views.explanation(failure))
+
+
+def failed_run(failure: TestFailure, is_own_failure: bool) -> list[str]:
+    lines = failed_test(failure)
+    if failure.cause == "inputs":
+        lines.append("pass --rename OLD=NEW for a renamed input, or --input NAME=VALUE")
+    elif is_own_failure and failure.places:
+        lines.append("if the run is meant to fail, pass --failing")
+    return lines
+
+
+def fails_sooner(failure: TestFailure, played: MendingRun) -> list[str]:
+    first, *lines = failed_test(failure)
+    lines += [f"not reached: {_described(old.row)}" for old in played.unused[:_MOST_CHANGES]]
+    advice = "if that is the failure to test, --failing drops those answers"
+    return [f"the run may fail sooner than it did: {first}", *lines, advice]
+
+
+def step(call: Call, tester: Tester) -> str:
+    request, whom = call.request, "the model"
     if isinstance(request, ToolInvocation):
         whom = f"the tool `{request.tool.name}`"
     elif isinstance(request, Question):
         whom = "a person"
-    return views.shortened(f"{whom} at {tester.lines.place(*miss.stack[-1])}")
+    return views.shortened(f"{whom} at {tester.lines.place(*call.stack[-1])}")
 
 
-def _lacking(played: MendingRun, tester: Tester) -> Iterator[str]:
-    first, *later = played.misses
-    yield from views.source_lines(tester.lines.place(*site) for site in first.stack)
-    yield from views.request_lines(first.request.node, shown_parts(first.request, tester.keys))
-    if _may_lack_memory(played):
-        yield _MEMORY
-    before = played.fitted_before_a_miss
-    after = len([old for old in played.old_rows.rows if old.is_taken]) - before
-    yield f"rows that fit before it: {before}"
-    yield "what follows may depend on its answer, so this is a guess, with an old or a blank one:"
-    yield f"  rows that fit after it: {after}"
-    for what, times in Counter(step(miss, tester) for miss in later).items():
-        yield f"  no row for {counted(times, 'request')} to {what}"
-    if played.error:
-        yield "  the run ends early, so later requests are not known"
-    yield from (f"  not asked for: {rows}" for rows in _unused(played))
-
-
-def _unused(played: MendingRun) -> Iterator[str]:
-    unused = played.old_rows.unused
-    for (rows, node), group in groupby(unused, lambda old: (old.rows, old.row.node)):
-        first, *others = (old.index for old in group)
-        more = f" and {len(others)} more" if others else ""
-        yield f"{NOUNS[rows]} {first}{more}, of the old node `{node}`"
-
-
-def _may_lack_memory(played: MendingRun) -> bool:
-    return bool(played.job.ir.persistent) and not played.job.options.memory
+def _described(row: AnyRow) -> str:
+    if isinstance(row, Consultation):
+        return f"the answer to the question `{row.question}`"
+    if isinstance(row, ToolExchange):
+        return f"a result of `{row.tool}`"
+    text = jsonio.compact(row.value).decode()
+    return f"the model's answer {text if len(text) <= 60 else text[:60] + '…'}"

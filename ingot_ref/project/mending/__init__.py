@@ -1,8 +1,13 @@
 """Bringing a cassette up to date with its agent, for `ingot-ref mend`.
 
-old_rows.py  the rows that a run can still take, found by their requests
-run.py       one run on those rows, which writes the new cassette
-search.py    the run, with no call, that lacks the fewest answers
-live.py      fetching those answers
-mender.py    one file, from reading it to replacing it
+There is one rule. A recorded answer is reused only if everything that it could depend on is
+unchanged: the request, the model asked for, the definition of its type and, for a tool, the writes
+that came before it.
+
+    recordings.py  the rows of a cassette or a journal, and the rule for reusing one
+    merges.py      reading a cassette and its transcript, even with conflict markers
+    run.py         one run on those rows, which builds the new cassette
+    live.py        fetching the answers that they lack
+    writes.py      when a tool may be called
+    mender.py      one file, from reading it to replacing it
 """

@@ -1,6 +1,8 @@
 """Fetching the answers that a cassette lacks, from the hosts of `ingot-ref run`."""
 
-from collections.abc import Callable, Mapping
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -8,196 +10,196 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ingot_ref.document.ir import ModelRequirement
-from ingot_ref.errors import HostError, ProviderError, ToolError, listing
-from ingot_ref.events import ApprovalRequested
-from ingot_ref.formats.cassette import AnyRow, ToolExchange
+from ingot_ref.document.ir import AgentIr, ModelRequirement
+from ingot_ref.errors import Abandoned, ProviderError, ToolError, listing
+from ingot_ref.formats.cassette import AnyRow
+from ingot_ref.formats.journal import JournalLine, line_for
 from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.rows import row_of
-from ingot_ref.hosts.spending import SpendingGuard
-from ingot_ref.interpreter import RunOptions
+from ingot_ref.hosts.scripted import DenyAllTools
+from ingot_ref.hosts.spending import SpendingGuard, billed_for
 from ingot_ref.interpreter.protocols import (
-    Approver,
     Completion,
     CompletionRequest,
     Consultant,
     ModelProvider,
     Question,
-    Request,
     ToolHost,
     ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
-from ingot_ref.project.mending.old_rows import shape_of
-from ingot_ref.project.mending.run import MendingJob, MendingRun, Miss
-from ingot_ref.project.storage.journal import Journal, JournalledHosts
-from ingot_ref.project.testing.call_stack import Site
-from ingot_ref.project.testing.rows import list_for
+from ingot_ref.project.mending.recordings import is_failure, writes
+from ingot_ref.project.mending.run import Call, MendingJob, MendingRun
+from ingot_ref.project.mending.writes import Consent, NotFetched, check_call
+from ingot_ref.project.storage.journal import Journal
+from ingot_ref.usage import NO_USAGE, Usage
 
 
-class NotFetched(HostError):
-    """A call was not allowed, or failed. No fallback absorbs it, or an outage would be recorded."""
+class NeedsTheMainThread(Exception):
+    """Cassettes share their tools and their operator, so they take turns to call either."""
+
+
+class Spending(msgspec.Struct):
+    """What the mending of one cassette has asked for."""
+
+    calls: Counter[type] = msgspec.field(default_factory=Counter)
+    """By the class of the request."""
+    usage: dict[str, Usage] = {}
+    """By model."""
+
+
+class Models:
+    """A project's model providers, for every thread. A key is looked for at the first call."""
+
+    def __init__(
+        self, manifest: Path | None, choices: HostChoices, warn: Callable[[str], None]
+    ) -> None:
+        self.config, self._choices, self._warn = load_model_config(manifest), choices, warn
+        self._provider: ModelProvider | None = None
+        self._lock, self._is_abandoned = threading.Lock(), False
+
+    def provider(self, ir: AgentIr) -> ModelProvider:
+        with self._lock:
+            if self._is_abandoned:
+                raise Abandoned("the mend was interrupted")
+            if self._provider is None:
+                self._provider = model_provider(ir, self.config, self._choices, self._warn)
+            return self._provider
+
+    def abandon(self) -> None:
+        """End every call that is under way, and refuse any more."""
+        self._is_abandoned = True
+        if abandon := getattr(self._provider, "abandon", None):
+            abandon()
 
 
 class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
+    manifest: Path | None
+    models: Models
     choices: HostChoices
-    approver: Approver
-    consultant: Consultant
+    consent: Consent
+    consultant: Callable[[], Consultant]
+    """Gives whoever answers one run's questions."""
+    has_answers: bool
+    """Whether the operator gave answers, which then replace those of an earlier mend."""
+    refreshes: bool
     allow_unenforced_scopes: bool
+    spending: Spending
     say: Callable[[str], None]
-    on_call: Callable[[Miss], None]
+    on_call: Callable[[Call], None]
     """Told of each call, just before it is made."""
 
 
-def play_live(
-    job: MendingJob,
-    pinned: Mapping[Site, str],
-    settings: LiveSettings,
-    manifest: Path | None,
-    journal: Journal,
-) -> MendingRun:
-    """Calls are made one at a time, and each answer is in `journal` before the run goes on."""
-    options = replace(
-        job.options,
-        approvals=settings.approver,
-        consultant=settings.consultant,
-        allow_unenforced_scopes=settings.allow_unenforced_scopes,
-    )
-    with ExitStack() as opened:
-        hosts = _HostsOnDemand(job, options, settings, manifest, opened)
-        tools, guarded = hosts.keys.guard(hosts, options)
-        journal.begin(job.empty())
-        kept = JournalledHosts(hosts, tools, guarded.consultant, journal)
-        guard = SpendingGuard(kept, job.agents, options, hosts.model_for, settings.say)
-        played = MendingRun(job, pinned, _Fetcher(guard, kept, settings))
-        played.streams = hosts.streams  # It sets the output ceiling.
-        return played.play(guard)
-
-
-class _HostsOnDemand:
-    """A key is looked for at the first model call, and servers start at the first tool call."""
+class Fetcher:
+    """Makes the calls of one run. Each answer is in `journal` before the run goes on."""
 
     name, streams = "mend", True
 
     def __init__(
         self,
         job: MendingJob,
-        options: RunOptions,
         settings: LiveSettings,
-        manifest: Path | None,
+        journal: Journal,
+        interrupted: Collection[str],
         opened: ExitStack,
     ) -> None:
-        self._job, self._options, self._settings = job, options, settings
-        self._manifest, self._opened = manifest, opened
-        self.keys = load_keys(manifest)
+        self._job, self._settings, self._journal = job, settings, journal
+        self._interrupted, self._opened = interrupted, opened
+        self._options = replace(
+            job.options,
+            approvals=settings.consent.approver,
+            consultant=settings.consultant(),
+            memory=job.conditions.memory_for(job.ir),
+            max_steps=job.conditions.max_steps,
+            allow_unenforced_scopes=settings.allow_unenforced_scopes,
+        )
+        self._keys = load_keys(settings.manifest)
+        self.guard = SpendingGuard(self, job.agents, self._options, self._model_for, settings.say)
+        self._writes_noted = 0
 
-    @cached_property
-    def _provider(self) -> ModelProvider:
-        config = load_model_config(self._manifest)
-        return model_provider(self._job.ir, config, self._settings.choices)
+    def __call__(self, played: MendingRun, call: Call) -> AnyRow:
+        request = call.request
+        self._keys.check_inputs(self._options.inputs)
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        if not (isinstance(request, CompletionRequest) or is_main_thread):
+            raise NeedsTheMainThread
+        self._journal.prepare()
+        if isinstance(request, ToolInvocation):
+            self._prepare_tool_call(played, request)
+        self._settings.on_call(call)
+        self._settings.spending.calls[type(request)] += 1
+        try:
+            outcome, why = self._ask(call), "its answer is not of the declared type"
+        except (ProviderError, ToolError) as error:
+            outcome, why = error, str(error)
+        if bill := billed_for(request, outcome):
+            (model, usage), spent = bill, self._settings.spending.usage
+            spent[model] = spent.get(model, NO_USAGE) + usage
+        if isinstance(request, Question):
+            why = f"`{outcome}` is not among the choices {listing(request.choices)}"
+        if row := row_of(request, outcome):
+            self._journal.add(line_for(row, basis=call.basis))
+        if row is None or (is_failure(row, played.types) and not _failed_before(played, call)):
+            raise NotFetched(why)
+        return row
+
+    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
+        return self._settings.models.provider(self._job.ir).complete(request, on_delta)
+
+    def _model_for(self, requirement: ModelRequirement) -> str | None:
+        provider = self._settings.models.provider(self._job.ir)
+        name: str | None = getattr(provider, "model_for", lambda _: None)(requirement)
+        return name
+
+    def _ask(self, call: Call) -> Json:
+        request = call.request
+        if isinstance(request, CompletionRequest):
+            return self.guard.complete(request, lambda piece: None)
+        hosts = self._tools if isinstance(request, ToolInvocation) else DenyAllTools()
+        tools, options = self._keys.guard(hosts, self._options, self._warn)
+        if isinstance(request, ToolInvocation):
+            return tools.call(request)
+        assert isinstance(request, Question)
+        return options.consultant.answer(request)
+
+    def _prepare_tool_call(self, played: MendingRun, call: ToolInvocation) -> None:
+        check_call(played, call, self._settings.consent, self._interrupted)
+        if not self._tools.provides(call.tool.name):
+            raise NotFetched("no host provides it; serve it by `[[mcp.server]]` or --tools FILE.py")
+        # The next mend must know which writes came before this call's answer.
+        for write, row, _ in played.replayed_writes[self._writes_noted :]:
+            self._journal.add(line_for(row, basis=write.basis))
+        self._writes_noted = len(played.replayed_writes)
+        if writes(call.tool):
+            self._journal.add(JournalLine(calling=call.tool.name))
+            self._journal.prepare()  # It refuses the call if that line is not on disk.
 
     @cached_property
     def _tools(self) -> ToolHost:
+        """The servers start at the first tool call."""
         tools = open_tools(
             self._job.ir,
             self._job.agents,
-            manifest=self._manifest,
+            manifest=self._settings.manifest,
             choices=self._settings.choices,
             options=self._options,
-            keys=self.keys,
+            keys=self._keys,
             say=self._settings.say,
             needs_all=False,
         )
         return self._opened.enter_context(tools)
 
-    def model_for(self, requirement: ModelRequirement) -> str | None:
-        name: str | None = getattr(self._provider, "model_for", lambda _: None)(requirement)
-        return name
-
-    def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        return self._provider.complete(request, on_delta)
-
-    def provides(self, tool: str) -> bool:
-        return self._tools.provides(tool)
-
-    def call(self, invocation: ToolInvocation) -> Json:
-        return self._tools.call(invocation)
+    def _warn(self, warning: str) -> None:
+        self._settings.say(f"warning: {warning}")
 
 
-class _Fetcher:
-    def __init__(
-        self, provider: ModelProvider, hosts: JournalledHosts, settings: LiveSettings
-    ) -> None:
-        self._provider, self._hosts, self._settings = provider, hosts, settings
-
-    def __call__(self, played: MendingRun, request: Request) -> AnyRow:
-        if isinstance(request, ToolInvocation):
-            self._check(played, request)
-        self._settings.on_call(played.misses[-1])
-        row, why = self._fetch(request)
-        if row is None or (played.is_failure(row) and not _failed_before(played, request)):
-            raise NotFetched(why)
-        return row
-
-    def _fetch(self, request: Request) -> tuple[AnyRow | None, str]:
-        """The row, and what is wrong if it is a failure."""
-        why = "its answer is not of the declared type"
-        if isinstance(request, Question):
-            reply = self._hosts.answer(request)
-            why = f"`{reply}` is not among the choices {listing(request.choices)}"
-            return row_of(request, reply), why
-        if isinstance(request, ToolInvocation):
-            try:
-                return row_of(request, self._hosts.call(request)), why
-            except ToolError as error:
-                return row_of(request, error), str(error)
-        assert isinstance(request, CompletionRequest)
-        try:
-            return row_of(request, self._provider.complete(request, lambda piece: None)), why
-        except ProviderError as error:
-            return row_of(request, error), str(error)
-
-    def _check(self, played: MendingRun, call: ToolInvocation) -> None:
-        tool = call.tool
-        gates = [gate for gate in played.open_gates if {*gate.effects} & {*tool.effects}]
-        objection = "its gate was not approved"
-        if repeated := _repeated_effects(played, call):
-            objection = "the recording has called it already, and its effect would be repeated"
-            reason = f"the recording has called `{tool.name}` already, and this calls it again"
-            effects = {*repeated, *(effect for gate in gates for effect in gate.effects)}
-            gates = [ApprovalRequested(call.node, tuple(sorted(effects)), reason)]
-        if not all(self._settings.approver.approve(gate) is True for gate in gates):
-            raise NotFetched(f"it was not called, since {objection}; --yes allows the call")
-        if not self._hosts.provides(tool.name):
-            raise NotFetched("no host provides it; serve it by `[[mcp.server]]` or --tools FILE.py")
-
-
-def _repeated_effects(played: MendingRun, call: ToolInvocation) -> list[str]:
-    """Those that a call to this tool has had once, and that must not happen twice unasked.
-
-    A second message is a second message, whatever its text. A file that is written with other
-    contents is new work, and the policy's to allow.
-    """
-    rows = (old.row for old in played.old_rows.rows)
-    made = [row for row in rows if isinstance(row, ToolExchange) and row.tool == call.tool.name]
-    if not made:
-        return []
-    effects = {"external_write"}
-    if any(_has_the_arguments_of(call, row) for row in made):
-        effects.add("filesystem_write")
-    return [effect for effect in call.tool.effects if effect in effects]
-
-
-def _has_the_arguments_of(call: ToolInvocation, row: ToolExchange) -> bool:
-    tool = replace(call.tool, signature=replace(call.tool.signature, result=row.result_type))
-    return replace(call, tool=tool).digest() == row.invocation_digest
-
-
-def _failed_before(played: MendingRun, request: Request) -> bool:
-    """Whether the cassette had a failure in this place, which a new one may then stand for."""
-    return any(
-        (old.rows, shape_of(old.row)) == (list_for(request), shape_of(request))
-        and played.is_failure(old.row)
-        for old in played.old_rows.unused
-    )
+def _failed_before(played: MendingRun, call: Call) -> bool:
+    """Return whether the cassette has this very tool call failing, so that it is no outage."""
+    if not isinstance(call.request, ToolInvocation):
+        return False
+    rows = played.recordings[0].rows_for(call.request)
+    failed = next((old for old in rows if not old.is_taken and getattr(old.row, "error", 0)), None)
+    if failed:
+        failed.is_taken = True  # One old failure stands for one new one.
+    return failed is not None

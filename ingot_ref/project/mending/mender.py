@@ -2,127 +2,169 @@
 
 import glob
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from ingot_ref.errors import FormatError
-from ingot_ref.formats.cassette import Cassette
-from ingot_ref.formats.journal import SUFFIX, load_journal
+from ingot_ref.errors import FormatError, RunError
+from ingot_ref.formats import journal, transcript
+from ingot_ref.formats.cassette import (
+    Cassette,
+    Consultation,
+    Interaction,
+    lists_of,
+    load_cassette,
+)
 from ingot_ref.io import files, jsonio, locks
-from ingot_ref.io.jsonio import Json
-from ingot_ref.project.mending.live import LiveSettings, play_live
+from ingot_ref.project.mending.live import Fetcher, LiveSettings
+from ingot_ref.project.mending.merges import read_versions
+from ingot_ref.project.mending.recordings import OldRow, Recording, old_row
 from ingot_ref.project.mending.run import MendingJob, MendingRun
-from ingot_ref.project.mending.search import best_offline_run
-from ingot_ref.project.storage.journal import Journal, count_answers, if_abandoned
-from ingot_ref.project.testing.results import TestFailure
-from ingot_ref.project.testing.tester import Tester, failure_of
+from ingot_ref.project.mending.writes import StartAgain
+from ingot_ref.project.source.compiler import short_name
+from ingot_ref.project.storage.journal import Journal, if_abandoned
+from ingot_ref.project.transcripts.calls import RecordedCalls
+from ingot_ref.project.transcripts.conditions import Conditions, CutOff, read_conditions
+from ingot_ref.project.transcripts.narrator import ENTER
 
 _MENDING = ".mending"
 _FIELDS = {field.encode_name for field in msgspec.structs.fields(Cassette)}
 
 
-class MendingResult(msgspec.Struct, frozen=True):
-    played: MendingRun
-    failure: TestFailure | None = None
-    """Why the run does not pass. With a guessed answer in it, it is not judged."""
-    is_guessed: bool = False
-
-    @property
-    def is_unchanged(self) -> bool:
-        return self.played.job.passes and not self.played.rekeyed
-
-    @property
-    def may_fail_sooner(self) -> bool:
-        """Whether the run fails, and leaves more rows unplayed than it has replaced."""
-        played = self.played
-        return played.error is not None and len(played.old_rows.unused) > len(played.misses)
+def journals_beside(cassette: Path) -> list[Path]:
+    """Return the files in which unfinished mends left their answers, the newest first."""
+    pattern = f"{glob.escape(cassette.name)}{_MENDING}.*{journal.SUFFIX}"
+    with files.naming(cassette.parent):
+        return sorted(cassette.parent.glob(pattern), key=os.path.getmtime, reverse=True)
 
 
 class Mender:
-    """The cassette at `path`, and the answers that unfinished mends left beside it."""
+    """The cassette at `path`, its transcript, and what unfinished commands left beside it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()  # A tool may change the working folder.
         self._bytes = files.read_text(path)
-        with files.naming(path):
-            self.cassette = jsonio.decode(self._bytes, Cassette)
-        self._held = ExitStack()
-        self._earlier: dict[Path, Cassette] = {}
-        self._journal: Journal | None = None
+        self.versions = read_versions(path, self._bytes)
+        with files.naming(transcript.path_for(path)):
+            texts = [version.transcript for version in self.versions]
+            self.entries = [transcript.parse(text) if text else [] for text in texts]
+            self.conditions = [read_conditions(text) if text else Conditions() for text in texts]
+        self._used_journals: list[Path] = []
 
-    def __enter__(self) -> "Mender":
-        pattern = f"{glob.escape(self.path.name)}{_MENDING}.*{SUFFIX}"
-        with files.naming(self.path.parent):
-            for journal in sorted(self.path.parent.glob(pattern), key=os.path.getmtime):
-                if self._held.enter_context(if_abandoned(journal)):
-                    self._earlier[journal] = load_journal(journal)
-        return self
+    def play(
+        self, job: MendingJob, former_names: Collection[str], live: LiveSettings | None
+    ) -> MendingRun:
+        """Return the run of `job`. `former_names` are short names that agents may have had."""
+        refused: set[int] = set()
+        if live and live.refreshes:
+            refused = {id(row) for old in self.versions for row in old.cassette.interactions}
+        while True:
+            try:
+                played = self._attempt(job, former_names, live, refused)
+            except StartAgain as again:
+                refused.update(map(id, again.rows))
+                continue
+            # Starting again after a write would repeat it. By then no tool's row is in doubt.
+            has_ended = played.error is None or played.is_own_failure
+            if live is None or not has_ended or played.has_written or not played.ambiguous():
+                return played
+            refused.update(id(old.row) for _, rows in played.ambiguous() for old in rows)
 
-    def __exit__(self, *details: object) -> None:
-        if self._journal:
-            self._journal.close(is_needed=count_answers(self._journal.cassette()) > 0)
-        self._held.close()
-
-    @property
-    def journals(self) -> list[Path]:
-        """The files that hold answers which the cassette lacks."""
-        own = [self._journal.path] if self._journal else []
-        return [path for path in (*self._earlier, *own) if path.exists()]
-
-    def mend(
-        self,
-        tester: Tester,
-        agent: str,
-        inputs: Mapping[str, Json],
-        must_fail: bool,
-        former_names: Sequence[str],
-        live: LiveSettings | None,
-    ) -> MendingResult:
-        """`inputs` join those of the cassette's that the agent still takes."""
-        ir = tester.agents[agent]
-        kept = {name: value for name, value in self.cassette.inputs.items() if name in ir.inputs}
-        # A cassette that passes may yet name the wrong nodes, since a tool's digest holds none.
-        passes = not inputs and not tester.replay(self.path.name, self.cassette, must_fail).failure
-        job = MendingJob(
-            cassette=self.cassette,
-            journals=list(self._earlier.values()),
-            ir=ir,
-            agents=tester.agents,
-            options=replace(tester.options, inputs=kept | tester.keys.value(dict(inputs))),
-            must_fail=must_fail,
-            former_names=former_names,
-            passes=passes,
-        )
-        played, pinned = best_offline_run(job)
-        if played.misses and live is None:
-            return MendingResult(played, is_guessed=True)
-        if played.misses and live:
-            self._journal = Journal(self.path.with_name(self.path.name + _MENDING), None)
-            played = play_live(job, pinned, live, tester.manifest, self._journal)
-        failure = tester.replay(self.path.name, played.cassette, must_fail).failure
-        if failure and played.error:  # The replay would only say that its rows ran out.
-            failure = failure_of(agent, played.error, played.cassette, tester.lines, tester.keys)
-        return MendingResult(played, failure)
-
-    def save(self, played: MendingRun) -> None:
-        """Replace the file, with its version if that can hold the rows, and its other keys."""
-        mended = played.cassette
+    def mended(self, played: MendingRun) -> Cassette:
+        """Return the new cassette, in the old one's version if that can hold its rows."""
+        old, cassette, error = self.versions[0].cassette, played.cassette, played.error
+        if isinstance(error, RunError) and (
+            error.is_operator_error or isinstance(error.root_cause, CutOff)
+        ):
+            cassette = replace(cassette, unfinished=f"it failed {error}")
+        elif read_conditions(played.narrator.text).failures:
+            cassette = replace(cassette, unfinished=old.unfinished)
         with suppress(ValueError):
-            mended = replace(mended, cassette_version=self.cassette.cassette_version)
-        others = {k: v for k, v in jsonio.parse(self._bytes).items() if k not in _FIELDS}
-        data = jsonio.as_given(others | jsonio.parse(jsonio.document(mended)))
+            cassette = replace(cassette, cassette_version=old.cassette_version)
+        return cassette
+
+    def holds(self, cassette: Cassette) -> bool:
+        old, *others = self.versions
+        return not others and jsonio.document(old.cassette) == jsonio.document(cassette)
+
+    def save(self, cassette: Cassette, text: str) -> None:
+        """Replace the cassette and its transcript. Keys that the format lacks are kept."""
+        others = {k: v for k, v in jsonio.parse(self.versions[0].data).items() if k not in _FIELDS}
+        data = jsonio.as_given(others | jsonio.parse(jsonio.document(cassette)))
         with locks.exclusive(str(self.path.parent)):
             if files.read_text(self.path) != self._bytes:
                 raise FormatError(f"{self.path}: something else wrote it meanwhile; mend it again")
-            files.write_atomically(self.path, data)
-        if played.job.passes:
-            return  # The journals are of another edit, which may come back.
-        if self._journal:
-            self._journal.close(is_needed=False)
-        for journal in self._earlier:
+            if not self.holds(cassette):
+                files.write_atomically(self.path, data)
+            transcript.save_transcript(self.path, text)
+
+    def remove_journals(self) -> None:
+        for path in self._used_journals:
             with suppress(OSError):
-                journal.unlink()
+                path.unlink()
+
+    def _attempt(
+        self,
+        job: MendingJob,
+        former_names: Collection[str],
+        live: LiveSettings | None,
+        refused: set[int],
+    ) -> MendingRun:
+        with ExitStack() as held:
+            beside = journals_beside(self.path)
+            self._used_journals = [p for p in beside if held.enter_context(if_abandoned(p))]
+            journals = [journal.read_lines(path) for path in self._used_journals]
+            tools = {tool.name: tool for ir in job.agents.values() for tool in ir.tools}
+            agents = self._agent_names(job, former_names)
+            recordings = [Recording(rows, tools, agents, True) for rows in self._own_rows(job)]
+            if not job.keeps_answers:
+                for rows in self._other_rows(journals, live):
+                    recordings.append(Recording(rows, tools, agents, False))
+            if live is None:
+                played = MendingRun(job, recordings, refused, None)
+                played.play()
+                return played
+            own = Journal(self.path, None, _MENDING)
+            own.begin(job.empty())
+            held.callback(lambda: own.close(is_needed=own.has_anything_to_keep))
+            self._used_journals.append(own.path)
+            # A call is the last thing in a journal only if no answer came.
+            interrupted = [lines[-1].calling for lines in journals if lines[-1].calling]
+            fetcher = Fetcher(job, live, own, interrupted, held)
+            played = MendingRun(job, recordings, refused, fetcher)
+            played.streams = fetcher.streams  # It sets the output ceiling.
+            played.play(fetcher.guard)
+            return played
+
+    def _own_rows(self, job: MendingJob) -> Iterator[list[OldRow]]:
+        for version, entries in zip(self.versions, self.entries, strict=True):
+            recorded = RecordedCalls(entries)
+            rows = [row for rows in lists_of(version.cassette).values() for row in rows]
+            yield [old_row(row, recorded.of_row(row, job.redact)) for row in rows]
+
+    def _other_rows(
+        self, journals: list[list[journal.JournalLine]], live: LiveSettings | None
+    ) -> Iterator[list[OldRow]]:
+        for lines in journals:
+            rows = [OldRow(x.row, [] if x.basis is None else [x.basis]) for x in lines if x.row]
+            if live and live.has_answers:
+                rows = [old for old in rows if not isinstance(old.row, Consultation)]
+            yield rows
+        if live and not live.refreshes:  # What a failed recording fetched ahead of its run.
+            for path in sorted(self.path.parent.glob(f"{glob.escape(self.path.name)}.ahead*")):
+                with suppress(FormatError):
+                    answers: list[Interaction] = load_cassette(path).interactions
+                    yield [OldRow(row, []) for row in answers]
+
+    def _agent_names(self, job: MendingJob, former_names: Collection[str]) -> list[str]:
+        """Return every name that the agent of a recorded tool call may have had."""
+        names = [version.cassette.agent for version in self.versions]
+        packages = {name.rpartition(".")[0] for name in names}
+        headings = (entry.heading for entries in self.entries for entry in entries)
+        names += [heading.removeprefix(ENTER) for heading in headings if heading.startswith(ENTER)]
+        for short in [*map(short_name, job.agents), *former_names]:
+            names += [f"{package}.{short}".lstrip(".") for package in packages]
+        return list(dict.fromkeys([*names, *job.agents]))

@@ -1,102 +1,138 @@
-"""One run on a cassette's rows, in whatever order it asks for them. It writes the new cassette."""
+"""One run that takes its answers from earlier recordings, and builds the new cassette."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from ingot_ref import events
 from ingot_ref.document import nodes
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.document.types import Types
-from ingot_ref.errors import IngotError
-from ingot_ref.formats.cassette import AnyRow, Cassette, Consultation, ToolExchange
-from ingot_ref.hosts.replay import NO_ANSWER
+from ingot_ref.errors import (
+    BilledPastBudget,
+    HostError,
+    IngotError,
+    InputError,
+    PriceMissing,
+    ToolNotAvailable,
+)
+from ingot_ref.formats.cassette import AnyRow, Cassette
+from ingot_ref.formats.transcript import Entry
 from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.interpreter import RunOptions
-from ingot_ref.interpreter.protocols import (
-    EventSink,
-    Request,
+from ingot_ref.interpreter.protocols import CompletionRequest, EventSink, Request, ToolInvocation
+from ingot_ref.io import jsonio
+from ingot_ref.project.call_stack import Site
+from ingot_ref.project.mending.recordings import (
+    Obstacle,
+    OldRow,
+    Recording,
+    is_failure,
+    is_ill_typed,
+    writes,
 )
-from ingot_ref.project.mending.old_rows import OldRow, OldRows
-from ingot_ref.project.source.compiler import short_name
-from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.growing_replay import GrowingReplay
 from ingot_ref.project.testing.rows import keyed_for
-
-Supplier: TypeAlias = Callable[["MendingRun", Request], AnyRow]
-"""Gives the row for a request that has none, or ends the run."""
+from ingot_ref.project.transcripts import calls
+from ingot_ref.project.transcripts.conditions import Conditions, CutOff
+from ingot_ref.project.transcripts.narrator import Narrator
 
 
 class MendingJob(msgspec.Struct, frozen=True, kw_only=True):
-    """A cassette, and the run that it must answer from now on."""
+    """The run that a cassette must answer from now on."""
 
-    cassette: Cassette
-    journals: Sequence[Cassette]
-    """The answers that unfinished mends fetched."""
     ir: AgentIr
     agents: Mapping[str, AgentIr]
     options: RunOptions
+    conditions: Conditions
+    redact: calls.Redact
     must_fail: bool
-    former_names: Sequence[str]
-    """Short names that the project's agents may have had."""
-    passes: bool
-    """Whether the cassette passes as it is. Then its rows keep their order."""
-
-    def old_rows(self, pinned: Mapping[Site, str]) -> OldRows:
-        # A tool call may have moved to another agent, and an agent or its package been renamed.
-        package = self.cassette.agent.rpartition(".")[0]
-        names = [*map(short_name, self.agents), *self.former_names]
-        renamed = (f"{package}.{name}".lstrip(".") for name in names)
-        agents = dict.fromkeys([self.cassette.agent, *self.agents, *renamed])
-        return OldRows(self.cassette, self.journals, agents, pinned)
+    keeps_answers: bool = False
+    """Whether a recorded answer is kept even though its request has changed."""
+    model_flag: str | None = None
+    """The model that `--model` puts in place of the agents' own."""
 
     def empty(self) -> Cassette:
         inputs = dict(self.options.inputs)
         return Cassette(cassette_version="0.3", agent=self.ir.agent, inputs=inputs, interactions=[])
 
 
-class Miss(msgspec.Struct, frozen=True):
-    """A request for which there was no row."""
+class Call(msgspec.Struct, frozen=True):
+    """A request of the new run, and where it was made."""
 
     request: Request
     stack: list[Site]
-    has_failed_row: bool
-    """Whether it had one, which is a failure that would now end the run."""
+    basis: str
+    """What a journal notes with the answer: `calls.basis_of` the call, and any `--model`."""
+
+
+class NoRow(HostError):
+    """No recorded answer may be used for `call`."""
+
+    def __init__(self, call: Call, obstacle: Obstacle) -> None:
+        super().__init__("it has no recorded answer")
+        self.call, self.obstacle = call, obstacle
 
 
 class MendingRun(GrowingReplay):
-    """Takes an old row for each request that has one, and asks `supply` for the others."""
+    """Reuses a row where the rule allows. Any other request goes to `fetch`, or ends the run.
 
-    def __init__(self, job: MendingJob, pinned: Mapping[Site, str], supply: Supplier) -> None:
+    The cassette's rows in `refused` are never reused. They are known by their `id`.
+    """
+
+    def __init__(
+        self,
+        job: MendingJob,
+        recordings: list[Recording],
+        refused: Collection[int],
+        fetch: Callable[["MendingRun", Call], AnyRow] | None,
+    ) -> None:
         super().__init__(job.empty())
-        self.job, self.old_rows, self._supply = job, job.old_rows(pinned), supply
-        self.misses: list[Miss] = []
-        self.rekeyed = 0
-        self.fitted_before_a_miss = 0
+        self.job, self.recordings, self._refused, self._fetch = job, recordings, refused, fetch
+        self.narrator = Narrator(job.conditions, job.redact)
         self.error: IngotError | None = None
-        self._has_failed_row = False
+        self.replayed_writes: list[tuple[Call, AnyRow, Recording]] = []
+        self.has_written = False
+        self.fetched = 0
+        self.forced: list[OldRow] = []
+        """The rows that were kept under a changed request."""
+        self._times_asked = Counter[OldRow]()
+        self._equal_requests: dict[OldRow, tuple[Call, list[OldRow]]] = {}
         self._gates: dict[int, list[events.ApprovalRequested]] = {}
         self._is_calling: dict[int, bool] = {}
         self._types = {name: Types(ir.types) for name, ir in job.agents.items()}
         self._fallbacks = {
-            (name, node.id)
-            for name, ir in job.agents.items()
-            for node in ir.nodes
-            if node.fallback is not None
+            (name, node.id) for name, ir in job.agents.items() for node in ir.nodes if node.fallback
         }
 
-    def play(self, *sinks: EventSink) -> "MendingRun":
-        job = self.job
+    def play(self, *sinks: EventSink) -> None:
+        job, sink = self.job, TeeSink(self, *sinks)
         try:
-            self.run(job.ir, agents=job.agents, sink=TeeSink(self, *sinks), options=job.options)
+            runner = self.narrator.run
+            self.run(job.ir, agents=job.agents, sink=sink, options=job.options, runner=runner)
         except IngotError as error:
             self.error = error
-        return self
+
+    @property
+    def is_own_failure(self) -> bool:
+        """Whether the run failed as a replay of it would, and not for want of an answer."""
+        if self.error is None or isinstance(self.error, InputError):
+            return False
+        cause = self.error.root_cause
+        if isinstance(cause, HostError):
+            return cause.absorbable or isinstance(cause, CutOff)
+        return not isinstance(cause, BilledPastBudget | PriceMissing | ToolNotAvailable)
+
+    @property
+    def unused(self) -> list[OldRow]:
+        """The rows of the cassette that no request has taken."""
+        return [old for old in self.recordings[0].rows if not old.is_taken]
 
     @property
     def open_gates(self) -> list[events.ApprovalRequested]:
-        """Those before the calls that are under way. The run passed them with nobody asked."""
+        """The gates before the calls that are under way. The run passed them with nobody asked."""
         depths = range(1, len(self._where.stack) + 1)
         return [gate for depth in depths for gate in self._gates[depth]]
 
@@ -104,14 +140,22 @@ class MendingRun(GrowingReplay):
     def types(self) -> Types:
         return self._types[self._where.stack[-1][0]]
 
-    def is_failure(self, row: AnyRow) -> bool:
-        if isinstance(row, Consultation):
-            return bool(row.choices) and row.answer not in row.choices
-        if isinstance(row, ToolExchange):
-            return row.value is msgspec.UNSET or bool(
-                self.types.mismatch(row.value, row.result_type)
-            )
-        return row.model == NO_ANSWER or bool(self.types.mismatch(row.value, row.response_type))
+    def ambiguous(self) -> list[tuple[Call, list[OldRow]]]:
+        """Return each request that is now made more or less often, with the rows that it had.
+
+        Nothing says which of its rows belongs to which step, unless they are all alike.
+        """
+        found = []
+        for first, (call, rows) in self._equal_requests.items():
+            times = self._times_asked[first]
+            answers = {jsonio.document(replace(old.row, index=0, node="")) for old in rows}
+            if isinstance(call.request, CompletionRequest):  # Its digests differ by node.
+                answers = {jsonio.compact(getattr(old.row, "value", None)) for old in rows}
+            elif times > len(rows):  # A tool or a person may answer otherwise each time.
+                found.append((call, rows))
+            if times < len(rows) and len(answers) > 1:
+                found.append((call, rows))
+        return found
 
     def emit(self, event: events.Event) -> None:
         super().emit(event)
@@ -127,28 +171,70 @@ class MendingRun(GrowingReplay):
                 self._gates[depth].append(event)
 
     def row_for(self, request: Request) -> AnyRow:
-        self._has_failed_row = False
-        if old := self._take(request):
-            row = keyed_for(request, old.row)
-            if row != old.row and not old.is_from_journal:
-                self.rekeyed += 1
-            if not self.misses:
-                self.fitted_before_a_miss += 1
+        basis = calls.basis_of(self.narrator.entries[-1])
+        if self.job.model_flag and isinstance(request, CompletionRequest):
+            basis += f"\n--model {self.job.model_flag}"
+        call = Call(request, list(self._where.stack), basis)
+        write = request if isinstance(request, ToolInvocation) and writes(request.tool) else None
+        try:
+            recording, old = self._reusable(call)
+        except NoRow:
+            if self._fetch is None:
+                raise
+            row, is_new = self._fetch(self, call), True
+            self.fetched += 1
         else:
-            self.misses.append(Miss(request, list(self._where.stack), self._has_failed_row))
-            row = self._supply(self, request)
+            old.is_taken = True
+            row, is_new = keyed_for(request, old.row), False
+            if write:
+                self.replayed_writes.append((call, row, recording))
+        if write:
+            self.has_written = self.has_written or is_new
+            for recording in self.recordings:
+                recording.note_write(write, is_new=is_new)
         return row
 
-    def _take(self, request: Request) -> OldRow | None:
-        if self.job.passes:
-            return self.old_rows.take_next(request)
-        return self.old_rows.take(self._where.stack[-1], request, self._is_usable)
+    def _reusable(self, call: Call) -> tuple[Recording, OldRow]:
+        entry, obstacles = self.narrator.entries[-1], list[Obstacle]()
+        for recording in self.recordings:
+            basis = calls.basis_of(entry) if recording.is_own else call.basis
+            rows = []
+            for old in recording.rows_for(call.request, calls.prompt_of(entry)):
+                if obstacle := self._obstacle(recording, old, call.request, basis):
+                    obstacles.append(obstacle)
+                else:
+                    rows.append(old)
+            if rows and recording.is_own and not self.job.keeps_answers:
+                self._equal_requests.setdefault(rows[0], (call, rows))
+                self._times_asked[rows[0]] += 1
+            if free := next((old for old in rows if not old.is_taken), None):
+                return recording, free
+        if self.job.keeps_answers and not obstacles and (free := self._next_of_its_kind(entry)):
+            self.forced.append(free)
+            return self.recordings[0], free
+        raise NoRow(call, obstacles[0] if obstacles else "request")
 
-    def _is_usable(self, old: OldRow) -> bool:
-        """A failed row is used only under a fallback, or in a run that is meant to fail."""
-        if not self.is_failure(old.row):
-            return True
-        if not old.is_from_journal:
-            self._has_failed_row = True
-        may_fail = self.job.must_fail or not self._fallbacks.isdisjoint(self._where.stack)
-        return may_fail and not old.is_from_journal
+    def _obstacle(
+        self, recording: Recording, old: OldRow, request: Request, basis: str
+    ) -> Obstacle | None:
+        if id(old.row) in self._refused:
+            return "refused"
+        if self.job.keeps_answers:
+            if old in self.forced:  # It is this request's own, and another step was given it.
+                return "ambiguous"
+            return "type" if is_ill_typed(old.row, self.types) and basis not in old.bases else None
+        if obstacle := recording.obstacle(old, request, basis, self.types):
+            return obstacle
+        if is_failure(old.row, self.types):
+            is_absorbed = not self._fallbacks.isdisjoint(self._where.stack)
+            if not (recording.is_own and (is_absorbed or self.job.must_fail)):
+                return "failure"
+        return None
+
+    def _next_of_its_kind(self, entry: Entry) -> OldRow | None:
+        """Return the first unused row of the same tool or type, if its answer is of that type."""
+        rows = (old for old in self.unused if calls.heading_of(old.row) == entry.heading)
+        old = next(rows, None)
+        if old and is_ill_typed(old.row, self.types) and calls.basis_of(entry) not in old.bases:
+            return None
+        return old

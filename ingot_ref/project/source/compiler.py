@@ -13,6 +13,7 @@ from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
 from ingot_ref.hosts.manifest import load_keys
 from ingot_ref.io import files, jsonio
 from ingot_ref.project.build_folder import callees, files_in
+from ingot_ref.project.source import stamp
 from ingot_ref.project.source.layout import Project
 
 NOT_CHECKED = "`ingot` is not on PATH, so the build was not checked against the source"
@@ -36,6 +37,8 @@ class Build(msgspec.Struct, frozen=True):
     documents: dict[str, bytes]
     is_fresh: bool
     """Whether it was compiled just now. If not, it may be older than the source."""
+    source_digest: str | None = None
+    """The digest of the source, if the build is known to be what that source compiles to."""
 
     def add(self, ir: AgentIr, path: Path, document: bytes) -> None:
         if ir.agent in self.agents and not same_agent(self.agents[ir.agent], ir):
@@ -55,6 +58,8 @@ class Build(msgspec.Struct, frozen=True):
             _scan_for_secrets(project)
         for agent in outdated:
             files.write_atomically(self.paths[agent], self.documents[agent])
+        if self.source_digest:
+            stamp.write(project, self.source_digest, self.documents)
 
     def with_callees(self, agent: str) -> list[AgentIr]:
         """That agent, and then all that it may come to call."""
@@ -62,12 +67,6 @@ class Build(msgspec.Struct, frozen=True):
         for name in names:
             names += sorted(callees(self.agents[name]).intersection(self.agents).difference(names))
         return [self.agents[name] for name in names]
-
-    def namesake(self, agent: str) -> str | None:
-        """The agent with the same short name, whatever its package is called now."""
-        if agent in self.agents:
-            return agent
-        return next((name for name in self.agents if short_name(name) == short_name(agent)), None)
 
     def choose(self, name: str | None) -> str:
         """The agent with this full or short name. By default the last declared, as in Ingot."""
@@ -89,15 +88,31 @@ def names_built(project: Project) -> list[str]:
     return list(files_in(project.build, _SUFFIX)) if os.path.isdir(project.build) else []
 
 
-def current_build(project: Project) -> Build:
-    """Nothing in the project is written."""
-    if build := compiled(project):
+def current_build(project: Project, *, compiles: bool = True) -> Build:
+    """Return what the source compiles to or, failing that, the build folder. Nothing is written."""
+    if compiles and (build := compiled(project)):
         return build
     if not names_built(project):
+        why = ", and `ingot` is not on PATH to build them" if compiles else "; run `ingot build`"
+        raise FormatError(f"{project.build} holds no *{_SUFFIX}{why}")
+    build, digest = read_build(project.build), stamp.source_digest(project)
+    if agents := stamp.agents_built_from(project, digest, build.documents):
+        checked = Build({}, {}, {}, is_fresh=False, source_digest=digest)
+        for agent in agents:  # The folder may also hold the file of a renamed agent.
+            checked.add(build.agents[agent], build.paths[agent], build.documents[agent])
+        return checked
+    return build
+
+
+def checked_build(project: Project, *, as_it_is: bool, option: str = "--no-build") -> Build:
+    """Return a build that matches the source, or with `as_it_is` whatever the build folder has."""
+    build = current_build(project, compiles=not as_it_is)
+    if build.source_digest is None and not as_it_is:
         raise FormatError(
-            f"{project.build} holds no *{_SUFFIX}, and `ingot` is not on PATH to build them"
+            f"`ingot` is not on PATH, and {project.build} may not be what the source compiles to; "
+            f"install the compiler, or pass {option} to use the IR as it is"
         )
-    return read_build(project.build)
+    return build
 
 
 def compiled(project: Project) -> Build | None:
@@ -105,6 +120,7 @@ def compiled(project: Project) -> Build | None:
 
     `ingot build` would first scan every cassette for secrets, which takes longer than testing them.
     """
+    digest = stamp.source_digest(project)  # First, since the source may be saved meanwhile.
     try:
         documents = [_ingot(project, "ir")]
     except FileNotFoundError:
@@ -114,7 +130,7 @@ def compiled(project: Project) -> Build | None:
         if error.is_in_source or not several:
             raise
         documents = [_ingot(project, "ir", "--agent", name) for name in several[1].split(", ")]
-    build = Build({}, {}, {}, is_fresh=True)
+    build = Build({}, {}, {}, is_fresh=True, source_digest=digest)
     parsed = [(parse_ir(document, project.entry), document) for document in documents]
     for ir, document in sorted(parsed, key=lambda pair: pair[0].agent):
         build.add(ir, project.build / (short_name(ir.agent) + _SUFFIX), document)
@@ -135,7 +151,7 @@ def _scan_for_secrets(project: Project) -> None:
 
 
 def _ingot(project: Project, command: str, *flags: str) -> bytes:
-    target = os.path.abspath(project.root if project.manifest else project.entry)
+    target = os.path.abspath(project.entry if project.is_lone_file else project.root)
     try:
         done = subprocess.run(
             ["ingot", command, target, *flags, "--color", "never"],

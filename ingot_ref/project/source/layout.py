@@ -21,6 +21,8 @@ class Project(msgspec.Struct, frozen=True):
     entry: Path
     build: Path
     manifest: Path | None
+    """The nearest one. It gives a lone file its prices, providers and tool servers too."""
+    is_lone_file: bool = False
 
     def cassettes(self, folder: files.PathLike = CASSETTES) -> Path:
         """Ingot looks beside the entry file. If nothing is there, the project's folder counts."""
@@ -79,4 +81,4 @@ def _of_manifest(manifest: Path) -> Project:
 
 
 def _of_lone_file(source: Path) -> Project:
-    return Project(source.parent, source, source.parent / BUILD_FOLDER, None)
+    return Project(source.parent, source, source.parent / BUILD_FOLDER, find_manifest(source), True)

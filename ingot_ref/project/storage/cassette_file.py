@@ -27,7 +27,10 @@ class CassetteFile:
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
         self.path, self._as_given, self._say = path.absolute(), path, say
         self._earlier = destinations.about_to_be_replaced(path, "cassette", load_cassette)
-        self._half: Path | None = None
+        self.half: Path | None = None
+        """The file of the first half that this recording continues."""
+        self.kept: Path | None = None
+        """Where the recording went, if that is this file or one beside it."""
         self.is_lost = False
         """Whether the recording could not be written here."""
 
@@ -38,7 +41,7 @@ class CassetteFile:
         stopped = self.path.parent.glob(f"{glob.escape(self.path.name)}.stopped*")
         for path in [self.path, *sorted(stopped)]:
             if (half := _cassette_at(path)) and (counted := resumed_onto(ir, agents, half, resume)):
-                self._half = path
+                self.half = path
                 return half, counted
         empty = Cassette(
             cassette_version="0.3", agent=resume.agent, inputs=resume.inputs, interactions=[]
@@ -54,9 +57,9 @@ class CassetteFile:
             with locks.exclusive(str(self.path.parent)):
                 with files.naming(self._as_given):
                     path = self._place(cassette, data, ending)
-                destinations.write_to_disk(path, data)
+                destinations.write_to_disk(path, data, as_private_as=self.path)
                 self._remove_half(ending, kept=path)
-            shown = self.shown(path)
+            self.kept, shown = path, self.shown(path)
         except FormatError as error:
             self._say(f"error: {error}")
             self.is_lost = True
@@ -70,7 +73,7 @@ class CassetteFile:
         data = jsonio.document(cassette)
         with files.naming(self._as_given), locks.exclusive(str(self.path.parent)):
             path = destinations.first_free(destinations.names_beside(self.path, ending), data)
-            destinations.write_to_disk(path, data)
+            destinations.write_to_disk(path, data, as_private_as=self.path)
         return self.shown(path)
 
     def shown(self, path: Path) -> Path:
@@ -107,9 +110,9 @@ class CassetteFile:
 
     def _remove_half(self, ending: Ending, kept: Path) -> None:
         """Remove a half that went beside the file, now that `kept` has all its rows."""
-        if self._half and ending != "failed" and self._half not in (self.path, kept):
+        if self.half and ending != "failed" and self.half not in (self.path, kept):
             with suppress(OSError):
-                os.unlink(self._half)
+                os.unlink(self.half)
 
 
 def _cassette_at(path: Path) -> Cassette | None:

@@ -41,9 +41,9 @@ def holds(path: Path, data: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
 
-def write_to_disk(path: Path, data: bytes) -> None:
+def write_to_disk(path: Path, data: bytes, as_private_as: Path | None = None) -> None:
     """Write `path` so that it outlasts a power cut, since its only other copy is about to go."""
-    files.write_atomically(path, data)
+    files.write_atomically(path, data, as_private_as)
     with suppress(OSError), open(path, "ab") as file:
         os.fsync(file.fileno())
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from ingot_ref.errors import FormatError, NotRecorded, ProviderError, ToolError
-from ingot_ref.formats.cassette import AnyRow, Cassette, Consultation, Interaction, ToolExchange
-from ingot_ref.formats.journal import SUFFIX, JournalLine, as_cassette
+from ingot_ref.formats.cassette import AnyRow, Cassette
+from ingot_ref.formats.journal import SUFFIX, JournalLine, as_cassette, line_for
 from ingot_ref.hosts.replay import NO_ANSWER
 from ingot_ref.hosts.rows import row_of
 from ingot_ref.hosts.wrapper import Wrapper
@@ -31,11 +31,13 @@ class Journal:
     """A file beside `target` that any thread adds lines to. It is locked for as long as it is open.
 
     `notes` is a folder in which it leaves its place, for a later command that is given no `target`.
+    `infix` goes after the target's name, to tell one kind of journal from another.
     """
 
-    def __init__(self, target: Path, notes: Path | None) -> None:
+    def __init__(self, target: Path, notes: Path | None, infix: str = "") -> None:
         token = os.urandom(4).hex()
-        self.path = target.with_name(f"{target.name}.{token}{SUFFIX}")
+        self.path = target.with_name(f"{target.name}{infix}.{token}{SUFFIX}")
+        self._target = target
         self._note = notes / token if notes else None
         self._lines: list[JournalLine] = []
         self._file: IO[bytes] | None = None
@@ -65,6 +67,11 @@ class Journal:
         with self._lock:
             return as_cassette(self._start, self._lines)
 
+    @property
+    def has_anything_to_keep(self) -> bool:
+        """Whether it holds an answer, or the note of a write."""
+        return count_answers(self.cassette()) > 0 or any(line.calling for line in self._lines)
+
     def close(self, *, is_needed: bool) -> None:
         """Leave the file only if it `is_needed`, because no cassette has its answers."""
         with self._lock:
@@ -81,7 +88,7 @@ class Journal:
     def _open(self) -> None:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = open(self.path, "xb", buffering=0)  # noqa: SIM115
+            self._file = files.create_private(self.path, self._target, buffering=0)
         except OSError as error:
             self.fault = f"{self.path.parent}: {error.strerror}"
             return
@@ -156,10 +163,5 @@ class JournalledHosts(Wrapper):
         return answer
 
     def _add(self, position: tuple[int, ...], row: AnyRow | None) -> None:
-        match row:
-            case Interaction():
-                self._journal.add(JournalLine(position=position, interaction=row))
-            case ToolExchange():
-                self._journal.add(JournalLine(position=position, tool_call=row))
-            case Consultation():
-                self._journal.add(JournalLine(position=position, consultation=row))
+        if row:
+            self._journal.add(line_for(row, position))

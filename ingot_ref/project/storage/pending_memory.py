@@ -7,7 +7,6 @@ store. So only a run that resumes that snapshot finds it, and only while the sto
 import glob
 import hashlib
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,11 +26,7 @@ class PendingMemory:
 
     def write(self, snapshot: Resumption, document: bytes) -> None:
         with suppress(OSError, FormatError):  # The store's own write will say what is wrong.
-            path = self._path(snapshot)
-            if self._store.exists():  # It may be private.
-                path.touch()
-                shutil.copymode(self._store, path)
-            destinations.write_to_disk(path, document)
+            destinations.write_to_disk(self._path(snapshot), document, as_private_as=self._store)
 
     def find(self, snapshot: Resumption) -> Path | None:
         """The store that the run which wrote `snapshot` did not get to put in place."""

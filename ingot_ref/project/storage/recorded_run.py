@@ -6,10 +6,12 @@ from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError, InvalidInput, RunError
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.hosts.recording import Recorder
+from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.interpreter import RunReport
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.project.storage.cassette_file import CassetteFile, Ending
 from ingot_ref.project.storage.journal import Journal, count_answers
+from ingot_ref.project.storage.transcript_file import keep_transcript
 
 
 def run_recorded(
@@ -18,11 +20,13 @@ def run_recorded(
     sink: EventSink,
     file: CassetteFile,
     journal: Journal,
+    keys: Redactor,
     say: Callable[[str], None],
 ) -> RunReport:
     def keep(cassette: Cassette, ending: Ending) -> None:
         everything = journal.cassette()
         is_kept = file.keep(cassette, ending)
+        keep_transcript(file, cassette, recorder, agents, keys, say)
         if is_kept and count_answers(everything) > count_answers(cassette):
             try:
                 path = file.keep_beside(everything, "ahead")
@@ -54,6 +58,6 @@ def run_recorded(
     for node in recorder.provider.lost:
         say(
             f"warning: no cassette can hold the failed call at `{node}`, whose type takes any "
-            "answer; a replay will stop there"
+            "answer; `ingot-ref test` reads it from the transcript, and other replays stop there"
         )
     return report

@@ -59,7 +59,7 @@ def _recover(journal: Path, record: Path | None, say: Callable[[str], None]) -> 
             with files.naming(path), locks.exclusive(str(path.parent)):
                 if os.path.lexists(path) or _is_same(path, record):
                     path = destinations.first_free(destinations.names_beside(path, "failed"), data)
-                destinations.write_to_disk(path, data)
+                destinations.write_to_disk(path, data, as_private_as=journal)
         except FormatError:
             say(f"{left}, which --cassette can replay, in {journal}")
             return

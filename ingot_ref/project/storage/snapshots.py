@@ -36,7 +36,7 @@ class Snapshots:
                 if is_named:
                     earlier = path.read_bytes()
                     aside = destinations.first_free(numbered, earlier)
-                    destinations.write_to_disk(aside, earlier)
+                    destinations.write_to_disk(aside, earlier, as_private_as=path)
                     self._say(f"note: the snapshot that was never resumed is now {aside.name}")
                 else:
                     self._say(f"note: {path.name} was never resumed, so it stays as it is")

@@ -20,9 +20,9 @@ from ingot_ref.interpreter.protocols import (
     Request,
     ToolInvocation,
 )
+from ingot_ref.project.call_stack import Site
 from ingot_ref.project.source.compiler import short_name
 from ingot_ref.project.source.lines import SourceLines
-from ingot_ref.project.testing.call_stack import Site
 from ingot_ref.project.testing.growing_replay import GrowingReplay
 from ingot_ref.project.testing.results import FaultOutcome, FaultResult
 from ingot_ref.project.testing.rows import list_for

@@ -11,7 +11,7 @@ from ingot_ref.interpreter.protocols import (
     EventSink,
     Request,
 )
-from ingot_ref.project.testing.call_stack import CallStack
+from ingot_ref.project.call_stack import CallStack
 from ingot_ref.project.testing.rows import list_for
 
 

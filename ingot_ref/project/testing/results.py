@@ -7,7 +7,9 @@ from ingot_ref.io.jsonio import Structure, always_written
 from ingot_ref.project.source.lines import SourcePlace
 from ingot_ref.usage import Count
 
-Cause: TypeAlias = Literal["run", "stale", "left-over", "unknown-agent", "finished", "unreadable"]
+Cause: TypeAlias = Literal[
+    "run", "stale", "left-over", "unknown-agent", "finished", "unreadable", "transcript", "inputs"
+]
 FaultOutcome: TypeAlias = Literal["absorbed", "ends", "unrecorded"]
 PointKind: TypeAlias = Literal["node", "then", "else", "body", "fallback", "failed-check"]
 
@@ -29,12 +31,24 @@ class StaleRow(Structure, frozen=True):
     """The first row from `index` on that is of this very request, at whatever node."""
 
 
+class TranscriptChange(Structure, frozen=True):
+    """One way in which a replay differs from its transcript."""
+
+    summary: str
+    """The change in words, which may change."""
+    diff: list[str]
+    """Lines of the transcript. Those of the old one start with `-`, and of the new with `+`."""
+    place: SourcePlace | None = None
+    """The node of the new entry or, for an entry that is gone, of the one after it."""
+
+
 class TestFailure(Structure, frozen=True):
     """Why a cassette did not pass."""
 
     cause: Cause
     """The run failed; a row does not fit; rows were not played; the project has no such agent;
-    a run that is meant to fail finished; or the file is not a cassette."""
+    a run that is meant to fail finished; a file cannot be read; the run differs from its
+    transcript; or the agent refuses the recorded inputs."""
     message: str
     """The same in words, which may change."""
     places: list[SourcePlace] = []
@@ -43,6 +57,8 @@ class TestFailure(Structure, frozen=True):
     """Present if a row does not fit."""
     advice: str | None = None
     """What mends the cassette, in words."""
+    changes: list[TranscriptChange] = []
+    """The first differences from the transcript, if there is one."""
 
 
 class FaultResult(Structure, frozen=True):
@@ -67,7 +83,7 @@ class CassetteResult(Structure, frozen=True):
     """The test of one cassette."""
 
     name: str
-    """The file's name without `.json`, after `failing/` if its run is meant to fail."""
+    """The file's name without `.json`, after any subfolders such as `failing/`."""
     agent: str | None = None
     """The agent that it was recorded from. Absent if it cannot be read."""
     failure: TestFailure | None = None
@@ -84,6 +100,8 @@ class CassetteResult(Structure, frozen=True):
     """Each model that kept a cost budget from being enforced, and why."""
     faults: list[FaultResult] = []
     """One for each recorded call, if they were asked for and the cassette passed."""
+    transcript: Literal["compared", "written"] | None = None
+    """What was done with its transcript. Absent if it has none."""
 
 
 class CoveragePoint(Structure, frozen=True):
@@ -118,7 +136,7 @@ class ProjectReport(Structure, frozen=True, kw_only=True):
     source: str
     """The project's entry file."""
     compiled: bool
-    """Whether the source was compiled for this run. If not, the build may be older than it."""
+    """Whether the source was compiled for this run. If not, an earlier build was used."""
     passed: Count
     """How many cassettes passed."""
     failed: Count

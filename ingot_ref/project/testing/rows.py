@@ -29,7 +29,14 @@ def keyed_for(request: Request, row: AnyRow) -> AnyRow:
         return replace(row, node=request.node, request_digest=request.digest())
     if isinstance(row, ToolExchange):
         return replace(row, node=request.node, invocation_digest=request.digest())
-    return replace(row, node=request.node)
+    assert isinstance(request, Question)
+    return replace(
+        row,
+        node=request.node,
+        question_digest=request.digest(),
+        question=request.text,
+        choices=request.choices,
+    )
 
 
 class Digests:

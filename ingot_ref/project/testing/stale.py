@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from ingot_ref.formats.cassette import (
     INTERRUPTED,
-    NOUNS,
     Cassette,
     Consultation,
     Interaction,
@@ -21,6 +20,8 @@ from ingot_ref.io import shell
 from ingot_ref.io.text import counted
 from ingot_ref.project.testing.results import StaleRow, TestFailure
 from ingot_ref.project.testing.rows import Digests, list_for
+
+_CALLS = {"interactions": "model call", "toolCalls": "tool call", "consultations": "question"}
 
 
 def stale_row(miss: NoFittingRow, cassette: Cassette, keys: Redactor) -> StaleRow:
@@ -51,24 +52,20 @@ def shown_parts(request: Request, keys: Redactor) -> list[tuple[str, str]]:
 
 
 def reason(stale: StaleRow, miss: NoFittingRow, cassette: Cassette) -> str:
-    noun = NOUNS[stale.rows]
-    row = f"{noun} {stale.index} of the cassette"
+    noun = _CALLS[stale.rows]
     if miss.row is None:
         held = f"the cassette holds {counted(stale.index, noun)}, and the run needs another"
         why = cassette.unfinished
         return f"{held}; the recorded run got no further, because {why}" if why else held
     if stale.same_request is None:
         if cassette.unfinished == INTERRUPTED:  # Later elements of a fan-out may have their rows.
-            return f"{row} is of another request; the recorded run was interrupted"
-        return f"{row} was recorded for a different request: {_change(miss)}"
+            return f"the cassette has no answer to this {noun}; the recorded run was interrupted"
+        return f"the cassette was recorded for a different request: {_change(miss)}"
     if stale.same_request > stale.index:
-        return (
-            f"{row} is of a step that is gone or comes later; this very request is "
-            f"{noun} {stale.same_request}"
-        )
+        return f"this {noun} is unchanged, but a step before it is gone or now comes later"
     if miss.row.node == stale.node:
-        return f"{row} has this request's digest, and was edited: {_change(miss)}"
-    return f"{row} is this very request; only its node's id moved, from `{miss.row.node}`"
+        return f"the cassette's row for this {noun} was edited: {_change(miss)}"
+    return f"this {noun} is unchanged, but steps were added or removed before it"
 
 
 def _change(miss: NoFittingRow) -> str:
@@ -84,21 +81,35 @@ def _change(miss: NoFittingRow) -> str:
             return f"its question was `{old}`"
         case Consultation(), _:
             return "the choices or the context changed"
-    return "more than the node's id changed, or the step is new"
+    return "the prompt or its context changed, or the step is new"
 
 
-def with_advice(failure: TestFailure, path: str) -> TestFailure:
-    """`failure` with the command that mends the cassette at `path`, if one does."""
-    return replace(failure, advice=_advice(failure, shell.quote(path)))
+def with_advice(
+    failure: TestFailure, path: str, project: str | None = None, is_unbuilt: bool = False
+) -> TestFailure:
+    """Return `failure` with the command that mends the cassette at `path`, if one does.
+
+    `project` is given if the commands would not find it from the cassette.
+    """
+    flags = ["--no-build"] if is_unbuilt else []
+    target = shell.join([*flags, *(["--project", project] if project else []), path])
+    if failure.cause == "transcript":
+        command = shell.join([*flags, *([project] if project else []), path])
+        advice = f"if the change is meant, `ingot-ref test --update {command}` accepts it"
+        return replace(failure, advice=advice)
+    return replace(failure, advice=_advice(failure, target))
 
 
-def _advice(failure: TestFailure, file: str) -> str | None:
+def _advice(failure: TestFailure, target: str) -> str | None:
     if failure.cause == "left-over":
-        return f"`ingot-ref mend {file}` drops them"
+        flag = "--failing " if failure.places else ""
+        return f"if that is meant, `ingot-ref mend {flag}{target}` drops them"
     if failure.cause == "unknown-agent":
-        return f"if the agent was renamed, run `ingot-ref mend --agent NAME {file}`"
-    if failure.stale is None:
-        return None
-    if failure.stale.same_request is None:
-        return f"`ingot-ref mend --live {file}` calls out only for the rows that do not fit"
-    return f"`ingot-ref mend {file}` re-keys it, with no call"
+        return f"if the agent was renamed, run `ingot-ref mend --agent NAME {target}`"
+    if failure.cause == "inputs":
+        return f"`ingot-ref mend {target}` takes `--rename OLD=NEW` or `--input NAME=VALUE`"
+    if failure.stale and failure.stale.same_request is not None:
+        return f"`ingot-ref mend {target}` updates the cassette, with no call"
+    if failure.stale or (failure.changes and failure.cause == "stale"):
+        return f"`ingot-ref mend --live {target}` asks again only for what has changed"
+    return None

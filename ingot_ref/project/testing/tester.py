@@ -1,20 +1,19 @@
-"""Which cassettes a project has, and the test of one."""
+"""The test of one cassette: its replay, and the comparison with its transcript."""
 
 import os
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from ingot_ref.errors import FormatError, ReplayMismatch, listing
-from ingot_ref.formats.cassette import Cassette, load_cassette
-from ingot_ref.hosts.manifest import load_keys, load_model_config
+from ingot_ref.errors import FormatError, InputError, ReplayMismatch, listing
+from ingot_ref.formats import transcript
+from ingot_ref.formats.cassette import Cassette, lists_of, load_cassette
+from ingot_ref.hosts.manifest import find_manifest, load_keys, load_model_config
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.replay import NoFittingRow, replay
 from ingot_ref.hosts.scripted import ScriptedApprovals
-from ingot_ref.interpreter import RunOptions
+from ingot_ref.interpreter import RunOptions, run
 from ingot_ref.interpreter.hooks import Hooks
 from ingot_ref.interpreter.protocols import EventSink
 from ingot_ref.io import files
@@ -24,41 +23,22 @@ from ingot_ref.project.source.layout import Project
 from ingot_ref.project.source.lines import SourceLines, near
 from ingot_ref.project.testing import stale
 from ingot_ref.project.testing.faults import each_call_failing
-from ingot_ref.project.testing.results import CassetteResult, Cause, TestFailure
-
-FAILING = "failing"
-"""The subfolder for runs that are meant to fail. `ingot test` looks in no subfolder."""
-
-
-class FoundCassette(msgspec.Struct, frozen=True):
-    name: str
-    path: str
-    must_fail: bool
-
-
-def find_cassettes(folder: Path, part_of_name: str = "") -> list[FoundCassette]:
-    found = [*_files(folder, must_fail=False), *_files(folder / FAILING, must_fail=True)]
-    return [file for file in found if part_of_name in file.name]
-
-
-def _files(folder: Path, must_fail: bool) -> Iterator[FoundCassette]:
-    if not os.path.isdir(folder):
-        return
-    with files.naming(folder), os.scandir(folder) as entries:
-        paths = {e.name: e.path for e in entries if e.name.endswith(".json") and not e.is_dir()}
-    for name in sorted(paths):
-        if not name.startswith(("._", ".#")):  # What macOS and Emacs leave beside a file.
-            stem = escaped_path(name.removesuffix(".json"))
-            yield FoundCassette(f"{FAILING}/{stem}" if must_fail else stem, paths[name], must_fail)
+from ingot_ref.project.testing.finding import FAILING, FoundCassette
+from ingot_ref.project.testing.results import CassetteResult, Cause, FaultResult, TestFailure
+from ingot_ref.project.transcripts.conditions import Conditions, conditions_of, read_conditions
+from ingot_ref.project.transcripts.first_narrator import FirstNarrator
+from ingot_ref.project.transcripts.narrator import Narrator, without_node_ids
 
 
 class Tester:
-    """Replays cassettes on a build. Memory starts from its initial values, and is not kept."""
+    """Replays cassettes on a build. With `updates`, it writes each transcript that differs."""
 
-    def __init__(self, project: Project, build: Build, *, tries_faults: bool = False) -> None:
-        self._arguments = project, build
+    def __init__(
+        self, project: Project, build: Build, *, tries_faults: bool = False, updates: bool = False
+    ) -> None:
+        self.project, self.build = project, build
         self.agents, self.manifest = build.agents, project.manifest
-        self.tries_faults = tries_faults
+        self.tries_faults, self._updates = tries_faults, updates
         self.lines = SourceLines(build.agents, project.entry.parent)
         self.keys = load_keys(project.manifest)
         prices = load_model_config(project.manifest).price
@@ -69,40 +49,55 @@ class Tester:
 
     def __reduce__(self) -> tuple[object, ...]:
         """A process that is not a fork makes its own."""
-        return partial(Tester, tries_faults=self.tries_faults), self._arguments
+        make = partial(Tester, tries_faults=self.tries_faults, updates=self._updates)
+        return make, (self.project, self.build)
 
     def test(self, file: FoundCassette, sink: EventSink | None = None) -> CassetteResult:
         try:
-            cassette = load_cassette(file.path)
+            cassette, path = load_cassette(file.path), transcript.path_for(file.path)
+            if os.path.exists(path):
+                result = self._with_transcript(file, cassette, path, sink)
+            elif self._updates:
+                narrator = FirstNarrator(Conditions(), self.keys.value, cassette)
+                result = self.replay(file.name, cassette, file.must_fail, sink, narrator)
+                result = result if result.failure else _written(result, file, narrator)
+            else:
+                result = self.replay(file.name, cassette, file.must_fail, sink)
         except FormatError as error:
-            return CassetteResult(
-                file.name, failure=TestFailure("unreadable", escaped_path(str(error)))
-            )
-        result = self.replay(file.name, cassette, file.must_fail, sink)
+            failure = TestFailure("unreadable", escaped_path(str(error)))
+            result = CassetteResult(file.name, failure=failure)
         if result.failure:
-            return replace(result, failure=stale.with_advice(result.failure, near(file.path)))
+            return replace(result, failure=self._with_advice(result.failure, file))
         if self.tries_faults:
-            options = replace(self.options, inputs=cassette.inputs)
-            faults = each_call_failing(self.agents, cassette, options, self.lines)
-            return replace(result, faults=list(faults))
+            return replace(result, faults=self._faults(cassette, conditions_of(file.path)))
         return result
 
     def replay(
-        self, name: str, cassette: Cassette, must_fail: bool = False, sink: EventSink | None = None
+        self,
+        name: str,
+        cassette: Cassette,
+        must_fail: bool = False,
+        sink: EventSink | None = None,
+        narrator: Narrator | None = None,
+        may_fail: bool = False,
     ) -> CassetteResult:
+        """Return the verdict on a replay, without comparing it with a transcript."""
         agent = cassette.agent
         if agent not in self.agents:
             message = f"it was recorded from `{agent}`, and the project has {listing(self.agents)}"
             return CassetteResult(name, agent, TestFailure("unknown-agent", message))
         options = replace(self.options, inputs=cassette.inputs)
-        played = replay(self.agents[agent], cassette, options, agents=self.agents, sink=sink)
+        runner = narrator.run if narrator else run
+        played = replay(
+            self.agents[agent], cassette, options, agents=self.agents, sink=sink, runner=runner
+        )
         if error := played.error:
             failure = failure_of(agent, error, cassette, self.lines, self.keys)
             # A run that is refused, as for its inputs, has tested nothing.
-            if not must_fail or failure.cause != "run" or not failure.places:
+            if not (must_fail or may_fail) or failure.cause != "run" or not failure.places:
                 return CassetteResult(name, agent, failure)
             if rows := played.left_over:
-                message = f"{rows}; the run fails {failure.message}"
+                message = f"{rows}, because the run fails first: {failure.message}"
                 return CassetteResult(
                     name, agent, TestFailure("left-over", message, failure.places)
                 )
@@ -122,6 +117,56 @@ class Tester:
             unpriced=report.unpriced,
         )
 
+    def _with_transcript(
+        self, file: FoundCassette, cassette: Cassette, path: str, sink: EventSink | None
+    ) -> CassetteResult:
+        text = files.read_text(path).decode()
+        with files.naming(path):
+            conditions = read_conditions(text)
+        narrator = Narrator(conditions, self.keys.value)
+        result = self.replay(
+            file.name, cassette, file.must_fail, sink, narrator, conditions.ends_in_failure
+        )
+        result, failure = replace(result, transcript="compared"), result.failure
+        if narrator.text == text or (failure and failure.cause in ("unknown-agent", "inputs")):
+            return result
+        from ingot_ref.project.testing.differences import Differences  # Most replays are equal.
+
+        with files.naming(path):
+            differences = Differences(transcript.parse(text), narrator, self.lines)
+        if outdated := differences.outdated_answer():
+            return replace(result, failure=outdated)
+        if failure and failure.stale:
+            rows = lists_of(cassette)[failure.stale.rows]
+            row = rows[failure.stale.index] if failure.stale.index < len(rows) else None
+            return replace(result, failure=differences.explain_stale(failure, row))
+        different = differences.failure()
+        if failure:
+            return replace(result, failure=replace(failure, changes=differences.first()))
+        if different and self._updates:
+            return _written(result, file, narrator)
+        return replace(result, failure=different)
+
+    def _faults(self, cassette: Cassette, conditions: Conditions) -> list[FaultResult]:
+        if conditions.denied or conditions.failures:  # Its cassette alone does not replay.
+            return []
+        memory = conditions.memory_for(self.agents[cassette.agent])
+        options = replace(
+            self.options, inputs=cassette.inputs, memory=memory, max_steps=conditions.max_steps
+        )
+        return list(each_call_failing(self.agents, cassette, options, self.lines))
+
+    def _with_advice(self, failure: TestFailure, file: FoundCassette) -> TestFailure:
+        manifest = find_manifest(Path(file.path))
+        is_nearest = bool(manifest and self.manifest and manifest.samefile(self.manifest))
+        project = None if is_nearest and not self.project.is_lone_file else near(self.project.entry)
+        return stale.with_advice(failure, near(file.path), project, not self.build.source_digest)
+
+
+def _written(result: CassetteResult, file: FoundCassette, narrator: Narrator) -> CassetteResult:
+    transcript.save_transcript(file.path, narrator.text)
+    return replace(result, transcript="written")
+
 
 def failure_of(
     agent: str, error: BaseException, cassette: Cassette | None, lines: SourceLines, keys: Redactor
@@ -131,10 +176,13 @@ def failure_of(
     while root.__cause__ and not isinstance(root, ReplayMismatch):
         root = root.__cause__
     cause: Cause = "stale" if isinstance(root, ReplayMismatch) else "run"
-    places = list(lines.of_failure(agent, error))
-    if not (cassette and isinstance(root, NoFittingRow)):
-        return TestFailure(cause, keys.message(str(error)), places)
-    row = stale.stale_row(root, cassette, keys)
-    callee = f" of `{places[-1].agent}`" if len(places) > 1 else ""
-    message = f"at node `{row.node}`{callee}: {stale.reason(row, root, cassette)}"
+    if isinstance(error, InputError):
+        cause = "inputs"
+    places, message, row = list(lines.of_failure(agent, error)), str(error), None
+    if cassette and isinstance(root, NoFittingRow):
+        row = stale.stale_row(root, cassette, keys)
+        callee = f" of `{places[-1].agent}`" if len(places) > 1 else ""
+        message = f"at node `{row.node}`{callee}: {stale.reason(row, root, cassette)}"
+    if places and all(place.file for place in places):  # The source lines say where.
+        message = without_node_ids(message)
     return TestFailure(cause, keys.message(message), places, row)

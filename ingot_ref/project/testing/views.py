@@ -19,6 +19,7 @@ from ingot_ref.project.testing.results import (
 )
 
 _WIDTH = 1000
+_MOST_NAMES = 8
 _GROUPS: dict[str, tuple[PointKind, ...]] = {
     "nodes": ("node",),
     "branch arms": ("then", "else"),
@@ -39,7 +40,7 @@ _MISSED: dict[PointKind, str] = {
 def passed_line(result: CassetteResult) -> str:
     """As `ingot test` prints it."""
     if result.expected_failure is not None:
-        return shortened(f"ok   {result.name}  (fails {result.expected_failure})")
+        return shortened(f"ok   {result.name}  (fails: {result.expected_failure})")
     cost = f", {result.cost}" if result.cost else ""
     return printable(
         f"ok   {result.name}  ({result.steps} step(s), {result.tokens} token(s){cost})"
@@ -49,9 +50,21 @@ def passed_line(result: CassetteResult) -> str:
 def explanation(failure: TestFailure) -> Iterator[str]:
     """The failure, its source lines from the innermost outwards, and any stale request."""
     yield shortened(failure.message)
-    yield from source_lines(failure.places)
-    if failure.stale:
-        yield from request_lines(failure.stale.node, failure.stale.request)
+    shown = [change.place for change in failure.changes]
+    if len(failure.places) > 1 or (failure.places and failure.places[0] not in shown):
+        yield from source_lines(failure.places)
+        shown = failure.places[-1:]
+    else:
+        shown = []
+    for change in failure.changes:
+        if change.place and change.place.file and [change.place] != shown:
+            yield shortened(f"at {change.place}")
+        shown = [change.place]
+        yield from (shortened(f"  {line}") for line in change.diff)
+    stale = failure.stale
+    is_in_diff = failure.changes and failure.places[-1:] == [failure.changes[-1].place]
+    if stale and stale.same_request is None and not is_in_diff:
+        yield from request_lines(stale.request)
     if failure.advice:
         yield printable(failure.advice)
 
@@ -62,9 +75,36 @@ def source_lines(places: Iterable[SourcePlace]) -> Iterator[str]:
             yield shortened(f"{'called from' if depth else 'at'} {place}")
 
 
-def request_lines(node: str, parts: list[tuple[str, str]]) -> Iterator[str]:
+def failure_lines(results: Iterable[CassetteResult]) -> Iterator[str]:
+    """Explain each failure. Cassettes that fail for one cause share one explanation."""
+    groups: dict[object, list[tuple[str, TestFailure]]] = {}
+    for result in results:
+        if failure := result.failure:
+            groups.setdefault(_cause_of(failure), []).append((result.name, failure))
+    for (name, failure), *others in groups.values():
+        message, *more = explanation(failure)
+        yield f"FAIL {name}: {message}"
+        yield from (f"     {line}" for line in more)
+        if others:
+            names = ", ".join(name for name, _ in others[:_MOST_NAMES])
+            rest = ", ..." if len(others) > _MOST_NAMES else ""
+            yield f"     the same in {counted(len(others), 'other cassette')}: {names}{rest}"
+            if failure.advice:
+                yield "     to do them all, give that command their folder in place of the file"
+
+
+def _cause_of(failure: TestFailure) -> object:
+    """Return what two failures share if one edit caused both. Their values may differ."""
+    if failure.stale:
+        return failure.stale.same_request is None, failure.places[-1]
+    if failure.changes and failure.cause != "run":
+        return failure.cause, failure.changes[0].place, failure.changes[0].summary
+    return failure.message, *failure.places
+
+
+def request_lines(parts: list[tuple[str, str]]) -> Iterator[str]:
     """A cassette keeps only the digest of the old request, so only the new one can be shown."""
-    yield shortened(f"the request at node `{node}` is now:")
+    yield "the request is now:"
     for label, text in parts:
         if text and label != "node id":
             yield shortened(f"  {label}: {text}")
@@ -164,8 +204,14 @@ def _lcov_file(points: list[CoveragePoint]) -> Iterator[str]:
         by_node = groupby(on_line, lambda point: (point.place.agent, point.place.node))
         for block, (_, (node, *others)) in enumerate(by_node):
             lines[line] = max(lines.get(line, 0), node.hits)
-            for number, point in enumerate(others):
-                branches[f"{line},{block},{number}"] = point.hits if node.hits else None
+            arms = [point.hits for point in others]
+            if len(arms) == 1:  # LCOV refuses a line that ran and took none of its branches.
+                # A loop's other arm is its exit, which it takes however often its body runs.
+                arms.append(node.hits if others[0].kind == "body" else node.hits - arms[0])
+            elif arms and node.hits and not any(arms):  # The run failed in the condition.
+                arms.append(node.hits)
+            for number, hits in enumerate(arms):
+                branches[f"{line},{block},{number}"] = hits if node.hits else None
     yield from (f"BRDA:{key},{'-' if hits is None else hits}" for key, hits in branches.items())
     yield from (f"BRF:{len(branches)}", f"BRH:{len(list(filter(None, branches.values())))}")
     yield from (f"DA:{line},{hits}" for line, hits in lines.items())

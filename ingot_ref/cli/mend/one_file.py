@@ -1,0 +1,150 @@
+"""Mending one cassette as the flags ask, and deciding whether the result may replace it."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from ingot_ref import limits
+from ingot_ref.cli.inputs import read_inputs
+from ingot_ref.cli.mend import views
+from ingot_ref.cli.mend.flags import MendFlags
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.errors import AgentNotAvailable, FormatError, listing
+from ingot_ref.formats.memory import Memory
+from ingot_ref.io import jsonio
+from ingot_ref.io.jsonio import Json
+from ingot_ref.project.mending.live import LiveSettings
+from ingot_ref.project.mending.mender import Mender
+from ingot_ref.project.mending.run import MendingJob, MendingRun, NoRow
+from ingot_ref.project.source.compiler import names_built
+from ingot_ref.project.source.lines import near
+from ingot_ref.project.testing.differences import Differences
+from ingot_ref.project.testing.finding import is_in_failing_folder
+from ingot_ref.project.testing.tester import Tester, failure_of
+from ingot_ref.project.transcripts.conditions import Conditions, fields_read, read_conditions
+from ingot_ref.project.transcripts.narrator import Narrator
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    is_refused: bool
+    lines: list[str]
+
+
+def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings | None) -> Outcome:
+    mender, name = Mender(path), near(path)
+    job = _job(mender, tester, flags)
+    knows_memory = bool(mender.entries[0] or flags.memory or flags.no_memory)
+    may_lack_memory = bool(fields_read(job.ir)) and not knows_memory
+    former_names = [*names_built(tester.project), *flags.new_names]
+    played = mender.play(job, former_names, None if may_lack_memory else live)
+    if may_lack_memory and (played.unused or _missing(played)):
+        return Outcome(True, views.refusal(name, views.UNKNOWN_MEMORY))
+    if why := _objection(played, tester, flags, path):
+        return Outcome(True, views.refusal(name, why))
+
+    # The same replay as `test` will make.
+    cassette = mender.mended(played)
+    narrator = Narrator(read_conditions(played.narrator.text), job.redact)
+    if failure := tester.replay(name, cassette, job.must_fail, narrator=narrator).failure:
+        return Outcome(True, views.refusal(name, views.failed_test(failure)))
+    old = mender.entries[0]
+    changes = Differences(old, narrator, tester.lines).all() if old else []
+    has_called = bool(live and live.spending.calls)
+    if mender.holds(cassette) and old and not changes and not has_called:
+        return Outcome(False, [f"ok     {name}"])  # Any journal is of an edit that may come back.
+    if not flags.dry_run:
+        mender.save(cassette, narrator.text)
+        if has_called or not mender.holds(cassette):
+            mender.remove_journals()
+    lines = views.mended(name, mender, played, changes, flags.dry_run)
+    return Outcome(False, list(lines))
+
+
+def _missing(played: MendingRun) -> NoRow | None:
+    cause = played.error.root_cause if played.error else None
+    return cause if isinstance(cause, NoRow) else None
+
+
+def _objection(played: MendingRun, tester: Tester, flags: MendFlags, path: Path) -> list[str]:
+    """Return why this run must not replace the cassette, or nothing if it may."""
+    job, error = played.job, played.error
+    if missing := _missing(played):
+        return views.no_row(missing.call, missing.obstacle, tester, flags, path)
+    if error:
+        failure = failure_of(job.ir.agent, error, None, tester.lines, tester.keys)
+        if not (job.must_fail and played.is_own_failure and failure.places):
+            return views.failed_run(failure, played.is_own_failure)
+    elif job.must_fail:
+        return views.FINISHED_INSTEAD
+    if not played.has_written and (ambiguous := played.ambiguous()):
+        return views.no_row(ambiguous[0][0], "ambiguous", tester, flags, path)
+    if played.forced and played.unused:
+        return views.STEPS_REMOVED_TOO
+    if error and len(played.unused) > played.fetched and not flags.failing:
+        return views.fails_sooner(failure, played)
+    return []
+
+
+def _job(mender: Mender, tester: Tester, flags: MendFlags) -> MendingJob:
+    recorded = [version.cassette.agent for version in mender.versions]
+    agent = next((name for name in recorded if name in tester.agents), None)
+    if agent is None and flags.agent is None:
+        raise AgentNotAvailable(
+            f"{near(mender.path)} was recorded from `{recorded[0]}`, and the project has "
+            f"{listing(tester.agents)}; if the agent was renamed, pass --agent NAME, and if it is "
+            "in another file, --project FILE"
+        )
+    ir = tester.agents[agent or tester.build.choose(flags.agent)]
+    conditions = _conditions(mender, ir, flags)
+    return MendingJob(
+        ir=ir,
+        agents=tester.agents,
+        options=replace(tester.options, inputs=_inputs(mender, ir, tester, flags)),
+        conditions=conditions,
+        redact=tester.keys.value,
+        must_fail=flags.failing or is_in_failing_folder(mender.path) or conditions.ends_in_failure,
+        keeps_answers=flags.keep_answers,
+        model_flag=flags.model,
+    )
+
+
+def _inputs(mender: Mender, ir: AgentIr, tester: Tester, flags: MendFlags) -> dict[str, Json]:
+    """Return the recorded inputs that the agent still takes, and those of `--input`."""
+    given = read_inputs(flags.inputs, ir, mender.versions[0].cassette.inputs)
+    tester.keys.check_inputs(given)
+    kept: dict[str, Json] = {}
+    for version in mender.versions:
+        for old_name, value in version.cassette.inputs.items():
+            name = old_name if old_name in ir.inputs else flags.new_names.get(old_name, "")
+            if name in ir.inputs and name not in given:
+                if not jsonio.equal(kept.setdefault(name, value), value):
+                    raise FormatError(
+                        f"{near(mender.path)} has two values for the input `{name}`; choose one "
+                        f"with --input {name}=VALUE"
+                    )
+    return kept | given
+
+
+def _conditions(mender: Mender, ir: AgentIr, flags: MendFlags) -> Conditions:
+    conditions = mender.conditions[0]
+    memory = conditions.memory
+    if flags.memory:
+        if not os.path.exists(flags.memory):
+            raise FormatError(f"{flags.memory}: No such file or directory")
+        stored, read = Memory(flags.memory, ir, migrate=False).fields, fields_read(ir)
+        memory = {name: value for name, value in stored.items() if name in read}
+    elif flags.no_memory:
+        memory = {}
+    elif mender.conditions[-1].memory != memory:
+        raise FormatError(
+            f"{near(mender.path)}: the two sides of the merge start from different memory; choose "
+            "with --memory FILE or --no-memory"
+        )
+    conditions = replace(conditions, memory=memory)
+    if flags.max_steps != limits.DEFAULT_STEPS:
+        conditions = replace(conditions, max_steps=flags.max_steps)
+    if flags.refresh and conditions.failures:  # Those calls are asked again too.
+        conditions = replace(conditions, failures={}, ends_in_failure=False)
+    return conditions

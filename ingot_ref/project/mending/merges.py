@@ -1,0 +1,55 @@
+"""Reading a cassette and its transcript. A merge with conflicts leaves two versions of each."""
+
+import os
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from ingot_ref.formats import transcript
+from ingot_ref.formats.cassette import Cassette
+from ingot_ref.io import files, jsonio
+
+_CONFLICT = re.compile(
+    rb"^<{7}[^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*(?:\n|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+class Version(msgspec.Struct, frozen=True):
+    """A cassette, as bytes and as data, and the text of its transcript if it has one."""
+
+    data: bytes
+    cassette: Cassette
+    transcript: str | None
+
+
+def read_versions(path: Path, data: bytes) -> list[Version]:
+    """Return the one version of the cassette that holds `data`, or both sides of its conflicts."""
+    beside = Path(transcript.path_for(path))
+    texts: list[str | None] = [None]
+    if os.path.exists(beside):
+        texts = [side.decode() for side in _sides(beside, files.read_text(beside))]
+    sides = _sides(path, data)
+    with files.naming(path):
+        return [
+            Version(sides[n], jsonio.decode(sides[n], Cassette), texts[n])
+            for n in ([0, -1] if len(sides) + len(texts) > 2 else [0])
+        ]
+
+
+def _sides(path: Path, data: bytes) -> list[bytes]:
+    if b"<<<<<<<" not in data or not _CONFLICT.search(data):
+        return [data]
+    # Between the markers git mixes both sides' lines, which can pair one side's request with the
+    # other's answer. Its index has each side whole.
+    with suppress(OSError, subprocess.CalledProcessError):
+        return [_staged(path, stage) for stage in (2, 3)]
+    return [_CONFLICT.sub(side, data) for side in (rb"\1", rb"\2")]
+
+
+def _staged(path: Path, stage: int) -> bytes:
+    command = ["git", "cat-file", "blob", f":{stage}:./{path.name}"]
+    return subprocess.run(command, cwd=path.parent, capture_output=True, check=True).stdout

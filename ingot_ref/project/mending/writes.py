@@ -1,0 +1,93 @@
+"""When `mend --live` may call a tool. A tool that writes is called only after a yes."""
+
+from collections.abc import Collection
+from typing import Literal
+
+import msgspec
+
+from ingot_ref.errors import HostError
+from ingot_ref.events import ApprovalRequested
+from ingot_ref.formats.cassette import AnyRow, ToolExchange
+from ingot_ref.interpreter.protocols import Approver, ToolInvocation
+from ingot_ref.project.mending.recordings import writes
+from ingot_ref.project.mending.run import MendingRun
+from ingot_ref.project.transcripts.calls import WRITES
+
+
+class NotFetched(HostError):
+    """A call was not allowed, or failed. No fallback absorbs it, or an outage would be recorded."""
+
+
+class StartAgain(Exception):
+    """The run has reused rows that it should not have, and must be made again without them."""
+
+    def __init__(self, rows: list[AnyRow]) -> None:
+        self.rows = rows
+
+
+class Consent(msgspec.Struct, frozen=True):
+    """What the operator allows."""
+
+    approver: Approver
+    earlier_writes: Literal["repeat", "skip"] | None = None
+    """What to do about writes that an earlier run made, or may have made."""
+
+
+def check_call(
+    played: MendingRun, call: ToolInvocation, consent: Consent, interrupted: Collection[str]
+) -> None:
+    """Raise unless `call` may be made now. `interrupted` names tools that never answered a mend."""
+    tool = call.tool
+    if played.job.must_fail and writes(tool):
+        if not any(getattr(old.row, "tool", None) == tool.name for old in played.unused):
+            raise NotFetched(
+                "it was not called, since this run is meant to fail and did not make this write "
+                "before; record the test again, or mend it with --keep-answers"
+            )
+    _check_earlier_writes(played, consent)
+    gates = [gate for gate in played.open_gates if {*gate.effects} & {*tool.effects}]
+    objection = "its gate was not approved"
+    if writes(tool):
+        _check_rows_so_far(played)
+        if tool.name in interrupted and consent.earlier_writes != "repeat":
+            raise NotFetched(
+                "an earlier mend was interrupted while calling it, so the write may have been "
+                "made; check that, and pass `--earlier-writes repeat` to call it again"
+            )
+        objection = "it writes"
+        effects = {effect for gate in gates for effect in gate.effects}
+        effects.update(effect for effect in tool.effects if effect in WRITES)
+        again = " again" if _was_called(played, tool.name) else ""
+        reason = f"mending this cassette calls `{tool.name}`{again}, which writes"
+        gates = [ApprovalRequested(call.node, tuple(sorted(effects)), reason)]
+    if not all(consent.approver.approve(gate) is True for gate in gates):
+        raise NotFetched(f"it was not called, since {objection}; --yes allows the call")
+
+
+def _check_earlier_writes(played: MendingRun, consent: Consent) -> None:
+    """A tool's answer may depend on writes that this run only replayed from the cassette."""
+    skipped = [call.request for call, _, source in played.replayed_writes if source.is_own]
+    tools = [call.tool for call in skipped if isinstance(call, ToolInvocation)]
+    if not tools or consent.earlier_writes == "skip":
+        return
+    external = [tool.name for tool in tools if "external_write" in tool.effects]
+    if external and consent.earlier_writes is None:
+        raise NotFetched(
+            f"its answer may depend on the recorded call of `{external[0]}` before it; pass "
+            "`--earlier-writes skip` if that write still holds, or `--earlier-writes repeat` to "
+            "make it again"
+        )
+    own = (old.row for source in played.recordings if source.is_own for old in source.rows)
+    raise StartAgain([row for row in own if isinstance(row, ToolExchange)])
+
+
+def _check_rows_so_far(played: MendingRun) -> None:
+    """Once a write is made, it is too late to ask a tool what it would have said before."""
+    for call, rows in played.ambiguous():
+        if isinstance(call.request, ToolInvocation):
+            raise StartAgain([old.row for old in rows])
+
+
+def _was_called(played: MendingRun, tool: str) -> bool:
+    rows = (old.row for recording in played.recordings for old in recording.rows)
+    return any(getattr(row, "tool", None) == tool for row in rows)
