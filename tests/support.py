@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from ingot_ref.project.source import stamp
 from ingot_ref.project.source.compiler import read_build
@@ -45,6 +46,7 @@ def make_project(root, sample, manifest=""):
     shutil.copy(SAMPLES / sample / "cassette.json", root / "tests/cassettes/example.json")
     for document in (SAMPLES / sample).glob("*.ir.json"):
         shutil.copy(document, root / "target/ingot")
-    project = find_project(root)  # As `ingot-ref test` leaves it, so that no compiler is needed.
+    project = replace(find_project(root), build=root / "target/ingot")
+    # As `ingot-ref test` leaves it, so that no compiler is needed.
     stamp.write(project, stamp.source_digest(project), read_build(project.build).documents)
     return root

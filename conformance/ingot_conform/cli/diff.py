@@ -55,8 +55,9 @@ _CASSETTE_KEY = re.compile(rb'[{,]\s*"cassetteVersion"\s*:')
 def command(expected: str, actual: str, build: str | None, compare: Mode, as_json: bool) -> None:
     """Compare two cassettes, or two runs: event streams, run records or run ids.
 
-    The transcripts beside two cassettes give their requests. A is taken as expected, and either may be `-` for standard input. Record lines, live lines and
-    logs are left out. Exits 0 if the two are the same and 1 if they are not.
+    The transcripts beside two cassettes give their requests. A is taken as expected, and either
+    may be `-` for standard input. Record lines, live lines and logs are left out. Exits 0 if the
+    two are the same and 1 if they are not.
     """
     left, right = _read(expected, build), _read(actual, build)
     if isinstance(left, Cassette) and isinstance(right, Cassette):

@@ -18,12 +18,19 @@ from ingot_ref.io.jsonio import Json
 from ingot_ref.project.mending.live import LiveSettings
 from ingot_ref.project.mending.mender import Mender
 from ingot_ref.project.mending.run import MendingJob, MendingRun, NoRow
+from ingot_ref.project.mending.writes import NotCalled
 from ingot_ref.project.source.compiler import names_built
 from ingot_ref.project.source.lines import near
 from ingot_ref.project.testing.differences import Differences
 from ingot_ref.project.testing.finding import is_in_failing_folder
 from ingot_ref.project.testing.tester import Tester, failure_of
-from ingot_ref.project.transcripts.conditions import Conditions, fields_read, read_conditions
+from ingot_ref.project.transcripts.calls import CUT_OFF
+from ingot_ref.project.transcripts.conditions import (
+    Conditions,
+    fields_read,
+    memory_can_reach_a_call,
+    read_conditions,
+)
 from ingot_ref.project.transcripts.narrator import Narrator
 
 
@@ -36,7 +43,7 @@ def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings |
     mender, name = Mender(path), near(path)
     job = _job(mender, tester, flags)
     knows_memory = bool(mender.entries[0] or flags.memory or flags.no_memory)
-    may_lack_memory = bool(fields_read(job.ir)) and not knows_memory
+    may_lack_memory = memory_can_reach_a_call(job.ir) and not knows_memory
     former_names = [*names_built(tester.project), *flags.new_names]
     played = mender.play(job, former_names, None if may_lack_memory else live)
     if may_lack_memory and (played.unused or _missing(played)):
@@ -74,6 +81,8 @@ def _objection(played: MendingRun, tester: Tester, flags: MendFlags, path: Path)
         return views.no_row(missing.call, missing.obstacle, tester, flags, path)
     if error:
         failure = failure_of(job.ir.agent, error, None, tester.lines, tester.keys)
+        if isinstance(error.root_cause, NotCalled):
+            failure = replace(failure, message=str(error.root_cause))
         if not (job.must_fail and played.is_own_failure and failure.places):
             return views.failed_run(failure, played.is_own_failure)
     elif job.must_fail:
@@ -97,14 +106,17 @@ def _job(mender: Mender, tester: Tester, flags: MendFlags) -> MendingJob:
             "in another file, --project FILE"
         )
     ir = tester.agents[agent or tester.build.choose(flags.agent)]
+    is_meant_to_fail = flags.failing or is_in_failing_folder(mender.path)
     conditions = _conditions(mender, ir, flags)
+    if flags.live and not is_meant_to_fail:
+        conditions = _asking_again(conditions, flags.refresh)
     return MendingJob(
         ir=ir,
         agents=tester.agents,
         options=replace(tester.options, inputs=_inputs(mender, ir, tester, flags)),
         conditions=conditions,
         redact=tester.keys.value,
-        must_fail=flags.failing or is_in_failing_folder(mender.path) or conditions.ends_in_failure,
+        must_fail=is_meant_to_fail or conditions.ends_in_failure,
         keeps_answers=flags.keep_answers,
         model_flag=flags.model,
     )
@@ -118,12 +130,13 @@ def _inputs(mender: Mender, ir: AgentIr, tester: Tester, flags: MendFlags) -> di
     for version in mender.versions:
         for old_name, value in version.cassette.inputs.items():
             name = old_name if old_name in ir.inputs else flags.new_names.get(old_name, "")
-            if name in ir.inputs and name not in given:
-                if not jsonio.equal(kept.setdefault(name, value), value):
-                    raise FormatError(
-                        f"{near(mender.path)} has two values for the input `{name}`; choose one "
-                        f"with --input {name}=VALUE"
-                    )
+            if name not in ir.inputs or name in given:
+                continue
+            if not jsonio.equal(kept.setdefault(name, value), value):
+                raise FormatError(
+                    f"{near(mender.path)} has two values for the input `{name}`; choose one "
+                    f"with --input {name}=VALUE"
+                )
     return kept | given
 
 
@@ -145,6 +158,18 @@ def _conditions(mender: Mender, ir: AgentIr, flags: MendFlags) -> Conditions:
     conditions = replace(conditions, memory=memory)
     if flags.max_steps != limits.DEFAULT_STEPS:
         conditions = replace(conditions, max_steps=flags.max_steps)
-    if flags.refresh and conditions.failures:  # Those calls are asked again too.
-        conditions = replace(conditions, failures={}, ends_in_failure=False)
     return conditions
+
+
+def _asking_again(conditions: Conditions, refreshes: bool) -> Conditions:
+    """Return `conditions` without the call that cut a recording short, so that the run goes on.
+
+    `--refresh` also asks again where a fallback absorbed a call that has no row.
+    """
+    is_cut_off = any(label == CUT_OFF for label, _ in conditions.failures.values())
+    failures = {call: how for call, how in conditions.failures.items() if how[0] != CUT_OFF}
+    return replace(
+        conditions,
+        failures={} if refreshes else failures,
+        ends_in_failure=conditions.ends_in_failure and not is_cut_off,
+    )

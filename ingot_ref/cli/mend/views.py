@@ -82,6 +82,8 @@ def _behaviour(changes: list[TranscriptChange]) -> Iterator[str]:
     for change in changes:
         place = change.place
         where = f"{place.file}:{place.line}: " if place and place.file else ""
+        if where and change.is_gone:
+            where = f"before {where}"
         times[where + change.summary] += 1
     for line, count in list(times.items())[:_MOST_CHANGES]:
         yield line if count == 1 else f"{line} ({count} times)"

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ingot_ref.document.ir import AgentIr, ModelRequirement
 from ingot_ref.errors import Abandoned, ProviderError, ToolError, listing
-from ingot_ref.formats.cassette import AnyRow
+from ingot_ref.formats.cassette import AnyRow, ToolExchange
 from ingot_ref.formats.journal import JournalLine, line_for
 from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.rows import row_of
@@ -31,7 +31,7 @@ from ingot_ref.io.jsonio import Json
 from ingot_ref.project.live_hosts import HostChoices, model_provider, open_tools
 from ingot_ref.project.mending.recordings import is_failure, writes
 from ingot_ref.project.mending.run import Call, MendingJob, MendingRun
-from ingot_ref.project.mending.writes import Consent, NotFetched, check_call
+from ingot_ref.project.mending.writes import Consent, NotCalled, NotFetched, check_call
 from ingot_ref.project.storage.journal import Journal
 from ingot_ref.usage import NO_USAGE, Usage
 
@@ -166,7 +166,8 @@ class Fetcher:
     def _prepare_tool_call(self, played: MendingRun, call: ToolInvocation) -> None:
         check_call(played, call, self._settings.consent, self._interrupted)
         if not self._tools.provides(call.tool.name):
-            raise NotFetched("no host provides it; serve it by `[[mcp.server]]` or --tools FILE.py")
+            why = "no host provides it; serve it by `[[mcp.server]]` or --tools FILE.py"
+            raise NotCalled(call, why)
         # The next mend must know which writes came before this call's answer.
         for write, row, _ in played.replayed_writes[self._writes_noted :]:
             self._journal.add(line_for(row, basis=write.basis))
@@ -198,8 +199,8 @@ def _failed_before(played: MendingRun, call: Call) -> bool:
     """Return whether the cassette has this very tool call failing, so that it is no outage."""
     if not isinstance(call.request, ToolInvocation):
         return False
-    rows = played.recordings[0].rows_for(call.request)
-    failed = next((old for old in rows if not old.is_taken and getattr(old.row, "error", 0)), None)
-    if failed:
-        failed.is_taken = True  # One old failure stands for one new one.
-    return failed is not None
+    for old in played.recordings[0].rows_for(call.request):
+        if isinstance(old.row, ToolExchange) and old.row.error is not None and not old.is_taken:
+            old.is_taken = True  # One old failure stands for one new one.
+            return True
+    return False

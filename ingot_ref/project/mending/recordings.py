@@ -52,11 +52,12 @@ class Recording:
         self._writes_repeated: int | None = 0
         """How many of its writes the new run has repeated. `None` once it has made another."""
         self._by_digest: dict[str, list[int]] = defaultdict(list)
-        self._nodes: dict[str | None, set[str]] = defaultdict(set)
+        self._nodes: dict[str, set[str]] = defaultdict(set)
+        """The nodes of the model calls by their prompts, and under "" those with none known."""
         for index, old in enumerate(rows):
             self._by_digest[digest_of(old.row)].append(index)
             if isinstance(old.row, Interaction):
-                for prompt in old.prompts or [None]:
+                for prompt in old.prompts or [""]:
                     self._nodes[prompt].add(old.row.node)
             elif isinstance(old.row, ToolExchange):
                 old.writes_before = len(self._writes)
@@ -71,7 +72,7 @@ class Recording:
         digests = Digests(request, self._agents)
         nodes = {request.node}
         if isinstance(request, CompletionRequest):  # Its digest holds the node's id.
-            nodes |= self._nodes[prompt] | self._nodes[None]
+            nodes |= self._nodes[prompt] | self._nodes[""]
         found = {digest for node in nodes for digest in digests.at(node)}
         indexes = [index for digest in found for index in self._by_digest.get(digest, ())]
         return [self.rows[index] for index in sorted(indexes)]

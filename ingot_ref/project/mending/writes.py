@@ -15,7 +15,14 @@ from ingot_ref.project.transcripts.calls import WRITES
 
 
 class NotFetched(HostError):
-    """A call was not allowed, or failed. No fallback absorbs it, or an outage would be recorded."""
+    """A call failed. No fallback absorbs that, or an outage would be recorded."""
+
+
+class NotCalled(HostError):
+    """A tool was not called, because it may not or cannot be."""
+
+    def __init__(self, call: ToolInvocation, why: str) -> None:
+        super().__init__(f"`{call.tool.name}` was not called, since {why}")
 
 
 class StartAgain(Exception):
@@ -38,21 +45,23 @@ def check_call(
 ) -> None:
     """Raise unless `call` may be made now. `interrupted` names tools that never answered a mend."""
     tool = call.tool
-    if played.job.must_fail and writes(tool):
-        if not any(getattr(old.row, "tool", None) == tool.name for old in played.unused):
-            raise NotFetched(
-                "it was not called, since this run is meant to fail and did not make this write "
-                "before; record the test again, or mend it with --keep-answers"
-            )
-    _check_earlier_writes(played, consent)
+    replaces_one = any(getattr(old.row, "tool", None) == tool.name for old in played.unused)
+    if played.job.must_fail and writes(tool) and not replaces_one:
+        raise NotCalled(
+            call,
+            "this run is meant to fail and did not make this write before; record the test again, "
+            "or mend it with --keep-answers",
+        )
+    _check_earlier_writes(played, call, consent)
     gates = [gate for gate in played.open_gates if {*gate.effects} & {*tool.effects}]
     objection = "its gate was not approved"
     if writes(tool):
         _check_rows_so_far(played)
         if tool.name in interrupted and consent.earlier_writes != "repeat":
-            raise NotFetched(
+            raise NotCalled(
+                call,
                 "an earlier mend was interrupted while calling it, so the write may have been "
-                "made; check that, and pass `--earlier-writes repeat` to call it again"
+                "made; check that, and pass `--earlier-writes repeat` to call it again",
             )
         objection = "it writes"
         effects = {effect for gate in gates for effect in gate.effects}
@@ -61,21 +70,22 @@ def check_call(
         reason = f"mending this cassette calls `{tool.name}`{again}, which writes"
         gates = [ApprovalRequested(call.node, tuple(sorted(effects)), reason)]
     if not all(consent.approver.approve(gate) is True for gate in gates):
-        raise NotFetched(f"it was not called, since {objection}; --yes allows the call")
+        raise NotCalled(call, f"{objection}; --yes allows the call")
 
 
-def _check_earlier_writes(played: MendingRun, consent: Consent) -> None:
+def _check_earlier_writes(played: MendingRun, call: ToolInvocation, consent: Consent) -> None:
     """A tool's answer may depend on writes that this run only replayed from the cassette."""
-    skipped = [call.request for call, _, source in played.replayed_writes if source.is_own]
-    tools = [call.tool for call in skipped if isinstance(call, ToolInvocation)]
+    skipped = [write.request for write, _, source in played.replayed_writes if source.is_own]
+    tools = [write.tool for write in skipped if isinstance(write, ToolInvocation)]
     if not tools or consent.earlier_writes == "skip":
         return
     external = [tool.name for tool in tools if "external_write" in tool.effects]
     if external and consent.earlier_writes is None:
-        raise NotFetched(
+        raise NotCalled(
+            call,
             f"its answer may depend on the recorded call of `{external[0]}` before it; pass "
             "`--earlier-writes skip` if that write still holds, or `--earlier-writes repeat` to "
-            "make it again"
+            "make it again",
         )
     own = (old.row for source in played.recordings if source.is_own for old in source.rows)
     raise StartAgain([row for row in own if isinstance(row, ToolExchange)])

@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 from ingot_ref.io.process_pool import ProcessPool, cores
 from ingot_ref.project.testing.coverage import HitCounter, Hits
+from ingot_ref.project.testing.finding import FoundCassette
 from ingot_ref.project.testing.results import CassetteResult
-from ingot_ref.project.testing.tester import FoundCassette, Tester
+from ingot_ref.project.testing.tester import Tester
 
 Batch: TypeAlias = tuple[list[CassetteResult], Hits]
 

@@ -40,6 +40,8 @@ class TranscriptChange(Structure, frozen=True):
     """Lines of the transcript. Those of the old one start with `-`, and of the new with `+`."""
     place: SourcePlace | None = None
     """The node of the new entry or, for an entry that is gone, of the one after it."""
+    is_gone: bool = False
+    """Whether only the old transcript has the entry."""
 
 
 class TestFailure(Structure, frozen=True):

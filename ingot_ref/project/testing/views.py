@@ -53,12 +53,12 @@ def explanation(failure: TestFailure) -> Iterator[str]:
     shown = [change.place for change in failure.changes]
     if len(failure.places) > 1 or (failure.places and failure.places[0] not in shown):
         yield from source_lines(failure.places)
-        shown = failure.places[-1:]
+        shown = [failure.places[-1]]
     else:
         shown = []
     for change in failure.changes:
         if change.place and change.place.file and [change.place] != shown:
-            yield shortened(f"at {change.place}")
+            yield shortened(f"{'before' if change.is_gone else 'at'} {change.place}")
         shown = [change.place]
         yield from (shortened(f"  {line}") for line in change.diff)
     stale = failure.stale

@@ -137,5 +137,5 @@ def _definitions(types: Types, type_text: str) -> list[tuple[str, Json]]:
     for name in types.reachable_names(type_text):
         if name in types.records:
             fields = [f"{key}: {spell(type_)}" for key, type_ in types.records[name]]
-            definitions.append((f"type {name}", "\n".join(fields)))
+            definitions.append((f"type {name}", f"{{ {', '.join(fields)} }}"))
     return definitions

@@ -35,7 +35,7 @@ class Change(msgspec.Struct, frozen=True):
             words = prompt_of(entry).partition(":")[2].split()
             start = " ".join(word for word in words[:9] if word not in ("|", ">"))
             quoted = f' ("{start}{"…" if words[9:] else ""}")' if start else ""
-            return f"`{entry.heading}`{quoted} is {'new' if self.new else 'gone'}"
+            return f"`{entry.heading}`{quoted} {'is new' if self.new else 'no longer happens'}"
         if self.old.heading != self.new.heading:
             return f"`{self.old.heading}` is now `{self.new.heading}`"
         what = ", ".join(label for label in self.labels if label != "answered by")

@@ -87,3 +87,20 @@ def fields_read(ir: AgentIr) -> set[str]:
         elif isinstance(part, Ref) and part.scope == "memory":
             read.update(part.path[:1])
     return {name for name in ir.persistent if name in read}
+
+
+def memory_can_reach_a_call(ir: AgentIr) -> bool:
+    """Return whether stored memory could change which requests the agent makes.
+
+    It cannot if its values only go back into memory, or into an output.
+    """
+    reads = [node for node in ir.nodes if node.kind == "state.read" and node.scope == "memory"]
+    bindings = {node.binding for node in reads}
+    for node in ir.nodes if ir.persistent else ():
+        if node.kind == "artifact.emit" or (node.kind == "state.write" and node.scope == "memory"):
+            continue
+        for _, part in parts_of(node):
+            if isinstance(part, Ref) and (part.scope == "memory" or bindings & {*part.path[:1]}):
+                return True
+    # The last binding of a fan-out's body becomes a part of its result.
+    return any(node.next is None for node in reads)

@@ -36,9 +36,9 @@ class FirstNarrator(Narrator):
         row = self._replay.next_row(request)
         if self._unfinished in (None, INTERRUPTED) or (row and digest_of(row) == request.digest()):
             return None
-        if isinstance(request, CompletionRequest) and not failed_attempt(request):
-            if self._has_a_fallback():
-                return UNANSWERED, "the model gave no answer"
+        takes_any_answer = isinstance(request, CompletionRequest) and not failed_attempt(request)
+        if takes_any_answer and self._has_a_fallback():
+            return UNANSWERED, "the model gave no answer"
         if self._replay.left_over():
             return None
         reason = without_node_ids(self._unfinished or "").removeprefix("it failed ")

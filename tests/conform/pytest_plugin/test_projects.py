@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import ROOT, SCRIPTS, needs
+from support import ROOT, SCRIPTS, ingot_ref, needs
 
 PRICE = '[[model.price]]\nmodel = "stub-1"\ninput = "9000"\noutput = "0"\ncurrency = "usd"\n'
 TESTS = """
@@ -34,15 +34,39 @@ def team(taken, project):
     return project
 
 
-def test_a_changed_output_or_memory_fails_and_an_unchecked_build_is_said_once(team):
+def test_a_changed_output_or_memory_fails_and_an_unchecked_build_is_no_pass(team):
     team.edit("target/ingot/Logbook.ir.json", '"op": "+"', '"op": "-"')
     team.edit("tests/cassettes/example.json", "Four stars.", "OOPS")
+    team.write("tests/test_as_is.py", "test_as_is = project(build=False, events=False)")
     ran = team.run("-n2", PATH=str(SCRIPTS))
-    assert ran.named("failure") == BOTH
-    for test in BOTH:
-        assert "OOPS" in ran.texts[test]
-        assert "`$.visits` should be 1, not -1" in ran.texts[test]
+    assert ran.named("passed") == {"test_as_is[failing/none]"}
+    assert "pass `build=False`" in ran.texts["test_project[example]"]
+    assert "`$.visits` should be 1, not -1" in ran.texts["test_replay"]
+    assert all("OOPS" in ran.texts[test] for test in ("test_replay", "test_as_is[example]"))
+    assert "+   value = -1" in ran.texts["test_as_is[example]"]
     assert ran.output.count("the build was not checked against the source") == 1
+
+
+def test_a_project_can_keep_only_transcripts_with_their_memory_and_gates(project):
+    project.make_ingot_project("harbour")
+    denied = "--cassette", "tests/cassettes/example.json", "--record", "tests/cassettes/no.json"
+    assert ingot_ref("run", *denied, cwd=project.root).returncode == 1
+    project.write("test_it.py", "test_project = project(events=False)")
+    assert project.run().named("failure") == {"test_project[example]"}
+    assert project.run("--snapshot-update").code == 0
+    assert project.run("--ingot-backend=python -m ingot_ref adapter").code == 0
+    assert not list(project.root.glob("__ingot_*"))
+
+
+def test_a_test_can_assert_on_a_prompt_and_on_a_tools_arguments(project):
+    test = """
+        def test_requests(ingot_replay):
+            requests = ingot_replay(*HARBOUR, approve=True).requests
+            assert requests[0].arguments["days"] == 2
+            assert requests[2].prompt.startswith("Outlook for")
+    """
+    project.write("test_it.py", test)
+    assert project.run().named("passed") == {"test_requests"}
 
 
 def test_the_manifest_gives_prices_and_names_keys(team):

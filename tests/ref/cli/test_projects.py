@@ -45,7 +45,6 @@ def add_row():
 
 CHANGES = {
     "none": (0, "ok   example  (3 step(s), 450 token(s))\n", lambda: None),
-    "no cassette": (0, "nothing was tested", EXAMPLE.unlink),
     "prompt": (1, "at main.ing:23: emit", lambda: edit("main.ing", "a note", "a poem")),
     "renamed": (1, "recorded from", lambda: edit("main.ing", "agent Logbook", "agent Diary")),
     "source": (1, "does not compile", lambda: edit("main.ing", "verify", "verfy")),
@@ -95,8 +94,41 @@ def test_without_ingot_or_click_it_replays_the_build_gates_and_questions_include
     argv = sys.executable, "-Ximporttime", "-m", "ingot_ref", "test"
     result = command(*argv, env={**os.environ, "PATH": str(SCRIPTS)})
     assert result.stdout == "ok   example  (7 step(s), 300 token(s))\n1 passed\n"
-    assert result.stderr.count("the build was not checked") == 1
     assert "click" not in result.stderr
+
+
+def test_it_never_passes_without_testing_every_cassette_that_was_asked_for(run):
+    folder = make_project(Path(), "logbook") / "tests/cassettes"
+    for name in ("example", "exam", "example.json", str(EXAMPLE), str(folder)):
+        assert run(name)[0] == 0
+    assert (run("exmaple")[0], run(".", "exmaple")[0], run(cassettes=Path("none"))[0]) == (2, 2, 2)
+    (folder / "a/b").mkdir(parents=True)
+    for name in ("a/b/deep.json", "LOUD.JSON"):
+        (folder / name).write_text(EXAMPLE.read_text().replace("tides", "other"))
+    code, output = run()
+    assert (code, "the same in 1 other cassette: a/b/deep" in output) == (1, True)
+    assert (run(str(EXAMPLE))[0], output.count("the request is now")) == (0, 1)
+
+
+@needs("ingot")
+@pytest.mark.parametrize("file", ["main.ing", "shared.ing", "target/ingot/Logbook.ir.json"])
+def test_without_the_compiler_it_passes_only_on_a_build_of_this_source(run, monkeypatch, file):
+    make_project(Path(), "logbook")
+    Path("shared.ing").write_text("language 0.4\ntype extra { Draft: int }\n")
+    edit("main.ing", "samples.logbook\n", 'samples.logbook\nimport "./shared.ing" { type extra }\n')
+    assert run()[0] == 0
+    monkeypatch.setenv("PATH", str(SCRIPTS))
+    assert run()[0] == 0
+    Path(file).write_text(Path(file).read_text() + "\n")
+    code, output = run()
+    assert (code, "--no-build" in output, run(no_build=True)[0]) == (2, True, 0)
+
+
+@needs("ingot")
+def test_a_source_file_that_is_not_the_entry_is_charged_the_manifests_prices(run):
+    make_project(Path(), "logbook", PRICE)
+    shutil.copy("main.ing", "other.ing")
+    assert "`cost` limit" in run("other.ing")[1]
 
 
 def test_a_stale_row_is_data_with_the_lines_of_each_caller_and_no_key(run, monkeypatch):
@@ -104,7 +136,7 @@ def test_a_stale_row_is_data_with_the_lines_of_each_caller_and_no_key(run, monke
     monkeypatch.setenv("PATH", str(SCRIPTS))
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
     edit("target/ingot/Headline.ir.json", "a headline", "sk-test-0123456789")
-    output = run(as_json=True)[1]
+    output = run(as_json=True, no_build=True)[1]
     failure = json.JSONDecoder().raw_decode(output)[0]["results"][0]["failure"]
     assert [place["line"] for place in failure["places"]] == [54, 18]
     stale = failure["stale"]
@@ -134,9 +166,9 @@ def test_coverage_has_each_kind_of_point_on_its_line_whatever_the_line_endings(r
     assert "main.ing:46: the check never fails  | verify Enough(rows)\n" in output
     assert "main.ing:56: the condition is never false" in output
     records = Path("lcov.info").read_text().split()
-    assert {"SF:main.ing", "DA:44,2", "BRDA:44,0,0,1", "BRF:6", "BRH:4"} <= set(records)
-    EXAMPLE.unlink()
-    assert "coverage: 0% (0/20 nodes, 0/2 branch arms, 0/2 loops" in run(coverage=True)[1]
+    assert {"SF:main.ing", "DA:44,2", "BRDA:44,0,0,1", "BRDA:46,0,1,1", "BRF:10", "BRH:8"} <= set(
+        records
+    )
 
 
 @needs("genhtml")
@@ -144,7 +176,7 @@ def test_genhtml_reads_the_tracefile(run):
     make_project(Path("p"), "harbour")
     run("p", lcov=Path("lcov.info"))
     result = command("genhtml", "--branch-coverage", "lcov.info", "-o", "html")
-    assert (result.returncode, result.stderr, "4 of 6 branches" in result.stdout) == (0, "", True)
+    assert (result.returncode, result.stderr, "8 of 10 branches" in result.stdout) == (0, "", True)
 
 
 def test_a_span_cannot_show_a_file_outside_the_project(run, monkeypatch):
@@ -152,7 +184,7 @@ def test_a_span_cannot_show_a_file_outside_the_project(run, monkeypatch):
     monkeypatch.setenv("PATH", str(SCRIPTS))
     Path("secret.ing").write_text("secret " * 1000)
     edit("p/target/ingot/Logbook.ir.json", '"main.ing"', '"../secret.ing"')
-    output = run("p", coverage=True)[1]
+    output = run("p", coverage=True, no_build=True)[1]
     assert "node `n4` of samples.logbook.Logbook: the check never fails" in output
     assert "secret" not in output
 
@@ -217,6 +249,6 @@ def test_a_build_of_other_bytes_than_the_source_shows_no_line(run, monkeypatch, 
     make_project(Path(), "harbour")
     monkeypatch.setenv("PATH", str(SCRIPTS))
     Path("main.ing").write_bytes(Path("main.ing").read_text().replace(old, new).encode())
-    output = run(coverage=True)[1]
+    output = run(coverage=True, no_build=True)[1]
     assert "of samples.harbour.Bulletin: the check never fails" in output
     assert "main.ing:" not in output

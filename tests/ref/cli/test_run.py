@@ -134,7 +134,7 @@ def test_a_parent_program_answers_the_gate_that_it_names(gate, output, asking):
 
 def test_yes_answers_no_question(asking):
     result = ingot_ref("run", asking, "--yes")
-    assert (result.returncode, "--approvals stdin" in result.stderr) == (1, True)
+    assert (result.returncode, "--answer TEXT" in result.stderr) == (1, True)
 
 
 def test_live_text_is_no_event_and_cannot_drive_the_terminal(server, monkeypatch):

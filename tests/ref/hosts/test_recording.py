@@ -194,8 +194,8 @@ TOOLS = {"leak": leak}
     stopped = ingot_ref(*argv, "-i", "note=plain", "--stop-at", "half")
     failed = ingot_ref(*argv[:-2], "--resume", "half.json")
     assert (stopped.returncode, failed.returncode, len(live.received)) == (0, 1, 3)
-    written = [path.read_text() for path in Path().rglob("*.json*")]
-    assert len(written) == 6
+    written = [path.read_text() for path in {*Path().rglob("*.json*"), *Path().glob("tape*")}]
+    assert len(written) == 8
     for text in [*written, stopped.stderr, failed.stderr, *(sent.path for sent in live.received)]:
         assert KEY not in text
     assert Path("tape.json").read_text().count("[redacted OPENAI_API_KEY]") == 3

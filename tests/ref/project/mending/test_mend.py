@@ -1,6 +1,7 @@
 """`ingot-ref mend` after real edits, what a test says before it, and `test --faults`."""
 
 import json
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -30,19 +31,13 @@ HELPED = 'h = call Helper("x"); i = call Helper("x"); '
 USES = 'emit out = ask<text>("Use ${%s}")'
 
 EDITS = {
-    "inserted": (A + B + END, 3, A + MOVE + B + END, "123", "only its node's id moved, from `n1`"),
-    "removed": (A + B + END, 3, B + END, "23", "this very request is interaction 1"),
-    "reordered": (A + B + END, 3, B + A + END, "213", "this very request is interaction 1"),
+    "inserted": (A + B + END, 3, A + MOVE + B + END, "123", "steps were added or removed"),
+    "removed": (A + B + END, 3, B + END, "23", "a step before it is gone"),
+    "reordered": (A + B + END, 3, B + A + END, "213", "now comes later"),
     "cut short": (A + END + "; " + B, 3, A + END, "12", "left over"),
-    "fan-out": (FAN + END, 3, MOVE + FAN + END, "123", "id moved"),
-    "shorter loop": (LOOP % 3 + SAME_B + END, 5, LOOP % 2 + SAME_B + END, "1245", "id moved"),
-    "rolled up": (SAME_A + SAME_B + END, 3, LOOP % 2 + END, "123", "id moved"),
-    "first twin gone": (SAME_A + SAME_B + USES % "b", 3, SAME_B + USES % "b", "23", "different"),
-    "twins swapped": (
-        *(SAME_A + SAME_B + USES % "a", 3),
-        *(SAME_B + SAME_A + USES % "a", "213", "different request"),
-    ),
-    "sub-agent": (HELPED + END, 3, MOVE + HELPED + END, "123", "id moved"),
+    "fan-out": (FAN + END, 3, MOVE + FAN + END, "123", "steps were added"),
+    "rolled up": (SAME_A + SAME_B + END, 3, LOOP % 2 + END, "123", "steps were added"),
+    "sub-agent": (HELPED + END, 3, MOVE + HELPED + END, "123", "steps were added"),
 }
 
 
@@ -77,27 +72,38 @@ def test_gates_questions_and_recorded_failures_are_kept(demo, monkeypatch):
     ]
 
 
-def test_without_live_it_lists_what_is_lacking_and_writes_nothing(demo):
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(SAME_A + SAME_B + USES % "b", SAME_B + USES % "b"), (LOOP % 3 + END, LOOP % 2 + END)],
+)
+def test_equal_requests_with_different_answers_are_not_dealt_out_by_guess(demo, old, new):
+    demo.record(old, *"1234")
+    before = demo.cassette.read_bytes()
+    demo.write(new)
+    assert (demo.command("mend")[0], demo.cassette.read_bytes()) == (1, before)
+    assert (demo.live(*"xyz")[0], demo.command("test")[0]) == (0, 0)
+
+
+def test_without_live_it_names_the_changed_request_and_writes_nothing(demo):
     flow = A + ask("b", "B ${a}") + ask("c", "C") + END
     demo.record(flow, *"1234")
     before = demo.cassette.read_bytes()
     demo.write(MOVE + flow.replace('"A"', '"Other"').replace('"C"', '"D"'))
     code, said = demo.command("mend")
-    certain, guessed = said.split("this is a guess")
     assert (code, demo.cassette.read_bytes(), demo.prompts) == (1, before, [])
-    assert "prompt: Other" in certain
-    assert "rows that fit after it: 2" in guessed
-    assert 'c = ask<text>("D")' in guessed
+    assert "prompt: Other" in said
 
-    assert demo.live("new", "b", "d")[0] == 0
+    code, said = demo.live("new", "b", "d")
     assert (demo.prompts, demo.answers) == (["Other", "B new", "D"], ["new", "b", "d", "4"])
+    assert "main.ing:27: `ask<text>` differs in prompt, answer" in said
+    assert (code, "spent: 3 model calls, " in said) == (0, True)
 
 
 def test_a_row_that_the_run_can_no_longer_bear_is_asked_again(demo):
     sized = 's = ask<size>("Size"); '
     demo.record('a = ask<text>("A") else "none"; ' + sized + END, DOWN, '{"wide": 1}', "end")
     demo.write(A + sized + END, fields="tall: int")
-    assert "row is a failure" in demo.command("mend")[1]
+    assert "no fallback absorbs that now" in demo.command("mend")[1]
     assert demo.live("a", '{"tall": 2}')[0] == 0
     assert demo.answers == ["a", {"tall": 2}, "end"]
 
@@ -111,7 +117,10 @@ def test_an_outage_is_not_recorded_and_costs_no_answer(demo):
     assert (code, "the service is down" in said, demo.cassette.read_bytes()) == (1, True, before)
     assert demo.live("b")[0] == 0
     assert (demo.prompts, demo.answers) == (["B paid"], ["paid", "b", "3"])
-    assert list(demo.cassette.parent.iterdir()) == [demo.cassette]
+    assert sorted(path.suffix for path in demo.cassette.parent.iterdir()) == [
+        ".json",
+        ".transcript",
+    ]
 
 
 def test_a_killed_mend_costs_no_answer(demo):
@@ -129,17 +138,58 @@ def test_a_killed_mend_costs_no_answer(demo):
     assert (demo.prompts, demo.answers) == (["Use paid"], ["paid", "end"])
 
 
-def test_a_recorded_effect_is_repeated_only_with_consent(demo):
-    flow = f'r = call fs.read("x"); {A}w = call fs.write(a); p = call board.post(a); {END}'
+def test_a_tool_that_writes_is_called_only_after_a_yes_and_later_reads_are_made_again(demo):
+    flow = f'r = call fs.read("x"); {A}w = call fs.write(a); s = call fs.read("x"); {END}'
     demo.record(flow, *"12")
     demo.write(flow.replace('"A"', '"Other"'))
     code, said = demo.live("new")
-    assert (code, "would be repeated" in said, demo.tool_calls) == (1, True, ["fs.write new"])
+    assert (code, "since it writes" in said, demo.tool_calls) == (1, True, [])
     assert demo.live(flags=["--yes"])[0] == 0
-    assert (demo.prompts, demo.tool_calls) == ([], ["board.post new"])
+    assert (demo.prompts, demo.tool_calls) == ([], ["fs.write new", "fs.read x"])
 
-    demo.write(flow.replace('"A"', '"Other"') + "; again = call fs.write(a)")
-    assert (demo.live()[0], demo.tool_calls) == (1, [])
+
+@pytest.mark.parametrize(
+    ("write", "flags", "calls"),
+    [
+        ("fs.write", [], ["fs.write w", "fs.read y"]),
+        ("board.post", [], []),
+        ("board.post", ["--earlier-writes", "skip"], ["fs.read y"]),
+        ("board.post", ["--earlier-writes", "repeat"], ["board.post w", "fs.read y"]),
+    ],
+)
+def test_a_new_call_after_a_replayed_write_needs_that_write(demo, write, flags, calls):
+    flow = f'w = call {write}("w"); r = call fs.read("x"); {END}'
+    demo.record(flow, "1")
+    demo.write(flow.replace('"x"', '"y"'))
+    assert (demo.live(flags=["--yes", *flags])[0], demo.tool_calls) == (0 if calls else 1, calls)
+
+
+def test_a_write_that_a_failed_mend_made_is_not_made_again(demo):
+    demo.record(END, "1")
+    demo.write('p = call board.post("hi"); ' + A + 'r = call fs.read("x"); ' + END)
+    assert (demo.live(DOWN, flags=["--yes"])[0], demo.tool_calls) == (1, ["board.post hi"])
+    assert (demo.live("a", flags=["--yes"])[0], demo.tool_calls) == (0, ["fs.read x"])
+
+
+def test_an_interrupted_write_is_known_next_time_and_yes_alone_does_not_repeat_it(demo):
+    demo.record(END, "1")
+    demo.cassette.chmod(0o600)
+    demo.write('p = call board.post("hi"); ' + END)
+    Path("dying.py").write_text('import os\nTOOLS = {"board.post": lambda body: os._exit(9)}')
+    assert ingot_ref("mend", "--live", "--yes", "--tools", "dying.py").returncode == 9
+    (journal,) = demo.cassette.parent.glob("*.journal")
+    assert journal.stat().st_mode == demo.cassette.stat().st_mode
+    code, said = demo.live(flags=["--yes"])
+    assert (code, "may have been made" in said, demo.tool_calls) == (1, True, [])
+    assert demo.live(flags=["--yes", "--earlier-writes", "repeat"])[0] == 0
+    assert demo.transcript.stat().st_mode == demo.cassette.stat().st_mode
+
+
+def test_a_run_that_is_meant_to_fail_makes_no_new_write_even_with_yes(demo):
+    flow = A + "r = call fs.read("${a}"); p = call board.post(r); " + END
+    demo.record(flow, "missing", code=1, to=demo.cassette.parent / "failing/a.json")
+    demo.write(flow.replace('"A"', '"Other"'))
+    assert (demo.live("there", flags=["--yes"])[0], demo.tool_calls) == (1, ["fs.read there"])
 
 
 def test_the_gate_of_a_new_call_is_put_to_the_operator(demo):
@@ -178,20 +228,24 @@ def test_a_renamed_agent_with_other_inputs_keeps_its_rows(demo):
     assert "mend --agent NAME" in demo.command("test")[1]
     assert "--input NAME=VALUE" in demo.command("mend", "--agent", "Chief")[1]
     code, said = demo.command("mend", "--agent", "Chief", "-i", "tone=dry")
-    assert (code, "dropped the input `topic`" in said) == (0, True)
+    assert (code, "no longer takes the input `topic`" in said) == (0, True)
     assert demo.command("test")[0] == 0
 
 
-def test_a_recording_that_began_with_stored_memory_is_mended_from_it(demo):
-    flow = "memory.visits = memory.visits + 1; n = memory.visits; " + USES % "n"
+def test_stored_memory_comes_from_the_transcript_or_else_from_the_operator(demo):
+    flow = "memory.visits = memory.visits + 1; n = memory.visits; if n > 1 {; " + A + "}; " + END
     demo.record(flow, "1", to="first.json")
     (store,) = Path("target/ingot/memory").glob("*.json")
     Path("start.json").write_bytes(store.read_bytes())
-    demo.record(flow, "2")
+    demo.record(flow, "2", "3")
     demo.write(MOVE + flow)
-    assert "pass --memory FILE" in demo.command("mend")[1]
-    assert demo.command("mend", "--memory", "start.json")[0] == 0
+    assert (demo.command("mend")[0], demo.answers) == (0, ["2", "3"])
+    demo.transcript.unlink()
+    for command in (demo.command("mend"), demo.live()):
+        assert "pass --memory FILE" in command[1]
+    assert (demo.command("mend", "--memory", "start.json")[0], demo.answers) == (0, ["2", "3"])
     assert json.loads(Path("start.json").read_text())["fields"] == {"visits": 1}
+    assert demo.command("test")[0] == 0
 
 
 def test_a_run_that_fails_is_kept_only_if_it_is_meant_to(demo):
@@ -213,7 +267,7 @@ def test_a_file_keeps_its_version_and_other_keys_and_a_bad_one_stops_no_other(de
     demo.write(MOVE + END)
     assert "would mend" in demo.command("mend", "--dry-run", demo.cassette)[1]
     code, said = demo.command("mend")
-    assert (code, "0.json: not valid JSON" in said, "1 re-keyed" in said) == (2, True, True)
+    assert (code, "0.json: not valid JSON" in said, "1 answer kept" in said) == (2, True, True)
     mended = json.loads(demo.cassette.read_text())
     assert (mended["$schema"], mended["cassetteVersion"]) == ("s", "0.1")
 
@@ -267,9 +321,10 @@ def test_a_cassette_that_passes_gets_todays_node_ids_and_keeps_its_order(demo):
     for row in cassette["toolCalls"]:
         row["value"] = str(row["index"])
     demo.cassette.write_text(json.dumps(cassette))
+    demo.transcript.unlink()
     demo.write(END + "; " + MOVE + 'loop max 4 {; r = call fs.read("x"); }')
     assert (demo.command("test")[0], validate(demo.cassette).valid) == (0, False)
-    assert "re-keyed" in demo.command("mend")[1]
+    assert "mended" in demo.command("mend")[1]
     assert validate(demo.cassette).valid
     assert [row["value"] for row in json.loads(demo.cassette.read_text())["toolCalls"]] == [*"0123"]
     assert demo.command("mend") == (0, "ok     tests/cassettes/a.json\n")
@@ -285,7 +340,8 @@ def test_a_renamed_sub_agent_or_package_keeps_its_tool_rows(demo, old, new):
     assert demo.command(*record, answers="123")[0] == 0
     Path("main.ing").write_text(source.replace(old, new))
     assert demo.command("test")[0] == 1
-    assert (demo.command("mend", ".")[0], demo.answers) == (0, [*"123"])
+    shutil.rmtree("target")  # As in a fresh clone.
+    assert (demo.command("mend", ".", "--agent", "Main")[0], demo.answers) == (0, [*"123"])
     assert demo.command("test")[0] == 0
 
 
@@ -294,7 +350,7 @@ def test_a_run_that_fails_sooner_than_it_did_loses_no_row_unasked(demo):
     demo.record(A + broken + END, "1", code=1, to=failing)
     before = failing.read_bytes()
     demo.write(broken + A + END)
-    assert "the run fails at node `n0`" in demo.command("test")[1]
+    assert "the run fails first" in demo.command("test")[1]
     code, said = demo.command("mend")
     assert (code, "may fail sooner" in said, failing.read_bytes()) == (1, True, before)
     assert (demo.command("mend", "--failing")[0], demo.command("test")[0]) == (0, 0)

@@ -66,6 +66,7 @@ class Demo:
     """Commands run in this process. Each gives its exit code and all that it printed."""
 
     cassette = CASSETTE
+    transcript = CASSETTE.with_suffix(".transcript")
 
     def __init__(self, server, capfd):
         self.server, self._capfd = server, capfd
