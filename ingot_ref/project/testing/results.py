@@ -8,7 +8,15 @@ from ingot_ref.project.source.lines import SourcePlace
 from ingot_ref.usage import Count
 
 Cause: TypeAlias = Literal[
-    "run", "stale", "left-over", "unknown-agent", "finished", "unreadable", "transcript", "inputs"
+    "run",
+    "stale",
+    "left-over",
+    "unknown-agent",
+    "finished",
+    "unreadable",
+    "transcript",
+    "inputs",
+    "conflict",
 ]
 FaultOutcome: TypeAlias = Literal["absorbed", "ends", "unrecorded"]
 PointKind: TypeAlias = Literal["node", "then", "else", "body", "fallback", "failed-check"]
@@ -50,7 +58,7 @@ class TestFailure(Structure, frozen=True):
     cause: Cause
     """The run failed; a row does not fit; rows were not played; the project has no such agent;
     a run that is meant to fail finished; a file cannot be read; the run differs from its
-    transcript; or the agent refuses the recorded inputs."""
+    transcript; the agent refuses the recorded inputs; or a merge left conflict markers."""
     message: str
     """The same in words, which may change."""
     places: list[SourcePlace] = []

@@ -106,6 +106,8 @@ def _advice(failure: TestFailure, target: str) -> str | None:
         return f"if that is meant, `ingot-ref mend {flag}{target}` drops them"
     if failure.cause == "unknown-agent":
         return f"if the agent was renamed, run `ingot-ref mend --agent NAME {target}`"
+    if failure.cause == "conflict":
+        return f"`ingot-ref mend {target}` uses the rows of both sides"
     if failure.cause == "inputs":
         return f"`ingot-ref mend {target}` takes `--rename OLD=NEW` or `--input NAME=VALUE`"
     if failure.stale and failure.stale.same_request is not None:

@@ -1,6 +1,7 @@
 """The test of one cassette: its replay, and the comparison with its transcript."""
 
 import os
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -65,6 +66,8 @@ class Tester:
                 result = self.replay(file.name, cassette, file.must_fail, sink)
         except FormatError as error:
             failure = TestFailure("unreadable", escaped_path(str(error)))
+            if _has_conflicts(file.path) or _has_conflicts(transcript.path_for(file.path)):
+                failure = TestFailure("conflict", "it has conflict markers from a merge")
             result = CassetteResult(file.name, failure=failure)
         if result.failure:
             return replace(result, failure=self._with_advice(result.failure, file))
@@ -161,6 +164,12 @@ class Tester:
         is_nearest = bool(manifest and self.manifest and manifest.samefile(self.manifest))
         project = None if is_nearest and not self.project.is_lone_file else near(self.project.entry)
         return stale.with_advice(failure, near(file.path), project, not self.build.source_digest)
+
+
+def _has_conflicts(path: str) -> bool:
+    with suppress(FormatError):
+        return b"\n>>>>>>>" in files.read_bytes(path)
+    return False
 
 
 def _written(result: CassetteResult, file: FoundCassette, narrator: Narrator) -> CassetteResult:

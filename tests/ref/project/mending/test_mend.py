@@ -186,7 +186,7 @@ def test_an_interrupted_write_is_known_next_time_and_yes_alone_does_not_repeat_i
 
 
 def test_a_run_that_is_meant_to_fail_makes_no_new_write_even_with_yes(demo):
-    flow = A + "r = call fs.read("${a}"); p = call board.post(r); " + END
+    flow = A + 'r = call fs.read("${a}"); p = call board.post(r); ' + END
     demo.record(flow, "missing", code=1, to=demo.cassette.parent / "failing/a.json")
     demo.write(flow.replace('"A"', '"Other"'))
     assert (demo.live("there", flags=["--yes"])[0], demo.tool_calls) == (1, ["fs.read there"])

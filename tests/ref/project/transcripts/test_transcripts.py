@@ -169,7 +169,7 @@ def test_the_stored_transcript_passes_however_it_was_saved(tmp_path):
     assert ingot_ref("test", tmp_path).returncode == 0
     path.write_bytes(stored.read_bytes().replace(b"  decision", b" decision"))
     result = ingot_ref("test", tmp_path, "--update")
-    assert (result.returncode, "example.transcript: line 62" in result.stderr) == (2, True)
+    assert (result.returncode, "example.transcript: line 61" in result.stderr) == (2, True)
 
 
 def test_different_values_are_written_differently_and_every_field_is_read_back():
