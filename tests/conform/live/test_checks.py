@@ -13,6 +13,7 @@ from ingot_conform.live.checks.schemas import schema_fault
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script, ToolServer
 from ingot_conform.live.servers import HOST, Servers, traffic
+from ingot_conform.live.servers.dialects import asked_in
 
 
 def model(call=0, opened=1, closed=2, **fields):
@@ -127,6 +128,12 @@ PAIRS = [
     ("accepts-both", {}, {}, log(headers(accept=BOTH, content_type="text/plain"))),
     ("headers", {}, log(model(headers={"content-type": "Application/JSON; a=b"})), log(model())),
     ("session-echoed", {}, log(PROBE, OPENED, headers(mcp_session_id="s")), log(OPENED, headers())),
+    (
+        "session-echoed",
+        {},
+        log(OPENED, headers("GET")),
+        log(OPENED, headers("GET", mcp_session_id="made-up")),
+    ),
     ("session-ended", {}, log(OPENED, headers("DELETE", mcp_session_id="s")), log(OPENED)),
     ("bearer", {}, log(headers(authorization=f"Bearer {keys.TOOL_TOKEN}")), log(headers())),
     (
@@ -202,3 +209,11 @@ def test_a_held_reply_does_not_deadlock_a_sequential_runtime(monkeypatch):
     with reversed_replies() as servers:
         assert b'"one"' in post(servers, "Item 1")
         assert b'"two"' in post(servers, "Item 12")
+
+
+@pytest.mark.parametrize("mime_type", ["APPLICATION_JSON", "application/json"])
+def test_geminis_response_format_is_a_schema_in_force(mime_type):
+    form = {"text": {"mimeType": mime_type, "schema": {"type": "object"}}}
+    body = {"generationConfig": {"responseFormat": form}}
+    asked = asked_in(model(server="google", path="/v1/models/m:generateContent", body=body))
+    assert (asked.schema, asked.is_constrained) == ({"type": "object"}, True)

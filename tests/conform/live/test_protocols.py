@@ -47,6 +47,24 @@ def ask_openai(url, streams, forced):
     return text, reply.model, usage.prompt_tokens, usage.completion_tokens, is_cut
 
 
+def ask_responses(url, streams, forced):
+    client = pytest.importorskip("openai").OpenAI(base_url=f"{url}/v1", api_key="made-up")
+    request = {"model": "m", "input": MESSAGES, "max_output_tokens": 9}
+    if forced:
+        request["tools"] = [{"type": "function", "name": "f", "parameters": SCHEMA}]
+    if streams:
+        with client.responses.stream(**request) as stream:
+            deltas = "".join(event.delta for event in stream if event.type.endswith(".delta"))
+            reply = stream.get_final_response()
+    else:
+        reply = client.responses.create(**request)
+    type(reply).model_validate(reply.to_dict(warnings=False))  # The SDK itself validates nothing.
+    text = reply.output[0].arguments if forced else reply.output_text
+    assert not streams or deltas == text
+    usage, is_cut = reply.usage, reply.status == "incomplete"
+    return text, reply.model, usage.input_tokens, usage.output_tokens, is_cut
+
+
 def ask_anthropic(url, streams, forced):
     client = pytest.importorskip("anthropic").Anthropic(base_url=url, api_key="made-up")
     request = {"model": "m", "messages": MESSAGES, "max_tokens": 9}
@@ -84,7 +102,12 @@ def ask_google(url, streams, forced):
     return text, last.model_version, usage.prompt_token_count, usage.candidates_token_count, is_cut
 
 
-CLIENTS = {"openai": ask_openai, "anthropic": ask_anthropic, "google": ask_google}
+CLIENTS = {
+    "openai": ask_openai,
+    "anthropic": ask_anthropic,
+    "google": ask_google,
+    "openai-responses": ask_responses,
+}
 each_dialect = pytest.mark.parametrize("dialect", CLIENTS)
 
 

@@ -205,6 +205,8 @@ def session_echoed(evidence: Evidence) -> Offences:
             e.session for e in evidence.received("tools", "initialize", server=exchange.server)
         }
         sent = exchange.headers.get("mcp-session-id")
+        if exchange.method == "GET" and sent is None:
+            continue  # A client may open this stream beside `initialize`, before it has an id.
         if exchange.method not in _BEFORE_A_SESSION and sent not in given:
             cause = (
                 "has a session id that its server never gave" if sent else "lacks the session id"

@@ -23,7 +23,8 @@ PATH = "/v1/responses"
 ENDPOINT = PATH + QUERY
 HEADERS = JSON_BODY
 
-_INCOMPLETE = {"length": "max_output_tokens", "filter": "content_filter", "other": None}
+_INCOMPLETE = {"length": "max_output_tokens", "filter": "content_filter"}
+_FAILURE = {"code": "server_error", "message": "The model failed to finish its response."}
 
 error = openai.error
 
@@ -52,19 +53,18 @@ def whole(asked: Asked, reply: ModelReply) -> Json:
     usage = reply.usage
     counts = {
         "input_tokens": usage.input_tokens,
-        "input_tokens_details": {"cached_tokens": usage.cache_read_tokens},
+        "input_tokens_details": {"cached_tokens": usage.cache_read_tokens, "cache_write_tokens": 0},
         "output_tokens": usage.output_tokens,
         "output_tokens_details": {"reasoning_tokens": reply.thinking_tokens},
         "total_tokens": usage.total,
     }
-    is_cut = reply.finish in _INCOMPLETE
-    reason = _INCOMPLETE.get(reply.finish)
-    return _begun(reply) | {
-        "status": "incomplete" if is_cut else "completed",
-        "incomplete_details": {"reason": reason} if reason else None,
-        "output": [*_other_items(reply), _answer(asked, reply, is_cut)],
-        "usage": counts,
-    }
+    ending: dict[str, Json] = {"status": "completed"}
+    if reason := _INCOMPLETE.get(reply.finish):
+        ending = {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    elif reply.finish == "other":
+        ending = {"status": "failed", "error": _FAILURE}
+    answer = _answer(asked, reply, is_cut=ending["status"] != "completed")
+    return _begun(reply) | ending | {"output": [*_other_items(reply), answer], "usage": counts}
 
 
 def stream(asked: Asked, reply: ModelReply) -> Stream:
