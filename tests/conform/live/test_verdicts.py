@@ -163,6 +163,11 @@ def test_live_cases_are_only_chosen_with_the_flag_and_a_baseline_may_name_them_w
     assert conform("--case", "tools/result-is-bound", "--baseline", baseline).returncode == 0
 
 
+def test_a_stored_script_with_reasoning_or_pages_still_runs():
+    result = conform("--live", "--suite", ROOT / "tests/stored/0.3.0/live-suite")
+    assert "2 cases: 2 passed" in result.stdout
+
+
 def test_a_stored_script_still_runs():
     result = conform("--live", "--suite", ROOT / "tests/stored/0.2.0/live-suite")
     assert "1 case: 1 passed" in result.stdout
