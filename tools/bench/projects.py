@@ -57,16 +57,27 @@ SHAPES = {
 }
 
 
+TARGETS = dict(zip(SHAPES, (0.59, 0.51, 0.44), strict=True))
+"""The ratios of release 0.2.0. Cassettes without transcripts must not become slower."""
+
+
 def rows(scratch: Path) -> Iterator[Row]:
     small = write_project(scratch / "small", chain(CALLS), 20)
+    write_transcripts(small)
     bare = race("", [INGOT_REF, "test", small], [sys.executable, "-c", "pass"], None, rounds=21)
-    work = f"20 cassettes, beside {STARTS} bare Python starts"
+    work = f"20 cassettes with transcripts, beside {STARTS} bare Python starts"
     yield Row(work, bare.ours, STARTS * (bare.theirs or 0), target=1)
     for name, shape in SHAPES.items():
         large = write_project(scratch / name, shape, 3000)
-        work = f"3,000 cassettes, {name}"
-        yield race(work, [INGOT_REF, "test", large], ["ingot", "test", large], target=0.8)
+        ours, theirs = [INGOT_REF, "test", large], ["ingot", "test", str(large)]
+        yield race(f"3,000 cassettes, {name}", ours, theirs, TARGETS[name])
+        write_transcripts(large)
+        yield race("the same with transcripts, which Ingot ignores", ours, theirs, None, rounds=3)
         shutil.rmtree(large)
+
+
+def write_transcripts(root: Path) -> None:
+    subprocess.run([INGOT_REF, "test", "--update", root], check=True, capture_output=True)
 
 
 def write_project(root: Path, shape: Shape, cassettes: int) -> Path:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from bench.timing import INGOT_REF, Command, Row, race
+from bench.timing import INGOT_REF, Command, Row, race, seconds
 
 CALLS = 32
+CASSETTES = 8
 SECONDS_EACH = 0.6
 
 _SOURCE = """language 0.4
@@ -74,4 +75,29 @@ def rows(scratch: Path) -> Iterator[Row]:
         yield both("recording one call", 1, None, records=True)
         yield both(f"recording a fan-out of {CALLS} calls", CALLS, 3, records=True)
         yield both("the same fan-out, not recorded", CALLS, 0.9, records=False)
+        yield _mending(scratch / "mending", server.server_port)
         server.shutdown()
+
+
+def _mending(root: Path, port: int) -> Row:
+    """Time `mend --live` after an edit of every prompt, beside recording each cassette again."""
+    root.mkdir()
+    (root / "main.ing").write_text(_SOURCE)
+    (root / "ingot.toml").write_text(_MANIFEST.format(port=port))
+
+    def record(program: str | Path, number: int, folder: str) -> float:
+        items = json.dumps([f"{number}.{call}" for call in range(CALLS // CASSETTES)])
+        tape = root / folder / f"{number}.json"
+        tape.parent.mkdir(parents=True, exist_ok=True)
+        return seconds([program, "run", root, "-i", f"items={items}", "--record", tape])
+
+    for number in range(CASSETTES):
+        record(INGOT_REF, number, "tests/cassettes")
+    (root / "main.ing").write_text(_SOURCE.replace("Write on", "Write more on"))
+    ours = seconds([INGOT_REF, "mend", "--live", root])
+    theirs = sum(record("ingot", number, "theirs") for number in range(CASSETTES))
+    for tape in (root / "theirs").iterdir():
+        if tape.read_bytes() != (root / "tests/cassettes" / tape.name).read_bytes():
+            raise RuntimeError("a mended cassette differs from Ingot's recording")
+    work = f"`mend --live` on {CASSETTES} cassettes, with all {CALLS} requests changed"
+    return Row(work, ours, theirs, target=3)

@@ -105,6 +105,7 @@ def faults(calls: int, folder: Path) -> Command:
 def mend(cassettes: int, calls: int, folder: Path) -> Command:
     """After a new first node, which moves the id in every row."""
     source = projects.write_project(folder, projects.chain(calls), cassettes) / "main.ing"
+    projects.write_transcripts(folder)
     source.write_text(source.read_text().replace("flow {", 'flow {\ncheckpoint "new"'))
     return [INGOT_REF, "mend"]
 

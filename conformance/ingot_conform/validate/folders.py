@@ -16,6 +16,7 @@ from ingot_conform.validate.single import check_file
 from ingot_conform.validate.stored import Agents
 from ingot_ref import parse_ir
 from ingot_ref.errors import FormatError, IngotError, ReplayMismatch
+from ingot_ref.formats import transcript
 from ingot_ref.io import files
 
 _FOREIGN = ("node_modules", "site-packages", "__pycache__")
@@ -63,7 +64,9 @@ def excuse(results: list[Validation], cases: list[str]) -> list[Validation]:
 
 def _suffixes(kind: Kind | None) -> tuple[str, ...]:
     if kind is None:
-        return (".json", ".toml", *kinds.LINE_SUFFIXES)
+        return (".json", ".toml", transcript.SUFFIX, *kinds.LINE_SUFFIXES)
+    if kind == "transcript":
+        return (transcript.SUFFIX,)
     if kind in kinds.STREAMS:
         return kinds.LINE_SUFFIXES
     return (".toml",) if kind in kinds.TOML else (".json",)

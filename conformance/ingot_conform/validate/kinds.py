@@ -9,10 +9,10 @@ from ingot_conform.validate.places import places
 from ingot_conform.validate.results import Kind
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
+from ingot_ref.formats import transcript
 from ingot_ref.hosts.manifest import MANIFEST
 from ingot_ref.io import files, jsonio
 from ingot_ref.project.source.layout import CASSETTES
-from ingot_ref.project.testing.finding import FAILING
 
 STREAMS: tuple[Kind, ...] = ("events", "record")
 LINE_SUFFIXES = (".jsonl", ".ndjson")
@@ -48,12 +48,18 @@ def detect(path: str, name: str, is_named: bool) -> Kind | None:
 
 def is_project_cassette(path: str) -> bool:
     """Whether `ingot-ref test` would take the file for a cassette."""
-    folder = Path(os.path.abspath(path)).parent
-    folder = folder.parent if folder.name == FAILING else folder
-    if not path.endswith(".json") or folder.parts[-2:] != CASSETTES.parts:
+    parents = Path(os.path.abspath(path)).parents
+    folder = next((p for p in parents if p.parts[-2:] == CASSETTES.parts), None)
+    if not path.lower().endswith(".json") or folder is None or "__ingot_snapshots__" in path:
         return False
     root = folder.parent.parent
     return os.path.isfile(root / MANIFEST) or any(root.glob("*.ing"))
+
+
+def cassette_beside(path: str) -> str:
+    """Return the path of the cassette that the transcript at `path` belongs to."""
+    stem = path.removesuffix(transcript.SUFFIX)
+    return next(filter(os.path.isfile, (f"{stem}.JSON", stem)), f"{stem}.json")
 
 
 def compilers_own(path: str, name: str) -> str | None:
@@ -83,6 +89,10 @@ def _by_place(path: str, name: str) -> Kind | None:
 def _by_content(path: str, name: str, is_named: bool) -> Kind | None:
     with files.naming(name), open(path, "rb") as file:
         head = _as_utf8(file.read(_HEAD_BYTES))
+        # By its name only beside a cassette, since other programs use the suffix too.
+        is_beside = name.endswith(transcript.SUFFIX) and os.path.isfile(cassette_beside(name))
+        if is_beside or head.lstrip().startswith(transcript.FIRST_LINE[:-1].encode()):
+            return "transcript"
         if kind := _stream(head, is_named):
             return kind
         if head.isspace() or not head:

@@ -88,7 +88,11 @@ class IrFinder:
         if agents is None:  # A fault in the IR must not show again in each of its files.
             return _unchecked(result, f"{near(document)} has faults")
         origin = source if source and build.is_fresh else document
-        if not result.valid and kind == "record" and _is_history(path, document, origin):
+        if (
+            not result.valid
+            and kind in ("record", "snapshot")
+            and _is_history(path, document, origin)
+        ):
             alone = check_file(path, path, kind, None, self.max_errors)
             return _unchecked(alone, f"the run is older than {near(origin)}")
         return msgspec.structs.replace(result, ir=near(origin))
@@ -138,7 +142,7 @@ class _Named(msgspec.Struct):
 
 
 def _is_history(record: str, document: Path, origin: Path) -> bool:
-    """Whether it is a run in the build folder, of a version of the agent that may be gone."""
+    """Return whether a record or a snapshot in the build folder is older than the agent."""
     with suppress(OSError):
         is_kept_there = os.path.samefile(Path(record).absolute().parent.parent, document.parent)
         return is_kept_there and os.path.getmtime(record) <= os.path.getmtime(origin)

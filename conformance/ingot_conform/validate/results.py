@@ -13,6 +13,7 @@ Kind: TypeAlias = Literal[
     "events",
     "record",
     "cassette",
+    "transcript",
     "snapshot",
     "memory",
     "request",

@@ -7,13 +7,15 @@ from typing import get_args
 
 from ingot_conform.suite.case import LAST_EVENT, Outcome
 from ingot_conform.validate.documents import check_document
-from ingot_conform.validate.kinds import STREAMS
+from ingot_conform.validate.kinds import STREAMS, cassette_beside, is_project_cassette
 from ingot_conform.validate.results import Findings, Kind, Validation
 from ingot_conform.validate.stored import Agents
 from ingot_conform.validate.streams.lines import Lines
 from ingot_ref import limits
 from ingot_ref.errors import FormatError
+from ingot_ref.formats import transcript
 from ingot_ref.io import files, jsonio
+from ingot_ref.project.transcripts.conditions import read_conditions
 
 _UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]\0|\0[^\0]")
 
@@ -44,6 +46,8 @@ def check_file(
                     _check_golden(lines, outcome, findings)
             elif os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
                 raise FormatError(f"larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+            elif kind == "transcript":
+                _check_transcript(file.read().decode("utf-8-sig"), name if path == name else None)
             else:
                 check_document(file.read().removeprefix(codecs.BOM_UTF8), kind, agents, findings)
         except FormatError as error:
@@ -52,6 +56,15 @@ def check_file(
             line = error.object.count(b"\n", 0, error.start) + 1
             findings.add(line, (), "this line is not UTF-8; save the file as UTF-8")
     return findings.result(name, kind)
+
+
+def _check_transcript(text: str, path: str | None) -> None:
+    """Check its syntax. Only `ingot-ref test` can say whether it tells the cassette's run."""
+    transcript.parse(text)
+    read_conditions(text)
+    if path and path.endswith(transcript.SUFFIX) and is_project_cassette(cassette_beside(path)):
+        with files.naming(f"its cassette {os.path.basename(cassette_beside(path))}"):
+            os.stat(cassette_beside(path))
 
 
 def _check_golden(lines: Lines, outcome: Outcome, findings: Findings) -> None:

@@ -241,8 +241,8 @@ def test_stored_memory_comes_from_the_transcript_or_else_from_the_operator(demo)
     demo.write(MOVE + flow)
     assert (demo.command("mend")[0], demo.answers) == (0, ["2", "3"])
     demo.transcript.unlink()
-    for command in (demo.command("mend"), demo.live()):
-        assert "pass --memory FILE" in command[1]
+    for _, said in (demo.command("mend"), demo.live()):
+        assert "pass --memory FILE" in said
     assert (demo.command("mend", "--memory", "start.json")[0], demo.answers) == (0, ["2", "3"])
     assert json.loads(Path("start.json").read_text())["fields"] == {"visits": 1}
     assert demo.command("test")[0] == 0

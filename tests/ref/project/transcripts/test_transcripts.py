@@ -13,6 +13,7 @@ import pytest
 from ref.servers import KEY, openai, refusal
 from support import ROOT, conform, ingot_ref, make_project, needs
 
+from ingot_conform.validate import validate
 from ingot_ref.formats import transcript
 
 ASK = 'a = ask<text>("A"); emit out = a'
@@ -189,3 +190,24 @@ def test_a_huge_value_stays_short_and_still_shows_a_change_in_its_middle(value):
     changed = value[:400_000] + "x" + value[400_001:]
     one, other = (transcript.field("label", text) for text in (value, changed))
     assert (len(one) < 3000, one != other) == (True, True)
+
+
+def test_validate_knows_a_transcript_and_says_when_its_cassette_is_gone(tmp_path):
+    path = make_project(tmp_path, "harbour") / "tests/cassettes/example.transcript"
+    shutil.copy(ROOT / "tests/stored/0.3.0/harbour.transcript", path)
+    (found,) = [result for result in validate(path.parent).files if result.kind == "transcript"]
+    assert found.valid
+    path.with_suffix(".json").unlink()
+    assert "its cassette example.json" in validate(path).files[0].errors[0].message
+    edit(path, "\n\nconsult", "\n=======\nconsult")
+    assert "conflict markers" in validate(path).files[0].errors[0].message
+
+
+@needs("ingot")
+def test_validate_excuses_a_stop_snapshot_in_the_build_folder_after_an_edit(demo):
+    demo.write('checkpoint "c"; ' + ASK)
+    assert demo.command("run", "-i", "topic=t", "--stop-at", "c")[0] == 0
+    (snapshot,) = Path("target/ingot/snapshots").iterdir()
+    shutil.copy(snapshot, "kept.json")
+    edit("main.ing", '"A"', '"B"')
+    assert (validate(snapshot).valid, validate("kept.json").valid) == (True, False)
