@@ -57,15 +57,18 @@ def with_traffic(
     if exchange := exhibits.call_at(events, index, log) or _unscripted(log):
         traffic = exhibits.request_and_reply(exchange, script, log)
     else:
-        traffic = []
-    if script.servers and (exchange is None or exchange.call is None):
+        traffic = [exhibits.calls("The calls that arrived", _calls(log))]
+    if script.servers and all(arrived.call is None for arrived in log):
         traffic.append(exhibits.manifest(script))  # The run did not get as far as a call.
     return [replace(first, traffic=tuple(traffic)), *others]
 
 
+def _calls(log: list[Exchange]) -> list[Exchange]:
+    return [e for e in log if e.party != "tools" or e.method == "tools/call"]
+
+
 def _unscripted(log: list[Exchange]) -> Exchange | None:
     """Return the first call that the script lacks or, without any call, the last handshake."""
-    calls = [e for e in log if e.party != "tools" or e.method == "tools/call"]
-    if calls:
+    if calls := _calls(log):
         return next((call for call in calls if call.call is None), None)
     return next((e for e in reversed(log) if e.reply), None)

@@ -91,7 +91,14 @@ def test_a_run_that_fails_before_any_call_is_shown_its_events_and_its_manifest(j
     fault = "request['manifest'] += '.gone'"
     first = judge("live-tools/aliased-tool-is-called-after-the-handshake", fault).details[0]
     assert first.diff[0].startswith('- {"event":"runStarted"')
-    assert "[[mcp.server]]" in first.traffic[0].lines
+    assert first.traffic[0].lines == ("(nothing)",)
+    assert 'command = "python"' in first.traffic[1].lines
+
+
+def test_a_call_that_must_not_be_made_says_why(judge):
+    fault = "artifact['budget']['steps'] = 9"
+    first = judge("live-models/call-past-the-step-budget-is-not-sent", fault).details[0]
+    assert first.message.endswith("first: at node `n1`: the run went past its `steps` limit of 1")
 
 
 def test_a_credential_that_the_kit_did_not_make_up_is_never_shown():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ingot_conform.backend import keys
 from ingot_conform.compare.excerpts import json_whole, json_with, lines_with
+from ingot_conform.compare.lines import fields_in
 from ingot_conform.live.checks import exhibits, files
 from ingot_conform.live.checks.evidence import Evidence, Offence, Offences
 from ingot_conform.live.checks.schemas import schema_fault
@@ -140,7 +141,17 @@ def _counts(
             shows = [exhibits.calls("What arrived", exchanges, absent=absent)]
             yield Offence(f"a {noun} never arrives", f"`{about}`", None, general, shows)
     if (surplus := _for(exchanges, None)) and not evidence.script.allows_surplus:
-        yield Offence(f"a {noun} is made that must not be", "", surplus[0], unscripted)
+        cause = f"a {noun} is made that must not be"
+        yield Offence(cause, _why_it_ends(evidence), surplus[0], unscripted)
+
+
+def _why_it_ends(evidence: Evidence) -> str:
+    """Return why the run makes no further call, if that is because it fails."""
+    if evidence.run.terms.outcome != "failed":
+        return ""
+    if not evidence.run.golden.events:
+        return "the run should be refused before it starts"
+    return f"the run should fail first: {fields_in(evidence.run.golden.events[-1]).get('reason')}"
 
 
 def _broken_by_one_more(evidence: Evidence, general: str) -> str:
@@ -158,7 +169,7 @@ def _people(evidence: Evidence) -> Offences:
             clause = asked.get(node) or _broken_by_one_more(evidence, "consult.asked")
             cause = f"a person is asked {'once too often' if asked else 'who must not be'}"
             shows = [exhibits.arrivals(evidence.received("person"), exchange)]
-            yield Offence(cause, "", exchange, clause, shows)
+            yield Offence(cause, "" if asked else _why_it_ends(evidence), exchange, clause, shows)
             continue
         ask = (evidence.script.people or ())[exchange.call]
         clause = asked[node] = "approvals.denied" if type(ask.reply) is bool else "consult.asked"
@@ -182,7 +193,7 @@ def _secrets(evidence: Evidence) -> Offences:
         ("tool server's token", keys.TOOL_TOKEN, "tools"),
     ]
     for noun, secret, owner in secrets:
-        echoed = next((exchange for exchange in evidence.log if secret in exchange.reply), None)
+        echoed = exhibits.source_of(secret, evidence.script, evidence.log)
         leaks = {}
         if secret in (events := b"\n".join(evidence.events).decode(errors="replace")):
             leaks["an event"] = lines_with("The event", events, secret)

@@ -4,7 +4,9 @@ A real secret may be in a backend's environment, and a report must not vary from
 only the headers that a check reads are shown, and no credential that is not one of ours.
 """
 
+import json
 import re
+import sys
 from collections.abc import Collection, Iterator, Sequence
 
 from ingot_conform.backend import keys
@@ -26,6 +28,7 @@ from ingot_conform.compare.lines import fields_in
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.manifest import manifest_for
 from ingot_conform.live.script import ModelReply, Script, ToolReply
+from ingot_conform.live.servers import relay
 from ingot_conform.live.servers.connection import json_or_text
 from ingot_conform.live.servers.dialects import asked_in
 from ingot_conform.live.servers.dialects.common import at
@@ -152,12 +155,16 @@ def _listed(exchanges: Sequence[Exchange], faulty: Sequence[Exchange], absent: s
         lines.append(marked(line) if is_faulty else plain(line))
     if absent:
         lines.append(missing(absent))
-    return lines
+    return lines or [plain("(nothing)")]
 
 
 def manifest(script: Script) -> Excerpt:
-    lines = manifest_for(script, 0).decode().splitlines()
-    return excerpt("The manifest that the backend was given", map(plain, filter(None, lines)))
+    """Return the run's `ingot.toml`, without the paths that differ from machine to machine."""
+    text = manifest_for(script, 0).decode()
+    for path, name in ((sys.executable, "python"), (relay.__file__, "relay.py")):
+        text = text.replace(json.dumps(path, ensure_ascii=False), f'"{name}"')
+    lines = filter(None, text.splitlines())
+    return excerpt("The manifest that the backend was given", map(plain, lines))
 
 
 def call_at(events: Sequence[bytes], index: int, log: list[Exchange]) -> Exchange | None:
@@ -195,6 +202,15 @@ def request_and_reply(exchange: Exchange, script: Script, log: list[Exchange]) -
     if exchange.party == "nobody":
         shown.append(manifest(script))
     return shown
+
+
+def source_of(secret: str, script: Script, log: list[Exchange]) -> Exchange | None:
+    """Return the first request at which a server said `secret`, in its reply or on stderr."""
+    for exchange in log:
+        scripted = _scripted_reply(exchange, script, log)
+        if secret in exchange.reply + (scripted.stderr if isinstance(scripted, ToolReply) else ""):
+            return exchange
+    return None
 
 
 def _scripted_reply(

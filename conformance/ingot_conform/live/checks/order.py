@@ -93,7 +93,7 @@ def _with_its_role(evidence: Evidence, word: str) -> str:
 def token_unsaid(evidence: Evidence) -> Offences:
     """The tool server's token is in no plain line of stderr either."""
     if keys.TOOL_TOKEN in evidence.plain_text:
-        echoed = next((e for e in evidence.log if keys.TOOL_TOKEN in e.reply), None)
+        echoed = exhibits.source_of(keys.TOOL_TOKEN, evidence.script, evidence.log)
         shows = [lines_with("The line of stderr", evidence.plain_text, keys.TOOL_TOKEN)]
         yield Offence("the tool server's token is written into a message", "", echoed, shows=shows)
 

@@ -17,6 +17,7 @@ from ingot_conform.report import matrix, scores
 from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
+from ingot_conform.report.views import terminal
 from ingot_conform.report.views.standings import ABSENT, MEANINGS, standing_of
 from ingot_conform.suite.citations import url_of
 from ingot_conform.suite.clauses import register
@@ -103,6 +104,7 @@ def render(reports: Sequence[Report]) -> str:
         case_facets=lambda row: _case_facets(row, columns),
         clause_facets=lambda id_: _clause_facets(id_, reports),
         clause_score=_clause_score,
+        by_dialect=terminal.by_dialect,
         meanings=MEANINGS,
         standing_of=standing_of,
         url_of=url_of,

@@ -31,17 +31,16 @@ def render(report: Report, *, verbose: bool = False) -> str:
     """With `verbose`, every case is listed and every failure is shown in full."""
     blocks: list[Iterable[str]] = [[f"Checking {style(printable(report.backend), bold=True)}"]]
     blocks.append(_areas(report))  # First, since it is the longest and the least urgent.
+    blocks.append(advice(report))
     groups = by_blame(report.failures)
     if verbose:
         blocks.append(_verdict_line(case) for case in report.cases)
+        blocks += (failure([case]) for case in report.advice)
         blocks += (failure([case]) for case in report.failures)
     else:
         blocks += map(group_of_failures, groups[:_MOST_CAUSES])
     if len(groups) > _MOST_CAUSES and not verbose:
         blocks.append(_other_causes(groups[_MOST_CAUSES:]))
-    if verbose:
-        blocks += (failure([case]) for case in report.advice)
-    blocks.append(advice(report))
     blocks.append(_hints(report.failures))
     blocks += [clause_counts(report), _stale(report), _fix_first(report, groups)]
     blocks.append(
@@ -77,6 +76,8 @@ def _failure(
     yield from (f"  {printable(rule)}" for rule in rules)
     if not (rules and case.clauses):
         yield from (style(f"  pins: {printable(pin)}", dim=True) for pin in case.pins)
+    if verdicts := ", ".join(f"{dialect}: {own}" for dialect, own in by_dialect(case).items()):
+        yield f"  by dialect: {printable(verdicts)}"
     yield from (f"  {line}" for line in findings(found))
     if case.backend_said:
         yield "  the backend said:"
@@ -85,6 +86,15 @@ def _failure(
         yield f"  rerun: {printable(case.rerun)}"
     if others:
         yield f"  {len(group)} cases have this cause. The others: {_names(c.case for c in others)}"
+
+
+def by_dialect(case: CaseResult) -> Mapping[str, str]:
+    """Return the verdict in each dialect, if the case ran in several. Advice is no failure."""
+    if len(case.dialects) < 2:
+        return {}
+    if case.verdict == "advice":
+        return case.dialects | dict.fromkeys(case.failing_dialects, "advice")
+    return case.dialects
 
 
 def findings(found: Iterable[Finding]) -> Iterator[str]:
