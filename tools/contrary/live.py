@@ -133,10 +133,10 @@ def _complete(_: Any, provider: HttpProvider, request: CompletionRequest, __: An
         raise errors.InvalidResponse("not of the type") from None
 
 
-def _refusing_early(model_provider: Any, ir: Any, config: Any, choices: Any) -> Any:
+def _refusing_early(model_provider: Any, ir: Any, config: Any, *others: Any) -> Any:
     if any(provider.api_key_env not in os.environ for provider in config.provider):
         raise errors.ProviderMisconfigured("a key is missing")
-    return model_provider(ir, config, choices)
+    return model_provider(ir, config, *others)
 
 
 def _sequential(overlap: Any, provider: Any, tools: Any, ceiling: int, **others: Any) -> Any:
