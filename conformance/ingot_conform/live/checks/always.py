@@ -135,7 +135,9 @@ def _counts(
             clause = call.clause or (general if call.most else unscripted)
             # How often it is repeated is up to the runtime, and would make the report vary.
             shows = [exhibits.arrivals(made[: call.most + 1], made[call.most])]
-            yield Offence(cause, f"`{about}`", made[max(call.most - 1, 0)], clause, shows)
+            why = "" if call.most else _why_it_ends(evidence)
+            detail = f"`{about}`; {why}" if why else f"`{about}`"
+            yield Offence(cause, detail, made[max(call.most - 1, 0)], clause, shows)
         elif len(made) < call.least and went_all_the_way:
             absent = f'{"further " if made else ""}{noun} for "{about}"'
             shows = [exhibits.calls("What arrived", exchanges, absent=absent)]
