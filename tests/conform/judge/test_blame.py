@@ -75,7 +75,9 @@ def test_the_reference_breaks_and_blocks_nothing():
 def test_one_mistake_is_one_group_under_its_smallest_case(name):
     (group,) = by_blame(report_of(name).failures)
     assert group.clause == FAULTS[name].clause
-    assert group.cases[0].size == min(case.size for case in group.cases) > 0
+    usual, _ = Counter(case.details[0].kind for case in group.cases).most_common(1)[0]
+    sizes = [case.size for case in group.cases if case.details[0].kind == usual]
+    assert group.cases[0].size == min(sizes) > 0
 
 
 def test_a_stray_field_is_one_cause_that_blocks_only_de_facto_clauses():

@@ -16,6 +16,7 @@ from ingot_conform.suite.versions import NEWEST, in_force
 from ingot_conform.suite.versions.cases import range_of
 from ingot_ref import errors
 from ingot_ref.document import nodes
+from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 _MOST_EVENTS = 400
@@ -76,6 +77,26 @@ def _rules(program: Generated) -> Iterator[bool]:
         yield all(reply.value is not None for reply in results) and not sketch.stops_at_its_end
     if sketch.avoided.de_facto:
         yield all(map(_rests_on_the_specs, steps)) and _emits_each_output_once(events)
+        yield not _uses_its_last_token(program)
+
+
+def _uses_its_last_token(program: Generated) -> bool:
+    """Return whether some agent's total is ever exactly its budget, where a runtime may stop."""
+    first = program.case.runs[0]
+    documents = map(jsonio.parse, (first.artifact, *first.agents.values()))
+    budgets = {document["agent"]: document["budget"].get("tokens") for document in documents}
+    left: list[int | None] = []
+    for event in program.events:
+        if event["event"] == "runStarted":
+            left.append(budgets[event["agent"]])
+        elif event["event"] in ("runFinished", "runFailed"):
+            del left[-1:]
+        elif event["event"] == "modelCall":
+            used = event["usage"]["inputTokens"] + event["usage"]["outputTokens"]
+            left = [None if tokens is None else tokens - used for tokens in left]
+        if 0 in left:
+            return True
+    return False
 
 
 def _denied_effects(agent: Step) -> set[str]:
