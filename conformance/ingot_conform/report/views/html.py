@@ -18,7 +18,7 @@ from ingot_conform.report.gaps import not_tested
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
-from ingot_conform.report.views.standings import ABSENT, MEANINGS, standing_of
+from ingot_conform.report.views.standings import ABSENT, MEANINGS, reason_for, standing_of
 from ingot_conform.suite.citations import url_of
 from ingot_conform.suite.clauses import register
 from ingot_ref.io.text import counted, printable
@@ -105,6 +105,7 @@ def render(reports: Sequence[Report]) -> str:
         clause_facets=lambda id_: _clause_facets(id_, reports),
         clause_score=_clause_score,
         by_dialect=terminal.by_dialect,
+        has_one_reason=lambda id_: len({reason_for(id_, report) for report in reports}) == 1,
         meanings=MEANINGS,
         standing_of=standing_of,
         url_of=url_of,
