@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ingot_conform.backend import Backend, probes
 from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import Mode
-from ingot_conform.judge import attempts, halves
+from ingot_conform.judge import attempts, resumed
 from ingot_conform.judge.attempts import Attempt
 from ingot_conform.judge.probed import failed_probe
 from ingot_conform.judge.results import CaseResult
@@ -31,6 +31,7 @@ def try_case(
 ) -> CaseResult:
     """Judge `backend` on `case`. With `keep`, the last attempt's files stay under that folder."""
     case = presented(case, backend.spec)
+    probes.can_run(backend)  # First, to learn which lines the backend prints for any request.
     if ruled_out := without_running(backend, case):
         return attempts.result(case, ruled_out)
     if case.manifest.basis == "advice":
@@ -65,7 +66,7 @@ def _attempt(backend: Backend, case: Case, folder: str, mode: Mode, keep: str | 
         from ingot_conform.judge import live  # Only `--live` pays for loading the servers.
 
         return live.attempt(backend, case, folder, mode, keep, can_run)
-    runs = [*case.runs, *halves.uninterrupted(case)]
+    runs = [*case.runs, *resumed.uninterrupted(case)]
     seen = observe(backend, runs, folder, extended=bool(case.needs), keep=keep)
     return attempts.judge_attempt(case, seen, mode, can_run)
 

@@ -10,7 +10,7 @@ from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.process import Ending
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.compare.events import Mode
-from ingot_conform.judge import halves
+from ingot_conform.judge import resumed
 from ingot_conform.judge.attempts import Attempt, judge_attempt
 from ingot_conform.suite.case import Case, Golden, Run, stored_memory
 
@@ -31,7 +31,7 @@ def _answers(case: Case, sides: Sequence[Side]) -> Iterator[Answer]:
 
 
 def _runs(case: Case) -> list[Run]:
-    return [*case.runs, *halves.uninterrupted(case)]
+    return [*case.runs, *resumed.uninterrupted(case)]
 
 
 def judged(case: Case, done: Sequence[Answer], mode: Mode) -> Attempt:

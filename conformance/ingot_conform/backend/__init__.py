@@ -13,7 +13,7 @@ from typing import IO, Literal, Self
 
 from ingot_conform.backend import command_line, keys
 from ingot_conform.backend.observation import Observation
-from ingot_conform.backend.process import Ending, Process, strays
+from ingot_conform.backend.process import Ending, Process, descendants
 from ingot_conform.backend.process.watchdog import JobNote, Watchdog
 from ingot_conform.backend.request_files import OUT
 from ingot_conform.backend.transcript import Transcript
@@ -56,12 +56,15 @@ class Backend:
         self.failed_probes: dict[Literal["plain", "extended"], Observation] = {}
         self.other_spec: str | None = None
         """A version whose formats it can run, if it cannot run those of `spec`."""
+        self.usual_lines: frozenset[bytes] = frozenset()
+        """What it also prints for a trivial request, such as a launcher's warnings."""
         self.asking = threading.Lock()
         self._environment = command_line.environment()
         self._live = live
         if live:
             self._environment = keys.environment(self._environment)
         self._scratch = tempfile.TemporaryDirectory(prefix="ic-", ignore_cleanup_errors=True)
+        _share_as_the_umask_allows(self._scratch.name)
         self._numbers = count()
         self._jobs: list[_Slot] = []
         self._idle: list[_Slot] = []
@@ -172,6 +175,14 @@ class Backend:
             return job.process
 
 
+def _share_as_the_umask_allows(scratch: str) -> None:
+    """Let other users through `scratch`, if the umask lets them write to the folders in it."""
+    os.mkdir(sample := os.path.join(scratch, "umask"))  # `os.umask` would affect other threads.
+    writers = os.stat(sample).st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    os.rmdir(sample)
+    os.chmod(scratch, stat.S_IRWXU | writers >> 1)  # The bit to enter is next to that to write.
+
+
 def _empty(folder: str) -> None:
     """Leave only an empty `OUT` in it, or raise `OSError` if it holds more than files."""
     for place, kept in ((folder, OUT), (os.path.join(folder, OUT), None)):
@@ -188,9 +199,9 @@ class _Slot:
     """One of the requests that are under way at once, and the process that serves it."""
 
     def __init__(self, environment: dict[str, str], scratch: str) -> None:
-        self.mark = strays.Mark()
+        self.mark = descendants.Mark()
         self.note = JobNote(scratch, self.mark)
-        self.environment = {**environment, strays.VARIABLE: self.mark.value}
+        self.environment = {**environment, descendants.VARIABLE: self.mark.value}
         self.process: Process | None = None
         self.request: str | None = None
         self.starting = threading.Lock()

@@ -1,73 +1,80 @@
-"""Telling a panic or an uncaught exception from a refusal, though both only exit with a failure.
+"""Recognising a stack trace, or a launcher's report of a signal, in what a backend last wrote.
 
-Each language prints a report of its own form. Only the message in it can name what was refused:
-the rest quotes the backend's source, where any word may stand.
+A panic and a refusal both only exit with a failure, so the text is all that tells them apart. The
+patterns are in `panics.toml`.
 """
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 
 import msgspec
 
-_REPORTS = {
-    # What it is called; a line that only such a report has; each of its messages.
-    "a Go panic": (
-        r"^goroutine \d+ .*\[.+\]:$",
-        r"^\t?(?:panic|fatal error): (.*(?:\n\t(?!panic: ).*)*)",
-    ),
-    "a Rust panic": (
-        r"^thread '.*' (?:\(\d+\) )?panicked at ",
-        r"^thread '.*' (?:\(\d+\) )?panicked at (?:'|.*:\n)"
-        r"(?:called `Result::unwrap\(\)` on an `Err` value: )?"
-        r"(.*(?:\n(?!note: |stack backtrace:|thread ').+)*)",
-    ),
-    "an uncaught Python exception": (
-        r"^(?:  \+ Exception Group )?Traceback \(most recent call last\):$",
-        r"^([ |]*\| |)  \S.*\n(?:\1   .*\n)*+\1(\w.*(?:\n\1\w.*)*)",
-    ),
-    "an uncaught Node exception": (
-        r"^Node\.js v\d+\.\d+\.\d+\S*$",
-        r"(?:^ *\^+\n\n?|^ *\[cause\]: )(.+(?:\n(?! +at |\(Use `node ).+)*)",
-    ),
-    "an uncaught Java exception": (
-        r'^Exception in thread ".*" [\w.$]+',
-        r'^(?:Exception in thread "[^"\n]*" |Caused by: )(.*(?:\n(?!\t|Caused by: ).+)*)',
-    ),
-}
-_RAISED_BY_THE_LANGUAGE = (
-    r"runtime error: |interface conversion: |assignment to entry in nil map"
-    r"|called `Option::unwrap|index out of bounds"
-    r"|(?:Attribute|Index|Name|UnboundLocal|Recursion|Reference)Error\b|TypeError: '\w+' object "
-    r"|TypeError: (?:(?:unsupported|bad) operand type|'.+' not supported between|can only concat)"
-    r"|TypeError: (?:Cannot (?:read|set|destructure) |.* is not (?:a function|iterable))"
-    r"|java\.lang\.(?:NullPointer|ClassCast|\w*IndexOutOfBounds)Exception"
-)
-"""Such a message is about the backend's own variables and types, whatever they are called."""
+from ingot_ref.io import files
 
 _COLOUR = r"\x1b\[[0-9;]*m|\r"
+_LONGEST_LINE = 1000
+"""It bounds the cost of a match."""
+_LAUNCHER_LINES = 10
+
+
+class _Language(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    sign: str
+    frames: list[str]
+    faults: list[str]
+
+
+class _Patterns(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    signals: list[str]
+    languages: dict[str, _Language]
 
 
 class Panic(msgspec.Struct, frozen=True):
+    """A stack trace, in any language."""
+
     what: str
-    messages: list[str]
-    """Those of its causes too."""
+    message: str
+    """The first line of the trace's own message."""
+    words: str
+    """All that the backend wrote around the trace and in its messages, less the language's own."""
 
     def mentions(self, stems: Iterable[str], words: Iterable[str]) -> bool:
-        """Whether it holds one of `stems` anywhere, or one of `words` whole, in any letter case."""
-        own = "\n".join(
-            text for text in self.messages if not re.match(_RAISED_BY_THE_LANGUAGE, text)
-        )
+        """Return whether it holds one of `stems`, or one of `words` whole, in any letter case."""
         wanted = [*map(re.escape, stems)]
         wanted += (rf"(?<!\w){re.escape(word.removesuffix('s'))}s?(?!\w)" for word in words)
-        return any(re.search(pattern, own, re.IGNORECASE) for pattern in wanted)
+        return any(re.search(pattern, self.words, re.IGNORECASE) for pattern in wanted)
 
 
 def find(final_text: bytes) -> Panic | None:
-    """The panic in what a backend wrote after its last event, if there is one."""
-    text = re.sub(_COLOUR, "", final_text.decode(errors="replace"))
-    text = "\n".join(line[:1000] for line in text.split("\n"))  # It bounds the cost of a match.
-    for what, (sign, message) in _REPORTS.items():
-        if re.search(sign, text, re.MULTILINE):
-            found = re.finditer(message, text, re.MULTILINE)
-            return Panic(what, [match.groups()[-1] for match in found])
+    """Return the stack trace in what a backend wrote after its last event, if there is one."""
+    text = _plain(final_text)
+    for what, language in _patterns().languages.items():
+        if re.search(language.sign, text, re.MULTILINE):
+            before, *rest = _any_of(language.frames).sub("\0", text).split("\0")
+            message = "".join(rest).strip().partition("\n")[0]
+            lines = "".join([before, *rest]).split("\n")
+            faults = _any_of(language.faults)
+            return Panic(what, message, "\n".join(one for one in lines if not faults.search(one)))
     return None
+
+
+def reported_signal(final_text: bytes) -> str | None:
+    """Return the line in which a launcher such as `go run` says that a signal ended its program."""
+    signals = _any_of(_patterns().signals)
+    last_lines = _plain(final_text).strip().split("\n")[-_LAUNCHER_LINES:]
+    return next((line for line in last_lines if signals.search(line)), None)
+
+
+def _plain(final_text: bytes) -> str:
+    text = re.sub(_COLOUR, "", final_text.decode(errors="replace"))
+    return "\n".join(line[:_LONGEST_LINE] for line in text.split("\n"))
+
+
+def _any_of(patterns: list[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.MULTILINE)
+
+
+@cache
+def _patterns() -> _Patterns:
+    return files.read_toml(Path(__file__).with_suffix(".toml"), _Patterns)

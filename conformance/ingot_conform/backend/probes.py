@@ -70,6 +70,8 @@ def can_run(backend: Backend) -> bool:
                 backend.failed_probes["plain"] = seen
                 if seen.ending.fault != "timeout":  # Each further try would take as long.
                     backend.other_spec = _spec_that_runs(backend)
+            else:
+                backend.usual_lines = frozenset(seen.transcript.plain_lines)
         if backend.other_spec:
             raise OtherVersion(_wrong_version(backend.spec, backend.other_spec))
         return backend.can_run

@@ -1,4 +1,4 @@
-"""Whether a panic stands as a refusal, which it does only if it names what was refused."""
+"""A stack trace is a crash, unless the backend wrote `runFailed` or named its cause."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,7 @@ from ingot_conform.backend.panics import Panic
 from ingot_conform.backend.process import Ending
 from ingot_conform.backend.transcript import Transcript
 from ingot_conform.compare.findings import in_general
+from ingot_conform.compare.lines import name_of
 from ingot_conform.oracle.choices import features_used
 from ingot_conform.suite.case import Case, Manifest, Run
 from ingot_ref import errors
@@ -26,13 +27,15 @@ _KEYS_THAT_NAME = {"condition", "guard", "source", "fallback"}
 
 
 def unless_it_panicked(ending: Ending, runs: Sequence[Run], transcript: Transcript) -> Ending:
-    """`ending`, or a crash in its place. It is that of the last of `runs`."""
+    """Return `ending`, which is that of the last of `runs`, or a crash in its place."""
     panic, run = ending.panic, runs[-1]
     if panic is None or any(note.unsupported in features_used(run) for note in transcript.notes):
         return ending
+    if transcript.events and name_of(transcript.events[-1]) == "runFailed":
+        return ending  # The error was handled, and the trace is only a log of it.
     if run.terms.outcome == "failed" and _names_what_was_refused(panic, runs):
         return ending
-    message = f" ({in_general(panic.messages[0])})" if panic.messages else ""
+    message = f": {in_general(panic.message)}" if panic.message else ""
     return Ending(fault="crash", how=f"ended in {panic.what}{message}")
 
 
@@ -51,7 +54,7 @@ def _names_what_was_refused(panic: Panic, runs: Sequence[Run]) -> bool:
 
 
 def _names(error: errors.IngotError, run: Run) -> Iterator[str]:
-    """What the reference refused, and all that the node at which it failed names."""
+    """Yield what the reference refused, and all that the node at which it failed names."""
     yield from error.names
     if isinstance(error, errors.RunError) and error.node:
         for document in (run.artifact, *run.agents.values()):

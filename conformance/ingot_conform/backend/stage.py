@@ -64,7 +64,7 @@ def _observe(
             held.enter_context(open(os.path.join(folder, name), "wb")) if logged else None
             for name in ("stdout.txt", "stderr.txt")
         )
-        transcript = Transcript(run.golden.events, run.terms.names, stderr)
+        transcript = Transcript(run.golden.events, run.terms.names, stderr, backend.usual_lines)
         held.enter_context(staging.around(number, root, transcript))
         with files.naming(folder):
             for name, data in staging.files(runs, number, root, extended).items():

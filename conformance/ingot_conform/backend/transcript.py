@@ -1,7 +1,7 @@
 """Reading a backend's stderr as it comes, in bounded memory however much there is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import IO
 
 from ingot_conform.suite import streams
@@ -37,7 +37,11 @@ class Transcript:
     """The events, the notes, and the two ends of everything else."""
 
     def __init__(
-        self, golden: Sequence[bytes], names: Sequence[str], copy: IO[bytes] | None = None
+        self,
+        golden: Sequence[bytes],
+        names: Sequence[str],
+        copy: IO[bytes] | None = None,
+        usual_lines: Collection[bytes] = (),
     ) -> None:
         self.events: list[bytes] = []
         self.notes: list[Note] = []
@@ -50,6 +54,9 @@ class Transcript:
         self.failure_text = b""
         """The end of the plain text after the last ordinary event, which is not `runFailed`."""
         self.overflow: str | None = None
+        self.plain_lines: set[bytes] = set()
+        """The first plain lines, without their digits, in the form that `usual_lines` takes."""
+        self._usual_lines = usual_lines
         self._known = set(golden)
         self._names = [name.lower().encode() for name in names]
         self._copy = copy
@@ -103,6 +110,7 @@ class Transcript:
                 pieces[index] += b"\n"
                 continue
             pieces[index] = b""
+        pieces = [self._without_usual_lines(piece) if piece else piece for piece in pieces]
         if self._event_bytes > EVENT_BYTES + self._allowance:
             self.overflow = "far more events than the case has"
         if self._names and not self.named:
@@ -113,6 +121,18 @@ class Transcript:
             self.final_text = b"".join([self.final_text, *pieces[last_event:]])[-_FINAL_TEXT_BYTES:]
             since = b"".join([self.failure_text, *pieces[last_ordinary:]])
             self.failure_text = since[-_FINAL_TEXT_BYTES:]
+
+    def _without_usual_lines(self, text: bytes) -> bytes:
+        """Return `text` less the lines that the backend prints whatever it is asked."""
+        is_collecting = self._received < _FINAL_TEXT_BYTES
+        if not (is_collecting or self._usual_lines):
+            return text
+        # Times and the numbers of our folders differ from one request to the next.
+        keys = text.translate(None, b"0123456789").split(b"\n")
+        if is_collecting:
+            self.plain_lines.update(filter(bytes.strip, keys))
+        lines = zip(text.split(b"\n"), keys, strict=True)
+        return b"\n".join(line for line, key in lines if key not in self._usual_lines)
 
     def _take_note(self, line: bytes) -> bool:
         match = _NOTE.match(line)

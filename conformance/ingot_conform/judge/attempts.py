@@ -12,8 +12,8 @@ from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding, shown, side_by_side
 from ingot_conform.compare.lines import with_placeholder
 from ingot_conform.judge.digests import compare_hashed
-from ingot_conform.judge.halves import compare_halves
 from ingot_conform.judge.results import CaseResult, Verdict
+from ingot_conform.judge.resumed import compare_resumed
 from ingot_conform.judge.verdict import failure_reasons, judge
 from ingot_conform.judge.wording import compare_wording
 from ingot_conform.suite.case import Case
@@ -76,9 +76,9 @@ def _judge_as(
             findings = [_as_shown(found, prefix) for found in findings]
             return Attempt(verdict, findings, seen[: index + 1])
         first_half = [*first_half, *run.golden.events]
-    halves, whole = seen[: len(case.runs)], seen[len(case.runs) :]
-    findings = compare_halves(case, halves, whole[0], mode) if whole else []
-    return Attempt("fail" if findings else "pass", findings, halves)
+    parts, whole = seen[: len(case.runs)], seen[len(case.runs) :]
+    findings = compare_resumed(case, parts, whole[0], mode) if whole else []
+    return Attempt("fail" if findings else "pass", findings, parts)
 
 
 def _as_shown(finding: Finding, prefix: str) -> Finding:

@@ -3,6 +3,7 @@
 Those called `named` say "no topic was given". The others have the word at most in their source.
 """
 
+import os
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ from ingot_conform.suite.selection import find_cases, select
 from ingot_conform.trial import try_case
 
 TEXTS = {path.stem: path.read_bytes() for path in sorted(Path(__file__).parent.glob("panics/*"))}
+EVERY_WAY = (False, "yes"), (True, "yes"), (True, "no")
+ONCE = EVERY_WAY[:1]
 # It runs the probe, and answers anything else with the file that it is given.
 SCRIPT = """\
 serve() {
@@ -31,10 +34,10 @@ def verdict(tmp_path):
     """Of a backend that says a text and fails, which is the same however the backend is run."""
     (tmp_path / "backend.sh").write_text(SCRIPT)
 
-    def verdict(case, text):
+    def verdict(case, text, ways=EVERY_WAY):
         (tmp_path / "said").write_bytes(text)
         found = set()
-        for worker, dies in ((False, "yes"), (True, "yes"), (True, "no")):
+        for worker, dies in ways:
             command = f"sh {tmp_path}/backend.sh {tmp_path}/said {dies}"
             with Backend(command, worker=worker) as backend:
                 result = try_case(backend, case)
@@ -93,10 +96,10 @@ def test_a_panic_that_was_caught_before_the_run_failed_is_only_a_log(verdict, ca
 @pytest.mark.parametrize("name", TEXTS)
 def test_a_panic_is_found_after_a_log_and_with_crlf_or_colour(name):
     found = panics.find(TEXTS[name])
-    assert found.messages
-    assert name.partition("-")[0] in found.what.lower()
+    assert found.message
+    assert name.partition("-")[0].replace("cpp", "c++") in found.what.lower()
     dressed = b"".join(b"\x1b[35m" + line + b"\x1b[0m\r\n" for line in TEXTS[name].splitlines())
-    assert panics.find(b"starting\r\n" + dressed) == found
+    assert panics.find(b"starting\r\n" + dressed).message == found.message
 
 
 @pytest.mark.parametrize(
@@ -126,4 +129,54 @@ def test_a_fault_of_the_language_names_nothing_whatever_it_quotes():
     ],
 )
 def test_pythons_own_complaint_about_an_operand_names_nothing(message):
-    assert not panics.Panic("", [f"TypeError: {message}"]).mentions(["int"], [])
+    assert not panics.find(TEXTS["python-index"] + f"TypeError: {message}".encode()).mentions(
+        ["int"], []
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in TEXTS if "named" not in name])
+def test_a_backend_that_reported_its_failure_passes_whatever_else_it_logs(verdict, cases, name):
+    failed = b"".join(line + b"\n" for line in cases["check"].runs[0].golden.events)
+    assert verdict(cases["check"], failed + TEXTS[name], ways=ONCE) == "pass"
+    assert verdict(cases["refused"], b"no topic was given\n\n" + TEXTS[name], ways=ONCE) == "pass"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "signal: killed",
+        "signal: segmentation fault (core dumped)",
+        "error: process didn't exit successfully: `target/debug/m` (signal: 11, SIGSEGV)",
+        "Segmentation fault\nmake: *** [Makefile:2: a] Error 139",
+        'bash:   472 Segmentation fault      sh -c "./m"',
+        "Killed",
+    ],
+)
+def test_a_signal_that_a_launcher_reports_is_a_crash(verdict, cases, line):
+    assert verdict(cases["refused"], f"no topic was given\n{line}\n".encode()) == "crash"
+
+
+@pytest.mark.parametrize(("name", "wanted"), [("cpp-named", "pass"), ("cpp-nil", "crash")])
+def test_an_abort_after_a_trace_is_judged_as_the_trace_is(bench, name, wanted):
+    fault = f"if case == 'refused': lines[:] = [{TEXTS[name]!r}]; flush(); os.abort()"
+    assert bench.judge("refused", fault)["verdict"] == wanted
+
+
+@pytest.mark.parametrize("flags", [[], ["--worker"]])
+def test_what_is_also_printed_for_the_trivial_request_names_nothing(bench, flags):
+    fault = """
+    if case == "refused": lines[:] = [b"error: refused\\n"]
+    lines.insert(0, b"warning: `topic` is never read (%d ms)\\n" % time.time_ns())
+    """
+    result = bench.judge("refused", fault, *flags)
+    assert (result["verdict"], result["backendSaid"]) == ("fail", ["error: refused"])
+
+
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, "700"), (0o007, "710"), (0o000, "711")])
+def test_another_user_reaches_the_requests_only_if_the_umask_lets_it_write(umask, mode):
+    before = os.umask(umask)
+    try:
+        with Backend("true") as backend:
+            assert f"{Path(backend.new_folder()).parent.stat().st_mode & 0o777:o}" == mode
+    finally:
+        os.umask(before)

@@ -96,7 +96,8 @@ def test_a_child_that_stays_neither_delays_the_case_nor_outlives_it(bench, optio
 def test_interrupting_the_runner_ends_every_process(bench, number, mode):
     pids, scratch = bench.folder / "pids", bench.folder / "scratch"
     scratch.mkdir()
-    backend = bench.backend(spawn_sleeper(pids, "start_new_session=True") + "time.sleep(60)")
+    hangs = spawn_sleeper(pids, "start_new_session=True") + "time.sleep(60)"
+    backend = bench.backend('\n    if case == "probe": flush(); return 0' + hangs)
     argv = [SCRIPTS / "ingot-conform", "--suite", bench.suite, "--backend", backend, "-j2", *mode]
     environment = {**os.environ, "TMPDIR": str(scratch)}
     with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True, env=environment) as runner:

@@ -15,7 +15,7 @@ from support import ROOT, needs
 from ingot_conform.backend import Backend
 from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import compare_events, nearest
-from ingot_conform.judge import attempts, halves
+from ingot_conform.judge import attempts, resumed
 from ingot_conform.oracle import choices
 from ingot_conform.report.baseline import load_baseline
 from ingot_conform.report.model import Report
@@ -71,7 +71,7 @@ def failures_of(name, command, every):
     known = sorted(load_baseline(ROOT / f"conformance/baselines/{name}.toml").failures)[::every]
     with Backend(command, worker=name == "ingot-rust") as backend:
         for case in (entry.load() for entry in find_cases() if entry.name in known):
-            runs = [*case.runs, *halves.uninterrupted(case)]
+            runs = [*case.runs, *resumed.uninterrupted(case)]
             seen = observe(
                 backend, runs, backend.new_folder(), extended=bool(case.needs), keep=None
             )

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -14,9 +15,10 @@ import msgspec
 
 from ingot_conform.backend import panics
 from ingot_conform.backend.command_line import NO_WINDOWS_PROGRAM
-from ingot_conform.backend.process import strays
+from ingot_conform.backend.process import descendants
 from ingot_conform.backend.process.pipes import read_within
 from ingot_conform.backend.transcript import Transcript
+from ingot_conform.compare.findings import in_general
 from ingot_conform.errors import CannotJudge
 
 if sys.platform == "win32":
@@ -39,6 +41,8 @@ _FATAL_SIGNALS = (
     "SIGTRAP",
 )
 _WINDOWS_ERROR_STATUS = 0xC0000000
+_ABORTS = (-signal.SIGABRT, 128 + signal.SIGABRT, 0xC0000409, 0xE0434352)
+"""The signal, a shell's report of it, and on Windows those of the C runtime and of .NET."""
 _NO_PROGRAM = (
     f"it {NO_WINDOWS_PROGRAM}"
     if sys.platform == "win32"
@@ -55,7 +59,7 @@ class Ending(msgspec.Struct, frozen=True):
     has_retired: bool = False
     """A worker exited with 0 and wrote no event, as one may between two requests."""
     panic: panics.Panic | None = None
-    """The report that came with a failing `code`."""
+    """The stack trace that came with a failing `code`."""
 
 
 class Process:
@@ -65,7 +69,7 @@ class Process:
         self,
         argv: Sequence[str],
         environment: Mapping[str, str],
-        mark: strays.Mark,
+        mark: descendants.Mark,
         *,
         worker: bool,
         live: bool,
@@ -186,22 +190,42 @@ class Process:
             self._family.terminate()
             self._family.kill()
         elif self.alive:
-            strays.kill_with_descendants(self.pid)
+            descendants.kill_with_descendants(self.pid)
         else:
-            strays.kill_group(self.pid)
+            descendants.kill_group(self.pid)
         self._child.wait()
 
 
 def _ending(code: int, transcript: Transcript) -> Ending:
+    """Return how a request ended, given its exit code and the backend's last words."""
+    if code == 0:
+        return Ending()
+    panic, death = panics.find(transcript.final_text), _death(code, transcript)
+    if death is None:
+        return Ending(code, panic=panic)
+    # C++ and .NET abort on an error that nothing handles, where other languages exit with a code.
+    if panic and _is_an_abort(code, transcript):
+        return Ending(abs(code), panic=panic)
+    return Ending(fault="crash", how=death)
+
+
+def _death(code: int, transcript: Transcript) -> str | None:
+    """Return how the backend was killed, if it was."""
     if code < 0:
-        return Ending(fault="crash", how=f"was killed by {_signal_name(-code)}")
+        return f"was killed by {_signal_name(-code)}"
     # A wrapper script outlives its runtime's crash, and reports the signal as 128 + N.
     if _signal_name(code - 128) in _FATAL_SIGNALS:
-        how = f"exited with {code}, which is how a shell reports {_signal_name(code - 128)}"
-        return Ending(fault="crash", how=how)
+        return f"exited with {code}, which is how a shell reports {_signal_name(code - 128)}"
     if code >= _WINDOWS_ERROR_STATUS:
-        return Ending(fault="crash", how=f"ended with the status {code:#x}")
-    return Ending(code, panic=panics.find(transcript.final_text) if code else None)
+        return f"ended with the status {code:#x}"
+    if line := panics.reported_signal(transcript.final_text):
+        return f"was killed by a signal, as its launcher says: {in_general(line)}"
+    return None
+
+
+def _is_an_abort(code: int, transcript: Transcript) -> bool:
+    line = panics.reported_signal(transcript.final_text) or ""
+    return code in _ABORTS or bool(re.search(r"SIGABRT|[Aa]borted|\b134$", line))
 
 
 def _flood(what: str) -> Ending:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from ingot_conform.backend.process import strays
+from ingot_conform.backend.process import descendants
 
 _NOTE = "job-"
 _WAIT_IN_A_SHELL = ["/bin/sh", "-c", 'read _; exec "$@"', "sh"]
@@ -29,7 +29,7 @@ class Watchdog:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            **strays.APART,
+            **descendants.APART,
         )
 
     def dismiss(self) -> None:
@@ -40,13 +40,13 @@ class Watchdog:
 class JobNote:
     """A file that is named for a job's mark, and holds the id of its process, or 0."""
 
-    def __init__(self, folder: str, mark: strays.Mark) -> None:
+    def __init__(self, folder: str, mark: descendants.Mark) -> None:
         self._path = os.path.join(folder, _NOTE + mark.value)
         self.write(0)
 
     def write(self, pid: int) -> None:
         with suppress(FileNotFoundError):  # The run is over, and its folder has gone.
-            descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT)
+            descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
             try:
                 os.write(descriptor, b"%10d" % pid)
             finally:
@@ -59,6 +59,6 @@ def watch(folder: str) -> None:
         if name.startswith(_NOTE):
             with open(os.path.join(folder, name), "rb") as note:
                 if pid := int(note.read() or 0):
-                    strays.kill_with_descendants(pid)
-            strays.Mark(name.removeprefix(_NOTE)).sweep()
+                    descendants.kill_with_descendants(pid)
+            descendants.Mark(name.removeprefix(_NOTE)).sweep()
     shutil.rmtree(folder, ignore_errors=True)

@@ -100,6 +100,8 @@ class _Suspect:
         reached = failing & self._reached
         if not reached or not self._clause.symptoms:  # A wrong value may come to light anywhere.
             return reached
+        if self._own_share(failing) == _NO_OWN_CASE_FAILS:
+            return reached & self._with_symptom
         failures = self._run.failures
         causes = {failures[at].finding.cause for at in self._own_failures(failing)}
         like_its_own = {at for at in reached if failures[at].finding.cause in causes}

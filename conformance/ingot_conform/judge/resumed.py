@@ -13,7 +13,7 @@ from ingot_conform.suite.streams import ENDINGS, fields_of
 
 
 def uninterrupted(case: Case) -> list[Run]:
-    """The run without its stops, if the case is one interrupted run."""
+    """Return the run without its stops, if the case is one interrupted run."""
     if not _is_one_interrupted_run(case):
         return []
     first, last = case.runs[0], case.runs[-1]
@@ -24,11 +24,14 @@ def uninterrupted(case: Case) -> list[Run]:
     return [replace(first, terms=terms, memory=memory, golden=golden)]
 
 
-def compare_halves(
-    case: Case, halves: Sequence[Observation], whole: Observation, mode: Mode
+def compare_resumed(
+    case: Case, parts: Sequence[Observation], whole: Observation, mode: Mode
 ) -> list[Finding]:
-    """On the backend's own streams, whose bytes the spec does ask for."""
-    pieces = [line for half in halves for line in _unframed(half)]
+    """Compare the backend's stopped and resumed runs with its own run without a stop.
+
+    The spec does ask for the same bytes here, so they count in every mode.
+    """
+    pieces = [line for part in parts for line in _unframed(part)]
     findings = compare_events(list(_unframed(whole)), pieces, "bytes" if mode == "spec" else mode)
     findings += compare_artifacts(case.runs[-1].golden.outputs, whole.artifacts, mode=mode)
     cause = "the halves of a stopped run do not add up to the run without a stop"
@@ -40,7 +43,7 @@ def compare_halves(
 
 
 def _is_one_interrupted_run(case: Case) -> bool:
-    """Stops and resumptions, with nothing changed between them, that end in a finished run."""
+    """Return whether `case` only stops and resumes, with nothing changed, until it finishes."""
     first, *later = case.runs
     unchanged = all(
         run.terms.resume
