@@ -82,6 +82,22 @@ def test_the_rust_runtime_matches_its_baseline_on_every_replay():
 
 @needs_rust_adapter
 @pytest.mark.slow
+def test_the_clauses_that_the_rust_runtime_breaks_are_those_on_the_page():
+    run = "--backend", shlex.quote(RUST_ADAPTER), "--worker", "--json"
+    report, on_specs = (
+        json.loads(conform(*run, "--compare", mode).stdout) for mode in ("bytes", "spec")
+    )
+    assert report["specsKept"] == on_specs["specsKept"]
+    section = PAGE.partition("## The Rust runtime\n")[2].partition("### Likely bugs")[0]
+    rows = [row for row in section.split("\n") if "--adapter` only" not in row]
+    listed = {match[1] for row in rows if (match := re.match(r"\| `([\w.-]+)` \|", row))}
+    listed -= {clause for clause in listed if register()[clause].basis != "spec"}
+    for own in (report, on_specs):
+        assert {id_ for id_, standing in own["clauses"].items() if standing == "broken"} == listed
+
+
+@needs_rust_adapter
+@pytest.mark.slow
 def test_the_rust_runtime_matches_its_baseline_in_each_live_feature():
     """All of the live cases take too long, so .ci/run has them."""
     chosen = [

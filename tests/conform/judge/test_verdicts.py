@@ -25,7 +25,7 @@ print("anything at all")
         NOISE,
         """swap(b'"replay"', b'"my \\\\"tape\\\\" player"')""",
         """swap(b"the check `Seaworthy` did not hold", "✗ SEAWORTHY\u2028\u0085".encode())""",
-        """swap(b"Seaworthy` did not hold", b"`"); lines.append(b"Error: Seaworthy")""",
+        """swap(b"Seaworthy` did not hold", b"`"); lines.append(b"Error: Seaworthy" * code)""",
         "code *= 77",
         'if case == "check": files["draft.txt"] = b"x"',
         'lines.insert(0, b"x" * 9_000_000 + b"\\n")',

@@ -22,6 +22,8 @@ _CLOSE = 0.5
 """A rival is shown if it has this share of the best score."""
 _OFTEN = 0.2
 """If this share of the cases with one of a clause's needs fail, the clause explains them."""
+_NEARLY_ALL = 0.6
+"""A clause whose own cases pass is a suspect only if the failures overlap a need this much."""
 _NO_OWN_CASE_RAN, _NO_OWN_CASE_FAILS = 0.25, 0.002
 """What stands for the share of a clause's own cases that fail, where that would be nothing."""
 
@@ -88,20 +90,22 @@ class _Suspect:
     def score(self, failing: Cases) -> float:
         """Return how well a breach of this clause alone would account for `failing`."""
         reached = failing & self._reached
-        overlap = max(self._ochiai(failing, cases) for cases in self._needs)
         likeness = 0.5
         if self._clause.symptoms:
             likeness = 0.1 + 0.9 * len(reached & self._with_symptom) / len(failing)
         coverage = len(reached) / len(failing)
-        return overlap * math.sqrt(self._own_share(failing)) * coverage**2 * likeness
+        return self._overlap(failing) * math.sqrt(self._own_share(failing)) * coverage**2 * likeness
 
     def explains(self, failing: Cases) -> Cases:
         """Return those of `failing` that exercise this clause, and could be a breach of it."""
         reached = failing & self._reached
-        if not reached or not self._clause.symptoms:  # A wrong value may come to light anywhere.
+        if not reached:
             return reached
-        if self._own_share(failing) == _NO_OWN_CASE_FAILS:
-            return reached & self._with_symptom
+        if self._own_share(failing) == _NO_OWN_CASE_FAILS and self._overlap(failing) < _NEARLY_ALL:
+            return frozenset()
+        if not self._clause.symptoms:
+            # A wrong value may come to light anywhere, but it must also show in a case of its own.
+            return reached if self._own_failures(failing) or self._named else frozenset()
         failures = self._run.failures
         causes = {failures[at].finding.cause for at in self._own_failures(failing)}
         like_its_own = {at for at in reached if failures[at].finding.cause in causes}
@@ -111,6 +115,9 @@ class _Suspect:
             if len(cases & reached) >= _OFTEN * (len(cases & reached) + len(cases & self._passing))
         )
         return reached & (self._pinning | self._with_symptom | like_its_own | often_failing)
+
+    def _overlap(self, failing: Cases) -> float:
+        return max(self._ochiai(failing, cases) for cases in self._needs)
 
     def _ochiai(self, failing: Cases, cases: Cases) -> float:
         """Return how alike the two sets are, leaving out the failures that are explained."""
