@@ -20,7 +20,8 @@ def export(entries: list[selection.Entry], folder: files.PathLike, spec: str) ->
     for entry in entries:
         case = _self_contained(presented(entry.load(), spec))
         name = case.name.replace("/", FLAT_SEPARATOR)
-        if case.is_extended or case.manifest.then or case.manifest.contract:
+        is_advice = case.manifest.basis == "advice"  # Ingot's runner would call it a failure.
+        if case.is_extended or case.manifest.then or case.manifest.contract or is_advice:
             parts[selection.EXTENDED][name] = layout.case_files(case)
         else:
             parts[selection.CASES][name] = layout.case_files(case) | _split_manifest(case)
