@@ -69,14 +69,25 @@ def _plain_runs(value: str) -> list[str]:
 
 def _rank(call: ModelAsk, text: str) -> tuple[int, ...]:
     """A text counts for most on lines of its own, and for least inside a word."""
-    held = {part for part in (call.prompt, call.system, *call.context) if part in text}
+    held = {part for part in (call.prompt, call.system, *call.context) if part and part in text}
     lines = f"\n{text}\n"
     return (
         call.prompt in text,
-        sum(len(part) for part in held if re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text)),
+        sum(len(part) for part in held if _stands_alone(part, text)),
         sum(len(part) for part in held if f"\n{part}\n" in lines),
         sum(map(len, held)),
     )
+
+
+def _stands_alone(part: str, text: str) -> bool:
+    """Return whether `part` occurs with no letter or digit beside it. A pattern is far slower."""
+    start = text.find(part)
+    while start >= 0:
+        end = start + len(part)
+        if not (text[max(start - 1, 0) : start].isalnum() or text[end : end + 1].isalnum()):
+            return True
+        start = text.find(part, start + 1)
+    return False
 
 
 def _send_whole(
