@@ -5,6 +5,7 @@ bugs that both spoil a digest stay apart, and a failure that has the symptom and
 a known bug need not be shrunk again.
 """
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -12,7 +13,9 @@ import msgspec
 from ingot_conform.compare.findings import Finding, FindingKind
 from ingot_conform.fuzz.programs.sketch import Sketch
 from ingot_conform.judge.results import CaseResult
+from ingot_conform.oracle.traits import traits_of
 from ingot_conform.suite.case import Case
+from ingot_ref.document.nodes import KINDS
 
 Traits = frozenset[str]
 
@@ -24,11 +27,29 @@ _DECIDING_FIELDS = {
     ("approvalDecided", "allowed"),
 }
 _DECIDING_EVENTS = {"loopIteration", "mapIteration", "fallbackTaken", "runFailed", "runStopped"}
-_COUNTING = ("budget: steps", "budget: cap", "event: runStopped")
+_COUNTING = ("document.budget.steps", "needs step-cap", "runStopped")
 _IN_COUNTING = {
-    "budget: cap": "budget: steps",
-    **dict.fromkeys(("node: tool.call", "node: consult", "terms: gates"), "node: llm.call"),
+    "needs step-cap": "document.budget.steps",
+    **dict.fromkeys(("tool.call", "consult", "needs approvals"), "llm.call"),
 }
+_TELLING = (
+    rf"(several )?({'|'.join(KINDS)})",
+    r"template|substitutes json|list|reads a field|op (len|\W+)|scope memory|loop\.guard|fallback",
+    r"name (system|temperature|max_tokens|choices)|several arguments|hashed argument name",
+    r"document\.(inputs|budget\.\w+)|needs (approvals|prices|step-cap)|memory is supplied",
+    r"type (list|optional|union|int|float|bool|file|bytes)|document\.types",
+    r"given (?!(str|int|float|bool|fraction|empty|several keys)$).*",
+    r"named like a built-in|escaped text|nodes out of order|output \.(md|txt)",
+    r"approvalRequested|fallbackTaken|runStopped|(several )?loopIteration|several mapIteration",
+    r"arm else|cache reads|toolCalls error|effect .*|(stale|no) \w+ row|ends with [A-Z]\w+",
+)
+"""The traits that the plainest of anything lacks, so that shrinking can take them away."""
+
+
+def telling_traits(case: Case) -> Traits:
+    """Return the traits of `case` that could describe a bug, if they survive shrinking."""
+    pattern = re.compile("|".join(_TELLING))
+    return frozenset(filter(pattern.fullmatch, traits_of(case)))
 
 
 class Symptom(msgspec.Struct, frozen=True):

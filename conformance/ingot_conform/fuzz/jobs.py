@@ -12,12 +12,11 @@ import msgspec
 
 from ingot_conform.backend import Backend
 from ingot_conform.compare.events import Mode
-from ingot_conform.fuzz.bugs import FailedProgram, Traits
+from ingot_conform.fuzz.bugs import FailedProgram, Traits, telling_traits
 from ingot_conform.fuzz.programs.assemble import Generated, assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
 from ingot_conform.fuzz.programs.generate import numbered
 from ingot_conform.fuzz.programs.sketch import NOTHING, Avoided, Sketch
-from ingot_conform.fuzz.programs.traits import traits_of
 from ingot_conform.oracle.choices import DECLINABLE
 from ingot_conform.trial import try_case
 from ingot_ref.io.process_pool import ProcessPool
@@ -66,7 +65,7 @@ _Task: TypeAlias = _Numbered | _Sketched
 def try_program(backend: Backend, program: Generated, compare: Mode) -> ProgramResult:
     result = try_case(backend, program.case, compare=compare)
     if result.falls_short():
-        return FailedProgram(program.sketch, program.case, traits_of(program), result)
+        return FailedProgram(program.sketch, program.case, telling_traits(program.case), result)
     if result.passed:
         return "passed" if result.same_bytes else "other-bytes"
     # It need not be asked again, unless it may have the feature when the extension is used.
@@ -112,5 +111,5 @@ def _perform(target: Target, backend: Backend, task: _Task) -> ProgramResult:
                 numbered(target.seed, number, target.extensions, target.avoided),
                 target.timeout,
             )
-            is_wanted = not unless or not any(map(traits_of(program).issuperset, unless))
+            is_wanted = not unless or not any(map(telling_traits(program.case).issuperset, unless))
     return try_program(backend, program, target.compare) if is_wanted else "skipped"

@@ -1,4 +1,8 @@
-"""What a case exercises, as a set of short labels, so that cases can be told alike or apart."""
+"""What a case exercises, as a set of short labels called traits.
+
+Blame uses them to tell which cases reach a clause, whose `needs` are traits. The fuzzer uses them
+to tell one bug from another.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,11 +28,12 @@ _TEXTS = {
     "braces": r"[{}$%]",
     "non-ascii": r"[^\x00-\x7f]",
     "astral": r"[^\x00-\uffff]",
+    "long": r"(?s).{60}",
     "digits": r"\A-?[\d.]+\Z",
     "built-in": r"\A(__proto__|constructor|toString|hasOwnProperty|valueOf|length)\Z",
 }
 _TYPE_PARTS = re.compile(r"\[\]|[?|]|\b(?:string|text|markdown|int|float|bool|json|file|bytes)\b")
-_BUILT_IN = re.compile(rb'"(__proto__|constructor|toString)"')
+_BUILT_IN = re.compile(rb'"(__proto__|constructor|toString|valueOf)"')
 _TYPE_NAMES = {"[]": "list", "?": "optional", "|": "union"}
 _OPERATORS = {
     **dict.fromkeys(["==", "!="], "equality"),
@@ -52,12 +57,17 @@ def traits_of(case: Case) -> frozenset[str]:
 
 
 def _given(run: Run) -> Iterator[str]:
-    yield from ["resumes"] if run.terms.resume else []
+    """Yield the traits of the documents, inputs, memory and cassette of a run."""
+    if run.terms.resume:
+        yield "resumes"
     yield "memory is supplied" if run.memory else "no memory is supplied"
     for document in (run.artifact, *run.agents.values()):
         with suppress(errors.FormatError):
             yield from _form("document", jsonio.parse(document))
-        yield from ["named like a built-in"] if _BUILT_IN.search(document) else []
+        if re.search(rb"\\u(?!00[01])", document + run.inputs + run.cassette):
+            yield "escaped text"
+        if _BUILT_IN.search(document):
+            yield "named like a built-in"
     for source, data in (("input", run.inputs), ("stored", run.memory or b"{}")):
         if type(values := _parsed(data)) is dict:
             own = {trait for value in values.values() for trait in _value(value)}
@@ -65,10 +75,13 @@ def _given(run: Run) -> Iterator[str]:
     cassette = _parsed(run.cassette)
     parts = cassette if type(cassette) is dict else {}
     lists = {name: rows for name, rows in parts.items() if rows and type(rows) is list}
-    yield from ["older cassette"] if parts.get("cassetteVersion") in ("0.1", "0.2") else []
-    yield from ["several lists"] if len(lists) > 1 else []
+    if parts.get("cassetteVersion") in ("0.1", "0.2"):
+        yield "older cassette"
+    if len(lists) > 1:
+        yield "several lists"
     for name, rows in lists.items():
-        yield from ["several rows"] if len(rows) > 1 else []
+        if len(rows) > 1:
+            yield "several rows"
         for row in rows:
             if type(row) is dict:
                 yield from (f"{name} {key}" for key in row)
@@ -82,7 +95,7 @@ def _parsed(data: bytes) -> Json:
 
 
 def _form(place: str, form: Json) -> Iterator[str]:
-    """The kinds in a part of a document, the fields that they have, and what stands in them."""
+    """Yield the kinds in a part of a document, the fields that they have, and their values."""
     if type(form) is list:
         yield from (trait for item in form for trait in _form(place, item))
     if type(form) is not dict:
@@ -104,21 +117,31 @@ def _form(place: str, form: Json) -> Iterator[str]:
                 yield f"{key} {value}"
             elif type(value) is str and key != "value":
                 yield from (f"type {_TYPE_NAMES.get(p, p)}" for p in _TYPE_PARTS.findall(value))
-            yield from _form(here, value) if key != "sourceSpan" else ()
+            if key != "sourceSpan":
+                yield from _form(here, value)
 
 
 def _meaning(kind: Json, key: str, value: Json) -> Iterator[str]:
     match kind, key, value:
         case _, "op", str() if value in _OPERATORS:
             yield f"op {_OPERATORS[value]}"
+        case None, "nodes", [*nodes] if all(type(node) is dict for node in nodes):
+            kinds, ids = ([str(node.get(name)) for node in nodes] for name in ("kind", "id"))
+            yield from (f"several {one}" for one in kinds if kinds.count(one) > 1)
+            if ids != sorted(ids, key=lambda id_: (len(id_), id_)):
+                yield "nodes out of order"
         case _, "irVersion", _:
             yield f"version {value}"
         case "llm.call", "responseType", _:
             yield "asks for prose" if value in ("text", "markdown") else "asks for data"
         case "ref", "path", [_, _, *deeper]:
-            yield from ["reads a field", "reads a field of a field"][: 2 if deeper else 1]
+            yield "reads a field"
+            if deeper:
+                yield "reads a field of a field"
         case "value", "type", "json":
             yield "substitutes json"
+        case "builtin", "name", _:
+            yield f"op {value}"
         case "template", "parts", [_, _, *_]:
             yield "several parts"
         case str(), "effects", [_, _, *_]:
@@ -129,7 +152,8 @@ def _meaning(kind: Json, key: str, value: Json) -> Iterator[str]:
 
 def _value(value: Json) -> Iterator[str]:
     yield type(value).__name__
-    yield from _text(value) if type(value) is str else ()
+    if type(value) is str:
+        yield from _text(value)
     if not value:
         yield "falsy"
     if type(value) is float:
@@ -138,7 +162,10 @@ def _value(value: Json) -> Iterator[str]:
         yield "extreme number"
     if type(value) is dict:
         yield from (f"key {trait}" for key in value for trait in _text(key))
-        yield from ["several keys"] if len(value) > 1 else []
+        if len(value) > 1:
+            yield "several keys"
+        if list(value) != sorted(value):
+            yield "unsorted keys"
     if type(value) in (list, dict):
         items = value.values() if type(value) is dict else value
         yield from (trait for item in items for trait in _value(item))
@@ -150,20 +177,25 @@ def _text(text: str) -> list[str]:
 
 
 def _done(played: reference.Played) -> Iterator[str]:
-    """What the reference does with a run."""
+    """Yield the traits of what the reference does with a run."""
     golden = played.run.golden
     names, kinds = [], []
     for line in golden.events:
         event = fields_of(line)
         names.append(event["event"])
         yield from (f"{key} {event[key]}" for key in ("arm", "outcome", "because") if key in event)
-        kinds += [event["kind"]] if "kind" in event else []
-        yield from ["cache reads"] if b"cacheReadTokens" in line else []
-        yield from ["writes a default"] if any(text in line for text in _DEFAULTS) else []
-        yield from ["gate granted"] if event.get("allowed") else []
+        if "kind" in event:
+            kinds.append(event["kind"])
+        if b"cacheReadTokens" in line:
+            yield "cache reads"
+        if any(text in line for text in _DEFAULTS):
+            yield "writes a default"
+        if event.get("allowed"):
+            yield "gate granted"
     yield from names
     yield from (f"runs {kind}" for kind in kinds)
-    yield from ["leaves a model unpriced"] if played.unpriced else []
+    if played.unpriced:
+        yield "leaves a model unpriced"
     if "approvalRequested" in names and not played.run.terms.approvals:
         yield "nobody decides a gate"
     yield from (f"several {name}" for name in set(names) if names.count(name) > 1)
@@ -174,7 +206,8 @@ def _done(played: reference.Played) -> Iterator[str]:
     for request in played.requests:
         for part, data in request.parts():
             value = _parsed(data) if part == "argument value" else data.decode()
-            yield from (f"hashed {trait}" for trait in ([part, *_value(value)] if data else []))
+            if data:
+                yield from (f"hashed {trait}" for trait in (part, *_value(value)))
     if error := played.error:
         yield from ("fails", *(f"fails after {name}" for name in names[-2:-1]))
         yield from (f"ends at {kind}" for kind in kinds[-1:])

@@ -56,7 +56,7 @@ def test_ingots_own_adapter_has_findings_unless_its_faults_are_avoided():
     own = "--backend", "ingot conform --adapter"
     result = fuzz(*own, "--avoid-ingot-faults", programs=100)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
-    assert re.search("type: (optional|union)", str(needs_of(fuzz(*own, programs=40))))
+    assert re.search("type (optional|union)", str(needs_of(fuzz(*own, programs=40))))
 
 
 def test_a_finding_is_small_and_is_saved_as_a_case_that_only_the_faulty_backend_fails(tmp_path):
@@ -64,7 +64,7 @@ def test_a_finding_is_small_and_is_saved_as_a_case_that_only_the_faulty_backend_
     result = fuzz("--backend", backend, "--worker", "--save", tmp_path, programs=150)
     assert result.returncode == 1
     (case,) = (tmp_path / "cases").iterdir()
-    assert "operator: len; text: astral" in needs_of(result)[0]
+    assert {"op len", "given astral"} <= set(needs_of(result)[0].split("; "))
     assert len(json.loads((case / "agent.ir.json").read_bytes())["nodes"]) == 1
     rerun = shlex.split(re.search(r"rerun: (.*)", result.stdout)[1])
     assert conform(*rerun[1:]).returncode == 1
@@ -76,9 +76,9 @@ def test_a_shallow_fault_hides_none_and_two_that_spoil_a_digest_stay_apart():
     faults = ("tool-named-without-transport", "system-prompt-not-hashed", "context-sorted")
     result = fuzz("--backend", faulty(*faults), "--worker", "-j2", programs=100)
     assert sorted(needs_of(result)) == [
-        "argument: any; argument: several; node: llm.call",
-        "argument: system; node: llm.call",
-        "node: tool.call",
+        "hashed argument name; llm.call; several arguments",
+        "llm.call; name system",
+        "tool.call",
     ]
 
 

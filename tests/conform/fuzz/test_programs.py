@@ -19,10 +19,10 @@ from ingot_conform.fuzz.programs.sketch import (
     program_of,
     steps_in,
 )
-from ingot_conform.fuzz.programs.traits import traits_of
 from ingot_conform.fuzz.shrinking import removals
 from ingot_conform.fuzz.strategies import cases
 from ingot_conform.oracle import reference
+from ingot_conform.oracle.traits import traits_of
 from ingot_ref import errors, events
 from ingot_ref.document import ir
 from ingot_ref.formats.contract import EXTENSIONS
@@ -81,7 +81,7 @@ def ingot_faults_in(program):
         "stop with a callee": program.sketch.stops and bool(program.case.runs[0].agents),
     }
     return {name for name in found if found[name]} | (
-        traits_of(program) & {"type: optional", "type: union"}
+        traits_of(program.case) & {"type optional", "type union"}
     )
 
 

@@ -9,8 +9,7 @@ from itertools import pairwise
 
 from ingot_conform.fuzz.programs import data
 from ingot_conform.fuzz.programs.assemble import Generated
-from ingot_conform.fuzz.programs.sketch import Sketch, Step, effects_of, steps_in
-from ingot_conform.fuzz.programs.traits import scalars_in, values_in
+from ingot_conform.fuzz.programs.sketch import Sketch, Step, effects_of, expressions_of, steps_in
 from ingot_conform.oracle.choices import cannot_fit_its_steps
 from ingot_conform.suite.versions import NEWEST, in_force
 from ingot_conform.suite.versions.cases import range_of
@@ -49,7 +48,7 @@ def _rules(program: Generated) -> Iterator[bool]:
     yield not isinstance(error, (errors.LimitExceeded, errors.IntegerOverflow))
     yield sketch.owes_an_output or not isinstance(error, errors.OutputNotProduced)
     yield from (_is_fair_step(step, sketch) for step in steps)
-    numbers = (part for value in values_in(sketch) for part in scalars_in(value))
+    numbers = (part for value in _values_in(sketch) for part in _scalars_in(value))
     yield all(data.is_read_exactly(number) for number in numbers if type(number) is float)
     yield _drains_every_fan_out(events)
     yield _absorbs_no_spending(events)
@@ -169,3 +168,25 @@ def _absorbs_no_spending(events: list[dict[str, Json]]) -> bool:
             if made > 1 and (event["event"], following["event"]) == ("runFailed", "fallbackTaken"):
                 return False
     return True
+
+
+def _values_in(sketch: Sketch) -> Iterator[Json]:
+    """Yield all the data that is written in a program or its cassette."""
+    yield from sketch.wrong_inputs.values()
+    for fields in (sketch.initial, sketch.memory or {}):
+        yield from (given.value for given in fields.values())
+    for step in steps_in((sketch.main,)):
+        yield from (e.value for e in expressions_of(step) if e.op in ("literal", "words"))
+        yield from step.choices
+        if step.kind == "checkpoint":
+            yield step.name
+        for reply in step.replies:
+            yield from (reply.value, reply.model or "a")
+
+
+def _scalars_in(value: Json) -> Iterator[Json]:
+    if type(value) in (list, dict):
+        for part in value.values() if type(value) is dict else value:
+            yield from _scalars_in(part)
+    else:
+        yield value
