@@ -8,7 +8,7 @@ from ingot_conform.backend.stage import observe
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite.case import Run, Terms
 from ingot_conform.suite.versions import NEWEST, RUNTIMES
-from ingot_conform.suite.versions.cases import presented_run
+from ingot_conform.suite.versions.cases import presented_run, well_typed
 from ingot_ref.formats import contract
 
 
@@ -110,7 +110,7 @@ def failure(backend: Backend, *, extended: bool) -> Observation | None:
 
 
 def _ask(backend: Backend, run: Run, extended: bool, spec: str | None = None) -> Observation:
-    run = presented_run(run, spec or backend.spec)
+    run = well_typed(presented_run(run, spec or backend.spec))
     (seen,) = observe(backend, [run], backend.new_folder(), extended=extended)
     return seen
 

@@ -23,7 +23,7 @@ def failed_probe(backend: Backend, case: Case) -> Attempt | None:
         return None
     finding = replace(
         finding,
-        message=f"on {request}, which only emits a literal, {finding.message}; "
+        message=f"on {request}, which only emits a string, {finding.message}; "
         "until that is fixed, the backend cannot pass or decline this case",
         place=Place(features=tuple(sorted(case.needs))),
     )

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ingot_conform.oracle import language, reference
 from ingot_conform.suite import builder
 from ingot_conform.suite.case import Case, Run, Terms
+from ingot_conform.suite.versions.cases import well_typed
 from ingot_ref.errors import FormatError
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
@@ -28,6 +29,7 @@ def control_for(run: Run) -> Case | None:
         kept = {key: document[key] for key in keys if key in document}
         artifact = jsonio.as_given(builder.agent(builder.emit("out", "done", "text"), **kept))
         plain = replace(run, terms=terms, artifact=artifact, memory=memory, agents={}, script=None)
+        plain = well_typed(plain)
         if not language.objections(plain):
             control = reference.make_case("control", "A flow that only emits.", plain)
             return control if control.manifest.outcome == "finished" else None

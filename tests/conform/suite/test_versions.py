@@ -12,9 +12,12 @@ from msgspec.structs import replace
 from preloaded import conform
 from support import ROOT
 
+from contrary.backend import command
 from ingot_conform.fuzz.programs.generate import numbered
 from ingot_conform.fuzz.programs.sketch import Avoided
+from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite import layout, versions
+from ingot_conform.suite.builder import agent, emit, make_run
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
 from ingot_conform.suite.versions import RUNTIMES, in_force, order, range_of_clauses
@@ -163,6 +166,14 @@ def test_the_event_of_a_failed_call_is_allowed_until_a_spec_forbids_it(spec, cas
     backend = shlex.join(["sh", "-c", f"{script}; exit $code", "sh"])
     flags = "--spec", spec, "--compare", "spec", "--case", case
     assert conform("--backend", backend, *flags).returncode == code
+
+
+@pytest.mark.parametrize(("spec", "verdict"), [("0.6", "unsupported"), ("0.7", "pass")])
+def test_a_type_check_on_load_follows_the_language_of_its_version(spec, verdict, tmp_path):
+    string_as_text = make_run(agent(emit("out", "done", "text")))
+    layout.write_files(tmp_path, layout.case_files(make_case("a", "Emits.", string_as_text)))
+    flags = "--backend", command("type-checks"), "--worker", "--suite", tmp_path, "--spec", spec
+    assert report_of(*flags)["cases"][0]["verdict"] == verdict
 
 
 def test_a_report_has_only_the_cases_and_clauses_of_its_version(tmp_path):

@@ -54,16 +54,20 @@ def _names(document: ir.AgentIr) -> Iterator[str]:
         if not is_identifier(name):
             yield f"`{name}` is not an identifier"
     for name, field in document.persistent.items():
-        if not _is_literal(field.initial, parse_type(field.type)):
+        if not _is_literal(field.initial, parse_type(field.type), document.language):
             yield f"the initial value of `{name}` is not a literal of type `{field.type}`"
 
 
-def _is_literal(value: Json, type_: Type) -> bool:
+def _is_literal(value: Json, type_: Type, language: str) -> bool:
     if isinstance(type_, UnionType):
-        return any(_is_literal(value, member) for member in type_.members)
+        return any(_is_literal(value, member, language) for member in type_.members)
     if isinstance(type_, ListType):
-        return type(value) is list and all(_is_literal(item, type_.item) for item in value)
-    return type(value) in LITERAL_TYPES and is_assignable(LITERAL_TYPES[type(value)], type_)
+        return type(value) is list and all(
+            _is_literal(item, type_.item, language) for item in value
+        )
+    return type(value) in LITERAL_TYPES and is_assignable(
+        LITERAL_TYPES[type(value)], type_, language
+    )
 
 
 def _outputs(document: ir.AgentIr) -> Iterator[str]:

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal, NamedTuple
 
+from ingot_conform.suite.versions import BEFORE_STRINGS_WIDEN
 from ingot_ref.document import ir
 from ingot_ref.document.types import BINARY, ListType, Type, UnionType, parse_type, spell
 
@@ -11,7 +13,7 @@ UNKNOWN = "<unknown>"
 """The type of the items of `[]`, and of a value that has an objection already."""
 
 LITERAL_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
-_WIDENINGS = {("int", "float"), ("markdown", "text"), ("string", "text")}
+_WIDENINGS = {("int", "float"), ("markdown", "text")}
 _TEXTS = ("string", "text", "markdown")
 
 
@@ -23,15 +25,17 @@ class Objection(NamedTuple):
     agent: str | None = None
 
 
-def is_assignable(actual: Type, expected: Type) -> bool:
+def is_assignable(actual: Type, expected: Type, language: str) -> bool:
     if UNKNOWN in (actual, expected):
         return True
     if isinstance(actual, UnionType):
-        return all(is_assignable(member, expected) for member in actual.members)
+        return all(is_assignable(member, expected, language) for member in actual.members)
     if isinstance(expected, UnionType):
-        return any(is_assignable(actual, member) for member in expected.members)
+        return any(is_assignable(actual, member, language) for member in expected.members)
     if isinstance(actual, ListType) and isinstance(expected, ListType):
-        return is_assignable(actual.item, expected.item)
+        return is_assignable(actual.item, expected.item, language)
+    if (actual, expected) == ("string", "text"):
+        return language not in BEFORE_STRINGS_WIDEN
     return actual == expected or (actual, expected) in _WIDENINGS
 
 
@@ -43,10 +47,11 @@ class Scope:
     ) -> None:
         self._document, self._found = document, found
         self.names = dict(names)
+        self._is_assignable = partial(is_assignable, language=document.language)
 
     def expect(self, value: ir.Value | None, expected: Type, what: str) -> None:
         actual = self.type_of(value)
-        if not is_assignable(actual, expected):
+        if not self._is_assignable(actual, expected):
             self._object(f"{what} must be `{spell(expected)}`, and is `{spell(actual)}`")
 
     def type_of(self, value: ir.Value | None) -> Type:
@@ -125,16 +130,16 @@ class Scope:
         if binary.op not in ("&&", "||", "+", "-"):
             return self._object(f"the language has no operator `{binary.op}`")
         operands = "bool" if binary.op in ("&&", "||") else "float"
-        if not all(is_assignable(side, operands) for side in sides):
+        if not all(self._is_assignable(side, operands) for side in sides):
             return self._object(f"`{binary.op}` does not take {' and '.join(map(spell, sides))}")
         return self._widest(sides)
 
     def _widest(self, types: list[Type]) -> Type:
         widest: Type = UNKNOWN
         for type_ in types:
-            if is_assignable(widest, type_):
+            if self._is_assignable(widest, type_):
                 widest = type_
-            elif not is_assignable(type_, widest):
+            elif not self._is_assignable(type_, widest):
                 return self._object(f"`{spell(widest)}` and `{spell(type_)}` have no common type")
         return widest
 

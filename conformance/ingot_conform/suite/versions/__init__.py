@@ -36,6 +36,9 @@ OLDEST, *_, NEWEST = RUNTIMES
 UNSTATED = "0.7"
 """The version of a report or a baseline that states none. It does not move with `NEWEST`."""
 
+BEFORE_STRINGS_WIDEN = ("0.1", "0.2", "0.3")
+"""The Language versions in which a `string` is no `text` (Language 0.4 §2)."""
+
 _COMPANIONS = {"Agent IR": "ir", "Language": "language", "MCP binding": "mcp"}
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ingot_conform.suite.case import Case, Run
 from ingot_conform.suite.versions import (
+    BEFORE_STRINGS_WIDEN,
     NEWEST,
     OLDEST,
     RUNTIMES,
@@ -106,6 +107,22 @@ def presented_run(run: Run, spec: str) -> Run:
         cassette=_restamped(run.cassette, spec),
         agents={name: _restamped(data, spec) for name, data in run.agents.items()},
     )
+
+
+def well_typed(run: Run) -> Run:
+    """Return a run that only emits a string as `text`, in a form that its Language version allows.
+
+    Before a string could be `text`, only an input or a call could give one.
+    """
+    document = _parsed(run.artifact)
+    if document.get("language") not in BEFORE_STRINGS_WIDEN:
+        return run
+    (emit,), name = document["nodes"], "text_to_emit"
+    inputs = _parsed(run.inputs) | {name: emit["value"]["value"]}
+    emit["value"] = {"kind": "ref", "scope": "input", "path": [name]}
+    if type(document["inputs"]) is dict:
+        document["inputs"][name] = "text"
+    return replace(run, artifact=jsonio.as_given(document), inputs=jsonio.as_given(inputs))
 
 
 def _restamped(data: bytes, spec: str) -> bytes:
