@@ -95,7 +95,7 @@ def with_blame(report: Report) -> Report:
         clauses=clauses,
         blocked_by=blockers(cases, clauses),
         why_untested=reasons_untested(cases, clauses),
-        ladder=rungs(cases, report.spec),
+        ladder=rungs(binding, report.spec),
         specs_kept=specs_kept(binding),
         same_bytes=same_bytes(binding, report.compare),
     )
