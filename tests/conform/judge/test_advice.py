@@ -49,4 +49,5 @@ def test_every_view_lists_it_apart(advised, tmp_path):
     assert "fails no run:\n  loop: The loop case." in terminal and "Fix first" not in terminal
     assert "loop: The loop case." in (tmp_path / "markdown").read_text(encoding="utf-8")
     assert '<skipped message="advice: ' in (tmp_path / "junit").read_text(encoding="utf-8")
-    assert "<code>loop</code>: The loop case." in (tmp_path / "html").read_text(encoding="utf-8")
+    page = (tmp_path / "html").read_text(encoding="utf-8")
+    assert "The loop case." in page.partition('<section id="advice"')[2].partition("</section>")[0]
