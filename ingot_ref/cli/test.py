@@ -121,7 +121,7 @@ def _test(flags: TestFlags) -> ProjectReport:
     except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
         say(f"warning: the build folder was not updated: {error}")
     recover_noted(project.build)
-    cassettes = _chosen(project.cassettes(flags.cassettes), wanted)
+    cassettes = _chosen(project.cassettes(flags.cassettes), wanted, not flags.part_of_name)
     tester = Tester(project, build, tries_faults=flags.faults, updates=flags.update)
     results: list[CassetteResult] = []
     hits: Hits = Counter()
@@ -153,11 +153,17 @@ def _project_and_filter(flags: TestFlags) -> tuple[Project, str]:
     return find_project(manifest.parent), path
 
 
-def _chosen(folder: Path, wanted: str) -> list[FoundCassette]:
-    """Return the cassettes at the path `wanted`, or else those with that text in their names."""
-    found = [file for file in find_cassettes(folder) if wanted.removesuffix(".json") in file.name]
+def _chosen(folder: Path, wanted: str, is_alone: bool) -> list[FoundCassette]:
+    """Return the cassettes at the path `wanted`, or else those with that text in their names.
+
+    If `wanted` is the command's only argument, a cassette with exactly that name is the only one.
+    """
     if wanted.lower().endswith(".json") and os.path.isfile(wanted):
         return [named_cassette(Path(wanted), folder)]
+    name, every = wanted.removesuffix(".json"), find_cassettes(folder)
+    found = [file for file in every if name in file.name]
+    if is_alone and any(file.name == name for file in found):
+        found = [file for file in found if file.name == name]
     if not found and os.path.isdir(wanted):
         folder, wanted = Path(wanted), ""
         found = find_cassettes(folder)

@@ -18,6 +18,7 @@ import json
 import os
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 import msgspec
 
@@ -34,7 +35,7 @@ _LONG_LINE = 240
 _MOST_LINES = 400
 _LINES_AT_EACH_END = 100
 _BINARY = re.compile(r"[A-Za-z0-9+/_-]{240,}={,2}")
-_PIECE_OF_A_LINE = re.compile(r".{1,120}\Z|.{60,119}[ ,]|.{120}")
+_PIECE_OF_A_LINE = re.compile(r".{1,120}+\Z|.{60,119}[ ,]|.{120}")
 _FIELD = re.compile(r"  (\S[^:=]*?)(?::| =)(?: |\n|$)")
 
 
@@ -60,14 +61,17 @@ def path_for(cassette: files.PathLike) -> str:
 
 
 def text_of(entries: list[Entry]) -> str:
-    return "\n\n".join([FIRST_LINE, *[entry.text for entry in entries]]) + "\n"
+    lines = [FIRST_LINE]
+    for entry in entries:
+        lines += ["", entry.heading, *entry.fields]
+    return "\n".join([*lines, ""])
 
 
 def field(label: str, value: Json) -> str:
     """Return the field that shows `value`. Binary data and very long values are abbreviated."""
     is_text = type(value) is str
     text = value if is_text else jsonio.compact(value).decode()
-    start = f"  {printable(label)}:" if is_text else f"  {printable(label)} ="
+    start = f"  {printable(label)}{':' if is_text else ' ='}"
     if 0 < len(text) <= _SHORT and text.isprintable() and text.strip() == text:
         return f"{start} {text}"
     if not is_text:
@@ -128,8 +132,20 @@ def parse(text: str) -> list[Entry]:
     return [Entry(heading, [*map("\n".join, fields)]) for heading, fields in entries[1:]]
 
 
+def read_text(path: files.PathLike) -> str:
+    data = files.read_bytes(path)
+    with files.naming(path):
+        return data.decode("utf-8-sig")
+
+
+def check_first_line(path: files.PathLike) -> None:
+    """Raise `FormatError` if the file is not a transcript, however damaged."""
+    if FIRST_LINE not in read_text(path):
+        raise FormatError(f"{path}: not a transcript")
+
+
 def load_transcript(path: files.PathLike) -> list[Entry]:
-    text = files.read_text(path).decode()
+    text = read_text(path)
     with files.naming(path):
         return parse(text)
 
@@ -139,13 +155,16 @@ def save_transcript(cassette: files.PathLike, text: str) -> None:
     files.write_atomically(path_for(cassette), text.encode(), as_private_as=cassette)
 
 
+@lru_cache(maxsize=256)  # An answer often comes again in the next prompt.
 def _line(line: str) -> str:
     """Return one line of a value, spelt so that no editor or git hook would change it."""
     if not line:
         return "    |"
     mark = "|"
-    if line[-1] == " " or not line.isprintable():
-        mark, line = "=", _escaped(json.dumps(line, ensure_ascii=False))
+    if not line.isprintable():
+        mark, line = "=", _escaped(jsonio.compact(line).decode())
+    elif line[-1] in " $":
+        line += "$"
     if len(line) <= _SHORT:
         return f"    {mark} {line}"
     # Breaking at sentences, and not at a width, keeps an edit from moving the lines after it.
@@ -157,8 +176,10 @@ def _line(line: str) -> str:
 
 def _cut(sentence: str) -> str:
     """Return a very long sentence on several lines. Each but the last ends in a backslash."""
-    sentence = _BINARY.sub(_abbreviation, sentence)
-    return "\\\n    > ".join(_PIECE_OF_A_LINE.findall(sentence))
+    pieces = _PIECE_OF_A_LINE.findall(sentence)
+    if not all(" " in piece for piece in pieces[:-1]):
+        pieces = _PIECE_OF_A_LINE.findall(_BINARY.sub(_abbreviation, sentence))
+    return "\\\n    > ".join(pieces)
 
 
 def _abbreviation(data: re.Match[str]) -> str:

@@ -91,7 +91,8 @@ def _objection(played: MendingRun, tester: Tester, flags: MendFlags, path: Path)
         return views.no_row(ambiguous[0][0], "ambiguous", tester, flags, path)
     if played.forced and played.unused:
         return views.STEPS_REMOVED_TOO
-    if error and len(played.unused) > played.fetched and not flags.failing:
+    has_fewer_rows = sum(played.cassette.counts) < len(played.recordings[0].rows)
+    if error and has_fewer_rows and not flags.failing:
         return views.fails_sooner(failure, played)
     return []
 

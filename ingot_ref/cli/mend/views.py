@@ -77,18 +77,23 @@ def mended(
 
 
 def _behaviour(changes: list[TranscriptChange]) -> Iterator[str]:
-    """Give a line to each kind of change at each source line."""
-    times = Counter[str]()
-    for change in changes:
-        place = change.place
-        where = f"{place.file}:{place.line}: " if place and place.file else ""
-        if where and change.is_gone:
-            where = f"before {where}"
-        times[where + change.summary] += 1
-    for line, count in list(times.items())[:_MOST_CHANGES]:
+    """Give a line to each kind of change at each source line, and show how the result differs."""
+    steps = Counter(_located(change) for change in changes if not change.is_of_the_result)
+    for line, count in list(steps.items())[:_MOST_CHANGES]:
         yield line if count == 1 else f"{line} ({count} times)"
-    if len(times) > _MOST_CHANGES:
-        yield f"and {len(times) - _MOST_CHANGES} more, which `git diff` shows in the transcript"
+    if len(steps) > _MOST_CHANGES:
+        yield f"and {len(steps) - _MOST_CHANGES} more, which `git diff` shows in the transcript"
+    for change in changes:
+        if change.is_of_the_result:
+            yield _located(change)
+            yield from (f"  {line}" for line in change.diff if line.startswith(("-", "+")))
+
+
+def _located(change: TranscriptChange) -> str:
+    place = change.place
+    if place is None or place.file is None:
+        return change.summary
+    return f"{'before ' if change.is_gone else ''}{place.file}:{place.line}: {change.summary}"
 
 
 def spent(spendings: Collection[Spending], tester: Tester) -> str:

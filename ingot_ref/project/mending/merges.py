@@ -1,5 +1,6 @@
 """Reading a cassette and its transcript. A merge with conflicts leaves two versions of each."""
 
+import codecs
 import os
 import re
 import subprocess
@@ -52,4 +53,5 @@ def _sides(path: Path, data: bytes) -> list[bytes]:
 
 def _staged(path: Path, stage: int) -> bytes:
     command = ["git", "cat-file", "blob", f":{stage}:./{path.name}"]
-    return subprocess.run(command, cwd=path.parent, capture_output=True, check=True).stdout
+    done = subprocess.run(command, cwd=path.parent, capture_output=True, check=True)
+    return done.stdout.removeprefix(codecs.BOM_UTF8)

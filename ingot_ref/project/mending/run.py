@@ -95,7 +95,6 @@ class MendingRun(GrowingReplay):
         self.error: IngotError | None = None
         self.replayed_writes: list[tuple[Call, AnyRow, Recording]] = []
         self.has_written = False
-        self.fetched = 0
         self.forced: list[OldRow] = []
         """The rows that were kept under a changed request."""
         self._times_asked = Counter[OldRow]()
@@ -182,7 +181,6 @@ class MendingRun(GrowingReplay):
             if self._fetch is None:
                 raise
             row, is_new = self._fetch(self, call), True
-            self.fetched += 1
         else:
             old.is_taken = True
             row, is_new = keyed_for(request, old.row), False

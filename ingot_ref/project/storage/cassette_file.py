@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import FormatError
+from ingot_ref.formats import transcript
 from ingot_ref.formats.cassette import Cassette, load_cassette
 from ingot_ref.formats.resumption import Resumption
 from ingot_ref.hosts.first_half import resumed_onto
@@ -27,6 +28,8 @@ class CassetteFile:
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
         self.path, self._as_given, self._say = path.absolute(), path, say
         self._earlier = destinations.about_to_be_replaced(path, "cassette", load_cassette)
+        beside = Path(transcript.path_for(path))
+        destinations.about_to_be_replaced(beside, "transcript", transcript.check_first_line)
         self.half: Path | None = None
         """The file of the first half that this recording continues."""
         self.kept: Path | None = None

@@ -73,4 +73,7 @@ class Differences:
         stack = stacks[change.position] if change.position < len(stacks) else []
         sites = [site for site in stack if site[1]]  # An agent that has just begun is at no node.
         place = self._lines.place(*sites[-1]) if sites else None
-        return TranscriptChange(change.summary, change.diff(), place, change.new is None)
+        is_gone = change.new is None
+        return TranscriptChange(
+            change.summary, change.diff(), place, is_gone, change.is_of_the_result
+        )

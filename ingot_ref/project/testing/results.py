@@ -50,6 +50,8 @@ class TranscriptChange(Structure, frozen=True):
     """The node of the new entry or, for an entry that is gone, of the one after it."""
     is_gone: bool = False
     """Whether only the old transcript has the entry."""
+    is_of_the_result: bool = False
+    """Whether the entry is an output, a field of the final memory or the ending."""
 
 
 class TestFailure(Structure, frozen=True):

@@ -123,7 +123,7 @@ class Tester:
     def _with_transcript(
         self, file: FoundCassette, cassette: Cassette, path: str, sink: EventSink | None
     ) -> CassetteResult:
-        text = files.read_text(path).decode()
+        text = transcript.read_text(path)
         with files.naming(path):
             conditions = read_conditions(text)
         narrator = Narrator(conditions, self.keys.value)

@@ -10,6 +10,7 @@ from ingot_ref.formats.transcript import Entry, label_of
 from ingot_ref.project.transcripts.calls import prompt_of
 
 _MOST_LINES = 12
+_MOST_PAIRS = 10**6
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -26,6 +27,12 @@ class Change(msgspec.Struct, frozen=True):
         old, new = (entry.fields if entry else [] for entry in (self.old, self.new))
         differing = [part for part in new if part not in old] + [p for p in old if p not in new]
         return list(dict.fromkeys(map(label_of, differing)))
+
+    @property
+    def is_of_the_result(self) -> bool:
+        """Whether it is of an output, of the final memory or of the ending."""
+        entry = self.new or self.old
+        return entry is not None and _kind(entry).split()[0] in ("output", "store", "failed")
 
     @property
     def summary(self) -> str:
@@ -61,7 +68,8 @@ def changes(old: list[Entry], new: list[Entry]) -> Iterator[Change]:
     """Pair the entries by their whole text, and those that are left by their kind."""
     for left, right in _differing([e.text for e in old], [e.text for e in new]):
         kinds = [_kind(old[i]) for i in left], [_kind(new[j]) for j in right]
-        for tag, i, end_i, j, end_j in SequenceMatcher(None, *kinds, False).get_opcodes():
+        is_large = len(left) * len(right) > _MOST_PAIRS  # Then `autojunk` keeps the time linear.
+        for tag, i, end_i, j, end_j in SequenceMatcher(None, *kinds, is_large).get_opcodes():
             if tag == "equal":
                 for at_old, at_new in zip_longest(left[i:end_i], right[j:end_j]):
                     yield Change(old[at_old], new[at_new], at_new)

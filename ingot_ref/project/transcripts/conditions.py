@@ -1,6 +1,7 @@
 """What a replay needs besides its cassette, and reads from the transcript."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -9,7 +10,7 @@ import msgspec
 from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr, Node, Ref, parts_of
 from ingot_ref.errors import FormatError, HostError, Unreachable
-from ingot_ref.formats.transcript import field, label_of, parse, path_for, value_of
+from ingot_ref.formats.transcript import field, label_of, parse, path_for, read_text, value_of
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Json
 from ingot_ref.project.transcripts.calls import CUT_OFF, UNANSWERED, without_outcome
@@ -18,7 +19,9 @@ STORED, MAX_STEPS = "stored", "max-steps"
 DENIED = field("decision", "denied")
 FAILED = "failed"
 """The heading of the last entry of a run that failed."""
-_STARTS = (f"  {STORED} ", f"  {MAX_STEPS} ", DENIED, f"  {UNANSWERED} ", f"  {CUT_OFF} ", FAILED)
+_ANY_CONDITION = re.compile(
+    rf"\n(?:  (?:{STORED}|{MAX_STEPS}|{UNANSWERED}|{CUT_OFF}) |{DENIED}|{FAILED})"
+)
 
 
 class CutOff(HostError):
@@ -44,7 +47,7 @@ class Conditions(msgspec.Struct, frozen=True):
 
 def read_conditions(text: str) -> Conditions:
     """Return the conditions that a transcript states. Raises `FormatError` if it is malformed."""
-    if not any(f"\n{start}" in text for start in _STARTS):
+    if not _ANY_CONDITION.search(text):
         return Conditions()  # Most transcripts state none, and then need no parsing.
     entries = parse(text)
     memory, max_steps = {}, limits.DEFAULT_STEPS
@@ -68,7 +71,7 @@ def conditions_of(cassette: files.PathLike) -> Conditions:
     """Return the conditions in the transcript of the cassette at this path, if it has one."""
     if not os.path.exists(path := path_for(cassette)):
         return Conditions()
-    text = files.read_text(path).decode()
+    text = read_text(path)
     with files.naming(path):
         return read_conditions(text)
 

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
-from ref.servers import refusal
-from support import command, needs
+from ref.servers import STALL, openai, refusal
+from support import ROOT, SCRIPTS, command, needs
 
 from ingot_ref import Completion, HttpProvider, Usage
 
@@ -50,7 +52,7 @@ def test_refresh_asks_the_model_again_and_no_tool(demo):
     code, said = demo.live("3", "4", flags=["--refresh", "--model", "other"])
     assert (code, demo.answers, demo.tool_calls) == (0, ["3", "4"], [])
     assert {request.body["model"] for request in demo.server.received} == {"other"}
-    assert "`output out` differs in value" in said
+    assert "`output out` differs in value\n         -   value: 2\n         +   value: 4" in said
     assert "spent: 2 model calls" in said
 
 
@@ -165,3 +167,26 @@ def test_after_a_merge_the_rows_of_both_sides_are_used(demo, has_index):
     assert "`ingot-ref mend" in demo.command("test")[1]
     assert (demo.command("mend")[0], demo.answers) == (0, ["ours", "theirs"])
     assert demo.command("test")[0] == 0
+
+
+def test_an_interrupt_ends_every_call_and_loses_no_answer(demo):
+    demo.record('a = ask<text>("A"); emit out = ask<text>("B ${a}")', *"12")
+    shutil.copy(demo.cassette, demo.cassette.with_stem("b"))
+    edit("main.ing", '"A"', '"Other"')
+    demo.server.received.clear()
+    demo.server.script[:] = [openai("paid"), STALL, STALL]
+    with subprocess.Popen([SCRIPTS / "ingot-ref", "mend", "--live"]) as process:
+        while len(demo.server.received) < 3 and process.poll() is None:
+            time.sleep(0.02)
+        process.terminate()
+        assert process.wait(30) == 130
+    assert (demo.live(*"xxx")[0], len(demo.prompts)) == (0, 3)
+
+
+def test_a_stored_journal_gives_its_answer_and_its_open_write(demo):
+    demo.record('emit out = "none"')
+    demo.write('a = ask<text>("A"); p = call board.post(a); emit out = a')
+    shutil.copy(ROOT / "tests/stored/0.3.0/a.json.mending.0123abcd.journal", demo.cassette.parent)
+    assert "may have been made" in demo.live(flags=["--yes"])[1]
+    assert demo.live(flags=["--yes", "--earlier-writes", "repeat"])[0] == 0
+    assert (demo.prompts, demo.tool_calls) == ([], ["board.post paid"])

@@ -15,6 +15,8 @@ from support import ROOT, conform, ingot_ref, make_project, needs
 
 from ingot_conform.validate import validate
 from ingot_ref.formats import transcript
+from ingot_ref.io import files
+from ingot_ref.project.testing.results import ProjectReport
 
 ASK = 'a = ask<text>("A"); emit out = a'
 DOWN = refusal(400, "the service is down")
@@ -174,7 +176,7 @@ def test_the_stored_transcript_passes_however_it_was_saved(tmp_path):
 
 
 def test_different_values_are_written_differently_and_every_field_is_read_back():
-    rng, pieces = random.Random(0), [*' .\n\\"|>=\r\t\x1b\u2028é1', ". ", "a" * 130, "word " * 30]
+    rng, pieces = random.Random(0), [*' .\n\\"|>=$\r\t\x1b\u2028é1', ". ", "a" * 130, "word " * 30]
     values = ["".join(rng.choices(pieces, k=rng.randrange(7))) for _ in range(3000)]
     values += [1, "1", None, "null", [], {"a": values[:20]}]
     fields = {json.dumps(value): transcript.field("label", value) for value in values}
@@ -211,3 +213,15 @@ def test_validate_excuses_a_stop_snapshot_in_the_build_folder_after_an_edit(demo
     shutil.copy(snapshot, "kept.json")
     edit("main.ing", '"A"', '"B"')
     assert (validate(snapshot).valid, validate("kept.json").valid) == (True, False)
+
+
+@needs("ingot")
+def test_a_recording_never_replaces_another_file_of_the_transcripts_name(demo):
+    Path("meeting.transcript").write_text("Ann: Hello.")
+    demo.record(ASK, code=2, to="meeting.json")
+    assert (Path("meeting.transcript").read_text(), demo.prompts) == ("Ann: Hello.", [])
+
+
+def test_a_stored_report_with_a_difference_opens():
+    report = files.read_json(ROOT / "tests/stored/0.3.0/project-report.json", ProjectReport)
+    assert report.results[0].failure.changes[0].summary == "`output bulletin` differs in value"
