@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.timing import INGOT_REF, Row, race
+from bench.timing import INGOT_REF, Command, Row, race
 from ingot_ref import Completion, Recorder, RunOptions, ScriptedProvider, Usage, load_ir
 
 CALLS = 30
@@ -69,7 +69,8 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row(work, bare.ours, STARTS * (bare.theirs or 0), target=1)
     for name, shape in SHAPES.items():
         large = write_project(scratch / name, shape, 3000)
-        ours, theirs = [INGOT_REF, "test", large], ["ingot", "test", str(large)]
+        ours: Command = [INGOT_REF, "test", large]
+        theirs: Command = ["ingot", "test", large]
         yield race(f"3,000 cassettes, {name}", ours, theirs, TARGETS[name])
         write_transcripts(large)
         yield race("the same with transcripts, which Ingot ignores", ours, theirs, None, rounds=3)
