@@ -6,6 +6,7 @@ import shutil
 import pytest
 from support import ROOT, SAMPLES, conform, ingot_ref
 
+from ingot_conform.report.baseline import load_baseline
 from ingot_ref import load_resumption
 
 
@@ -60,3 +61,13 @@ def test_a_snapshot_with_a_granted_gate_and_a_suite_that_asks_for_words_open():
     folder = ROOT / "tests/stored/0.2.0"
     assert load_resumption(folder / "snapshot-after-a-gate.json").approved == ("external_write",)
     assert "2 cases: 2 passed" in conform("--suite", folder / "wording-suite").stdout
+
+
+def test_a_report_with_advice_and_a_baseline_with_dialects_open():
+    folder = ROOT / "tests/stored/0.3.0"
+    report = json.loads(conform("report", folder / "report-with-advice.json", "--json").stdout)
+    assert [case["verdict"] for case in report["cases"]].count("advice") == 1
+    assert report["blockedBy"] == {"agents.fresh-run": ["artifacts.all-emitted"]}
+    assert [*load_baseline(folder / "baseline-with-dialects.toml").dialects.values()] == [
+        ["openai"]
+    ]

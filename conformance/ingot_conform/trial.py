@@ -88,7 +88,7 @@ def _refusal_of_the_control(
 
 
 def without_running(backend: Backend, case: Case) -> Attempt | None:
-    """The verdict on a case that cannot be put to `backend`."""
+    """Return the verdict on a case that cannot be put to `backend`."""
     missing = _missing_features(backend, case)
     if missing or (case.is_extended and probes.failure(backend, extended=True)):
         return failed_probe(backend, case) or Attempt("unsupported", [lacking(missing)])

@@ -92,7 +92,7 @@ class Backend:
         self._scratch.cleanup()
 
     def new_folder(self) -> str:
-        """An unused private path. It says nothing of the case, so no failure can quote it."""
+        """Return an unused private path. It says nothing of the case, so no failure quotes it."""
         return os.path.join(self._scratch.name, str(next(self._numbers)))
 
     @contextmanager

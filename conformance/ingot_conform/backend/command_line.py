@@ -41,7 +41,7 @@ def _why_not_found(name: str) -> str:
 
 
 def environment() -> dict[str, str]:
-    """Ours, less the keys of well-known model vendors and those that `ingot.toml` names."""
+    """Return our environment, less model vendors' keys and those that `ingot.toml` names."""
     try:
         return manifest.load_keys(manifest.find_manifest()).environment()
     except FormatError as error:

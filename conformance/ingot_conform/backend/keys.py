@@ -27,7 +27,7 @@ _LEADS_ELSEWHERE = re.compile(
 
 
 def environment(inherited: Mapping[str, str]) -> dict[str, str]:
-    """`inherited` with the made-up secrets, and with nothing that could redirect a request."""
+    """Return `inherited` with the made-up secrets, and nothing that could redirect a request."""
     kept = {name: v for name, v in inherited.items() if not _LEADS_ELSEWHERE.fullmatch(name)}
     # The exemption also covers a proxy that is set for the whole system.
     direct = dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost")

@@ -38,7 +38,10 @@ def artifacts(out: str, expected: Mapping[str, bytes]) -> dict[str, bytes | None
 
 
 def read_plain(path: str, most: int) -> bytes | None:
-    """The start of a file. A link could lead to the goldens, and a pipe could block for ever."""
+    """Return the start of a plain file.
+
+    A link could lead to the goldens, and a pipe could block.
+    """
     with suppress(OSError):
         status = os.lstat(path)
         if stat.S_ISREG(status.st_mode):
@@ -48,7 +51,7 @@ def read_plain(path: str, most: int) -> bytes | None:
 
 
 def excess(folder: str, expected: Mapping[str, bytes]) -> str | None:
-    """What `folder` holds too much of, if anything."""
+    """Return what `folder` holds too much of, if anything."""
     allowance = DISK_BYTES + 2 * sum(map(len, expected.values()))
     sizes = list(islice(_sizes(folder), _MOST_FILES + 1))
     if len(sizes) > _MOST_FILES:

@@ -18,7 +18,7 @@ REQUEST, OUT, HAND_BACK = "request.json", "out", "hand-back.json"
 
 
 def request_files(runs: Sequence[Run], number: int, root: str, extended: bool) -> dict[str, bytes]:
-    """The files that run `number` is given, if the stage is at `root`."""
+    """Return the files that run `number` is given, if the stage is at `root`."""
     check_nameable(root)
     run, folder = runs[number], run_folder(root, number)
     terms = run.terms
@@ -64,15 +64,15 @@ class Staging:
         return nullcontext()
 
     def outputs(self, run: Run, number: int) -> dict[str, bytes]:
-        """The artifacts that a right run may write. No other is read."""
+        """Return the artifacts that a right run may write. No other is read."""
         return run.golden.outputs
 
     def kept_files(self, number: int) -> dict[str, bytes]:
-        """What `--keep` leaves besides."""
+        """Return what `--keep` leaves besides."""
         return {}
 
     def command(self, argv: list[str]) -> list[str]:
-        """What `rerun.sh` runs."""
+        """Return what `rerun.sh` runs."""
         return argv
 
 

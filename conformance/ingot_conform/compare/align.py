@@ -9,7 +9,7 @@ def align(
     same: Callable[[bytes, bytes], bool],
     identity: Callable[[bytes], Hashable],
 ) -> Iterator[tuple[range, range]]:
-    """The stretches that differ, in order. Items of one `identity` are versions of each other.
+    """Yield the stretches that differ, in order. Items of one `identity` are paired up.
 
     Streams repeat themselves, which makes a shortest-edit search quadratic and misleading. This
     takes the nearest point at which the two meet again, which is linear.
@@ -47,7 +47,7 @@ def _meeting(
     right: range,
     identity: Callable[[bytes], Hashable],
 ) -> tuple[int, int]:
-    """How many items to skip on each side to reach two of one identity, or the ends."""
+    """Return how many items to skip on each side to reach two of one identity, or the ends."""
     seen_left: dict[Hashable, int] = {}
     seen_right: dict[Hashable, int] = {}
     for step in range(max(len(left), len(right)) if left and right else 0):

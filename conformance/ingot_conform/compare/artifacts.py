@@ -21,7 +21,10 @@ def compare_artifacts(
     optional: Collection[str] = (),
     mode: Mode = "bytes",
 ) -> list[Finding]:
-    """In `actual`, `None` is anything but a plain file. `optional` outputs may be there or not."""
+    """Return the differences between two sets of files. `optional` outputs may be there or not.
+
+    In `actual`, `None` stands for anything but a plain file.
+    """
     findings = []
     for name in sorted({*expected, *actual}):
         label, content = shown(name, width=80), actual.get(name)
@@ -50,7 +53,7 @@ def compare_artifacts(
 
 
 def same_artifact(name: str, expected: bytes, actual: bytes, mode: Mode) -> bool:
-    """Under `spec`, whether the two files hold one value."""
+    """Return whether two files have the same bytes or, under `spec`, hold the same value."""
     if expected == actual or mode != "spec":
         return expected == actual
     if name.endswith(".json"):
@@ -71,7 +74,7 @@ def _about(kind: FindingKind, name: str, cause: str, message: str) -> Finding:
 
 
 def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
-    """How two different contents of the file `name` differ."""
+    """Return how two different contents of the file `name` differ."""
     offset = first_difference(expected, actual)
     extension = shown(name.rpartition(".")[2], width=10)
     ways, what, detail = _how(expected, actual, is_json=extension == "json")
@@ -105,7 +108,7 @@ def _clause(name: str, ways: tuple[str, ...]) -> str:
 
 
 def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[tuple[str, ...], str, str | None]:
-    """The ways in which one value is written differently, if it is one; a summary; a detail."""
+    """Return the ways in which one value is written differently, a summary, and a detail."""
     common_mistakes = {
         "a newline added at its end": actual == expected + b"\n",
         "no final newline": actual + b"\n" == expected,

@@ -94,7 +94,7 @@ def _pairs(
 
 
 def _stretches(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[range, range]]:
-    """Those that differ, with neighbours joined."""
+    """Return the stretches that differ, with neighbours joined."""
     joined: list[tuple[range, range]] = []
     for left, right in align(old, new, operator.eq, lambda item: item):
         if joined and (joined[-1][0].stop, joined[-1][1].stop) == (left.start, right.start):
@@ -151,7 +151,7 @@ def _result(row: AnyRow) -> Json:
 
 
 def _changed(cause: str, subject: str, old: Json, new: Json) -> Iterator[Finding]:
-    """`UNSET` stands for what one of the two lacks."""
+    """Describe how two values differ. `UNSET` stands for one that is missing."""
     if jsonio.equal(old, new):
         return
     as_text = all(value is UNSET or type(value) is str for value in (old, new))

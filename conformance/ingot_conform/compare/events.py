@@ -44,7 +44,7 @@ def same_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> bool:
 
 
 def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> list[Finding]:
-    """The first few distinct differences, in the order of the stream."""
+    """Return the first few distinct differences, in the order of the stream."""
     first: dict[str, Finding] = {}
     counts: Counter[str] = Counter()
     stretches = _stretches(expected, actual, mode)
@@ -61,7 +61,7 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
 
 
 def nearest(allowed: Sequence[Stream], actual: Stream, mode: Mode) -> Stream:
-    """The one of `allowed` that the backend was trying to write. A tie goes to the first."""
+    """Return the one of `allowed` that the backend was trying to write. A tie goes to the first."""
 
     def outline(stream: Stream) -> list[object]:
         if mode == "spec":
@@ -69,7 +69,7 @@ def nearest(allowed: Sequence[Stream], actual: Stream, mode: Mode) -> Stream:
         return [*map(identity, stream)]
 
     def distance(expected: Stream) -> tuple[int, int, int]:
-        """By how long it is followed, then by misplaced stretches, then by wrong fields."""
+        """Rank by how long it is followed, then by misplaced stretches and wrong fields."""
         pairs = [*zip(outline(expected), own, strict=False)]
         followed = next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))
         misplaced = wrong = 0
@@ -120,7 +120,7 @@ def _stated(stream: Stream) -> list[int]:
 
 
 def _whole(part: range, positions: list[int], stream: Stream) -> range:
-    """A stretch of the events at `positions`, as one of the whole stream."""
+    """Return a stretch of the events at `positions`, as one of the whole stream."""
     start = positions[part.start] if part.start < len(positions) else len(stream)
     return range(start, positions[part[-1]] + 1 if part else start)
 
@@ -179,7 +179,7 @@ def _in_context(
 
 
 def _out_of_order(expected: Stream, left: range, actual: Stream, right: range) -> Finding | None:
-    """Two neighbours that have changed places."""
+    """Return a finding if two neighbouring events have changed places."""
     i, j = left.start, right.start
     pair = list(expected[i : i + 2])
     if len(pair) < 2 or pair != list(reversed(actual[j : j + 2])):
@@ -203,7 +203,7 @@ def _unreadable(line: bytes) -> Finding | None:
 
 
 def _wrong_ending(expected: Stream, left: range, actual: Stream, right: range) -> Finding | None:
-    """One run fails where the other goes on. All that differs after that follows from it."""
+    """Return a finding if one run fails where the other goes on."""
     wanted = fields_in(expected[left.start]) if left.start < len(expected) else {}
     got = fields_in(actual[right.start]) if right.start < len(actual) else {}
     if not (wanted and got) or wanted["event"] == got["event"]:
@@ -269,7 +269,7 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
 
 
 def _clause_of_form(wanted: dict[str, Json], field: str, is_missing: bool) -> str | None:
-    """For a field that is missing or unexpected. Two are left out when they have no value."""
+    """Return the clause that a missing or unexpected field offends, if the field shows that."""
     if field == "usage.cacheReadTokens" and is_missing:
         return None
     if field in _DEFAULTS and wanted.get(field) == _DEFAULTS[field]:

@@ -128,7 +128,7 @@ def traffic_of(findings: Iterable[Finding]) -> list[Excerpt]:
 
 
 def shown(data: bytes | str, around: int = 0, width: int = _WIDTH) -> str:
-    """Untrusted text, escaped, and cut to the part near the offset `around`."""
+    """Return untrusted text, escaped, and cut to the part near the offset `around`."""
     start = around - width // 3 if around > width * 2 // 3 else 0
     part = data[start : start + width]
     text = part.decode(errors="backslashreplace") if isinstance(part, bytes) else part
@@ -150,5 +150,5 @@ def first_difference(left: AnyStr, right: AnyStr) -> int:
 
 
 def in_general(text: str) -> str:
-    """`text` without the names, numbers and paths that tie it to one case."""
+    """Return `text` without the names, numbers and paths that tie it to one case."""
     return shown(_PARTICULARS.sub(_LEFT_OUT, text[:400].partition("\n")[0]), width=100)

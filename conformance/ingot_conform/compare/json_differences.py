@@ -34,7 +34,7 @@ def clause_of(ways: tuple[str, ...], otherwise: str) -> str:
 
 
 def value_difference(expected: Json, actual: Json, path: str = "") -> Difference | None:
-    """The first part that differs."""
+    """Return the first part that differs."""
     if jsonio.equal(expected, actual):
         return None
     if type(expected) is dict and type(actual) is dict:
@@ -61,7 +61,7 @@ def _brief(value: Json) -> str:
 
 
 def respelling(expected: bytes, actual: bytes) -> tuple[str, ...]:
-    """How two texts differ if that is only in the spelling of the JSON that they are or hold."""
+    """Return how two texts differ, if that is only in the spelling of the JSON in them."""
     start = first_difference(expected, actual)
     start = max(expected.rfind(space, 0, start) for space in (b" ", b"\n")) + 1
     openings = [found.start() for found in re.finditer(rb"[\[{]", expected)]
@@ -75,13 +75,13 @@ def respelling(expected: bytes, actual: bytes) -> tuple[str, ...]:
 
 
 def _leading(text: bytes) -> bytes:
-    """The JSON value with which `text` starts."""
+    """Return the JSON value with which `text` starts."""
     decoded = text.decode()
     return decoded[: json.JSONDecoder().raw_decode(decoded)[1]].encode()
 
 
 def byte_difference(expected: bytes, actual: bytes) -> tuple[str, ...]:
-    """How two spellings of one value differ."""
+    """Return how two spellings of one value differ."""
     ways = []
     if (b"\r" in expected) != (b"\r" in actual):
         ways.append("CRLF line endings" if b"\r" in actual else "LF line endings, not CRLF")

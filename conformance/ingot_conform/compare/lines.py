@@ -43,13 +43,13 @@ def label_of(line: bytes) -> str:
 
 
 def running_node(stream: Stream, index: int) -> dict[str, Json]:
-    """The `nodeStarted` of the node that is running at `index`."""
+    """Return the `nodeStarted` of the node that is running at `index`."""
     at = next(_open_before(stream, index, "nodeStarted"), None)
     return {} if at is None else fields_in(stream[at])
 
 
 def running_place(stream: Stream, index: int) -> str:
-    """That node in words, with its agent if that is a callee, since agents share node ids."""
+    """Return the running node in words. A callee's is given with its agent, since ids repeat."""
     at = next(_open_before(stream, index, "nodeStarted"), None)
     if at is None:
         return ""
@@ -59,7 +59,7 @@ def running_place(stream: Stream, index: int) -> str:
 
 
 def _open_before(stream: Stream, index: int, wanted: str) -> Iterator[int]:
-    """Where `wanted` stands before `index`, nearest first, except in callees that have ended."""
+    """Yield where `wanted` stands before `index`, nearest first, skipping finished callees."""
     ended = 0
     for at in range(index - 1, -1, -1):
         name = name_of(stream[at])
@@ -73,7 +73,7 @@ def _open_before(stream: Stream, index: int, wanted: str) -> Iterator[int]:
 
 
 def diff(expected: Stream, left: range, actual: Stream, right: range) -> tuple[str, ...]:
-    """A stretch that differs. A line around it is shown only if both streams hold its bytes."""
+    """Return a stretch that differs, with the lines around it that both streams hold."""
     lines: list[str] = []
     for back in range(1, min(_LINES_BEFORE, left.start, right.start) + 1):
         if expected[left.start - back] != actual[right.start - back]:

@@ -10,13 +10,13 @@ FIELDS = {name: facts.stated for name, facts in events.FACTS.items()}
 
 
 def fields(event: dict[str, Json]) -> dict[str, Json]:
-    """The stated part of `event`. An empty list says the same as none."""
+    """Return the stated part of `event`. An empty list says the same as none."""
     keys = ("event", *FIELDS.get(event["event"], ()))
     return {key: event[key] for key in keys if event.get(key) not in (None, [])}
 
 
 def positions(names: Sequence[str]) -> list[int]:
-    """Which of a stream's events the specs ask for, given their names.
+    """Return which of a stream's events the specs ask for, given their names.
 
     They place `nodeStarted` only before a fallback (Runtime 0.7 §2.2).
     """
@@ -30,7 +30,7 @@ def positions(names: Sequence[str]) -> list[int]:
 
 
 def value(data: Json) -> Json:
-    """`data` with one form for each number, since no spec tells `1.0` from `1`."""
+    """Return `data` with one form for each number, since no spec tells `1.0` from `1`."""
     if type(data) is dict:
         return {key: value(item) for key, item in data.items()}
     if type(data) is list:

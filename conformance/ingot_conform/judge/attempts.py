@@ -36,7 +36,7 @@ class Attempt(msgspec.Struct, frozen=True):
 def judge_attempt(
     case: Case, seen: Sequence[Observation], mode: Mode, can_run: Callable[[], bool]
 ) -> Attempt:
-    """The verdict under `mode`, with the answers to both questions.
+    """Return the verdict under `mode`, with the answers to both questions.
 
     `seen` has one more than the case has runs, if it ends with the uninterrupted run.
     """
@@ -88,7 +88,7 @@ def _as_shown(finding: Finding, prefix: str) -> Finding:
 
 
 def against_the_first(first: Attempt, again: Attempt, number: int) -> Attempt:
-    """Against itself a backend has no free fields and no choices."""
+    """Return a failure if `again` differs from `first` in any byte, even of a free field."""
     if again.verdict not in ("pass", "fail"):
         return again
     before, after = ([*_everything(attempt), b""] for attempt in (first, again))

@@ -14,7 +14,7 @@ _KINDS = {CompletionRequest: "llm.call", ToolInvocation: "tool.call", Question: 
 
 
 def compare_hashed(case: Case, run: int, reported: list[Hashed]) -> list[Finding]:
-    """The first report that matches no request which the reference makes at that node."""
+    """Return how the first wrong report differs from the reference's request at that node."""
     from ingot_conform.oracle import reference  # Few runs need it, and it is slow to import.
 
     by_node: dict[str, dict[bytes, Parts]] = {}

@@ -214,7 +214,7 @@ def _best_reading(
 
 
 def _with_later_elements(run: Run, seen: Observation) -> Run:
-    """Runtime 0.6 §3.4 leaves open whether the elements after a failed one are run and shown."""
+    """Return `run` with the elements after a failed one, which Runtime 0.6 §3.4 allows."""
     *before, failure = run.golden.events
     later = seen.transcript.events[len(before) : -1]
     if not later or b'"mapIteration"' not in later[0]:

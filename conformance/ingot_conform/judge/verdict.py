@@ -29,7 +29,10 @@ def judge(
     can_run: Callable[[], bool],
     first_half: Sequence[bytes] = (),
 ) -> tuple[Verdict, list[Finding]]:
-    """`first_half` is the golden of the stopped run that this one resumes."""
+    """Return the verdict on one run, and its findings.
+
+    `first_half` is the golden of the stopped run that this one resumes.
+    """
     ending, events = seen.ending, seen.transcript.events
     if ending.fault:
         last = unwritten(run.golden.events, events)
@@ -103,7 +106,7 @@ def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
 
 
 def silence(seen: Observation, expected: Sequence[bytes] = ()) -> Finding:
-    """Most often the backend did not even start, and its own words say why."""
+    """Return the finding for a run with no events, quoting the backend's own error."""
     code, text = seen.ending.code, seen.transcript.text.decode(errors="replace")
     due = unwritten(expected, [])
     if code == 0:
@@ -162,7 +165,7 @@ def _events_named(name: str, stream: Sequence[bytes]) -> list[dict[str, Json]]:
 def _artifacts_of_unfinished(
     stream: Sequence[bytes], seen: Observation, required: dict[str, bytes], mode: Mode
 ) -> list[Finding]:
-    """What was emitted before a failure may be written or not (Runtime 0.4 §2)."""
+    """Compare the files of a run that did not finish, which may lack any (Runtime 0.4 §2)."""
     emitted = {str(event.get("output")) for event in _events_named("emitted", stream)}
     return compare_artifacts(required, seen.artifacts, emitted, mode)
 
@@ -197,7 +200,7 @@ def _hand_back(run: Run, seen: Observation, mode: Mode) -> list[Finding]:
 
 
 def _declined(run: Run, seen: Observation, mode: Mode) -> set[str]:
-    """The features of this run that the backend has rightly refused."""
+    """Return the features of this run that the backend has rightly refused."""
     if seen.ending.code == 0:
         return set()
     said = {note.unsupported for note in seen.transcript.notes}

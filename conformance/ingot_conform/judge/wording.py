@@ -11,7 +11,7 @@ _WHERE = "in plain text on stderr or, if it fails, in `runFailed.reason`"
 
 
 def compare_wording(run: Run, seen: Sequence[Observation]) -> list[Finding]:
-    """`seen` ends with what was observed of `run`."""
+    """Return what the text of `run` leaves unsaid. `seen` ends with the observation of `run`."""
     if not (run.terms.says or run.terms.failure_differs):
         return []
     text = _text(seen[-1])

@@ -114,9 +114,8 @@ def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
     keys = files.read_toml(path, dict[str, Json])
     failures = keys.get("failures")
     with files.naming(path):
-        for name, reason in failures.items() if type(failures) is dict else ():
-            if type(reason) is not str or not reason.strip():
-                raise FormatError(f'`{name}` needs a reason, as in "{name}" = "why it fails"')
+        if type(failures) is dict:
+            _check_reasons(failures)
         if keys.get("spec", UNSTATED) not in list(RUNTIMES):
             raise FormatError(f"`spec` must be one of {listing(RUNTIMES)}, in quotes")
         baseline = jsonio.convert(keys, Baseline)
@@ -133,6 +132,12 @@ def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
                 f'--spec {baseline.spec}, or put spec = "{spec}" at the top of the file'
             )
     return baseline
+
+
+def _check_reasons(failures: dict[str, Json]) -> None:
+    for name, reason in failures.items():
+        if type(reason) is not str or not reason.strip():
+            raise FormatError(f'`{name}` needs a reason, as in "{name}" = "why it fails"')
 
 
 def unknown_cases(baseline: Baseline, suite: Collection[str]) -> list[str]:
@@ -157,7 +162,7 @@ def apply_baseline(report: Report, baseline: Baseline, suite: Collection[str]) -
 
 
 def _left_out_by_first_release(report: Report, baseline: Baseline) -> dict[str, str]:
-    """Release 0.1.0 listed no extended case of a backend that could run nothing, having not run it.
+    """Return a reason for each extended case that a baseline of 0.1.0 covers without listing it.
 
     Such a baseline covers them for as long as the backend fails in the very way that it records.
     """

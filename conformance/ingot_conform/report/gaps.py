@@ -9,7 +9,7 @@ from ingot_ref.io.text import counted
 
 
 def not_tested(report: Report, live_flag: str = "--live") -> list[str]:
-    """Each gap as a phrase, those that the next run can close first."""
+    """Return each gap as a phrase, starting with those that the next run can close."""
     gaps = []
     if report.shard:
         gaps.append(

@@ -75,7 +75,7 @@ def by_blame(cases: Iterable[CaseResult]) -> list[FailureGroup]:
 
 
 def _best_first(cases: list[CaseResult], clause: str | None) -> list[CaseResult]:
-    """A mistake shows best in a small case that has no other, and has the usual symptom."""
+    """Sort the cases, starting with a small one that has the usual symptom and no other mistake."""
     counts = Counter(_symptom(case, clause) for case in cases)
     return sorted(cases, key=lambda case: (len(case.guilty) > 1, -counts[_symptom(case, clause)]))
 

@@ -58,13 +58,13 @@ def rows(reports: Sequence[Report]) -> list[Row]:
 
 
 def areas(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
-    """Each area, with each backend's results in it."""
+    """Return each area, with each backend's results in it."""
     columns = [scores.by_area(report.cases) for report in reports]
     return {area: [own.get(area, []) for own in columns] for area in sorted(set().union(*columns))}
 
 
 def clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
-    """Each clause, with each backend's results on it. Empty for a suite that pins none."""
+    """Return each backend's results on each clause, or nothing for a suite that pins none."""
     columns = [scores.by_clause(report.cases) for report in reports]
     if not any(any(own.values()) for own in columns):
         return {}
@@ -76,7 +76,7 @@ def clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
 
 
 def totals(report: Report) -> dict[str, str]:
-    """The scores that sum up a report, by name. Those that it has no cases for are left out."""
+    """Return the scores that sum up a report, by name, less those that it has no cases for."""
     found = {
         f"{basis} cases": ratio(case for case in report.cases if case.basis == basis)
         for basis in ("spec", "de-facto")
@@ -126,7 +126,7 @@ def area_table(reports: Sequence[Report]) -> Table:
 
 
 def difference_table(reports: Sequence[Report]) -> Table:
-    """The cases on which backends differ, those that one of them gets wrong first."""
+    """Return the cases on which backends differ, those that one of them gets wrong first."""
     differing = [row for row in rows(reports) if row.differs]
     differing.sort(key=lambda row: not any(case and case.falls_short() for case in row.results))
     return [[row.case.case, *row.statuses] for row in differing]

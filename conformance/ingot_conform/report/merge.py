@@ -33,7 +33,7 @@ def load_report(path: str) -> Report:
 
 
 def merge(shards: Iterable[Shard]) -> list[Report]:
-    """One report for each backend, in the order in which they first come."""
+    """Return one report for each backend, in the order in which they first come."""
     backends: dict[str, list[Shard]] = {}
     for shard in shards:
         backends.setdefault(shard[1].backend, []).append(shard)
@@ -70,7 +70,7 @@ def _join(shards: list[Shard]) -> Report:
 
 
 def _refuse_missing_shards(reports: list[Report]) -> None:
-    """Three shards of four must not pass for the whole, and nor must one."""
+    """Raise `CannotJudge` if a shard is missing, so that a part never passes for the whole."""
     present = {report.shard for report in reports if report.shard}
     for total in sorted({total for _, total in present}):
         if missing := next((n for n in range(1, total + 1) if (n, total) not in present), None):

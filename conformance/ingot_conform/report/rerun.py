@@ -6,7 +6,7 @@ from ingot_ref.io import shell
 
 
 def rerun_command(**settings: object) -> str:
-    """`ingot-conform` with each setting that is not its default, as a flag. A tuple repeats it."""
+    """Return `ingot-conform` with a flag for each setting that is not its default."""
     defaults = {"compare": "bytes", "timeout": DEFAULT_TIMEOUT, "repeat": 1, "spec": NEWEST}
     words = ["ingot-conform"]
     for name, given in settings.items():

@@ -40,7 +40,7 @@ def by_area(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
 
 
 def by_clause(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
-    """Every clause of the register, with the cases that pin it or are traced to it."""
+    """Return every clause of the register, with the cases that pin it or are traced to it."""
     clauses: dict[str, list[CaseResult]] = {clause: [] for clause in register()}
     for case in cases:
         for clause in clauses.keys() & {*case.clauses, *case.guilty}:
@@ -68,6 +68,6 @@ def is_met(clause: str, case: CaseResult) -> bool:
 
 
 def ratio(cases: Iterable[CaseResult]) -> str:
-    """How many passed, of those that were judged."""
+    """Return how many passed, of those that were judged."""
     judged = [case for case in cases if case.verdict not in ("unsupported", "advice")]
     return f"{sum(case.passed for case in judged)}/{len(judged)}" if judged else "-"

@@ -13,7 +13,7 @@ from ingot_ref.io.terminals import escape_controls
 
 
 def identity(path: str) -> object:
-    """The same for any two names of one file, whether or not it exists yet."""
+    """Return a value that is the same for any two names of one file, even a new one."""
     found = _stat(path)
     return (found.st_dev, found.st_ino) if found else os.path.normcase(os.path.realpath(path))
 
@@ -65,13 +65,13 @@ def write(path: str, data: bytes) -> None:
 
 
 def _is_added_to(path: str) -> bool:
-    """A device or a pipe cannot be replaced, and a job's summary is shared with other commands."""
+    """Return whether `path` is appended to: a device, a pipe or a job's shared summary."""
     found = _stat(path)
     return found is not None and (not stat.S_ISREG(found.st_mode) or is_job_summary(path))
 
 
 def _standard_stream(path: str) -> IO[bytes] | None:
-    """The stream that `path` names, also when the shell has sent that stream to a plain file."""
+    """Return the standard stream that `path` names, even if the shell sent it to a file."""
     if path == "-":
         return sys.stdout.buffer
     found = None if is_discarded(path) else _stat(path)

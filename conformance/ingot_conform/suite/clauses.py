@@ -28,8 +28,6 @@ class Clause(Structure, frozen=True, forbid_unknown_fields=True):
     """Why no black-box case can exist."""
     live: bool = False
     """Whether only a live case can test it."""
-    shows: Literal["wording", "events", "outputs", "hand-back"] | None = None
-    """The only place where a breach shows, if it cannot change what a run does."""
     needs: tuple[str, ...] = ()
     """The traits that a case must have for a breach to show in it, as alternatives."""
     symptoms: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from support import ROOT, command
 
 from ingot_conform.oracle.reference import make_case
 from ingot_conform.suite import layout
-from ingot_conform.suite.builder import agent, checkpoint, gate, make_run
+from ingot_conform.suite.builder import agent, checkpoint, emit, gate, make_run, verify
 
 BACKEND = f"{shlex.quote(sys.executable)} backend.py"
 CASES = {
@@ -150,3 +150,18 @@ def test_a_backend_of_an_older_version_fails_once_and_passes_on_that_version(pro
     assert project.run("--ingot-spec", "0.5").outcomes == {
         f"test[{name}]": "passed" for name in cases[1:]
     }
+
+
+def test_advice_that_is_not_followed_is_skipped_and_listed(runtime):
+    runs = {
+        "flow/wrong": make_run(agent(emit("out", "x"), verify("wrong", True))),
+        "known/passes": CASES["known/passes"],
+    }
+    for name, run in runs.items():
+        case = make_case(name, "A small case.", run, basis="advice")
+        layout.write_files(runtime.root / "suite/cases" / name, layout.case_files(case))
+    chosen = "cases=['flow/wrong', 'known/passes'], baseline='known.toml', strict=True"
+    runtime.write("test_it.py", f"test = corpus({BACKEND!r}, suite='suite', {chosen})")
+    ran = runtime.run("-k", "not gone")
+    assert ran.outcomes == {"test[flow/wrong]": "skipped", "test[known/passes]": "passed"}
+    assert "fails no run:\n  flow/wrong: A small case." in ran.output

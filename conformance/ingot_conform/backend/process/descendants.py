@@ -30,7 +30,7 @@ class Mark:
         self._swept_at = 0.0
 
     def sweep_if_due(self) -> None:
-        """A sweep takes a tenth of a native runtime's whole case, so quick cases share one."""
+        """Sweep, unless that was just done. It takes a tenth of a native runtime's whole case."""
         if time.monotonic() - self._swept_at > _INTERVAL_SECONDS:
             self.sweep()
 
@@ -58,7 +58,7 @@ class Mark:
 
 
 def kill_with_descendants(pid: int) -> None:
-    """While it lives, even those that have left its group and shed the mark can be found."""
+    """Kill a process and its descendants, even those that have left its group and lost the mark."""
     family = []
     with suppress(psutil.Error):
         leader = psutil.Process(pid)

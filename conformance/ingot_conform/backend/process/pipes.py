@@ -31,5 +31,5 @@ else:
 
 
 def read_within(pipe: int, seconds: float) -> bytes | None:
-    """What there is to read: empty at the end, and `None` if nothing came in time."""
+    """Return what there is to read: nothing at the end, and `None` if nothing came in time."""
     return os.read(pipe, _CHUNK_BYTES) if _is_ready(pipe, seconds) else None

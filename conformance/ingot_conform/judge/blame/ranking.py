@@ -61,7 +61,9 @@ class _Run:
         self.breaches = frozenset(at for at in cases if shows_a_breach(cases[at]))
         self.passing = frozenset(cases.keys() - self.failures.keys() - self.differ_on_specs)
         self._with: dict[str, set[int]] = defaultdict(set)
-        for at, case in cases.items() if self.failures else ():
+        if not self.failures:  # Finding the traits means playing every case.
+            return
+        for at, case in cases.items():
             for label in (*labels_of(case), *(f"names {id_}" for id_ in named_clauses(case))):
                 self._with[label].add(at)
         for at, failure in self.failures.items():
