@@ -25,7 +25,7 @@ from ingot_conform.suite.versions import in_force
 from ingot_ref.formats.contract import DIALECTS
 
 SOME_DIALECT = "model-dialect"
-"""What a backend lacks if it has none of the three."""
+"""What a backend lacks if it has no dialect at all."""
 
 _NOT_IN_EVENTS = ("model.secrets", "cassettes.recording")
 """Every run is checked for these, and events that differ say nothing about them."""

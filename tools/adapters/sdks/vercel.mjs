@@ -40,7 +40,7 @@ async function ask(call) {
 }
 
 async function whole(request) {
-  const result = await generateText(request);
+  const result = await generateText({ ...request, include: { responseBody: true } });
   return [result, result.response.body];
 }
 

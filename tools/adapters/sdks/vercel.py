@@ -1,5 +1,6 @@
 """Model calls through the Vercel AI SDK, which runs in one Node process beside this one."""
 
+import json
 import subprocess
 import threading
 from concurrent.futures import Future
@@ -36,7 +37,8 @@ class Sidecar:
         with self._writing:
             number = next(self._numbers)
             reply = self._awaited[number] = Future()
-            self._node.stdin.write(msgspec.json.encode([number, call]) + b"\n")
+            line = json.dumps([number, msgspec.to_builtins(call)])  # Node ends a line at U+2028.
+            self._node.stdin.write(f"{line}\n".encode("ascii"))
             self._node.stdin.flush()
         return reply.result()
 

@@ -74,7 +74,9 @@ class Traffic:
         self.begin_waiting()
         self._wait_patiently(have_come)
         self.wait(lambda: all(e.closed for e in awaited()), _LONGEST_HOLD)
-        self.wait(lambda: False, hold.seconds)
+        if hold.seconds:  # A slow runtime or a busy machine needs longer to hang up.
+            for _ in range(round((hold.seconds + self._longest_pause) / _TICK)):
+                self.wait(lambda: False, _TICK)
 
     def _wait_patiently(self, condition: Callable[[], bool]) -> None:
         """Wait until `condition` holds, or until the runtime has clearly sent all that it will.
