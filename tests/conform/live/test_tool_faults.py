@@ -288,8 +288,8 @@ def _(open_, self, receive):
         "live-recording/questions-are-recorded-in-a-third-list",
         """
 @wrap(files, "write_atomically")
-def _(write, path, data, **options):
-    write(path, data.replace(b"Sail today?", b"Sail?"), **options)
+def _(write, path, data, *others, **named):
+    write(path, data.replace(b"Sail today?", b"Sail?"), *others, **named)
 """,
     ),
     "lowers a person's answer": (
