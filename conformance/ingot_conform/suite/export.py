@@ -10,11 +10,14 @@ from ingot_conform import bundled
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout, selection
 from ingot_conform.suite.case import FLAT_SEPARATOR, Case, with_runs
+from ingot_conform.suite.versions import NEWEST
 from ingot_conform.suite.versions.cases import presented
 from ingot_ref.io import files
 
 
-def export(entries: list[selection.Entry], folder: files.PathLike, spec: str) -> dict[str, int]:
+def export(
+    entries: list[selection.Entry], folder: files.PathLike, spec: str = NEWEST
+) -> dict[str, int]:
     """Write the cases and the vectors under `folder`, and count the cases in its two parts."""
     parts: dict[str, dict[str, dict[str, bytes]]] = {selection.CASES: {}, selection.EXTENDED: {}}
     for entry in entries:
