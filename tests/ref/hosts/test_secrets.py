@@ -23,6 +23,19 @@ def passed(monkeypatch, name, value):
         "JIRA_PROJECT_KEY=PLATFORM2",
         "PARTITION_KEY=customer_account_id",
         "SORT_KEY=createdAt",
+        "SORT_KEY=lastModifiedByUserId",
+        "JIRA_EPIC_KEY=INFRASTRUCTURE-10234",
+        "CACHE_KEY=build-cache-20260101",
+        "JIRA_AUTH=kerberos",
+        "SKIP_AUTH=in_development",
+        "MAX_TOKEN=100000",
+        "EOS_TOKEN=<|endoftext|>",
+        "PASSWORD_FIELD=user_password",
+        f"PUBLIC_KEY={RANDOM}",
+        "TLS_PRIVATE_KEY=/etc/ssl/server.key",
+        "SEARCH=https://example.com/browse?auth=false&page_token_type=opaque",
+        "REGISTRY=https://auth:8443/@acme/package",
+        "REMOTE=ssh://continuous-integration@example.com/x",
         "S3_KEY=reports/2024/q1.csv",
         "KEYBOARD=us-international",
         "MONKEY_NAME=Bubbles-the-3rd",
@@ -57,6 +70,21 @@ def test_a_setting_is_left_alone(monkeypatch, setting):
         ("STRIPE_KEY", "{}", RANDOM),
         ("MAPS_KEY", "{}", "made-up-0123456789"),
         ("GH", "{}", f"ghp_{RANDOM}"),
+        ("HF", "{}", f"hf_{RANDOM}{RANDOM}"),
+        ("SSHPASS", "{}", RANDOM),
+        ("MAX_BOT_TOKEN", "{}", RANDOM),
+        ("API_KEY_PROD", "{}", "made-up-key"),
+        ("VAULT_SECRET_ID", "{}", "12345678-aaaa-bbbb-cccc-12345678abcd"),
+        ("DATABASE_URL", "postgres://app:{}@db/app", "tide/tables"),
+        ("DSN", "app:{}@tcp(db:3306)/app", "tide-tables"),
+        ("DSN", "host=db password='{}' user=app", "tide tables"),
+        ("JDBC", "jdbc:oracle:thin:app/{}@db:1521/app", "tide-tables"),
+        ("BUS", "Endpoint=sb://bus/;SharedAccessKeyName=app;SharedAccessKey={}", f"{RANDOM}="),
+        ("CONFIG", '{{"user":"app","password":"{}"}}', "tide-tables"),
+        ("HEADERS", '{{"X-Api-Key": "{}"}}', "made-up-key"),
+        ("HEADERS", "team=tides,api-key={},region=north", "made-up-key"),
+        ("AUTH_HEADER", "Basic {}", RANDOM),
+        ("ARGUMENTS", "--verbose --token={}", "made-up-token"),
         ("DATABASE_URL", "postgres://app:{}@db/app", "tide-tables"),
         ("DATABASE_URL", "postgres://app:{}@db/app", "t@de-tables"),
         ("REDIS_URL", "redis://:{}@cache:6379", "tide-tables"),
@@ -71,6 +99,13 @@ def test_a_secret_is_redacted_alone_and_in_its_place(monkeypatch, name, form, se
     mark = f"[redacted {name}]"
     assert keys.value([secret, form.format(secret)]) == [mark, form.format(mark)]
     assert name not in keys.environment()
+
+
+@pytest.mark.parametrize(
+    "url", ["http://localhost:3000?user=bob@example.com", "https://example.com/?key=PLATFORM"]
+)
+def test_a_url_that_only_looks_as_if_it_held_a_secret_stays_in_data(monkeypatch, url):
+    assert passed(monkeypatch, "SITE", url).value([url, "PLATFORM-12"]) == [url, "PLATFORM-12"]
 
 
 def test_a_password_in_a_url_is_also_found_decoded(monkeypatch):
