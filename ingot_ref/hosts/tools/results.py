@@ -4,6 +4,7 @@ Where the binding would give an error or a plainly wrong value, this also reads 
 SDKs send. docs/tools.md lists each such place.
 """
 
+import re
 from contextlib import suppress
 
 from ingot_ref.document.types import PROSE, ListType, Types, UnionType, is_optional, parse_type
@@ -13,6 +14,8 @@ from ingot_ref.io.jsonio import Json
 
 _VERBATIM = (*PROSE, "string", "bytes")
 _SCALARS = ("int", "float", "bool")
+_PLAIN_LINE = re.compile(r"(?!null$)[^\[{].*")
+"""Text that may be a list's only item. Several lines are a listing, and a bracket starts JSON."""
 
 
 def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
@@ -36,6 +39,8 @@ def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
     if structured is not None:
         lack = "its `structuredContent` has no `value`"
     why = "it has no text"  # [mcp.empty-results]
+    if structured is None and isinstance(parse_type(declared), ListType):
+        why += "; a Python tool needs a return annotation, such as `-> list[str]`, to return `[]`"
     if text:
         try:
             jsonio.parse(text.encode())
@@ -60,14 +65,14 @@ def _candidates(texts: list[str], structured: Json, declared: str, types: Types)
     if type_ in _SCALARS:  # [mcp.typed-results]
         return value or [*_parsed(texts), *unwrapped]
     if isinstance(type_, ListType):
-        return value or [*unwrapped, *_parsed(texts), *_as_items(texts)]
+        return value or [*unwrapped, *_parsed(texts), *_as_items(texts, structured)]
 
     objects = [*whole, *unwrapped] if _may_have_result(declared, types) else [*unwrapped, *whole]
     if not isinstance(type_, UnionType):
         return whole if whole and not unwrapped else [*objects, *_parsed(texts)]
     # The binding has no row for an optional or a union, so each member's source is tried.
     if texts:
-        return [*value, *objects, *_parsed(texts), "".join(texts), *_as_items(texts)]
+        return [*value, *objects, *_parsed(texts), "".join(texts), *_as_items(texts, structured)]
     return [None] if not whole and is_optional(type_) else [*value, *objects]
 
 
@@ -95,10 +100,13 @@ def _parsed(texts: list[str]) -> list[Json]:
     return []
 
 
-def _as_items(texts: list[str]) -> list[Json]:
+def _as_items(texts: list[str], structured: Json) -> list[Json]:
     """Return the blocks as a list of strings, or a lone block of JSON as a list of one item."""
     if len(texts) == 1:
-        return [[item] for item in _parsed(texts)]
+        items = _parsed(texts)
+        if structured is None and _PLAIN_LINE.fullmatch(texts[0].strip()):
+            items.append(texts[0])
+        return [[item] for item in items]
     is_one_value = len(texts) > 1 and texts[0].lstrip().startswith("[")  # It came in pieces.
     return [texts] if texts and not is_one_value else []
 

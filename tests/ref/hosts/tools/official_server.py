@@ -59,6 +59,7 @@ serve("bare_nothing", ..., None)
 serve("bare_dict", ..., WICK.model_dump())
 serve("bare_numbers", ..., [1, 2, 3])
 serve("bare_words", ..., ["ebb", "flood"])
+serve("bare_word", ..., ["ebb"])
 serve("bare_tides", ..., [WICK])
 
 

@@ -117,6 +117,7 @@ def test_the_usual_return_types_of_the_python_sdk():
         "bare_dict": ("Tide", WICK),
         "bare_numbers": ("json", [1, 2, 3]),
         "bare_words": ("string[]", ["ebb", "flood"]),
+        "bare_word": ("string[]", ["ebb"]),
         "bare_tides": ("Tide[]", [WICK]),
     }
     check_results(McpServer(name="py", command=sys.executable, args=(str(OFFICIAL),)), expected)
