@@ -87,7 +87,7 @@ def _messages(call: Call) -> Reply:
 
 
 def _generate_content(call: Call) -> Reply:
-    api = _client(genai.Client, call.key).models
+    client = _client(genai.Client, call.key)  # It closes once nothing refers to it.
     config = {
         "http_options": {"base_url": call.url.removesuffix("/v1beta")},
         "system_instruction": call.system,
@@ -97,9 +97,9 @@ def _generate_content(call: Call) -> Reply:
         config |= {"response_mime_type": "application/json", "response_json_schema": call.schema}
     request = {"model": call.model, "contents": call.message, "config": config}
     if call.streams:
-        replies = list(api.generate_content_stream(**request))
+        replies = list(client.models.generate_content_stream(**request))
     else:
-        replies = [api.generate_content(**request)]
+        replies = [client.models.generate_content(**request)]
     last, usage = replies[-1], replies[-1].usage_metadata
     has_finished = bool(last.candidates) and last.candidates[0].finish_reason == "STOP"
     output = usage.candidates_token_count + (usage.thoughts_token_count or 0)
