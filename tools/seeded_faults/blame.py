@@ -14,10 +14,12 @@ import msgspec
 
 from corpus import in_process
 from ingot_conform.judge import attempts
+from ingot_conform.judge.blame import blame
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.oracle import reference
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report, with_blame
+from ingot_conform.report.standings import standings
 from ingot_conform.suite.case import Case
 from ingot_conform.suite.clauses import register
 from ingot_conform.suite.selection import find_cases
@@ -82,7 +84,7 @@ def _failures(faults: AbstractContextManager[None], cases: list[_Known]) -> dict
         for known, played in zip(cases, plays, strict=True)
         if not _same(played, known.played)
     )
-    return {result.case: result for result in changed if not result.passed}
+    return {result.case: result for result in changed if result.falls_short()}
 
 
 def _same(one: list[reference.Played], other: list[reference.Played]) -> bool:
@@ -164,9 +166,10 @@ def _both(swaps: list[tuple[FunctionType, CodeType]], faults: list[Fault]) -> It
 
 def score(one: Trial, cases: Sequence[CaseResult]) -> dict[str, int]:
     """Return what the report on `cases` gets right and wrong about the mistakes of `one`."""
-    report = report_on(cases)
-    first = by_blame(report.failures)[0] if report.failures else FailureGroup(None, [])
-    found = set(broken(report))
+    blamed = blame(cases)
+    groups = by_blame(case for case in blamed if case.falls_short())
+    first, clauses = groups[0] if groups else FailureGroup(None, []), standings(blamed)
+    found = {id_ for id_, standing in clauses.items() if standing == "broken"}
     others = [id_ for id_ in found - one.clauses if register()[id_].basis == "spec"]
     return {
         "runs": 1,
@@ -174,7 +177,7 @@ def score(one: Trial, cases: Sequence[CaseResult]) -> dict[str, int]:
         "a guilty clause first": first.clause in one.clauses,
         "or among its suspects": not one.clauses.isdisjoint([first.clause, *first.suspects]),
         "guilty clauses broken": len(found & one.clauses),
-        "guilty clauses held": sum(report.clauses[id_] == "held" for id_ in one.clauses),
+        "guilty clauses held": sum(clauses[id_] == "held" for id_ in one.clauses),
         "other spec clauses broken": len(others),
         "runs with any": bool(others),
     }

@@ -21,7 +21,7 @@ _MOST_SUSPECTS = 3
 _CLOSE = 0.5
 """A rival is shown if it has this share of the best score."""
 _OFTEN = 0.2
-"""If this share of the cases with one of a clause's needs fail, the clause explains them."""
+"""A clause explains the failures with one of its needs, if this share of such cases fail."""
 _NEARLY_ALL = 0.6
 """A clause whose own cases pass is a suspect only if the failures overlap a need this much."""
 _NO_OWN_CASE_RAN, _NO_OWN_CASE_FAILS = 0.25, 0.002
@@ -109,12 +109,14 @@ class _Suspect:
             # A wrong value may come to light anywhere, but it must also show in a case of its own.
             return reached if self._own_failures(failing) or self._named else frozenset()
         failures = self._run.failures
-        causes = {failures[at].finding.cause for at in self._own_failures(failing)}
+        own = self._own_failures(failing)
+        causes = {failures[at].finding.cause for at in own}
         like_its_own = {at for at in reached if failures[at].finding.cause in causes}
         often_failing = _union(
             cases
             for cases in self._needs
-            if len(cases & reached) >= _OFTEN * (len(cases & reached) + len(cases & self._passing))
+            if (cases & own or not own)
+            and len(cases & reached) >= _OFTEN * (len(cases & reached) + len(cases & self._passing))
         )
         return reached & (self._pinning | self._with_symptom | like_its_own | often_failing)
 
