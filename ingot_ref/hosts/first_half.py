@@ -16,14 +16,18 @@ from ingot_ref.io.jsonio import Json
 
 
 def replay_first_half(
-    ir: AgentIr, agents: Mapping[str, AgentIr], cassette: Cassette, resume: Resumption
+    ir: AgentIr,
+    agents: Mapping[str, AgentIr],
+    cassette: Cassette,
+    resume: Resumption,
+    stored: Mapping[str, Json] | None = None,
 ) -> tuple[Resumption, dict[str, Json]] | None:
-    """`resume` with its rows counted anew, and the memory that the first half leaves.
+    """Return `resume` with its rows counted anew, and the memory that the first half leaves.
 
     Ingot's own count leaves out the calls of sub-agents. It is `None` if the cassette, played from
-    the initial memory, does not lead to this snapshot.
+    the `stored` or the initial memory, does not lead to this snapshot.
     """
-    played = _play(ir, agents, cassette, resume)
+    played = _play(ir, agents, cassette, resume, stored)
     if played is None:
         return None
     ours, memory = played
@@ -55,10 +59,13 @@ def _play(
     agents: Mapping[str, AgentIr],
     cassette: Cassette,
     resume: Resumption,
+    stored: Mapping[str, Json] | None = None,
     checks_requests: bool = True,
 ) -> tuple[Resumption, dict[str, Json]] | None:
-    """The snapshot and the memory of a replay from the initial memory up to `resume`."""
-    options = RunOptions(inputs=resume.inputs, max_steps=sys.maxsize, stop_at=resume.label)
+    """Return the snapshot and the memory of a replay up to `resume`."""
+    options = RunOptions(
+        inputs=resume.inputs, max_steps=sys.maxsize, stop_at=resume.label, memory=stored or {}
+    )
     # The first half passed every gate, or it would not have reached its checkpoint.
     report = replay(
         ir, cassette, options, agents=agents, approves_gates=True, checks_requests=checks_requests

@@ -71,7 +71,8 @@ class ReplayedRun(EventSink):
         """No file holds the memory of a replay that stopped, so its first half is played again."""
         if options.resume is None:
             return options
-        played = replay_first_half(self._ir, self._agents, self._cassette, options.resume)
+        stored = None if self._has_store else options.memory  # That of the transcript, if any.
+        played = replay_first_half(self._ir, self._agents, self._cassette, options.resume, stored)
         if played:
             memory = options.memory if self._has_store else played[1]
             return msgspec.structs.replace(options, resume=played[0], memory=memory)

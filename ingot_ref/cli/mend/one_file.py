@@ -46,7 +46,7 @@ def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings |
     may_lack_memory = memory_can_reach_a_call(job.ir) and not knows_memory
     former_names = [*names_built(tester.project), *flags.new_names]
     played = mender.play(job, former_names, None if may_lack_memory else live)
-    if may_lack_memory and (played.unused or _missing(played)):
+    if may_lack_memory and (played.unused or isinstance(played.cause, NoRow)):
         return Outcome(True, views.refusal(name, views.UNKNOWN_MEMORY))
     if why := _objection(played, tester, flags, path):
         return Outcome(True, views.refusal(name, why))
@@ -69,20 +69,15 @@ def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings |
     return Outcome(False, list(lines))
 
 
-def _missing(played: MendingRun) -> NoRow | None:
-    cause = played.error.root_cause if played.error else None
-    return cause if isinstance(cause, NoRow) else None
-
-
 def _objection(played: MendingRun, tester: Tester, flags: MendFlags, path: Path) -> list[str]:
     """Return why this run must not replace the cassette, or nothing if it may."""
-    job, error = played.job, played.error
-    if missing := _missing(played):
-        return views.no_row(missing.call, missing.obstacle, tester, flags, path)
+    job, error, cause = played.job, played.error, played.cause
+    if isinstance(cause, NoRow):
+        return views.no_row(cause.call, cause.obstacle, tester, flags, path)
     if error:
         failure = failure_of(job.ir.agent, error, None, tester.lines, tester.keys)
-        if isinstance(error.root_cause, NotCalled):
-            failure = replace(failure, message=str(error.root_cause))
+        if isinstance(cause, NotCalled):
+            failure = replace(failure, message=str(cause))
         if not (job.must_fail and played.is_own_failure and failure.places):
             return views.failed_run(failure, played.is_own_failure)
     elif job.must_fail:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ingot_ref.errors import FormatError, RunError
+from ingot_ref.errors import FormatError
 from ingot_ref.formats import journal, transcript
 from ingot_ref.formats.cassette import (
     Cassette,
@@ -27,7 +27,7 @@ from ingot_ref.project.mending.writes import StartAgain
 from ingot_ref.project.source.compiler import short_name
 from ingot_ref.project.storage.journal import Journal, if_abandoned
 from ingot_ref.project.transcripts.calls import RecordedCalls
-from ingot_ref.project.transcripts.conditions import Conditions, CutOff, read_conditions
+from ingot_ref.project.transcripts.conditions import Conditions, read_conditions
 from ingot_ref.project.transcripts.narrator import ENTER
 
 _MENDING = ".mending"
@@ -76,12 +76,10 @@ class Mender:
     def mended(self, played: MendingRun) -> Cassette:
         """Return the new cassette, in the old one's version if that can hold its rows."""
         old, cassette, error = self.versions[0].cassette, played.cassette, played.error
-        if isinstance(error, RunError) and (
-            error.is_operator_error or isinstance(error.root_cause, CutOff)
-        ):
-            cassette = replace(cassette, unfinished=f"it failed {error}")
-        elif read_conditions(played.narrator.text).failures:
+        if read_conditions(played.narrator.text).failures:
             cassette = replace(cassette, unfinished=old.unfinished)
+        elif error and error.is_operator_error:  # A denied gate, as `Recorder` words it.
+            cassette = replace(cassette, unfinished=f"it failed {error}")
         with suppress(ValueError):
             cassette = replace(cassette, cassette_version=old.cassette_version)
         return cassette

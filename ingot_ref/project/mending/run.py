@@ -36,7 +36,7 @@ from ingot_ref.project.mending.recordings import (
 from ingot_ref.project.testing.growing_replay import GrowingReplay
 from ingot_ref.project.testing.rows import keyed_for
 from ingot_ref.project.transcripts import calls
-from ingot_ref.project.transcripts.conditions import Conditions, CutOff
+from ingot_ref.project.transcripts.conditions import Conditions, CutOff, deepest_cause
 from ingot_ref.project.transcripts.narrator import Narrator
 
 
@@ -115,11 +115,15 @@ class MendingRun(GrowingReplay):
             self.error = error
 
     @property
+    def cause(self) -> BaseException | None:
+        return deepest_cause(self.error) if self.error else None
+
+    @property
     def is_own_failure(self) -> bool:
         """Whether the run failed as a replay of it would, and not for want of an answer."""
-        if self.error is None or isinstance(self.error, InputError):
+        cause = self.cause
+        if cause is None or isinstance(self.error, InputError):
             return False
-        cause = self.error.root_cause
         if isinstance(cause, HostError):
             return cause.absorbable or isinstance(cause, CutOff)
         return not isinstance(cause, BilledPastBudget | PriceMissing | ToolNotAvailable)

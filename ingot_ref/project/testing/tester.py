@@ -26,7 +26,13 @@ from ingot_ref.project.testing import stale
 from ingot_ref.project.testing.faults import each_call_failing
 from ingot_ref.project.testing.finding import FAILING, FoundCassette
 from ingot_ref.project.testing.results import CassetteResult, Cause, FaultResult, TestFailure
-from ingot_ref.project.transcripts.conditions import Conditions, conditions_of, read_conditions
+from ingot_ref.project.transcripts.conditions import (
+    Conditions,
+    CutOff,
+    conditions_of,
+    deepest_cause,
+    read_conditions,
+)
 from ingot_ref.project.transcripts.first_narrator import FirstNarrator
 from ingot_ref.project.transcripts.narrator import Narrator, without_node_ids
 
@@ -181,13 +187,13 @@ def failure_of(
     agent: str, error: BaseException, cassette: Cassette | None, lines: SourceLines, keys: Redactor
 ) -> TestFailure:
     """What `error`, which ended a run of `agent`, says about the run and any cassette."""
-    root = error
-    while root.__cause__ and not isinstance(root, ReplayMismatch):
-        root = root.__cause__
+    root = deepest_cause(error)
     cause: Cause = "stale" if isinstance(root, ReplayMismatch) else "run"
     if isinstance(error, InputError):
         cause = "inputs"
     places, message, row = list(lines.of_failure(agent, error)), str(error), None
+    if isinstance(root, CutOff):  # It repeats the whole of the recorded run's message.
+        message = str(root)
     if cassette and isinstance(root, NoFittingRow):
         row = stale.stale_row(root, cassette, keys)
         callee = f" of `{places[-1].agent}`" if len(places) > 1 else ""

@@ -42,7 +42,7 @@ class FirstNarrator(Narrator):
         if self._replay.left_over():
             return None
         reason = without_node_ids(self._unfinished or "").removeprefix("it failed ")
-        return CUT_OFF, self.redact(reason.partition(" failed: ")[2] or reason)
+        return CUT_OFF, self.redact(reason)
 
     def _has_a_fallback(self) -> bool:
         stack = self._where.stack

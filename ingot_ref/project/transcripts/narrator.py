@@ -30,6 +30,8 @@ from ingot_ref.project.transcripts.conditions import (
     MAX_STEPS,
     STORED,
     Conditions,
+    CutOff,
+    deepest_cause,
     error_for,
 )
 from ingot_ref.usage import NO_USAGE, Usage
@@ -92,10 +94,12 @@ class Narrator(Wrapper, EventSink):
         try:
             report = run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
         except IngotError as error:
-            if isinstance(error.root_cause, ReplayMismatch):
+            cause = deepest_cause(error)
+            if isinstance(cause, ReplayMismatch):
                 self._add("the recording ends here")
             else:
-                reason = self._field("reason", without_node_ids(str(error)))
+                message = str(cause if isinstance(cause, CutOff) else error)
+                reason = self._field("reason", without_node_ids(message))
                 self._add(FAILED, reason, *self._totals(options))
             raise
         self._end(ir, report, options)

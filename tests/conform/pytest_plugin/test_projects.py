@@ -69,6 +69,11 @@ def test_a_test_can_assert_on_a_prompt_and_on_a_tools_arguments(project):
     assert project.run().named("passed") == {"test_requests"}
 
 
+def test_a_replay_keeps_a_recorded_input_that_now_equals_a_key(project):
+    project.write("test_it.py", "def test_it(ingot_replay): ingot_replay(*HARBOUR, approve=True)")
+    assert project.run(OPENAI_API_KEY="Çeşme").named("passed") == {"test_it"}
+
+
 def test_the_manifest_gives_prices_and_names_keys(team):
     provider = 'name = "own"\nkind = "openai"\nbase-url = "http://127.0.0.1:9"\napi-key-env = "OWN"'
     team.make_ingot_project("logbook", f"{PRICE}[[model.provider]]\n{provider}")

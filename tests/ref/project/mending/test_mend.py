@@ -202,6 +202,7 @@ def test_the_gate_of_a_new_call_is_put_to_the_operator(demo):
 def test_a_new_question_takes_one_of_its_choices(demo):
     demo.record(END, "1")
     demo.write('c = consult("Go?", choices: ["yes", "no"]); ' + END)
+    assert "`ingot-ref mend --live" in demo.command("mend")[1]
     assert "pass --answer TEXT" in demo.live()[1]
     assert "not among the choices" in demo.live(flags=["--answer", "maybe"])[1]
     assert demo.live(flags=["--answer", "no"])[0] == 0

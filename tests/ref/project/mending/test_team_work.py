@@ -190,3 +190,17 @@ def test_a_stored_journal_gives_its_answer_and_its_open_write(demo):
     assert "may have been made" in demo.live(flags=["--yes"])[1]
     assert demo.live(flags=["--yes", "--earlier-writes", "repeat"])[0] == 0
     assert (demo.prompts, demo.tool_calls) == ([], ["board.post paid"])
+
+
+def test_an_old_failure_is_no_excuse_for_recording_an_outage(demo):
+    flow = 'a = ask<text>("A") else "none"; emit out = ask<text>("B") else "none"'
+    demo.record(flow, DOWN, "paid")
+    demo.write(flow.replace('"A"', '"C"').replace('"B"', '"D"'))
+    assert (demo.live(DOWN, DOWN)[0], demo.answers) == (1, [None, "paid"])
+
+
+def test_answers_that_a_failed_recording_fetched_ahead_are_not_bought_again(demo):
+    demo.record(TWO, *"12")
+    demo.cassette.rename(demo.cassette.with_name("a.json.ahead"))
+    demo.record(TWO, DOWN, code=1)
+    assert (demo.live()[0], demo.prompts, demo.answers) == (0, [], ["1", "2"])

@@ -127,6 +127,10 @@ def test_a_recording_keeps_the_memory_that_it_read_even_across_a_stop(demo):
     assert demo.command(*record, "--resume", "half.json", answers="2")[0] == 0
     assert "  stored visits = 1\n" in demo.transcript.read_text()
     assert demo.command("test")[0] == demo.command("run", "--cassette", demo.cassette)[0] == 0
+    replay = "run", "--cassette", demo.cassette
+    assert demo.command(*replay, "--stop-at", "half", "--snapshot", "again.json")[0] == 0
+    code, said = demo.command(*replay, "--resume", "again.json")
+    assert (code, "warning" in said) == (0, False)
 
 
 @needs("ingot")
