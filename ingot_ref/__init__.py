@@ -39,9 +39,10 @@ if TYPE_CHECKING:
         StaticToolHost,
     )
     from ingot_ref.hosts.sinks import CollectingSink, TeeSink
+    from ingot_ref.hosts.step_cap import run
     from ingot_ref.hosts.tools.config import McpConfig, McpServer
     from ingot_ref.hosts.tools.servers import McpTools
-    from ingot_ref.interpreter import RunOptions, RunReport, run
+    from ingot_ref.interpreter import RunOptions, RunReport
     from ingot_ref.interpreter.protocols import (
         Approver,
         Completion,
@@ -78,9 +79,10 @@ else:
             "DenyAllTools ScriptedAnswers ScriptedApprovals ScriptedProvider StaticToolHost"
         ),
         "hosts.sinks": "CollectingSink TeeSink",
+        "hosts.step_cap": "run",
         "hosts.tools.config": "McpConfig McpServer",
         "hosts.tools.servers": "McpTools",
-        "interpreter": "RunOptions RunReport run",
+        "interpreter": "RunOptions RunReport",
         "interpreter.protocols": (
             "Approver Completion CompletionRequest Consultant EventSink ModelProvider NullSink "
             "Question ToolHost ToolInvocation"

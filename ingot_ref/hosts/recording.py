@@ -25,6 +25,7 @@ from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.hosts.rows import row_of
 from ingot_ref.hosts.scripted import DenyAllTools, ScriptedProvider
 from ingot_ref.hosts.sinks import TeeSink
+from ingot_ref.hosts.step_cap import step_cap
 from ingot_ref.hosts.wrapper import Wrapper
 from ingot_ref.interpreter import RunOptions, RunReport, run
 from ingot_ref.interpreter.protocols import (
@@ -160,13 +161,16 @@ class Recorder(EventSink):
     def run(
         self, *, agents: Mapping[str, AgentIr] | None = None, sink: EventSink | None = None
     ) -> RunReport:
+        cap = step_cap(self.ir, agents, self.provider, self.options)
+        if self._overlap:
+            self._overlap.ledger = cap
         try:
             return run(
                 self.ir,
                 agents=agents,
                 provider=self.provider,
                 tools=self.tools,
-                sink=TeeSink(self, sink or NullSink()),
+                sink=TeeSink(self, sink or NullSink(), cap or NullSink()),
                 options=self.options,
             )
         except RunError as error:

@@ -3,6 +3,7 @@ import random
 import threading
 import time
 from collections import Counter
+from functools import partial
 
 import pytest
 from ref.agents import TOOL, document, emit, literal, ref
@@ -13,6 +14,7 @@ from ingot_ref import (
     Overlap,
     Price,
     Recorder,
+    Replay,
     RunError,
     RunOptions,
     ScriptedAnswers,
@@ -21,6 +23,7 @@ from ingot_ref import (
     Usage,
     errors,
     parse_ir,
+    run,
 )
 from ingot_ref.hosts.ledger import Ledger
 from ingot_ref.io import jsonio
@@ -359,6 +362,27 @@ def test_the_steps_of_callees_that_failed_count_against_the_cap(ceiling):
     with pytest.raises(RunError, match="limit of 10: the limit also counts"):
         Overlap(hosts, hosts, ceiling).run(ir, agents=fails, options=RunOptions(max_steps=10))
     assert len(hosts.asked) == 7  # The other three steps are the calls of the callee.
+
+
+@pytest.mark.parametrize("ceiling", [None, 1, 4])
+def test_run_and_recorder_count_the_steps_of_callees_that_failed_against_the_cap(ceiling):
+    hosts, options = Hosts(), RunOptions(max_steps=10)
+    fails = callee(ask(), ask(), ask(type="int"))
+    ir = agent(fan_out(9, delegate(fallback=literal("none"))))
+    recorder = Recorder(ir, provider=hosts, options=options, max_concurrency=ceiling or 1)
+    start = recorder.run if ceiling else partial(run, ir, provider=hosts, options=options)
+    with pytest.raises(RunError, match="limit of 10: the limit also counts"):
+        start(agents=fails)
+    assert len(hosts.asked) == 7
+
+
+def test_the_steps_of_callees_that_failed_are_in_no_total_and_stop_no_replay():
+    fails = callee(ask(), ask(), ask(type="int"))
+    ir = agent(fan_out(3, delegate(fallback=literal("none"))), budget={"steps": 8})
+    recorder = Recorder(ir, provider=Hosts())
+    assert recorder.run(agents=fails).steps == 3
+    replay = Replay(recorder.cassette())
+    assert run(ir, agents=fails, provider=replay, options=RunOptions(max_steps=8)).steps == 3
 
 
 @pytest.mark.parametrize("threads", [0, 1, 3])
