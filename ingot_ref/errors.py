@@ -1,7 +1,7 @@
-"""Every way that a run, or something it depends on, can fail.
+"""The errors of a run and of everything that it depends on.
 
-Runtime 0.7 §2.1 closes the list of failures that a fallback may stand in for. `absorbable` is
-false unless a class says otherwise, so a failure that nobody classified ends the run.
+Runtime 0.7 §2.1 lists the only failures that a fallback may replace. Those classes set
+`absorbable`. It is false by default, so any other failure ends the run.
 """
 
 from collections.abc import Iterable
@@ -15,13 +15,14 @@ def listing(names: Iterable[str]) -> str:
 
 
 class IngotError(Exception):
-    """The root of every error that this package raises on purpose."""
+    """The base class of every error that this package raises on purpose."""
 
     absorbable = False
     is_operator_error = False
     """Whether whoever started the run can fix it without changing the agent."""
     names: tuple[str, ...] = ()
-    """What was refused, such as an input or a version, where no node stands for it."""
+    """The names that the error is about, such as an input or a version, if no node identifies it.
+    """
 
     def about(self, *names: str) -> Self:
         self.names = names
@@ -29,21 +30,21 @@ class IngotError(Exception):
 
     @property
     def root_cause(self) -> "IngotError":
-        """The failure at the bottom of a chain of calls."""
+        """The innermost error, if this one was passed up through calls. Otherwise this error."""
         return self
 
 
 class FormatError(IngotError):
-    """A file that cannot be read or written, or bytes that are not what they should be."""
+    """A file cannot be read or written, or some data is not in the expected format."""
 
     def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
         super().__init__(f"{message}: line {line} column {column}" if column else message)
         self.line = line
         self.within_line = f"{message} (column {column})" if column else message
-        """The message, for a caller that names the line itself."""
+        """The message without the line number, for a caller that prints the line number itself."""
 
 
-# What a provider, a tool host or a person raises.
+# Errors that a provider, a tool host or a consultant raises.
 
 
 class HostError(IngotError):
@@ -77,11 +78,11 @@ class ProviderMisconfigured(HostError):
 
 
 class Abandoned(HostError):
-    """Whoever made a call gave it up."""
+    """The caller cancelled the call."""
 
 
 class NotRecorded(HostError):
-    """A call was not made, because its answer could not have been put on disk."""
+    """A call was not made, because its answer could not have been saved to disk."""
 
     is_operator_error = True
 
@@ -91,9 +92,9 @@ class ProviderError(HostError):  # [fallback.provider-faults]
 
     absorbable = True
     usage: Usage | None = None
-    """What the service billed, if it said so, for an answer that was no value."""
+    """The usage that the service reported for an answer that could not be used, if any."""
     model: str | None = None
-    """Who gave that answer."""
+    """The model that gave that unusable answer."""
 
 
 class Unreachable(ProviderError):
@@ -120,11 +121,11 @@ class InvalidResponse(ProviderError):
     """The answer is not of the type that was asked for."""
 
 
-# What `run` raises.
+# Errors that `run` raises.
 
 
 class RunError(IngotError):
-    """A run was refused, or ended early. `node` is where, if it had reached one."""
+    """A run was refused or failed. `node` is the id of the node where it failed, if any."""
 
     node: str | None = None
 
@@ -143,7 +144,7 @@ class MalformedIr(RunError):  # [fallback.not-malformed]
 
 
 class LimitExceeded(MalformedIr):
-    """The document, or a value that it builds, is past one of `ingot_ref.limits`."""
+    """The document, or a value that it builds, exceeds a limit in `ingot_ref.limits`."""
 
 
 class InputError(RunError):
@@ -208,7 +209,7 @@ class NotResumable(RunError):
 
 
 class UnenforcedScope(RunError):
-    """A tool declares a reach that nothing will hold it to (Language 0.2 §9.5)."""
+    """A tool declares a reach that no tool host will enforce (Language 0.2 §9.5)."""
 
     is_operator_error = True
 
@@ -224,7 +225,7 @@ class CapabilityDenied(RunError):  # [fallback.not-policy]
 
 
 class ApprovalDenied(RunError):  # [fallback.not-people]
-    """The operator said no at a gate, or a gated call had no gate before it."""
+    """The operator denied an approval, or a call that needs approval had no `approval` before it."""
 
     is_operator_error = True
 
@@ -244,7 +245,7 @@ class VerificationFailed(RunError):  # [fallback.not-verify]
 
 
 class BudgetExceeded(RunError):  # [fallback.not-budget]
-    """The run went past `steps`, `tokens` or `cost`."""
+    """The run exceeded its `steps`, `tokens` or `cost` budget."""
 
     def __init__(self, budget: str, limit: object) -> None:
         super().__init__(f"the run went past its `{budget}` limit of {limit}")  # [budgets.named]
@@ -252,14 +253,16 @@ class BudgetExceeded(RunError):  # [fallback.not-budget]
 
 
 class BilledPastBudget(BudgetExceeded):
-    """A live run has really used more than a limit allows, though its events count less."""
+    """A live run's real usage exceeded a budget, although its events show less."""
 
     def __init__(self, budget: str, limit: object, why: str) -> None:
         super().__init__(budget, f"{limit}: {why}")
 
 
 class PriceMissing(RunError):
-    """A cost budget would lapse: the model that was asked for has a price, and `model` has none."""
+    """A cost budget cannot be enforced: the requested model has a price, but `model` answered and
+    has none.
+    """
 
     is_operator_error = True
 
@@ -269,11 +272,11 @@ class PriceMissing(RunError):
             f'from `{model}`; add a `[[model.price]]` with `model = "{model}"`'
         )
         self.table = table
-        """The lines that would give `model` the price of `asked`."""
+        """The lines to add to ingot.toml to give `model` the same price as `asked`."""
 
 
 class CallFailed(RunError):
-    """A call failed because of `cause`, and is as absorbable or fixable as that is."""
+    """A call failed because of `cause`. `absorbable` and `is_operator_error` are copied from it."""
 
     def __init__(self, callee: str, cause: IngotError) -> None:
         super().__init__(f"{callee} failed: {cause}")

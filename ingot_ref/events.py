@@ -1,7 +1,7 @@
-"""The events, and one table of their facts (Runtime 0.1 §9).
+"""The events that a run emits, and a table of facts about each (Runtime 0.1 §9).
 
-The order of a class's fields is the order of its bytes. No event holds a clock, so a replay gives
-the same stream, byte for byte.
+An event's fields are written in the order that its class declares them. No event holds a timestamp,
+so a replay gives the same stream, byte for byte.
 """
 
 from typing import Annotated, Literal, NamedTuple, TypeAlias
@@ -23,14 +23,14 @@ class _Event(Structure, frozen=True, tag_field="event", tag=_lower_first):
 
 
 class RunStarted(_Event, frozen=True):
-    """An agent passed its start-up checks. A sub-agent has one of its own."""
+    """An agent passed its start-up checks. Each sub-agent's run emits this event too."""
 
     agent: str
     provider: str
 
 
 class NodeStarted(_Event, frozen=True):
-    """Comes before everything else that a node does."""
+    """A node began. This comes before any other event of that node."""
 
     node: str
     kind: NodeKind
@@ -61,7 +61,7 @@ class AgentCall(_Event, frozen=True):
 
 
 class ApprovalRequested(_Event, frozen=True):
-    """A gate is waiting for the operator."""
+    """An `approval` node is waiting for the operator's decision."""
 
     node: str
     effects: tuple[str, ...]
@@ -69,7 +69,7 @@ class ApprovalRequested(_Event, frozen=True):
 
 
 class ApprovalDecided(_Event, frozen=True):
-    """The operator's decision at a gate."""
+    """The operator allowed or denied an approval request."""
 
     node: str
     allowed: bool
@@ -85,7 +85,7 @@ class ConsultationAsked(_Event, frozen=True):
 
 
 class ConsultationAnswered(_Event, frozen=True):
-    """A person's answer."""
+    """A person answered a question."""
 
     node: str
     index: Count
@@ -93,7 +93,7 @@ class ConsultationAnswered(_Event, frozen=True):
 
 
 class FallbackTaken(_Event, frozen=True):
-    """An attempt failed, and its fallback stands in."""
+    """A call failed, and the node's fallback value is used instead."""
 
     node: str
     because: Literal["model", "tool", "agent"]
@@ -107,7 +107,7 @@ class StateWritten(_Event, frozen=True):
 
 
 class Verified(_Event, frozen=True):
-    """What a verifier found."""
+    """A `verify` node ran. `outcome` is the result of its check."""
 
     node: str
     verifier: str
@@ -122,21 +122,21 @@ class Checkpoint(_Event, frozen=True):
 
 
 class BranchTaken(_Event, frozen=True):
-    """The arm that a condition chose, whether or not it has any nodes."""
+    """A branch chose an arm. This is emitted even if the arm has no nodes."""
 
     node: str
     arm: Literal["then", "else"]
 
 
 class LoopIteration(_Event, frozen=True):
-    """A pass through a loop begins. The first is 1."""
+    """An iteration of a loop begins. `iteration` counts from 1."""
 
     node: str
     iteration: Annotated[int, Meta(ge=1)]
 
 
 class MapIteration(_Event, frozen=True):
-    """An element of a fan-out begins. The first is 0."""
+    """A fan-out begins an element. `index` counts from 0."""
 
     node: str
     index: Count
@@ -195,12 +195,12 @@ Event: TypeAlias = (
 
 
 class Facts(NamedTuple):
-    """What the rest of the kit needs to know about one event. `nodes.KINDS` says who writes it."""
+    """Facts about one kind of event. `nodes.KINDS` says which kind of node emits it."""
 
     since: str = "0.1"
     """The version of the Runtime spec that introduced it, or gave it its present fields."""
     stated: tuple[str, ...] = ()
-    """The fields that a spec states. The other fields, and all the bytes, are de facto."""
+    """The fields that a spec defines. The other fields, and the exact bytes, are de facto."""
     free: str | None = None
     """The field on which two correct runtimes may differ."""
     ends_a_run: bool = False

@@ -1,1 +1,1 @@
-"""An Agent IR document: its fields, nodes and types, and the one check of the whole."""
+"""The Agent IR document: its fields, nodes and types, and the checks on a whole document."""

@@ -1,11 +1,11 @@
-"""The one check of a whole document. `validate` prints every problem, and a run raises the first.
+"""Checks a whole document. `validate` prints every problem, and a run raises the first.
 
-A run raises a problem at the moment that Ingot does, so that the streams of failing runs match:
+A run raises each problem at the same moment as Ingot, so that the events of failing runs match:
 
     on_load      before any event
     at_node      when the node starts
-    flow_rules   at the link, the value or the call, if the run gets there and it matters
-    name_rules   likewise
+    flow_rules   when the run reaches the faulty link, value or call, if it matters there
+    name_rules   as for flow_rules
 """
 
 import re
@@ -18,7 +18,7 @@ from ingot_ref.errors import FormatError
 
 
 def problems(document: ir.AgentIr) -> Iterator[Problem]:
-    """Every problem of a document whose fields have their schema's shape."""
+    """Yield every problem of a document that already matches the schema."""
     from ingot_ref.document import flow_rules, name_rules  # A run never needs these.
 
     outline = Outline(document)
@@ -32,7 +32,7 @@ def problems(document: ir.AgentIr) -> Iterator[Problem]:
 
 
 class Outline:
-    """Where each node is, and how deep the regions under `entry` nest."""
+    """The index of each node in `nodes`, and how deeply the regions under `entry` nest."""
 
     def __init__(self, document: ir.AgentIr) -> None:
         self._nodes = document.nodes
@@ -40,7 +40,7 @@ class Outline:
         for at, node in enumerate(document.nodes):
             self.positions.setdefault(node.id, at)
         self.problems: list[Problem] = []
-        """Cycles, and nesting past the limit."""
+        """The cycles that were found, and the places where nesting exceeds the limit."""
         self._depth_from: dict[str | None, int] = {}
         self._unfinished: set[str] = set()
         self.depth = self._walk(document.entry, ("entry",), 0)
@@ -49,7 +49,7 @@ class Outline:
             self.problems.append(too_deep(("entry",)))
 
     def _walk(self, node_id: str | None, link: ir.Path, level: int) -> int:
-        # Recursion follows nesting only; a region's own nodes are a loop, however many they are.
+        # Recurse only into nested regions, so that a long region cannot overflow the stack.
         chain = []
         while node_id in self.positions and node_id not in self._depth_from:
             if node_id in self._unfinished:

@@ -1,4 +1,4 @@
-"""The type that a document declares for what a reference reads. The IR does not write it down."""
+"""Works out the declared type of the value that a reference reads, which the IR does not state."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from ingot_ref.document.types import ListType, Type, Types, UnionType, parse_typ
 
 
 class DeclaredTypes:
-    """Each answer is a set of alternatives, which is empty where nothing is declared."""
+    """Looks up declared types. Each result is a set of alternatives, empty if none is declared."""
 
     def __init__(self, document: ir.AgentIr, types: Types) -> None:
         self._document, self._records = document, types.records
@@ -32,12 +32,12 @@ class DeclaredTypes:
     def _of_field(self, scope: ir.Scope | None, name: str) -> set[Type]:
         if scope == "memory":
             field = self._document.persistent.get(name)
-            return _spelt(field.type if field else None)
-        return _spelt(self._document.state.get(name))
+            return _parse_alternatives(field.type if field else None)
+        return _parse_alternatives(self._document.state.get(name))
 
     def _of_name(self, name: str, depth: int) -> set[Type]:
         if name not in self._known and depth <= limits.REGION_DEPTH:
-            found = self._known[name] = _spelt(self._document.inputs.get(name))
+            found = self._known[name] = _parse_alternatives(self._document.inputs.get(name))
             for node in self._binding[name]:
                 if node.binder == name:
                     found |= self._of_items(node.source, depth + 1)
@@ -50,7 +50,7 @@ class DeclaredTypes:
             return self._of_field(node.scope, node.field or "")
         if node.kind == "parallel":
             return {ListType(item) for item in self._of_name(self._collected(node), depth)}
-        return _spelt(self._results.get(node.tool or "", node.response_type))
+        return _parse_alternatives(self._results.get(node.tool or "", node.response_type))
 
     def _collected(self, fan_out: ir.Node) -> str:
         node_id, binding = fan_out.body, None
@@ -67,7 +67,7 @@ class DeclaredTypes:
     def _of_value(self, value: ir.Value | None, depth: int) -> set[Type]:
         match value:
             case ir.Constant():
-                return _spelt(value.type)
+                return _parse_alternatives(value.type)
             case ir.Ref(path=[_, *_]):
                 return self.of_path(value.scope, value.path, depth)
             case ir.ListOf():
@@ -75,7 +75,7 @@ class DeclaredTypes:
         return set()
 
 
-def _spelt(type_text: str | None) -> set[Type]:
+def _parse_alternatives(type_text: str | None) -> set[Type]:
     return set() if type_text is None else _alternatives([parse_type(type_text)])
 
 

@@ -1,4 +1,4 @@
-"""What must hold along every way through a flow (Agent IR 0.1 §4.2, §4.3 and 0.3 §2.3)."""
+"""Checks the rules that must hold on every path through a flow (Agent IR 0.1 §4.2, §4.3, 0.3 §2.3)."""
 
 from collections.abc import Iterator, Mapping
 
@@ -12,7 +12,10 @@ from ingot_ref.document.problems import Problem, dangling, nothing_to_collect
 def problems(
     document: ir.AgentIr, positions: Mapping[str, int], can_walk: bool
 ) -> Iterator[Problem]:
-    """Without `can_walk`, the flow has a cycle or nests too deep, so only links are checked."""
+    """Yield the problems in the document's control flow.
+
+    `can_walk` is false if the flow has a cycle or nests too deeply. Then only links are checked.
+    """
     links: list[tuple[ir.Path, str | None]] = [(("entry",), document.entry)]
     for at, node in enumerate(document.nodes):
         links += [
@@ -28,7 +31,7 @@ def problems(
         bound_somewhere = bound_names(document) - document.inputs.keys()
         for name, path in whole.reads.items():
             if name in bound_somewhere:
-                yield Problem(path, f"`{name}` is not bound on every way to this node")
+                yield Problem(path, f"`{name}` is not bound on every path to this node")
 
 
 def _is_never_a_boolean(value: ir.Value | None) -> bool:
@@ -42,11 +45,11 @@ def _is_never_a_boolean(value: ir.Value | None) -> bool:
 
 class _Region(msgspec.Struct):
     reads: dict[str, ir.Path] = {}
-    """The names that must be bound before it starts, and where each is first read."""
+    """The names that must be bound before the region starts, and where each is first read."""
     binds: set[str] = set()
-    """The names that are bound when it ends, whichever way it went."""
+    """The names that are bound when the region ends, on every path through it."""
     not_for_a_fan_out: set[int] = set()
-    """The positions of its nodes that a fan-out cannot hold."""
+    """The indexes of the region's nodes that are not allowed inside a fan-out."""
     last: ir.Node | None = None
 
     def read(self, reads: Mapping[str, ir.Path], given: str | None = None) -> None:
@@ -105,7 +108,10 @@ class _Walk:
             self._report(nothing_to_collect(body.last.id, ("nodes", at, "body")))
 
     def _check_gates(self, at: int, node: ir.Node, approved: list[str]) -> None:
-        """`approved` holds the effects that a gate of this region granted and no call has used."""
+        """Report each effect of `node` that needs approval and has not been given it.
+
+        `approved` holds the effects that an `approval` in this region granted and no call has used.
+        """
         if node.kind == "approval":
             approved += node.effects
             return

@@ -1,7 +1,7 @@
-"""An Agent IR document, field for field (Agent IR 0.1-0.4).
+"""The classes that an Agent IR document is parsed into (Agent IR 0.1-0.4).
 
-Fields are declared in canonical order, because the artifact digest is taken over that order.
-Reading checks the shape only; `check.py` checks what the fields say.
+Fields are declared in canonical order, because the artifact digest depends on that order. Parsing
+checks only the document's shape. `check.py` checks its meaning.
 """
 
 import hashlib
@@ -45,7 +45,7 @@ SUBJECTS = {
     "network": "network",
     "secret_access": "secrets",  # [policy.secrets]
 }
-"""Every other effect, and the subject of the policy's rule for it."""
+"""Maps every other effect to the subject under which the policy has its rule."""
 
 
 class _Form(Structure, frozen=True, tag_field="kind"):
@@ -60,7 +60,7 @@ class Constant(_Form, frozen=True, tag="literal"):
 
 
 class Ref(_Form, frozen=True, tag="ref"):
-    """A name in a scope, then fields of the record that it holds."""
+    """A reference. `path` holds a name in `scope`, followed by any record fields to read."""
 
     scope: Scope
     path: list[str]
@@ -93,7 +93,7 @@ class Template(_Form, frozen=True, tag="template"):
 
 
 class Unary(_Form, frozen=True, tag="unary"):
-    """`!` or `-`."""
+    """A unary operation: `!` or `-`."""
 
     op: str
     operand: "Value"
@@ -115,7 +115,7 @@ class Builtin(_Form, frozen=True, tag="builtin"):
 
 
 class Unknown(_Form, frozen=True, tag="unknown"):
-    """Left where the source did not type-check. It cannot be evaluated."""
+    """A placeholder that the compiler leaves after a type error. It cannot be evaluated."""
 
 
 # [startup.unknown-value-kind]
@@ -191,7 +191,7 @@ class Signature(Structure, frozen=True):
 
 
 class Tool(Structure, frozen=True, kw_only=True):
-    """A tool granted to the agent. Nodes name it by `ref`, hosts and cassettes by `name`."""
+    """A tool that the agent may call. Nodes identify it by `ref`, hosts and cassettes by `name`."""
 
     ref: str
     name: str
@@ -202,7 +202,7 @@ class Tool(Structure, frozen=True, kw_only=True):
 
 
 class ContextTokens(Structure, frozen=True):
-    """The smallest context window that will do."""
+    """The smallest context window that the model may have."""
 
     min: int
 
@@ -246,7 +246,7 @@ class PersistentField(Structure, frozen=True):
 
 @lru_cache(maxsize=256)
 def micros(amount: str) -> int:
-    """A decimal string in millionths."""
+    """Convert a decimal string to a whole number of millionths."""
     match = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,6}))?", amount)  # [cost.six-digits]
     if not match:
         raise FormatError(f"`{amount}` is not a decimal amount with at most six fraction digits")
@@ -300,18 +300,18 @@ class AgentIr(Structure, frozen=True, kw_only=True):
         return self.policy.get(SUBJECTS.get(effect, effect))
 
     def digest(self) -> str:
-        """What a snapshot knows its artifact by (Runtime 0.5 §2.4)."""
+        """Return the digest by which a snapshot identifies its artifact (Runtime 0.5 §2.4)."""
         return "sha256:" + hashlib.sha256(jsonio.document(self)).hexdigest()
 
 
 def content_type(output_type: str) -> str:
-    """The `T` of `artifact<T>`."""
+    """Return the `T` of `artifact<T>`. Any other type is returned unchanged."""
     match = re.fullmatch(r"artifact<(.*)>", output_type)
     return match[1] if match else output_type
 
 
 def parts_of(part: Any, path: Path = ()) -> Iterator[tuple[Path, Structure]]:
-    """Every structure in `part`, itself included, with its path. Data is not entered."""
+    """Yield `part` and every structure inside it, with its path. Literal JSON data is skipped."""
     children: Iterable[tuple[str | int, object]]
     if isinstance(part, Structure):
         yield path, part
@@ -336,13 +336,13 @@ class _Versioned(Structure, frozen=True):
 
 
 def parse_ir(data: bytes, source: files.PathLike = "the artifact") -> AgentIr:
-    """The document in `data`. An error calls it `source`."""
+    """Parse an IR document. `source` is the name to give it in error messages."""
     try:
         with files.naming(source):
             try:
                 return jsonio.decode(data, AgentIr)
             except FormatError:
-                # A later major version may have another shape: then that is the news.
+                # A later major version may have another shape. If so, report the version.
                 check_version(jsonio.decode(data, _Versioned).ir_version)
                 raise
     except FormatError as error:
@@ -350,5 +350,5 @@ def parse_ir(data: bytes, source: files.PathLike = "the artifact") -> AgentIr:
 
 
 def load_ir(path: files.PathLike) -> AgentIr:
-    """The document in the file at `path`."""
+    """Read and parse the IR document at `path`."""
     return parse_ir(files.read_text(path), path)

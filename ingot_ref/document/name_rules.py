@@ -1,4 +1,4 @@
-"""Whether each type, field and binding that a document uses is declared in it."""
+"""Checks that every type, field and binding that a document uses is declared in it."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ from ingot_ref.errors import LimitExceeded
 from ingot_ref.io.jsonio import Json, Structure
 
 _ITEM_OF_AN_EMPTY_LIST = "<unknown>"
-"""What the compiler calls the type of the items of `[]`."""
+"""The compiler's name for the item type of the empty list `[]`."""
 
 
 def problems(document: ir.AgentIr) -> Iterator[Problem]:
@@ -20,33 +20,39 @@ def problems(document: ir.AgentIr) -> Iterator[Problem]:
     for name, type_text in document.outputs.items():
         yield from names.of_type(("outputs", name), ir.content_type(type_text))
     initial = {name: (field.initial, field.type) for name, field in document.persistent.items()}
-    for name, fault in misfits(initial, document.types):
+    for name, fault in type_mismatches(initial, document.types):
         yield Problem(("persistent", name, "initial"), fault)
     for path, part in ir.parts_of(document):
         yield from names.of_part(path, part)
 
 
 def bound_names(document: ir.AgentIr) -> set[str]:
-    """The inputs, and all that any node binds."""
+    """Return the names of the inputs and every name that a node binds."""
     bound = {name for node in document.nodes for name in (node.binding, node.binder) if name}
     return bound | document.inputs.keys()
 
 
-def misfits(
+def type_mismatches(
     typed: Mapping[str, tuple[Json, str]], records: Mapping[str, ir.Record]
 ) -> Iterator[tuple[str, str]]:
-    """Each named value that is not of its type, and why. A faulty type is another problem."""
+    """Yield the name of each value that does not match its type, and the reason.
+
+    Values whose type is itself invalid are skipped, because that is reported separately.
+    """
     with suppress(LimitExceeded):
         known = types.Types(records)
-        sound = {*types.BUILT_IN, *known.records} - _leading_to_undeclared(known)
+        fully_declared = {*types.BUILT_IN, *known.records} - _leading_to_undeclared(known)
         for name, (value, type_text) in typed.items():
             fault = known.mismatch(value, type_text)
-            if fault and sound.issuperset(types.names_in(types.parse_type(type_text))):
+            if fault and fully_declared.issuperset(types.names_in(types.parse_type(type_text))):
                 yield name, fault
 
 
 def _leading_to_undeclared(known: types.Types) -> set[str]:
-    """The records that hold an undeclared type at any depth, in one pass from those types back."""
+    """Return the records that contain an undeclared type at any depth.
+
+    It works backwards from the undeclared types, so one pass is enough.
+    """
     holders: dict[str, list[str]] = {}
     for record, fields in known.records.items():
         for _, type_ in fields:

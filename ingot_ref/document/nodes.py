@@ -1,4 +1,4 @@
-"""The kinds of node: the fields that each uses, and one table of its facts (Agent IR 0.1 §4)."""
+"""A class for each kind of node, and a table of facts about the kinds (Agent IR 0.1 §4)."""
 
 import re
 from typing import Literal
@@ -17,7 +17,7 @@ class Node(msgspec.Struct, frozen=True, gc=False):
 
 
 class Call(Node, frozen=True):
-    """A node that makes an attempt, and so may have a fallback."""
+    """A call to a model, a tool or an agent. It can fail, so it may have a fallback."""
 
     args: tuple[Argument, ...]
     effects: tuple[str, ...]
@@ -95,7 +95,7 @@ class Checkpoint(Node, frozen=True):
 
 
 class Malformed(Node, frozen=True):
-    """A node that lacks a field, or names what is not declared. It fails the run that gets here."""
+    """A node that lacks a field or names something undeclared. A run fails when it reaches one."""
 
     fault: str
 
@@ -107,7 +107,7 @@ class Kind(msgspec.Struct, frozen=True):
     events: tuple[str, ...]
     """The events that it writes after `nodeStarted`, in order, when it succeeds."""
     keyword: str | None
-    """The word with which it starts in the source, unless the compiler inserts it."""
+    """The keyword that starts it in Ingot source, or `None` if the compiler inserts the node."""
     since: str = "0.1"
     """The version of the Agent IR that introduced it."""
     costs_a_step: bool = False
@@ -118,9 +118,9 @@ class Kind(msgspec.Struct, frozen=True):
     each_pass: str | None = None
     """The event that begins each pass through its body, if it repeats one."""
     because: Literal["model", "tool", "agent"] | None = None
-    """What `fallbackTaken` calls it. Only a kind that has this may have a `fallback`."""
+    """The `because` of its `fallbackTaken` event. Kinds without one cannot have a `fallback`."""
     rows: Literal["interactions", "toolCalls", "consultations"] | None = None
-    """The list of a cassette that answers it."""
+    """The list in a cassette that holds its recorded answers."""
     asks_a_person: bool = False
     fits_a_fan_out: bool = True
     """Whether a compiler allows it in the body of a `parallel`."""
@@ -163,7 +163,7 @@ def regions(node: ir.Node | Node) -> dict[str, str | None]:
 
 
 def narrow(written: ir.Node) -> Node:
-    """`written` as the class of its kind."""
+    """Convert a node as written to the class for its kind, or to `Malformed` if it does not fit."""
     try:
         return msgspec.convert(written, KINDS[written.kind].fields, from_attributes=True)
     except msgspec.ValidationError as error:

@@ -1,4 +1,4 @@
-"""A problem of a document, and those that both the check and a run come upon."""
+"""The `Problem` class, and the problems that both `validate` and a run can report."""
 
 from collections.abc import Collection
 
@@ -13,10 +13,10 @@ class Problem(msgspec.Struct, frozen=True):
     path: Path
     message: str
     node: str | None = None
-    """The node that a run's failure names, if the run has not reached it."""
+    """The node to name in the run's error, for a problem found before the run reaches that node."""
     refusal: type[MalformedIr] = MalformedIr
     undeclared: tuple[str, Collection[str]] | None = None
-    """A name that leads nowhere, and the names of which it may be a misspelling."""
+    """An undeclared name, and the declared names that it may be a misspelling of."""
     names: tuple[str, ...] = ()
 
     def error(self) -> MalformedIr:

@@ -1,4 +1,4 @@
-"""A document made ready to run."""
+"""Prepares a document for running."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -22,7 +22,7 @@ class Program:
         self.ir = ir
         self.region_depth = outline.depth
         self.types = Types(ir.types)
-        # Of two grants of one tool, the first counts.
+        # If a tool is listed twice, the first entry wins.
         self.tools: dict[str, Tool] = {tool.ref: tool for tool in reversed(ir.tools)}
         self.content_types = {name: content_type(type_) for name, type_ in ir.outputs.items()}
         self.memory_types = {name: field.type for name, field in ir.persistent.items()}
@@ -37,14 +37,14 @@ class Program:
         return DeclaredTypes(self.ir, self.types)
 
     def region(self, node_id: str | None) -> Iterator[Node]:
-        """The nodes from `node_id` to the end of its region, or to a dangling id."""
+        """Yield the nodes from `node_id` to the end of its region. Stop at an id with no node."""
         while node_id in self.nodes:
             node = self.nodes[node_id]
             yield node
             node_id = node.next
 
     def last_node(self, node_id: str | None) -> Node | None:
-        """The node that ends the region starting at `node_id`."""
+        """Return the last node of the region that starts at `node_id`."""
         node = None
         while node_id is not None:
             if node_id not in self.nodes:

@@ -1,7 +1,7 @@
-"""Type expressions, and whether a value is of one. Nothing is ever converted.
+"""Parses type expressions, and checks values against them. Values are never converted.
 
-Language 0.1 §4 gives the names, Language 0.2 §6 optionals and unions, and Runtime 0.1 §6.1 the
-forms of `file` and `bytes`.
+Language 0.1 §4 defines the type names, Language 0.2 §6 optionals and unions, and Runtime 0.1 §6.1
+the forms of `file` and `bytes`.
 """
 
 import re
@@ -29,13 +29,13 @@ class UnionType(msgspec.Struct, frozen=True):
 
 
 Type: TypeAlias = str | ListType | UnionType
-"""A string is a name: a built-in type, a record, or something that the document never declares."""
+"""A parsed type. A string names a built-in type, a record or an undeclared type."""
 
 _Fault: TypeAlias = tuple[str, Type, Json]
 """The path to the first part of a value that does not fit, the type wanted there, and that part."""
 
 NULL = "?"
-"""The absent side of an optional."""
+"""The type of `null`. An optional type is a union that includes it."""
 
 PROSE = ("text", "markdown")
 BINARY = frozenset({"file", "bytes"})
@@ -51,7 +51,7 @@ _PLAIN: dict[str, frozenset[type]] = {
     "json": frozenset([str, int, float, bool, list, dict, type(None)]),  # [types.json]
     NULL: frozenset([type(None)]),
 }
-"""The built-in types that ask only what kind of JSON value it is."""
+"""The built-in types that are checked by the Python type of the JSON value alone."""
 
 _SHAPED: dict[str, Callable[[Json], bool]] = {
     "bytes": lambda value: (  # [types.bytes]
@@ -66,7 +66,7 @@ BUILT_IN = (*_PLAIN, *_SHAPED)
 
 @lru_cache(maxsize=4096)
 def parse_type(text: str) -> Type:
-    """The type that `text` spells. Text that spells none is a name that nothing declares."""
+    """Parse a type expression. Text that does not parse is returned as an undeclared name."""
     if text.count("[") + text.count("(") > limits.TYPE_DEPTH:
         raise LimitExceeded(f"a type has more than {limits.TYPE_DEPTH} brackets")
     tokens = ["", *reversed(re.findall(r"\[\]|[^\s\[\]()|?]+|\S", text))]
@@ -111,7 +111,7 @@ def spell(type_: Type) -> str:
 
 
 def names_in(type_: Type) -> Iterator[str]:
-    """The names that a type is made of, without looking inside records."""
+    """Yield the names in a type, without looking inside records."""
     if isinstance(type_, str):
         yield type_
     else:
@@ -124,7 +124,7 @@ def is_optional(type_: Type) -> bool:
 
 
 class Types:
-    """The types that one document can name."""
+    """The built-in types and the records that one document declares."""
 
     def __init__(self, records: Mapping[str, Record]) -> None:
         self.records = {
@@ -133,12 +133,12 @@ class Types:
             if name not in BUILT_IN
         }
         self._reachable: dict[str, list[str]] = {}
-        # A run asks these at every call and every substitution.
+        # These are cached, because a run needs them at every call and every substitution.
         self.beyond_a_model = cache(self._beyond_a_model)
         self.holds_binary = cache(self._holds_binary)
 
     def mismatch(self, value: Json, type_text: str) -> str | None:
-        """Why `value` is not of the type, or `None` if it is."""
+        """Return why `value` does not match the type, or `None` if it matches."""
         if type(value) in _PLAIN.get(type_text, ()):  # Most checks end here.
             return None
         fault = self._fault(value, parse_type(type_text), set())
@@ -154,7 +154,7 @@ class Types:
         return name in BUILT_IN or name in self.records
 
     def _beyond_a_model(self, type_text: str) -> str | None:
-        """The first name in a type that is binary, or is not declared."""
+        """Return the first binary or undeclared name in a type. A model cannot produce those."""
         names = self.reachable_names(type_text)  # [model.not-requestable-within]
         return next((name for name in names if name in BINARY or not self.declares(name)), None)
 
@@ -163,7 +163,7 @@ class Types:
         return not BINARY.isdisjoint(self.reachable_names(type_text))
 
     def reachable_names(self, type_text: str) -> list[str]:
-        """Every name that a type is made of, those in its records' fields included."""
+        """Return every name in a type, including those in the fields of its records."""
         if type_text not in self._reachable:
             names: set[str] = set()
             pending = [parse_type(type_text)]
@@ -195,7 +195,7 @@ class Types:
     def _record_fault(
         self, value: Json, record: str, refused: set[tuple[int, Type]]
     ) -> _Fault | None:
-        """Fields that the record does not declare are accepted, and kept."""
+        """Return the first field that is missing or wrong. Undeclared fields are allowed."""
         for name, type_ in self.records[record]:  # [types.record]
             if name not in value:
                 if not is_optional(type_):  # [types.optional] [types.optional-member]
@@ -220,7 +220,7 @@ class Types:
 
 
 def describe(value: Json) -> str:
-    """A value in a few words, for a message."""
+    """Describe a value in a few words, for a message. `...` stands for a missing field."""
     if value is ...:
         return "no such field"
     if type(value) in (list, dict):

@@ -1,1 +1,1 @@
-"""What a run reaches through the interpreter's protocols: models, tools, people and sinks."""
+"""Implementations of the interpreter's protocols: models, tools, people and event sinks."""

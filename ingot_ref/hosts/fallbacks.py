@@ -1,4 +1,4 @@
-"""Saying why each fallback was taken, and ending a run whose every call would take one."""
+"""Explains each fallback in a warning, and ends a run whose model rejects every call."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,13 +19,15 @@ _MOST_REJECTIONS = 3
 
 
 class UnknownRejection(RequestRejected):
-    """The server calls the request invalid, and may mean this prompt or every request."""
+    """The server rejected a request as invalid. The cause may be this prompt, or the set-up."""
 
 
 class FallbackGuard(Wrapper, EventSink):
-    """A provider, a tool host and a sink in one.
+    """Wraps a provider and a tool host to note their failures, and warns when a fallback is taken.
 
-    It sees calls in the order of the run, so a fan-out that overlaps ends at the same call.
+    It must also be one of the run's sinks. If a model rejects all of its first few calls, the guard
+    ends the run, so that fallbacks cannot hide a broken set-up. It sees calls in the order of the
+    run, so a concurrent fan-out ends at the same call as a sequential one.
     """
 
     def __init__(
@@ -49,7 +51,8 @@ class FallbackGuard(Wrapper, EventSink):
             return forward()
         except HostError as error:
             self._failure = error
-            self._rejections[model] += isinstance(error, UnknownRejection)
+            if isinstance(error, UnknownRejection):
+                self._rejections[model] += 1
             if not self._rejections[model] == self._calls[model] == _MOST_REJECTIONS:
                 raise
             raise ProviderMisconfigured(

@@ -1,8 +1,8 @@
-"""Counting the steps that a live run really took, and the tokens that it was really billed.
+"""Counts the steps that a live run really took, and the tokens that it was really billed.
 
-The events may count less. They leave out an answer that became no value, a reply with no token
-counts, and all that a sub-agent did before it failed (Runtime 0.7 §4). The ledger holds a run to
-its limits all the same, which Runtime 0.1 §8 allows.
+The events may count less. They leave out an unusable answer, a reply with no token counts, and
+everything that a sub-agent did before it failed (Runtime 0.7 §4). The ledger enforces the run's
+limits on the real totals, which Runtime 0.1 §8 allows.
 """
 
 from collections.abc import Mapping, Sequence
@@ -69,16 +69,16 @@ class Account(msgspec.Struct):
             self.spend = self.spend.plus({model: billable(usage)}, self.prices, cost.currency)
 
     def overrun(self) -> BudgetExceeded | None:
-        """Return the failure of this run if it is past its token or cost budget."""
+        """Return the error for this run if it is over its token or cost budget."""
         left = budgets.left_of(self.budget.tokens, self.tokens)
         return budgets.overrun(self.budget, left, self.spend)
 
 
 class Ledger(EventSink):
-    """The accounts of the agents that are running, outermost first.
+    """A sink that keeps an `Account` for each running agent, outermost first.
 
-    It ends a run by raising from `emit`, so it must be the last sink. While the events count all
-    that an agent has used, it leaves the stopping to the interpreter.
+    It ends a run by raising from `emit`, so it must be the last sink. It does that only when an
+    agent has used more than its events show. Otherwise the interpreter enforces the limits.
     """
 
     def __init__(self, agents: Mapping[str, AgentIr], options: RunOptions) -> None:
@@ -110,7 +110,7 @@ class Ledger(EventSink):
                 self._check_bills()
 
     def with_bill(self, snapshot: Resumption) -> Resumption:
-        """Return the snapshot of the run that has just stopped, with what its events leave out."""
+        """Return the snapshot of a stopped run, adding any usage that its events leave out."""
         [account] = self.accounts
         failed_steps = account.steps - account.counted_steps
         if failed_steps or (account.limits_spending and account.tokens > account.counted_tokens):

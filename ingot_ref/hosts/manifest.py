@@ -1,4 +1,4 @@
-"""Finding an `ingot.toml`, and reading which models, tool servers and keys it names."""
+"""Finds `ingot.toml`, and reads the models, tool servers and keys that it names."""
 
 import os
 from pathlib import Path
@@ -34,19 +34,19 @@ class _KeyTables(_ModelTable, frozen=True):
 
 
 def load_model_config(manifest: files.PathLike | None) -> ModelConfig:
-    """The `[model]` tables of an `ingot.toml`."""
+    """Return the `[model]` tables of an `ingot.toml`, or the defaults if there is none."""
     return ModelConfig() if manifest is None else files.read_toml(manifest, _ModelTable).model
 
 
 def load_mcp_config(manifest: files.PathLike | None) -> McpConfig:
-    """The `[mcp]` tables of an `ingot.toml`."""
+    """Return the `[mcp]` tables of an `ingot.toml`, or the defaults if there is none."""
     return McpConfig() if manifest is None else files.read_toml(manifest, _McpTable).mcp
 
 
 def load_keys(manifest: files.PathLike | None) -> Redactor:
-    """Every key: the well-known ones, and those that the manifest names.
+    """Return a `Redactor` for the well-known vendors' keys and those that the manifest names.
 
-    A manifest that cannot be read is an error, since nobody can tell which keys it names.
+    An unreadable manifest is an error, because then we cannot tell which keys to protect.
     """
     tables = _KeyTables() if manifest is None else files.read_toml(manifest, _KeyTables)
     names = [provider.api_key_env for provider in tables.model.provider]
@@ -56,8 +56,8 @@ def load_keys(manifest: files.PathLike | None) -> Redactor:
 
 
 def find_manifest(artifact: Path | None = None) -> Path | None:
-    """The nearest `ingot.toml` above the artifact or, failing that, above the working folder."""
-    for start in [*([artifact.parent] if artifact else []), Path()]:
+    """Return the nearest `ingot.toml` above the artifact, or else above the working folder."""
+    for start in [artifact.parent, Path()] if artifact else [Path()]:
         folder = Path(os.path.abspath(start))
         for candidate in (folder, *folder.parents):
             if os.path.isfile(candidate / MANIFEST):

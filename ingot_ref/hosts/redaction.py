@@ -1,7 +1,8 @@
-"""Keeping secrets out of a run (Runtime 0.1 §11).
+"""Keeps secrets out of a run (Runtime 0.1 §11).
 
-A secret in an input stops the run. One in a result is replaced where it would enter, so nothing
-that the run writes can hold it, and a recording has the very values that the run saw.
+A secret in an input stops the run. A secret in a result is replaced before the run sees it. So
+nothing that the run writes can contain a secret, and a recording holds exactly the values that the
+run saw.
 """
 
 import json
@@ -26,7 +27,7 @@ VARIABLES = {
     "openai": ("OPENAI_API_KEY",),
     "google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
 }
-"""Where each built-in provider looks for its key, in order."""
+"""The variables in which each built-in provider looks for its key, in order."""
 
 _IN_A_URL = re.compile(
     r"(://[^/:@\s]{,200}:)[^/@\s]++(?=@)"
@@ -41,22 +42,22 @@ def key_in(variable: str) -> str:
 
 
 def _spellings(key: str) -> list[str]:
-    """Return `key` as it is, and as it stands in JSON or a URL that a server or a tool repeats."""
+    """Return the forms in which a server or tool may repeat `key`: plain, in JSON and in a URL."""
     in_json = json.dumps(key)[1:-1]
     in_url = re.sub(r"[+/=:@ ]", lambda found: f"%{ord(found[0]):02X}", key)
     return [key, in_json, in_json.replace("/", r"\/"), in_url, quote(os.fsencode(key), safe="")]
 
 
 def _as_in_environment(names: Iterable[str]) -> set[str]:
-    """Windows keeps the names of variables in capitals."""
+    """Return the names as `os.environ` spells them, which on Windows is in capitals."""
     return {name.upper() if os.name == "nt" else name for name in names}
 
 
 class Redactor:  # [model.secrets]
-    """The one list of secrets, read from the environment.
+    """Finds secrets in the environment, and removes them from messages and values.
 
-    The variables of well-known vendors hold keys, and so do any other `variables`. Those in
-    `passed`, which a tool server is given, may hold either secrets or settings.
+    The variables of well-known vendors hold keys, and so do those named in `variables`. Those in
+    `passed` are given to a tool server, and each may hold either a secret or a setting.
     """
 
     def __init__(self, variables: Iterable[str] = (), passed: Iterable[str] = ()) -> None:
@@ -68,7 +69,7 @@ class Redactor:  # [model.secrets]
             if len(secret) >= _SHORTEST
             for spelling in _spellings(secret)
         }
-        # The longest comes first, since one may hold another.
+        # Replace the longest secret first, because it may contain a shorter one.
         self._in_messages = sorted(self._variable_of, key=len, reverse=True)
         self._in_values = [key for key in self._in_messages if not secrets.is_ordinary_text(key)]
 
@@ -84,11 +85,11 @@ class Redactor:  # [model.secrets]
         return bool(self._secrets_of(variable))
 
     def environment(self) -> dict[str, str]:
-        """Ours, for a child process: without any key."""
+        """Return this process's environment without the keys, for a child process."""
         return {name: value for name, value in os.environ.items() if not self.is_key(name)}
 
     def message(self, text: str) -> str:
-        """Errors often repeat a URL, so its password and its secret parameters go too."""
+        """Return `text` without any key, and without the password or secret parameters of a URL."""
         return _IN_A_URL.sub(r"\1\2[redacted]", self._replace(text, self._in_messages))
 
     def value(self, value: Json) -> Json:
@@ -101,7 +102,7 @@ class Redactor:  # [model.secrets]
         return self._replace(value, self._in_values) if type(value) is str else value
 
     def split(self, text: str) -> tuple[str, str]:
-        """Split text that is still arriving into what can be shown, and what may begin a key."""
+        """Split streamed text into a part that is safe to show and a tail that may begin a key."""
         cut = len(text)
         for key in self._in_values:
             tail = max(0, len(text) - len(key))
@@ -118,7 +119,10 @@ class Redactor:  # [model.secrets]
         return sorted({self._variable_of[key] for key in found})
 
     def result(self, value: Json, source: str, warn: Callable[[str], None]) -> Json:
-        """Return `value` with no secret in it, and warn of each one that `source` gave."""
+        """Return `value` with its secrets redacted, and warn about each.
+
+        `source` names its origin.
+        """
         variables = self.variables_in(value)
         for name in variables:
             warn(f"{source} held the secret in {name}, so the run got `{_mark(name)}` instead")
@@ -130,7 +134,7 @@ class Redactor:  # [model.secrets]
             try:
                 variables = self.variables_in(jsonio.from_python(value)) if self._in_values else []
             except FormatError:
-                continue  # The run refuses it, by name.
+                continue  # The run will reject this input with its own message.
             if variables:
                 raise SecretInInput(name, variables[0])
 
@@ -179,4 +183,5 @@ class _Guard(Wrapper):
             if (message := self._keys.message(str(error))) == str(error):
                 raise
             kind = ToolError if error.absorbable else HostError
-        raise kind(message)  # With no cause, since a traceback would print that too.
+        # Raised outside `except`, so that no traceback prints the unredacted error.
+        raise kind(message)

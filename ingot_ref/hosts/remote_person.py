@@ -1,4 +1,4 @@
-"""Someone who is reached over HTTP, as the `people` of a live request is (docs/live.md)."""
+"""Asks a person over HTTP, at the `people` URL of a live request (docs/live.md)."""
 
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
@@ -11,7 +11,10 @@ from ingot_ref.io.jsonio import Json
 
 
 class RemotePerson:
-    """Every way of not answering is a no. A person is no service, so there is no timeout."""
+    """An approver and consultant at a URL. Any failure to reply counts as a refusal.
+
+    There is no timeout, because a person may take any time to answer.
+    """
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -20,9 +23,8 @@ class RemotePerson:
         return self._post({"node": gate.node}).get("allowed") is True
 
     def answer(self, question: Question) -> str:
-        answer = self._post({"node": question.node, "context": dict(question.context)}).get(
-            "answer"
-        )
+        reply = self._post({"node": question.node, "context": dict(question.context)})
+        answer = reply.get("answer")
         if type(answer) is not str:
             raise NoAnswer("nobody answered")
         return answer

@@ -1,4 +1,4 @@
-"""Providers, tool hosts and people that need no network: the safe defaults, and scripted ones."""
+"""Scripted providers, tool hosts and people, which need no network."""
 
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 class ScriptedProvider:
-    """Answers in order with plain values or `Completion`s. A `HostError` among them is raised."""
+    """A provider that returns the given values or `Completion`s in order, and raises any
+    `HostError`.
+    """
 
     name = "scripted"
     streams = False
@@ -32,7 +34,7 @@ class ScriptedProvider:
 
 
 class StaticToolHost:
-    """Serves Python callables by tool name. An exception from one is that tool's failure."""
+    """A tool host that calls Python functions by tool name. An exception is a tool failure."""
 
     def __init__(self, tools: Mapping[str, Callable[..., object]]) -> None:
         self._tools = dict(tools)
@@ -42,7 +44,7 @@ class StaticToolHost:
         return tool in self._tools
 
     def call(self, invocation: ToolInvocation) -> Json:
-        # Copies, so that a tool cannot alter values that the run still holds.
+        # Pass a copy, so that a tool cannot alter values that the run still holds.
         arguments = jsonio.from_python(invocation.arguments)
         try:
             result = self._tools[invocation.tool.name](**arguments)
@@ -59,7 +61,8 @@ class StaticToolHost:
     def _awaited(self, result: object) -> object:
         if not isinstance(result, Coroutine):
             return result
-        if self._loop is None:  # Calls share it, since a client that a tool keeps is tied to it.
+        # All calls share one event loop, because a tool may keep a client that is tied to it.
+        if self._loop is None:
             import asyncio
             import weakref
 
@@ -69,14 +72,14 @@ class StaticToolHost:
 
 
 class DenyAllTools(StaticToolHost):
-    """Provides no tool."""
+    """A tool host that provides no tools."""
 
     def __init__(self) -> None:
         super().__init__({})
 
 
 class ScriptedApprovals:
-    """Decides gates in order. Once the script runs out, every gate gets `otherwise`."""
+    """Answers approval requests with `decisions` in order, and after that with `otherwise`."""
 
     def __init__(self, decisions: Iterable[bool] = (), *, otherwise: bool = False) -> None:
         self._decisions = iter(decisions)

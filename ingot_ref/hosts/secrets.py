@@ -1,4 +1,4 @@
-"""Telling a secret from a setting, by a variable's name and its value.
+"""Tells a secret from an ordinary setting, by a variable's name and its value.
 
 Both mistakes do harm. A missed secret ends up in a cassette, and a setting that is taken for a
 secret is redacted from the user's data.
@@ -70,7 +70,7 @@ _LOCATION = re.compile(
     r"(\w+://|/[a-zA-Z][a-z]{,15}/|~/|\.\.?/|[A-Za-z]:\\).*|[\w./-]+\.[a-z]{2,4}"
 )
 _WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
-# Local servers are given stand-ins such as `ollama`, and an answer may well use that word.
+# Local servers are given dummy keys such as `ollama`, and an answer may well use that word.
 _ORDINARY_TEXT = re.compile(
     r"[A-Za-z][a-z]{,6}|[A-Z]{,7}|[0-9]{,5}|(?i:anything|something|whatever|placeholder|password"
     r"|required|disabled|localhost|postgres|changeme|llamafile|llama[.-]?cpp|lm-?studio"
@@ -89,7 +89,7 @@ def is_ordinary_text(secret: str) -> bool:
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Return whether the whole value of a variable that may be a setting is a secret."""
+    """Return whether a variable's whole value is a secret, judging by its name and its form."""
     words = " ".join(_WORD_OR_NUMBER.findall(name)).upper()
     if _SETTING_NAME.search(words) or _SETTING_VALUE.fullmatch(value):
         return False
@@ -105,7 +105,7 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def secrets_inside(value: str) -> list[str]:
-    """Return the secrets that show by their form alone, such as the password in a URL."""
+    """Return the parts of `value` that have the form of a secret, such as a password in a URL."""
     found = []
     for secret, in_context in _secrets_with_context(value):
         # In `postgres://inventory:inventory@db`, the password is also a name that data may hold.
@@ -128,7 +128,7 @@ def _secrets_with_context(value: str) -> Iterator[tuple[str, str]]:
 
 
 def _looks_generated(value: str) -> bool:
-    """Return whether `value` is unlike `PLATFORM2`, `customer_id` or `createdAt`."""
+    """Return whether `value` looks random, unlike `PLATFORM2`, `customer_id` or `createdAt`."""
     for piece in re.split(r"[\W_]+", value):
         if len(_WORD_OR_NUMBER.findall(piece)) > 4 and not _CAMEL_CASE.fullmatch(piece):
             return True

@@ -1,4 +1,4 @@
-"""Where events go."""
+"""Event sinks that collect, copy or write a run's events."""
 
 from typing import IO
 

@@ -1,4 +1,4 @@
-"""Finding what each model call was billed, for the ledger, and warning where no price holds it."""
+"""Charges each model call to the ledger, and warns when a cost budget cannot be enforced."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -24,18 +24,21 @@ _CHARACTERS_FOR_A_TOKEN = 4
 
 
 class RetriedCompletion(Completion, frozen=True):
-    """An answer that came after failed attempts. `retried` is what those were billed."""
+    """An answer that came after failed attempts. `retried` is the usage of those attempts."""
 
     retried: Usage = NO_USAGE
 
 
 def estimated_usage(asked: int, answered: int) -> Usage:
-    """Return the likely tokens of a call, from the characters sent and received."""
+    """Estimate a call's tokens from the number of characters sent and received."""
     return Usage(asked // _CHARACTERS_FOR_A_TOKEN, answered // _CHARACTERS_FOR_A_TOKEN)
 
 
 def billed_for(request: Request, result: object) -> tuple[str, Usage] | None:
-    """Return the model and the tokens billed for what a provider returned or raised, if any."""
+    """Return the model and the usage billed for a provider's answer or error, if there is any.
+
+    If an answer has no token counts, they are estimated.
+    """
     if isinstance(result, ProviderError) and result.usage is not None:
         return result.model or "", result.usage
     if not (isinstance(request, CompletionRequest) and isinstance(result, Completion)):
@@ -57,7 +60,7 @@ def unenforced(model: str, why: str) -> str:
 
 
 class SpendingGuard(Wrapper, EventSink):
-    """A provider that charges each call to `ledger`, and the sink that passes it the events.
+    """Wraps a provider to charge each call to `ledger`. As a sink, it passes events to the ledger.
 
     `name_for` returns the name of the model that a request will ask for.
     """
@@ -76,11 +79,11 @@ class SpendingGuard(Wrapper, EventSink):
         self._name_for, self._say = name_for, say
         self._warned: set[str] = set()
         self._price_missing: PriceMissing | None = None
-        """It is raised at the call's event, so that the answer is recorded first."""
+        """An error that is held until the call's event, so that the answer is recorded first."""
         self._wasted = NO_USAGE
-        """What was billed for answers that became no value."""
+        """The usage billed for answers that the run could not use."""
         self._undecided: Usage | None = None
-        """The bill of the last answer, until an event shows whether it became a value."""
+        """The usage of the last answer, until the next event shows whether the run used it."""
 
     def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
         assert isinstance(request, CompletionRequest)
@@ -108,7 +111,10 @@ class SpendingGuard(Wrapper, EventSink):
         self.ledger.emit(event)
 
     def warn_of_waste(self, never_taken: Iterable[Usage]) -> None:
-        """Say what was billed in vain. `never_taken` are the answers fetched ahead of the run."""
+        """Warn about tokens billed for answers that were unusable or never needed.
+
+        `never_taken` is the usage of the answers that a fan-out fetched ahead and never used.
+        """
         bills = {"became no value": self._wasted, "were never taken": sum(never_taken, NO_USAGE)}
         for what, usage in bills.items():
             if usage.total:

@@ -1,4 +1,4 @@
-"""The base of everything that stands between a run and its model, tools and person."""
+"""The base class for anything that intercepts a run's calls to its model, tools and person."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ from ingot_ref.io.jsonio import Json
 
 
 class Wrapper:
-    """A provider, a tool host and a consultant in one, which passes each request to `serve`."""
+    """Acts as a provider, a tool host and a consultant, and passes every request to `serve`."""
 
     def __init__(
         self,

@@ -1,8 +1,8 @@
-"""The meaning of an Agent IR document. It is sequential, and touches no file, clock or network.
+"""The interpreter for Agent IR documents. It is sequential, and uses no file, clock or network.
 
 Read it in this order:
 
-    startup.py       what is checked before a run starts, and what a run hands back
+    startup.py       what is checked before a run starts, and what a run returns
     inputs.py        the inputs and the memory that it starts with
     flow.py          a run, a region, and the nodes that contain others
     kinds/calls.py   `llm.call`, `tool.call` and fallbacks
@@ -15,8 +15,8 @@ Read it in this order:
     budgets.py       steps, tokens and cost
     stopping.py      stopping at a checkpoint, and resuming
     sizes.py         bounds on the values that a run builds
-    frame.py         the state that all of these work on
-    protocols.py     all that a run can reach outside itself
+    frame.py         the state that all of these modules work on
+    protocols.py     the interfaces to models, tools, people and event sinks
 
 You can skip hooks.py, which only lets a host make runs faster.
 """

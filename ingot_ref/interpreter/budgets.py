@@ -1,4 +1,7 @@
-"""Steps, tokens and cost (Runtime 0.1 §8, 0.2 §3). Reaching a limit is fine; passing it is not."""
+"""Enforces the budgets for steps, tokens and cost (Runtime 0.1 §8, 0.2 §3).
+
+A run may reach a limit exactly. It fails only when it goes past one.
+"""
 
 from collections.abc import Mapping
 
@@ -33,13 +36,14 @@ def left_of(budget: int | None, used: int) -> int | None:
 
 
 def overrun(budget: Budget, left: int | None, spent: Spend) -> BudgetExceeded | None:
-    """Return the failure of a run that has `left` tokens left and has spent `spent`, if any.
+    """Return the error for a run that is over its token or cost budget, or `None` if it is not.
 
-    Hosts that count more than the events show, or that look ahead, ask this too.
+    `left` is the number of tokens left, and `spent` is the money spent. Hosts that count more usage
+    than the events show, or that run ahead, call this too.
     """
     if left is not None and left < 0:  # [budgets.tokens] [budgets.last-token]
         return BudgetExceeded("tokens", budget.tokens)
-    # A total that missed a call is reported, and never enforced.
+    # If any call had no price, the total is incomplete. It is reported but never enforced.
     # [cost.enforced] [cost.unpriced]
     if budget.cost and not spent.unpriced and spent.total_picos > prices.picos_in(budget.cost):
         return BudgetExceeded("cost", f"{budget.cost.amount} {budget.cost.currency}")
@@ -47,7 +51,10 @@ def overrun(budget: Budget, left: int | None, spent: Spend) -> BudgetExceeded | 
 
 
 def output_ceiling(frame: Frame) -> int:
-    """The most that one call may produce. The transport sets it (Runtime 0.3 §4)."""
+    """Return the most tokens that one model call may produce (Runtime 0.3 §4).
+
+    The ceiling depends on whether the provider streams, and on the tokens left in the budget.
+    """
     # [model.ceiling]
     ceiling = STREAMED_CEILING if frame.world.provider.streams else WHOLE_BODY_CEILING
     left = tokens_left(frame)
@@ -61,7 +68,7 @@ def charge_step(frame: Frame) -> None:
 
 
 def charge_call(frame: Frame, model: str, usage: Usage) -> None:
-    # Only a cost budget reads what is billable, and a caller's may cover this agent's calls.
+    # Billable usage is needed only for a cost budget: this agent's own, or perhaps its caller's.
     is_billed = frame.program.ir.budget.cost or frame.call_depth
     _charge(frame, usage, {model: prices.billable(usage)} if is_billed else {})
 
@@ -72,7 +79,7 @@ def charge_callee(frame: Frame, callee: Frame) -> None:
 
 
 def spend(frame: Frame) -> Spend:
-    """Money is counted only against a cost budget, which gives the currency."""
+    """Return the money spent so far. It is counted only if a cost budget gives the currency."""
     budget = frame.program.ir.budget.cost
     if budget is None:  # [cost.no-budget]
         return frame.spent_before

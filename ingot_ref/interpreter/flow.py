@@ -1,4 +1,4 @@
-"""Running an agent, a region, and the nodes that contain others (Runtime 0.1 §4, §5)."""
+"""Runs an agent, a region, and the nodes that contain other nodes (Runtime 0.1 §4, §5)."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,7 +32,7 @@ class Stopped(Exception):
 
 
 def run_agent(frame: Frame, entry: str | None) -> None:
-    """Everything from `runStarted` to the last event."""
+    """Run an agent from the node `entry`, emitting every event from `runStarted` to the last."""
     ir = frame.program.ir
     frame.emit(events.RunStarted(ir.agent, frame.world.provider.name))
     try:
@@ -59,8 +59,8 @@ def run_region(frame: Frame, node_id: str | None) -> None:
             if error.node is None:
                 error.node = node_id
             raise
-        except MemoryError:  # Many values, each of them within its limit.
-            raise LimitExceeded("the run's values have grown past the memory there is") from None
+        except MemoryError:  # Many values can fill the memory although each is within its limit.
+            raise LimitExceeded("the run's values are too large for the available memory") from None
         node_id = node.next  # [flow.nesting]
 
 
@@ -81,7 +81,10 @@ def loop(frame: Frame, node: nodes.Loop) -> None:
 
 
 def parallel(frame: Frame, node: nodes.Parallel) -> None:
-    """One element after another, which no record can tell from overlapping (Runtime 0.6 §1)."""
+    """Run the body once for each element, in order, and bind the list of results.
+
+    The events are the same as if the elements had run concurrently (Runtime 0.6 §1).
+    """
     source = evaluate(frame, node.source)
     if type(source) is not list:  # [flow.map-source]
         raise TypeMismatch(f"the `source` must be a list, and is {types.describe(source)}")
@@ -110,7 +113,11 @@ def _iteration_value(frame: Frame, last: nodes.Node | None) -> Json:
 
 
 def agent_call(frame: Frame, node: nodes.AgentCall) -> Json:
-    """A fresh run, with the callee's own policy, budgets and memory, and the steps left here."""
+    """Run a sub-agent and return its first output.
+
+    The sub-agent starts a fresh run with its own policy, budgets and memory. It may take no more
+    steps than the caller has left.
+    """
     world = frame.world
     if node.agent not in world.agents:
         raise AgentNotAvailable(

@@ -25,7 +25,10 @@ from ingot_ref.usage import NO_USAGE, Usage
 
 
 class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
-    """What the operator decides. By default every gate is denied and no question is answered."""
+    """The operator's settings for a run.
+
+    By default, approvals are denied and questions go unanswered.
+    """
 
     inputs: Mapping[str, Json] = {}
     approvals: Approver = msgspec.field(default_factory=Nobody)
@@ -37,12 +40,12 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     resume: Resumption | None = None
     prices: Sequence[Price] = ()
     allow_unenforced_scopes: bool = False
-    """Run tools that declare a reach, although nothing here holds them to it."""
+    """Whether to run tools that declare a reach (`scopes`), although nothing here enforces it."""
     hooks: Hooks | None = None
 
 
 class World(msgspec.Struct):
-    """What a run shares with its sub-agents."""
+    """The state that a run shares with its sub-agents."""
 
     agents: Mapping[str, AgentIr]
     provider: ModelProvider
@@ -52,14 +55,15 @@ class World(msgspec.Struct):
     hooks: Hooks
     consulting: dict[str, bool] = {}
     unpriced: dict[str, str] = {}
-    # Attempts, which is where a resumed replay takes up each of a cassette's lists.
+    # These count attempts, so that a resumed replay knows where to continue in the cassette's
+    # lists.
     model_calls: int = 0
     tool_calls: int = 0
     consultations: int = 0
 
 
 class Frame:
-    """What one agent's run has to itself."""
+    """The state of one agent's run. Each call to a sub-agent gets a new frame."""
 
     def __init__(self, program: Program, world: World, step_cap: int) -> None:
         self.program = program
@@ -80,7 +84,7 @@ class Frame:
         self.spent_before = Spend(0)
 
         self.approved: list[str] = []
-        """Effects that a gate has granted and no call has used yet."""
+        """The effects that an `approval` node has granted and that no call has used yet."""
         self.questions = 0
         self.stop_at: Node | None = None
         self.call_depth = 0

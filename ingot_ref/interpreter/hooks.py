@@ -1,4 +1,4 @@
-"""What a host may do to make runs faster. Nothing here changes what a document means."""
+"""Hooks with which a host can make runs faster. They never change what a document means."""
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -17,12 +17,18 @@ FanOutHook: TypeAlias = Callable[
 
 
 class Hooks(msgspec.Struct, frozen=True):
-    """Runs that share one of these check each document only once."""
+    """A fan-out hook and a cache.
+
+    Runs that share a `Hooks` object check each document only once.
+    """
 
     fan_out: FanOutHook = lambda frame, node, elements: nullcontext(elements)
-    """Hands a fan-out its own elements, so that a host can fetch their answers ahead of the run."""
+    """Wraps the elements of a fan-out, so that a host can fetch their answers ahead of the run."""
     programs: dict[int, Program] = {}
-    """By the identity of the document, which the program keeps alive. Names are not unique."""
+    """Checked programs by the `id()` of their document, because agent names are not unique.
+
+    Each program keeps its document alive, so an `id()` is never reused.
+    """
 
     def program(self, ir: AgentIr) -> Program:
         """Return `ir` checked and ready to run."""

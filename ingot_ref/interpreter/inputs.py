@@ -1,4 +1,4 @@
-"""What a run starts with: its inputs, and its persistent memory."""
+"""Checks and binds what a run starts with: its inputs and its persistent memory."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,7 @@ from ingot_ref.io.jsonio import Json
 
 
 def bind_inputs(frame: Frame, inputs: Mapping[str, Json]) -> None:
-    """Runtime 0.1 §3."""
+    """Check the inputs against their declared types, and bind them (Runtime 0.1 §3)."""
     declared = frame.program.ir.inputs
     for name, type_text in sorted(declared.items()):
         if name not in inputs:  # [inputs.missing] [inputs.optional] [inputs.named]
@@ -30,7 +30,10 @@ def bind_inputs(frame: Frame, inputs: Mapping[str, Json]) -> None:
 
 
 def seed_memory(frame: Frame, stored: Mapping[str, Json]) -> None:
-    """Runtime 0.5 §3.1. An undeclared field is refused, because dropping it would lose data."""
+    """Fill persistent memory from the stored values and the initial ones (Runtime 0.5 §3.1).
+
+    A stored field that the agent does not declare is an error, because dropping it would lose data.
+    """
     declared = frame.program.ir.persistent
     for name, field in sorted(declared.items()):
         frame.memory[name] = stored.get(name, field.initial)  # [memory.initial] [memory.supplied]

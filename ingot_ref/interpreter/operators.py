@@ -51,7 +51,7 @@ def _negate(value: Json) -> Json:
 
 
 def _length(value: Json) -> int:
-    """Items, code points or keys."""
+    """Return the number of items in a list, code points in a string or keys in an object."""
     if type(value) not in (list, str, dict):
         raise TypeMismatch(f"`len` expected a list, a string or an object: found {describe(value)}")
     return len(value)  # [values.len] [values.len-units]

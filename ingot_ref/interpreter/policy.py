@@ -1,4 +1,4 @@
-"""Default-deny: an effect needs a rule that grants it (Runtime 0.1 §7)."""
+"""Enforces the policy: an effect is denied unless a rule grants it (Runtime 0.1 §7)."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,8 @@ def check_effects(frame: Frame, effects: Iterable[str]) -> None:
         if rule is None or rule.decision == "deny":  # [policy.deny] [policy.absent]
             raise CapabilityDenied(effect, explicit=rule is not None)
         if rule.decision == "requireApproval":
-            # The compiler puts a gate before each such call. A document need not come from it.
+            # The compiler puts an `approval` before each such call, but other documents may lack
+            # it.
             if effect not in frame.approved:  # [approvals.granted]
                 raise ApprovalDenied(f"the `{effect}` effect needs approval, and no gate gave it")
             frame.approved.remove(effect)
@@ -24,7 +25,7 @@ def check_effects(frame: Frame, effects: Iterable[str]) -> None:
 
 
 def consults(world: World, agent: str) -> bool:
-    """Whether a call to `agent` has the `human` effect (Language 0.3 §2.2)."""
+    """Return whether a call to `agent` has the `human` effect (Language 0.3 §2.2)."""
     if agent not in world.consulting:
         nodes = (node for ir in reachable_agents(world, agent) for node in ir.nodes)
         world.consulting[agent] = any(node.kind == "consult" for node in nodes)
@@ -32,14 +33,17 @@ def consults(world: World, agent: str) -> bool:
 
 
 def check_scopes(world: World, agent: str) -> None:
-    """A declared reach is not advisory, and no tool host here can keep one (Language 0.2 §9.5)."""
+    """Refuse the run if any tool that it may use declares a reach (Language 0.2 §9.5).
+
+    The spec requires a declared reach to be enforced, and none of our tool hosts can do that.
+    """
     tools = (tool for ir in reachable_agents(world, agent) for tool in ir.tools)
     if scoped := {tool.name for tool in tools if tool.scopes}:  # [policy.reach]
         raise UnenforcedScope(f"nothing would hold {listing(scoped)} to a declared reach")
 
 
 def reachable_agents(world: World, agent: str) -> list[AgentIr]:
-    """`agent`, and every available agent that it may come to call."""
+    """Return `agent` and every available agent that it may call, directly or indirectly."""
     names = [agent]
     for name in names:
         called = {node.agent for node in world.agents[name].nodes if node.agent is not None}

@@ -1,6 +1,7 @@
-"""All that a run can reach: a model, tools, people and a sink, and what it asks of each.
+"""The interfaces through which a run reaches models, tools, people and its event sink.
 
-A cassette knows a request by the SHA-256 of its `parts`, joined by NUL.
+The requests that a run makes are defined here too. A cassette identifies a request by its digest:
+the SHA-256 of its `parts`, joined by NUL bytes.
 """
 
 import hashlib
@@ -19,11 +20,11 @@ from ingot_ref.usage import NO_USAGE, Usage
 
 Context: TypeAlias = list[tuple[str, Json]]
 Parts: TypeAlias = list[tuple[str, bytes]]
-"""The hashed bytes in order, each after a label that says what it is."""
+"""The byte strings that make up a digest, in order, each paired with a label for messages."""
 
 
 class Request(msgspec.Struct, frozen=True, gc=False):
-    """Something that a run asks at `node`, and that a cassette can record."""
+    """A request that a run makes at `node`, and that a cassette can record."""
 
     node: str
 
@@ -61,7 +62,7 @@ class CompletionRequest(Request, frozen=True):
 
 
 class Completion(msgspec.Struct, frozen=True, gc=False):
-    """A whole answer, already unwrapped from any `{"value": ...}`, and who gave it."""
+    """A model's complete answer, unwrapped from any `{"value": ...}`, with its usage and model."""
 
     value: Json
     usage: Usage = NO_USAGE
@@ -98,48 +99,48 @@ class Question(Request, frozen=True):
 class ModelProvider(Protocol):
     @property
     def name(self) -> str:
-        """What `runStarted` calls it."""
+        """The provider's name, as it appears in `runStarted`."""
 
     @property
     def streams(self) -> bool:
-        """Whether answers arrive in pieces, which earns the higher output ceiling."""
+        """Whether answers are streamed. A provider that streams gets the higher output ceiling."""
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
-        """The whole answer, or a `HostError`. Pieces go to `on_delta` as they arrive."""
+        """Return the whole answer or raise `HostError`. Pass text to `on_delta` as it arrives."""
 
 
 class ToolHost(Protocol):
     def provides(self, tool: str) -> bool:
-        """Whether this host serves the tool with that bare name."""
+        """Return whether this host serves the tool. `tool` is its `name`, not its `ref`."""
 
     def call(self, invocation: ToolInvocation) -> Json:
-        """The tool's result, or a `ToolError`."""
+        """Call the tool and return its result, or raise `ToolError`."""
 
 
 class Approver(Protocol):
     def approve(self, gate: ApprovalRequested) -> bool:
-        """Whether the call after this gate may go ahead."""
+        """Return whether the call that follows this approval request may go ahead."""
 
 
 class Consultant(Protocol):
     def answer(self, question: Question) -> str:
-        """A person's answer, or `NoAnswer`."""
+        """Return a person's answer, or raise `NoAnswer`."""
 
 
 class EventSink(Protocol):
-    """Receives the event stream and, apart from it, the live channel (Runtime 0.3 §2).
+    """Receives a run's events and, separately, a model's text as it arrives (Runtime 0.3 §2).
 
-    A subclass that has no use for live text need only define `emit`.
+    A subclass that has no use for the live text need only define `emit`.
     """
 
     def emit(self, event: Event) -> None: ...
 
     def delta(self, node: str, text: str) -> None:
-        """A piece of an answer that is still arriving."""
+        """Receive a piece of an answer that is still arriving."""
         return
 
     def settled(self, node: str, kept: bool) -> None:
-        """Whether the pieces shown for `node` became a value."""
+        """Learn whether the text streamed for `node` was accepted as its answer."""
         return
 
 
@@ -151,7 +152,7 @@ class NullSink(EventSink):
 
 
 class Nobody:
-    """Stands in for a provider, a tool host or a person that a run was not given, and refuses."""
+    """The default provider, tool host, approver and consultant. It refuses every request."""
 
     name = "scripted"
     streams = False

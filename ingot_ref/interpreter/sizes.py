@@ -1,4 +1,4 @@
-"""Bounds on the values that a run builds. A loop can double one on every pass."""
+"""Limits the size of the values that a run builds, since a loop can double one on each pass."""
 
 from ingot_ref import limits
 from ingot_ref.errors import LimitExceeded
@@ -24,7 +24,10 @@ def checked_list(items: list[Json]) -> list[Json]:
 
 
 def _measure(container: Json, depth: int, known: dict[tuple[int, int], int]) -> int:
-    """The size of a list or object as it is printed. One that appears many times is walked once."""
+    """Return the printed size of a list or object, and fail if it is too large or too deep.
+
+    `known` caches sizes, so that a container which appears many times is walked only once.
+    """
     if depth > limits.VALUE_DEPTH:
         raise LimitExceeded(f"a value is nested more than {limits.VALUE_DEPTH} deep")
     # Each item has an indented line that ends in a comma, and the last bracket has a line too.

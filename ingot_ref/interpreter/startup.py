@@ -1,4 +1,7 @@
-"""The entry point. Whatever is refused here is refused with no event and nothing spent."""
+"""The interpreter's entry point.
+
+A run that fails a check here emits no event and spends nothing.
+"""
 
 from collections.abc import Mapping
 
@@ -20,19 +23,19 @@ from ingot_ref.usage import Usage
 
 
 class RunReport(msgspec.Struct, frozen=True):
-    """What a run that finished or stopped hands back."""
+    """The result of a run that finished, or stopped at a checkpoint."""
 
     agent: str
     outputs: dict[str, Artifact]
     resumption: Resumption | None
-    """Present if the run stopped at a checkpoint."""
+    """The snapshot to resume from, if the run stopped at a checkpoint."""
     memory: dict[str, Json]
-    """Every persistent field, written or not."""
+    """The value of every persistent field, whether or not the run wrote it."""
     usage: Usage
     steps: int
     spend: Spend
     unpriced: dict[str, str]
-    """Each model that kept a cost budget, a sub-agent's included, from being enforced, and why."""
+    """The reason, by model, why a cost budget (also a sub-agent's) could not be enforced."""
 
 
 def run(
@@ -46,7 +49,7 @@ def run(
 ) -> RunReport:
     """Run an agent until it finishes or stops, or raise a `RunError`.
 
-    `agents` holds those that it may call, by full name. It can always call itself.
+    `agents` holds the sub-agents that it may call, by full name. An agent can always call itself.
     """
     frame, entry, inputs = prepare(ir, agents, provider, tools, sink, options)
     resumption = None
@@ -74,7 +77,7 @@ def prepare(
     sink: EventSink | None = None,
     options: RunOptions | None = None,
 ) -> tuple[Frame, str | None, dict[str, Json]]:
-    """Make every check before `runStarted`, and give the frame, its first node and its inputs."""
+    """Make the checks that come before `runStarted`. Return the frame, first node id and inputs."""
     options = options or RunOptions()
     hooks = options.hooks or Hooks()
     program = hooks.program(ir)

@@ -1,4 +1,4 @@
-"""Stopping at a checkpoint, and going on from there (Runtime 0.5 §2)."""
+"""Stops a run at a checkpoint, and resumes it from there (Runtime 0.5 §2)."""
 
 from ingot_ref.document.nodes import Checkpoint
 from ingot_ref.document.program import Program
@@ -11,7 +11,10 @@ from ingot_ref.io.jsonio import Json
 
 
 def find_checkpoint(program: Program, entry: str | None, label: str) -> Checkpoint:
-    """Where the run will stop. It must never finish when it was asked to stop."""
+    """Return the resumable checkpoint with this label that lies ahead of `entry`.
+
+    Raise `NotResumable` if there is none, because a run that was asked to stop must not finish.
+    """
     ahead = _resumable(program, entry)
     for checkpoint in ahead:
         if checkpoint.label == label:
@@ -28,7 +31,10 @@ def _resumable(program: Program, entry: str | None) -> list[Checkpoint]:
 
 
 def snapshot(frame: Frame, checkpoint: Checkpoint, inputs: dict[str, Json]) -> Resumption:
-    """Everything that the rest of the run needs. Persistent memory is the agent's, and not here."""
+    """Return everything that is needed to resume the run.
+
+    Persistent memory is left out, because it belongs to the agent and not to one run.
+    """
     world = frame.world
     return Resumption(  # [resumption.carries] [resumption.memory]
         ingot_snapshot="0.1",
@@ -62,7 +68,7 @@ def inputs_of_run(supplied: dict[str, Json], resumption: Resumption | None) -> d
 
 
 def restore(frame: Frame, resumption: Resumption) -> str | None:
-    """Put the run back as it was, counters included, and return the node to go on from."""
+    """Restore the run's state and counters from a snapshot, and return the id of the next node."""
     _check_belongs(frame.program, resumption)
     frame.bindings = dict(resumption.bindings)
     frame.state = dict(resumption.state)

@@ -1,4 +1,7 @@
-"""Evaluating a value (Agent IR 0.1 §5). Values are pure: no event, no step, no effect."""
+"""Evaluates values (Agent IR 0.1 §5).
+
+Evaluation emits no event, costs no step and has no effect.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -28,7 +31,7 @@ def evaluate_condition(frame: Frame, value: ir.Value) -> bool:
 
 
 def render(value: Json, type_text: str = "string") -> str:
-    """A value as it stands in a prompt."""
+    """Return the text that represents `value` in a prompt or a template."""
     if type(value) is str:  # [templates.rendering]
         return value
     if value is None:
@@ -89,7 +92,8 @@ def _template(frame: Frame, template: ir.Template) -> Json:
             piece = render(evaluate(frame, part.value), part.type)
             pieces.append(piece)
             length += len(piece)
-            sizes.check(length)  # Before the next is made. The fixed text is small beside them.
+            # Check before rendering the next piece. The fixed text is small by comparison.
+            sizes.check(length)
     return sizes.checked_text("".join(pieces))  # [templates.parts]
 
 
@@ -101,7 +105,7 @@ def _unary(frame: Frame, unary: ir.Unary) -> Json:
 
 
 def _binary(frame: Frame, binary: ir.Binary) -> Json:
-    """Both sides are evaluated, also for `&&` and `||`."""
+    """Apply a binary operator. Both sides are always evaluated, even for `&&` and `||`."""
     apply = operators.BINARY.get(binary.op)
     if apply is None:
         raise MalformedIr(f"there is no binary operator `{binary.op}`")

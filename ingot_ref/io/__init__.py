@@ -1,1 +1,1 @@
-"""JSON, files and text: all that the other folders know of bytes."""
+"""Low-level helpers for JSON, files, text and processes."""

@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing files so that none is ever half replaced."""
+"""Reads files as editors save them, and writes files atomically."""
 
 import codecs
 import errno
@@ -29,7 +29,7 @@ _NOT_ON_WINDOWS = (
 
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
-    """Turn a fault met while reading or writing `path` into an error that names it."""
+    """Turn any error while reading or writing `path` into a `FormatError` that names the file."""
     try:
         yield
     except OSError as error:
@@ -42,7 +42,7 @@ def naming(path: PathLike) -> Iterator[None]:
     except ValueError as error:
         raise FormatError(f"{path}: {error}") from None
     except MemoryError:
-        raise FormatError(f"{path}: too large for the memory that there is") from None
+        raise FormatError(f"{path}: too large for the available memory") from None
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -51,14 +51,15 @@ def read_bytes(path: PathLike) -> bytes:
         size = status.st_size
         data = b"" if size > limits.FILE_BYTES else file.read(size + 1)
         if size <= limits.FILE_BYTES and not (stat.S_ISREG(status.st_mode) and len(data) == size):
-            data += io.BufferedReader(file).read(limits.FILE_BYTES + 1)  # It has no true size.
+            # A pipe or a growing file has no reliable size, so read the rest.
+            data += io.BufferedReader(file).read(limits.FILE_BYTES + 1)
         if max(size, len(data)) > limits.FILE_BYTES:
             raise FormatError(f"larger than the limit of {limits.FILE_BYTES >> 20} MiB")
         return data
 
 
 def read_text(path: PathLike) -> bytes:
-    """The bytes of a UTF-8 file, without a byte order mark."""
+    """Return the bytes of a UTF-8 file, without any byte order mark."""
     data = read_bytes(path)
     if not data.isascii():
         with naming(path):
@@ -72,7 +73,7 @@ def read_json(path: PathLike, kind: type[T]) -> T:
         try:
             return jsonio.decode(data, kind)
         except FormatError:
-            data.decode()  # The parser refuses what is not UTF-8, but this says what to do.
+            data.decode()  # If the file is not UTF-8, this raises an error with a clearer message.
             raise
 
 
@@ -88,9 +89,10 @@ def read_toml(path: PathLike, kind: type[T]) -> T:
 
 
 def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """The lines of a JSONL file that are not blank, without line endings or a byte order mark.
+    """Yield the number and bytes of each non-blank line of a JSONL file.
 
-    Only LF ends a line: U+2028 and U+0085 are ordinary characters in a JSON string.
+    Line endings and a byte order mark are removed. Only LF ends a line, because U+2028 and U+0085
+    are ordinary characters in a JSON string.
     """
     for number, line in enumerate(iter(lambda: file.readline(_PIECE_BYTES), b""), 1):
         if len(line) == _PIECE_BYTES:
@@ -104,7 +106,10 @@ def numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def _whole_line(file: IO[bytes], start: bytes, number: int) -> bytes:
-    """`readline` would need twice the limit in memory to find that a line is past it."""
+    """Read the rest of a long line in pieces, and fail if it exceeds the size limit.
+
+    A single `readline` would need twice the limit in memory to find that out.
+    """
     pieces = [start]
     while pieces[-1] and not pieces[-1].endswith(b"\n"):
         if len(pieces) * _PIECE_BYTES > limits.FILE_BYTES:
@@ -114,9 +119,9 @@ def _whole_line(file: IO[bytes], start: bytes, number: int) -> bytes:
 
 
 def write_atomically(path: PathLike, data: bytes, as_private_as: PathLike | None = None) -> None:
-    """Replace `path` in one step, creating its folder if need be. A link stays a link.
+    """Replace `path` in one step, creating its folder if needed. A symbolic link is followed.
 
-    Nobody may read the new file who could not read the old one, or the file `as_private_as`.
+    The new file is no more readable by others than the old file, or than the file `as_private_as`.
     """
     with naming(path):
         mode = _mode(path)
@@ -129,8 +134,9 @@ def write_atomically(path: PathLike, data: bytes, as_private_as: PathLike | None
         try:
             with create_private(draft, path, as_private_as) as file:
                 file.write(data)
-                if mode is not None:  # What it replaces may be the only copy.
-                    if not _IS_WINDOWS:  # There a read-only draft could not be removed.
+                # The old file may be the only copy, so sync before replacing it.
+                if mode is not None:
+                    if not _IS_WINDOWS:  # Windows could not remove a read-only temporary file.
                         os.chmod(draft, stat.S_IMODE(mode) & ~_withheld(as_private_as))
                     file.flush()
                     os.fsync(file.fileno())
@@ -141,7 +147,7 @@ def write_atomically(path: PathLike, data: bytes, as_private_as: PathLike | None
 
 
 def create_private(path: PathLike, *like: PathLike | None, buffering: int = -1) -> IO[bytes]:
-    """Open a new file to write, which is as private from the start as each of the files `like`."""
+    """Create a file for writing, with permissions no wider than those of any file in `like`."""
     mode = 0o666
     for other in like:
         mode &= ~_withheld(other)
@@ -155,7 +161,7 @@ def _withheld(path: PathLike | None) -> int:
 
 
 def create_folder(path: PathLike, contents: Mapping[str, bytes]) -> None:
-    """A new folder with all of these files, by their paths within it, or no folder at all."""
+    """Create a folder atomically. `contents` maps each file's relative path to its bytes."""
     import shutil  # It is slow to import, and few commands need it.
 
     with naming(path):
@@ -171,7 +177,10 @@ def create_folder(path: PathLike, contents: Mapping[str, bytes]) -> None:
 
 
 def rename(source: PathLike, target: PathLike) -> None:
-    """`os.replace`. Windows refuses while either is open, as to a reader or a virus scanner."""
+    """Rename like `os.replace`, but retry for a few seconds on Windows.
+
+    Windows refuses while a reader or a virus scanner has either file open.
+    """
     if not _IS_WINDOWS:
         return os.replace(source, target)
     for pause in _PAUSES_FOR_A_READER:
@@ -183,12 +192,12 @@ def rename(source: PathLike, target: PathLike) -> None:
 
 
 def is_name_on_windows(name: str) -> bool:
-    """Whether a file can have this name there. What goes to `nul.md` would be lost."""
+    """Return whether Windows allows this file name. Data written to `nul.md` would be lost."""
     return not re.fullmatch(_NOT_ON_WINDOWS, name)
 
 
 def draft_beside(path: PathLike) -> str:
-    """An unused hidden name that can be renamed to `path`. Its folder is created if need be."""
+    """Return an unused temporary path in the same folder as `path`, creating the folder if needed."""
     folder = os.path.dirname(path) or "."
     os.makedirs(folder, exist_ok=True)
     return os.path.join(folder, f".{os.urandom(8).hex()}.tmp")

@@ -1,4 +1,4 @@
-"""What Windows has in place of a process group: a process and all that it starts."""
+"""Windows job objects, which group a process with its descendants like a POSIX process group."""
 
 import sys
 
@@ -42,7 +42,7 @@ if sys.platform == "win32":
         ]
 
     class JobObject:
-        """Windows kills its processes when its handle closes, as it does when we die."""
+        """A group of processes that Windows kills when the job's handle closes, also if we crash."""
 
         def __init__(self) -> None:
             self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
@@ -56,7 +56,7 @@ if sys.platform == "win32":
         def adopt(self, start: Callable[..., Popen[bytes]]) -> Popen[bytes]:
             import psutil
 
-            # Suspended, so that it starts nothing before it is in the job.
+            # Start the process suspended, so that it has no children before it joins the job.
             child = start(creationflags=_CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP)
             handle = wintypes.HANDLE(_kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, 0, child.pid))
             try:
@@ -69,7 +69,7 @@ if sys.platform == "win32":
             return child
 
         def wait(self, seconds: float) -> None:
-            """Until all of its processes have ended, or for that long."""
+            """Wait until all of the job's processes have ended, or for at most `seconds`."""
             until = time.monotonic() + seconds
             while self._running() and time.monotonic() < until:
                 time.sleep(0.005)
@@ -87,6 +87,6 @@ if sys.platform == "win32":
                 _kernel.TerminateJobObject(self._job, 1)
 
         def kill(self) -> None:
-            with self._closing:  # A handle that is closed twice may be another's by then.
+            with self._closing:  # Never close a handle twice: Windows may have reused it.
                 _kernel.CloseHandle(self._job)
                 self._job = wintypes.HANDLE()

@@ -1,4 +1,4 @@
-"""What can be learnt about JSON without walking its value in Python, which is slow.
+"""Fast tests on JSON text and values, which avoid a slow walk over the value in Python.
 
 Nothing here affects what a document means. Each shortcut saves a tenth or more of the time that
 `make bench` takes to run a long flow.
@@ -24,7 +24,7 @@ def is_deeper_than(value: object, depth: int) -> bool:
 
 
 def holds_a_long_integer(value: object) -> bool:
-    """One that does not fit in 64 bits, which MessagePack alone cannot hold."""
+    """Return whether `value` holds an integer beyond 64 bits, which MessagePack cannot encode."""
     try:
         msgspec.msgpack.encode(value)
     except OverflowError:
@@ -33,7 +33,10 @@ def holds_a_long_integer(value: object) -> bool:
 
 
 def is_printed_again(text: bytes, printed_again: bytes) -> bool:
-    """Whether the two differ only in layout. If so, parsing lost no repeated key and no `-0`."""
+    """Return whether two texts differ only in layout.
+
+    If so, parsing lost no repeated key or `-0`.
+    """
     return text == printed_again or msgspec.json.format(text, indent=-1) == printed_again
 
 
@@ -46,17 +49,20 @@ def may_hold_a_large_float(compact: bytes) -> bool:
 
 
 def first_infinite_number(text: bytes) -> re.Match[bytes] | None:
-    """Or `NaN`. Slow, and so only for text that has been refused."""
+    """Find the first infinite number or `NaN`.
+
+    This is slow, so use it only after parsing failed.
+    """
     string, number = rb'"(?:[^"\\]++|\\.)*+"?', rb"NaN|Infinity|\d++(?:\.\d+)?(?:[eE][-+]?\d+)?"
     found = re.finditer(rb"%s|(-?(?:%s))" % (string, number), text)
     return next((one for one in found if one[1] and not math.isfinite(float(one[1]))), None)
 
 
 def may_repeat_a_key(text: bytes, printed_again: bytes) -> bool:
-    """A quick test that never misses a repeat, since looking for one takes a slow second parse.
+    """Return false only if `text` certainly repeats no key. This avoids a slow second parse.
 
-    The parser keeps one of two equal keys, so the value prints with fewer colons than `text` has.
-    Only a colon that `text` spells as an escape could make up the number.
+    The parser keeps one of two equal keys, so the value then prints with fewer colons than `text`
+    has. Only a colon that `text` writes as an escape could make the counts equal again.
     """
     may_escape_a_colon = b"\\" in text and rb"\u003" in text
     return may_escape_a_colon or printed_again.count(b":") != text.count(b":")

@@ -1,4 +1,4 @@
-"""JSON as Ingot reads and writes it. docs/wire-format.md gives the rules.
+"""Reads and writes JSON exactly as Ingot does. docs/wire-format.md gives the rules.
 
 *Data* (inputs, answers, literals) prints with sorted keys. A *structure* (a document, a cassette,
 an event) prints its fields in the order that its class declares them.
@@ -22,7 +22,7 @@ Json: TypeAlias = Any
 T = TypeVar("T")
 
 LFS_POINTER = b"version https://git-lfs."
-"""How a file starts that git has not fetched."""
+"""The start of the placeholder that git-LFS leaves for a file that it has not fetched."""
 
 _INTEGERS = range(-(2**63), 2**64)
 _LEAST_WITH_EXPONENT = 1e16
@@ -34,18 +34,18 @@ _sorting_encoder = msgspec.json.Encoder(order="sorted")  # [json.key-order]
 
 
 class Verbatim:
-    """Text that `as_given` prints exactly as it is spelt, even if it is not JSON."""
+    """Text that `as_given` copies to its output unchanged, even if it is not valid JSON."""
 
     def __init__(self, text: str | bytes) -> None:
         self.text = text.encode() if isinstance(text, str) else text
 
 
 class Structure(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
-    """A JSON object with fixed fields. One that holds its default is not written."""
+    """A JSON object with fixed fields. A field that holds its default value is not written."""
 
 
 def always_written(default: T) -> T:
-    """The default of a field that may be absent on reading but is never left out on writing."""
+    """Declare a field that is optional when reading, but is written even if it holds `default`."""
     return msgspec.field(default_factory=lambda: copy(default))
 
 
@@ -58,7 +58,7 @@ def pretty(value: Json) -> bytes:
 
 
 def as_given(value: Json) -> bytes:
-    """Pretty, with a final newline, and with keys in the order that they have."""
+    """Return `value` as indented JSON with a final newline, without sorting its keys."""
     texts: list[bytes] = []
 
     def set_aside(verbatim: Verbatim) -> msgspec.Raw:
@@ -71,7 +71,10 @@ def as_given(value: Json) -> bytes:
 
 
 def document(structure: object) -> bytes:
-    """A structure as a file holds it. A file name in it that is not UTF-8 is spelt with escapes."""
+    """Return the bytes of a JSON file that holds `structure`.
+
+    If it contains a file name that is not UTF-8, the invalid bytes are written as escapes.
+    """
     value = msgspec.to_builtins(structure, order="deterministic")
     try:
         return as_given(value)
@@ -87,7 +90,7 @@ def _print(value: Json, encoder: msgspec.json.Encoder) -> bytes:
 
 
 def _with_signed_exponent(number: float) -> Json:
-    """Ingot writes `1e+16` as Python does, where msgspec writes `1e16`."""
+    """Format a large float with a signed exponent. Ingot writes `1e+16`, and msgspec `1e16`."""
     is_large = _LEAST_WITH_EXPONENT <= abs(number) < math.inf
     return msgspec.Raw(repr(number)) if is_large else number  # [json.floats]
 
@@ -101,7 +104,7 @@ def _with_each(kind: type[T], change: Callable[[T], Json], value: Json) -> Json:
 
 
 def lines(structures: Iterable[Structure]) -> bytes:
-    """One compact line for each structure. Not for any that hold data or floats."""
+    """Return one compact JSON line for each structure. They must hold no free data or floats."""
     return _encoder.encode_lines(structures)
 
 
@@ -110,7 +113,7 @@ def printed_size(scalar: Json) -> int:
 
 
 def equal(left: Json, right: Json) -> bool:
-    """Deep equality in which `1`, `1.0` and `true` are three different values."""
+    """Compare two JSON values deeply, treating `1`, `1.0` and `true` as three different values."""
     if type(left) is not type(right) or left != right:  # [values.strict-equality]
         return False
     if type(left) is list:  # [values.deep-equality]
@@ -121,12 +124,12 @@ def equal(left: Json, right: Json) -> bool:
 
 
 def parse(data: bytes) -> Json:
-    """The value in `data`. Of a repeated key, the last counts."""
+    """Parse JSON. If an object repeats a key, the last value wins."""
     return _parse(data)[0]  # [cassettes.exact-floats]
 
 
 def parse_strictly(data: bytes) -> Json:
-    """The value in `data`, which may not repeat any key."""
+    """Parse JSON, and raise `FormatError` if any object repeats a key."""
     value, may_repeat = _parse(data)
     if may_repeat:
         _parse_again(data, _refuse_repeats)
@@ -134,11 +137,11 @@ def parse_strictly(data: bytes) -> Json:
 
 
 def decode(data: bytes, kind: type[T]) -> T:
-    """The structure in `data`. Its data may repeat a key, but it may not repeat a field."""
+    """Parse JSON into `kind`. A repeated field is an error, but free data may repeat a key."""
     value, may_repeat = _parse(data)
     structure = convert(value, kind)
     if may_repeat:
-        # Only a field has a type, so only there is the marker refused.
+        # The marker for a repeat fails the type check of a field. Free data has no type check.
         convert(_parse_again(data, _mark_repeats), kind)  # [json.repeated-field]
     return structure
 
@@ -158,7 +161,7 @@ def convert(value: Json, kind: type[T]) -> T:
 
 
 def _choices(kind: object, path: list[str]) -> list[object]:
-    """The values that `kind` allows at `path`, which msgspec's message leaves out."""
+    """Return the values that `kind` allows at `path`, which msgspec's message leaves out."""
     from msgspec import inspect
 
     match kind, path:
@@ -178,7 +181,7 @@ def _choices(kind: object, path: list[str]) -> list[object]:
 
 
 def from_python(value: object) -> Json:
-    """A private copy of a caller's value, made of JSON's types alone."""
+    """Return a copy of a caller's value that uses only JSON types, or raise `FormatError`."""
     try:
         return parse(json.dumps(value, allow_nan=False).encode())
     except (TypeError, ValueError, RecursionError) as error:
@@ -191,7 +194,7 @@ def refuse_lfs_pointer(data: bytes) -> None:
 
 
 def _parse(data: bytes) -> tuple[Json, bool]:
-    """The value, and whether an object in it may have repeated a key."""
+    """Return the parsed value, and whether an object in it may have repeated a key."""
     try:
         value = msgspec.json.decode(data)  # [json.strict]
         if len(data) > _TOO_SHORT_TO_NEST and json_text.is_deeper_than(value, limits.JSON_DEPTH):
@@ -213,12 +216,13 @@ def _parse(data: bytes) -> tuple[Json, bool]:
 def _parse_again(data: bytes, make_object: Callable[[list[tuple[str, Json]]], Json]) -> Json:
     try:
         return json.loads(data, object_pairs_hook=make_object)
-    except RecursionError:  # In the first value of a repeated key, which nothing has measured.
+    # The first parse dropped a repeated key's first value without checking its depth.
+    except RecursionError:
         raise FormatError(_TOO_DEEP) from None
 
 
 def _integer(digits: str) -> int | float:
-    """Ingot takes `-0`, and one that does not fit in 64 bits, for a float."""
+    """Parse an integer as Ingot does: `-0`, and integers beyond 64 bits, become floats."""
     if digits == "-0":
         return -0.0
     number = int(digits)
@@ -226,7 +230,10 @@ def _integer(digits: str) -> int | float:
 
 
 def _not_json(data: bytes, complaint: str) -> FormatError:
-    """msgspec gives the place of a mistake in bytes, and only for some mistakes."""
+    """Return an error that gives the line, column and cause of a JSON syntax error.
+
+    msgspec gives only a byte offset, and only for some errors.
+    """
     try:
         data.decode()
     except UnicodeDecodeError as error:
@@ -247,7 +254,7 @@ def _at(data: bytes, offset: int, cause: str) -> FormatError:
 
 
 class _Repeated:
-    """Stands for the value of a key that its object has twice."""
+    """A marker that replaces the value of a repeated key."""
 
 
 def _mark_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:

@@ -1,4 +1,4 @@
-"""JUnit XML, with only the elements and attributes that the schema of Jenkins allows."""
+"""Writes JUnit XML, using only the elements and attributes that Jenkins's schema allows."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
@@ -32,7 +32,7 @@ class JunitSuite(msgspec.Struct, frozen=True):
 
 
 def document(suites: Iterable[JunitSuite], name: str | None = None) -> str:
-    from xml.etree import ElementTree as xml  # Only `--junit` pays for it.
+    from xml.etree import ElementTree as xml  # Imported late, because only `--junit` needs it.
 
     def add(parent: xml.Element, tag: str, **attributes: str | None) -> xml.Element:
         # XML has no way to spell most control characters, so they become visible escapes.
@@ -56,6 +56,7 @@ def document(suites: Iterable[JunitSuite], name: str | None = None) -> str:
                 why = add(case, outcome.tag, type=outcome.type, message=outcome.message)
                 why.text = "\n".join(map(printable, outcome.lines))
         count(element, tests="testcase", failures="failure", errors="error", skipped="skipped")
-    count(root, tests="testcase", failures="failure", errors="error")  # It has no `skipped`.
+    # The schema allows no `skipped` on the root.
+    count(root, tests="testcase", failures="failure", errors="error")
     xml.indent(root)
     return f"{DECLARATION}{xml.tostring(root, encoding='unicode')}\n"

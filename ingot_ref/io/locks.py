@@ -1,4 +1,7 @@
-"""Taking turns with other processes. A lock ends with its holder, and leaves the folder clean."""
+"""Locks between processes.
+
+A lock is released when its holder exits, and leaves no file in the folder.
+"""
 
 import os
 import sys
@@ -12,7 +15,7 @@ if sys.platform == "win32":
     import zlib
 
     def _lock(folder: str) -> AbstractContextManager[object]:
-        """Windows cannot lock a folder, so a temporary file stands for it."""
+        """Return a lock on a temporary file named after `folder`. Windows cannot lock a folder."""
         from filelock import FileLock  # It is slow to import.
 
         number = zlib.crc32(os.fsencode(os.path.normcase(os.path.realpath(folder))))
@@ -33,9 +36,10 @@ else:
 
 @contextmanager
 def exclusive(folder: str) -> Iterator[None]:
-    """Wait until nobody else holds `folder`, and hold it. It is created if need be.
+    """Lock `folder`, creating it if needed, and waiting while another process holds the lock.
 
-    A file that is replaced atomically cannot hold a lock, so lock the folder that it is really in.
+    A file that is replaced atomically cannot be locked itself, so lock the folder that it is really
+    in.
     """
     with ExitStack() as held:
         with files.naming(folder):

@@ -10,7 +10,7 @@ from typing import Any
 from ingot_ref.errors import IngotError
 
 Worker = Callable[[], AbstractContextManager[Callable[[Any], Any]]]
-"""Sets a process up, gives the function that performs a task there, and tidies up afterwards."""
+"""A context manager that sets up a worker process, yields its task function, then cleans up."""
 
 _perform: Callable[[Any], Any]
 
@@ -21,7 +21,10 @@ def cores() -> int:
 
 
 class ProcessPool:
-    """`size` processes, each set up by `worker`. A parent that has threads must not let it fork."""
+    """A pool of `size` processes, each set up by `worker`.
+
+    Pass `may_fork=False` if the parent process has threads.
+    """
 
     def __init__(self, size: int, worker: Worker, *, may_fork: bool) -> None:
         import multiprocessing  # Slow to import, and a small job needs no pool.
@@ -68,7 +71,8 @@ def _start(worker: Worker, stop_signal: Any) -> None:
         finally:
             os._exit(0)
 
-    threading.Thread(target=end_when_told).start()  # No daemon, so the cleanup always runs.
+    # Not a daemon thread, so the cleanup always runs.
+    threading.Thread(target=end_when_told).start()
 
 
 def _run(task: Any) -> Any:

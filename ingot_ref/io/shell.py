@@ -1,4 +1,4 @@
-"""Commands as text: for `sh`, or on Windows for cmd.exe and the C runtime behind it."""
+"""Quotes and splits command lines: for `sh`, or on Windows for cmd.exe and the C runtime."""
 
 import os
 import re
@@ -16,13 +16,14 @@ _QUOTED_FOR_WINDOWS = rf'''{_IN_APOSTROPHES}|\\[\\"]|"(?:\\.|[^"\\])*"'''
 
 
 def quote(word: str) -> str:
-    """`word` as one argument of a command that is typed at a prompt."""
+    """Quote `word` as one argument of a command that is typed at a prompt."""
     if not IS_WINDOWS:
         return shlex.quote(word)
     if "%" not in word:
         return _quote_for_windows(word)
-    # At the prompt, `%` can be escaped only outside quotes. Quotes also spoil a variable's name.
-    return "^%".join(piece and _in_double_quotes(piece) for piece in word.split("%"))
+    # At the prompt, `%` can be escaped only outside quotes. The quotes also stop the text between
+    # two `%` from being read as a variable's name.
+    return "^%".join(_in_double_quotes(piece) if piece else "" for piece in word.split("%"))
 
 
 def join(words: Iterable[str]) -> str:
@@ -34,7 +35,7 @@ def in_folder(folder: str, command: str) -> str:
 
 
 def batch_file(folder: str, words: Iterable[str]) -> bytes:
-    """A `.cmd` file that runs a command in `folder`, and exits as that does."""
+    """Return a `.cmd` file that runs a command in `folder` and exits with the command's status."""
     place, *command = (_quote_for_windows(word).replace("%", "%%") for word in (folder, *words))
     lines = [f"cd /d {place} && {' '.join(command)}"]
     if not lines[0].isascii():  # Each line is read in the console's code page of that moment.
@@ -50,7 +51,7 @@ def batch_file(folder: str, words: Iterable[str]) -> bytes:
 
 
 def split(command: str) -> list[str]:
-    """The words of `command`. It raises `ValueError` if a quote is left open."""
+    """Split `command` into words. Raise `ValueError` if a quote is left open."""
     if not IS_WINDOWS:
         return shlex.split(command)
     if '"' in unquoted(command):
@@ -63,12 +64,12 @@ def split(command: str) -> list[str]:
 
 
 def unquoted(command: str) -> str:
-    """`command` with `_` in place of each part that is quoted or escaped."""
+    """Return `command` with `_` in place of each part that is quoted or escaped."""
     return re.sub(_QUOTED_FOR_WINDOWS if IS_WINDOWS else _QUOTED_FOR_SH, "_", command)
 
 
 def find_program(name: str) -> str | None:
-    """The whole path of a program. On Windows its name may lack `.exe` or `.cmd`."""
+    """Return a program's absolute path, or `None`. On Windows `name` may lack `.exe` or `.cmd`."""
     import shutil  # It is slow to import, and few commands need it.
 
     names = [name]
@@ -77,7 +78,7 @@ def find_program(name: str) -> str | None:
         if os.path.splitext(name)[1].lower() not in filter(None, endings):
             names = [name + ending for ending in endings if ending]
     found = next(filter(None, map(shutil.which, names)), None)
-    return found and os.path.abspath(found)
+    return os.path.abspath(found) if found else None
 
 
 def _quote_for_windows(word: str) -> str:
@@ -91,7 +92,7 @@ def _in_double_quotes(word: str) -> str:
 
 
 def _unquote_for_windows(word: str) -> str:
-    """A backslash is an ordinary character, except in a run of them that ends at a quote."""
+    """Remove Windows quoting from one word. Backslashes are special only just before a quote."""
     text, is_quoted, has_just_closed = "", False, False
     for backslashes, other in re.findall(r'(\\*)"|(\\+|[^\\"]+)', word):
         pairs, is_escaped = divmod(len(backslashes), 2)

@@ -1,4 +1,4 @@
-"""The standard streams: a terminal gets nothing that it would obey, and a pipe the exact bytes."""
+"""Protects a terminal from control characters in our output. Pipes and files get exact bytes."""
 
 import errno
 import io
@@ -10,22 +10,28 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 # In UTF-8: DEL, the C1 controls, the line and paragraph separators, and the controls of direction.
-_OBEYED = rb"\x7f|\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]"
+_CONTROLS = rb"\x7f|\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xa8-\xae]|\xe2\x81[\xa6-\xa9]"
 
 
 def escape_controls(data: bytes) -> bytes:
-    """JSON stays the same value, since such characters can stand only in its strings."""
-    return re.sub(_OBEYED, lambda match: b"\\u%04x" % ord(match[0].decode()), data)
+    """Replace control characters with JSON escapes.
+
+    This does not change the value of JSON text, where such characters can appear only in strings.
+    """
+    return re.sub(_CONTROLS, lambda match: b"\\u%04x" % ord(match[0].decode()), data)
 
 
 def is_terminal(stream: TextIO) -> bool:
-    """On Windows `isatty` holds for NUL too. Only a console is not opened as a file there."""
+    """Return whether `stream` is a real terminal.
+
+    On Windows `isatty` is true for NUL too, but NUL is opened as a `FileIO` and a console is not.
+    """
     raw = getattr(stream.buffer, "raw", stream.buffer)
     return stream.isatty() and not (sys.platform == "win32" and isinstance(raw, io.FileIO))
 
 
 def guard_standard_streams() -> None:
-    """From now on, escape all that goes to a terminal. A pipe or a file gets the exact bytes."""
+    """Make stdout and stderr escape control characters if they are terminals."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream and is_terminal(stream):
@@ -33,11 +39,11 @@ def guard_standard_streams() -> None:
             guarded = io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True)
             setattr(sys, name, guarded)
         elif stream and sys.platform == "win32":
-            setattr(sys, name, _as_elsewhere(stream))
+            setattr(sys, name, _utf8_stream(stream))
 
 
-def _as_elsewhere(stream: TextIO) -> TextIO:
-    """UTF-8 and LF, where Windows would write its ANSI code page and CRLF."""
+def _utf8_stream(stream: TextIO) -> TextIO:
+    """Return a stream that writes UTF-8 and LF, where Windows would use its code page and CRLF."""
     buffer = io.BufferedWriter(_WindowsOutput(stream.fileno(), "w", closefd=False))
     return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", "\n", line_buffering=True)
 
@@ -47,7 +53,7 @@ class _WindowsOutput(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
-            if error.errno == errno.EINVAL:  # As the C runtime reports a pipe that has closed.
+            if error.errno == errno.EINVAL:  # This is how the C runtime reports a closed pipe.
                 raise BrokenPipeError(errno.EPIPE, "Broken pipe") from None
             raise
 

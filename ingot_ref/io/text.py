@@ -1,4 +1,4 @@
-"""Showing other people's text on a terminal."""
+"""Helpers for putting counts, untrusted text and paths into messages."""
 
 
 def counted(number: int, noun: str) -> str:
@@ -6,12 +6,12 @@ def counted(number: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` on one line, with everything that a terminal would obey or hide spelt as an escape."""
+    """Return `text` on one line, with every unprintable character written as an escape."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def escaped_path(path: str) -> str:
-    """`path` as text that can be encoded, with each byte that is not UTF-8 spelt as an escape."""
+    """Return `path` with each byte that is not UTF-8 written as an escape, so it can be encoded."""
     return path.encode(errors="backslashreplace").decode()

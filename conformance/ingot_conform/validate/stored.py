@@ -7,7 +7,7 @@ import msgspec
 from ingot_conform.validate.results import FaultAt, Findings, quoted
 from ingot_conform.validate.shape import brief
 from ingot_ref.document import ir, nodes
-from ingot_ref.document.name_rules import misfits
+from ingot_ref.document.name_rules import type_mismatches
 from ingot_ref.io.jsonio import Json
 
 _LISTS_SINCE = {"interactions": "0.1", "toolCalls": "0.2", "consultations": "0.3"}
@@ -100,7 +100,7 @@ def check_memory(store: Json, agents: Agents | None, _: Findings) -> Iterator[Fa
     for name in sorted(fields.keys() - shape):
         yield ("fields", name), f"{quoted(name)} is not in `shape`"
     typed = {name: (value, shape[name]) for name, value in fields.items() if name in shape}
-    for name, fault in misfits(typed, agents.root.types if agents else {}):
+    for name, fault in type_mismatches(typed, agents.root.types if agents else {}):
         yield ("fields", name), fault
     if agents is None:
         return

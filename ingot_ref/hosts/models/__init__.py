@@ -1,1 +1,1 @@
-"""Live models, over HTTP."""
+"""Providers that call live models over HTTP."""

@@ -1,4 +1,4 @@
-"""Putting a reply together, streamed or whole, and making it a value (Runtime 0.3 §3)."""
+"""Assembles a model's reply, streamed or whole, and converts it to a value (Runtime 0.3 §3)."""
 
 import re
 from collections.abc import Callable
@@ -13,30 +13,30 @@ from ingot_ref.io.jsonio import Json
 from ingot_ref.usage import NO_USAGE, Usage
 
 _LONGEST_ANSWER = 2**24
-"""Characters: some fifty times what the output ceiling allows."""
+"""The limit in characters, which is about fifty times what the output ceiling allows."""
 _LONGEST_QUOTE = 500
 _LONGEST_HELD = 1000
-"""Characters of white space after which no reasoning is looked for."""
+"""After this many characters of leading white space, stop looking for a reasoning tag."""
 _SMALLEST_WINDOW = 256
 _AT_LEAST_A_TOKEN = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\u3040-\u9fff]+")
-"""A word, or two characters of Chinese or Japanese, which have no spaces."""
+"""Matches a word, or two characters of Chinese or Japanese, which are written without spaces."""
 _FENCED = re.compile(
     r"(```|~~~)[`~]*+[ \t]*+(?:json\w*+|[a-z]++(?=\r?\n))?(.*[^`~])\1[`~]*", re.DOTALL | re.I
 )
 
 
 def well_formed(text: str) -> str:
-    """JSON spells some characters as two escapes, which may have arrived apart."""
+    """Join surrogate pairs that arrived as separate JSON escapes, and replace lone surrogates."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def quoted(text: str, keys: Redactor) -> str:
-    """A server's words, fit for a message."""
+    """Return a server's text for use in a message: redacted, on one line and shortened."""
     return " ".join(keys.message(well_formed(text)).split())[:_LONGEST_QUOTE]
 
 
 class IncomingAnswer:
-    """What one attempt has brought so far."""
+    """Collects the text, usage and finish reason that one attempt has received so far."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class IncomingAnswer:
 
     @property
     def why(self) -> str:
-        """The server's words for the ending."""
+        """The server's reason for ending the answer, ready for a message."""
         return quoted(": ".join(filter(None, [self._reason, self._explanation])), self._keys)
 
     def add(self, part: Part) -> None:
@@ -91,11 +91,13 @@ class IncomingAnswer:
         self._keep(text)
 
     def value(self) -> Json:
-        """The value of an answer that has ended."""
+        """Return the value of a finished answer, or raise the `ProviderError` that explains why
+        not.
+        """
         rest = self._may_be_key + self._reasoning.undecided + well_formed(self._half_character)
         self._keep(self._redacted(rest))
         if self.ending == "truncated":
-            # Not the ceiling, which depends on what other calls had spent or learnt by then.
+            # Do not quote the ceiling, which depends on what other calls had spent or learnt.
             made = self.usage.output_tokens
             raise Truncated(f"the answer was cut off {f'after {made} tokens' if made else 'early'}")
         if self.ending == "declined":
@@ -114,7 +116,10 @@ class IncomingAnswer:
         return self._redacted(self.call.shape.unwrap(_parse(text)))
 
     def _check_prompt_was_read(self) -> None:
-        """Warn if the server counted too few tokens. Ollama drops what does not fit its window."""
+        """Warn if the server counted suspiciously few input tokens.
+
+        Ollama truncates long prompts.
+        """
         counted = self.usage.input_tokens
         if not _SMALLEST_WINDOW <= counted < len(self.asked) // 2:
             return
@@ -136,7 +141,11 @@ class IncomingAnswer:
                 self._on_delta(text)
 
     def _after_unopened_reasoning(self, text: str) -> str:
-        """Some chat templates put the opening mark in the prompt, so only the other is sent."""
+        """Remove reasoning that ends with `</think>` but has no opening tag.
+
+        Some chat templates put the opening tag in the prompt, so the model sends only the closing
+        one.
+        """
         opening, closing = THINK
         may_quote_it = self.call.shape.is_prose or text.lstrip().startswith(tuple('{["`'))
         before, found, after = text.partition(f"{closing}\n" if may_quote_it else closing)
@@ -145,10 +154,10 @@ class IncomingAnswer:
 
 
 class _LeadingReasoning:
-    """Takes the reasoning off the front of text that arrives in pieces."""
+    """Removes a leading block of reasoning from text that arrives in pieces."""
 
     def __init__(self, asked: str) -> None:
-        # The others are ordinary words, and a prompt that has one may well want it in the answer.
+        # The other tags are ordinary words. A prompt that has one may want it in the answer.
         others = [pair for pair in server_table.OTHER_REASONING_MARKS if pair[0] not in asked]
         self._marks = [THINK, *others]
         self._closing = self._held = ""

@@ -1,7 +1,7 @@
-"""The requests that one call takes (Runtime 0.3 §1.1).
+"""Makes the HTTP requests for one model call, with retries (Runtime 0.3 §1.1).
 
-A request that the server refuses is put another way, if the refusal says how. A fault that may pass
-is tried again. Neither happens once text has been streamed.
+If the server refuses a request and its error says why, the request is changed and sent again. A
+temporary failure is retried. Neither happens once any text has been streamed.
 """
 
 import json
@@ -32,11 +32,11 @@ from ingot_ref.usage import NO_USAGE
 
 ATTEMPTS = 4
 FIRST_WAIT = 0.5
-"""Seconds, where the service names none. It doubles with each attempt."""
+"""Seconds before the first retry, if the server names no delay. It doubles with each retry."""
 LONGEST_WAIT = 120
-"""A service that asks for a longer wait is not tried again."""
+"""If a server asks us to wait more seconds than this, the call fails instead."""
 _MOST_CHANGES = 16
-"""How often one request may be changed, so that no series of refusals goes on for ever."""
+"""The most times that one request may be changed, so that refusals cannot loop for ever."""
 
 
 class Service(msgspec.Struct, frozen=True):
@@ -63,9 +63,9 @@ class Attempts:
         self._restrictions, self._changes = restrictions, 0
         self._room: int | None = None
         self._retried = NO_USAGE
-        """What the server counted for the attempts that were tried again."""
+        """The usage that the server reported for attempts that were then retried."""
         self.confirmed = Restrictions()
-        """For later calls: those under which the server has accepted a request."""
+        """The restrictions under which the server accepted a request, to reuse for later calls."""
 
     def complete(self) -> Completion:
         faults = 0
@@ -91,7 +91,7 @@ class Attempts:
             self._retried += answer.usage
 
     def _attempt(self, answer: IncomingAnswer) -> bool:
-        """Whether `answer` came to an end. If not, the request is to be put another way."""
+        """Make one request. Return true if it was answered, or false if it must be changed."""
         try:
             self._receive(answer)
         except Refusal as refusal:
@@ -100,7 +100,8 @@ class Attempts:
             raise self._fault(refusal) from None
         self.confirmed = self._restrictions
         is_uncounted = answer.usage == NO_USAGE and not answer.call.uses("stream_options")
-        if not answer.is_streamed or is_uncounted:  # A whole reply has its counts unasked.
+        # A reply that is not streamed always has its token counts.
+        if not answer.is_streamed or is_uncounted:
             self.confirmed |= lacking("stream")
         if answer.ending == "interrupted":
             raise Retryable(RequestRejected(f"{self._name} gave up on the answer: {answer.why}"))
@@ -134,7 +135,7 @@ class Attempts:
             raise Refusal(200, json.dumps(event))
         if not part.may_be_finished:
             raise InvalidResponse(f"the reply from {self._name} does not say that it is finished")
-        answer.ending = "finished"  # One whole body needs no word to say that it is complete.
+        answer.ending = "finished"  # A whole reply is complete even without a finish reason.
 
     def _read(self, event: Json, *, is_whole: bool) -> Part:
         try:
@@ -143,7 +144,7 @@ class Attempts:
             raise InvalidResponse(f"{self._name} sent an unreadable event: {error}") from None
 
     def _learn(self, refusal: Refusal, call: ModelQuery) -> bool:
-        """Whether `refusal` shows another way to put the call."""
+        """Add the restrictions that `refusal` implies. Return whether the request has changed."""
         self._changes += 1
         if self._changes > _MOST_CHANGES or refusal.meaning(table.MEANINGS):
             return False
@@ -159,6 +160,7 @@ class Attempts:
         return False
 
     def _fault(self, refusal: Refusal) -> Exception:
+        """Return the error to raise for a refusal that no change to the request can avoid."""
         status, proxy = refusal.status, self._service.transport.proxy
         said = quoted(refusal.message, self._service.keys)
         may_be_from_proxy = refusal.may_be_from_proxy and status in table.PROXY_STATUSES
@@ -191,9 +193,11 @@ class Attempts:
         return Retryable(error, refusal.wait) if refusal.is_retryable else error
 
     def _billed(self, error: ProviderError, answer: IncomingAnswer) -> ProviderError:
+        """Add the usage that the failed call was billed to `error`, and return it."""
         usage = answer.usage
         has_answered = answer.length or answer.ending != "none"
-        if has_answered and usage == NO_USAGE:  # No event shows this, so it may be an estimate.
+        # No event shows this usage, so an estimate is acceptable.
+        if has_answered and usage == NO_USAGE:
             usage = estimated_usage(len(answer.asked), answer.length)
         usage += self._retried
         if has_answered or usage.total:

@@ -13,7 +13,7 @@ from ingot_ref.usage import Count
 
 
 class ProviderKind(StrEnum):
-    """The protocol that a provider speaks, whoever runs it."""
+    """The API that a provider implements, whichever company runs the server."""
 
     ANTHROPIC = "anthropic"
     OPENAI = "openai"
@@ -25,7 +25,7 @@ class ProviderKind(StrEnum):
 
 
 class _Table(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
-    """A table in which a misspelt key is an error, not a setting that has no effect."""
+    """A TOML table that rejects unknown keys, so that a misspelt setting is not ignored."""
 
 
 class ProviderConfig(_Table, frozen=True):
@@ -59,6 +59,7 @@ class CatalogueEntry(_Table, frozen=True):
             raise ValueError(f"write `{self.model}` as `vendor/name`")
 
     def shortfall(self, wanted: CapableModel) -> str | None:
+        """Return why this model does not meet the requirement, or `None` if it does."""
         if missing := set(wanted.capabilities).difference(self.capabilities):
             return f"lacks {listing(missing)}"
         if wanted.context_tokens is None:
@@ -84,11 +85,11 @@ BUILT_IN = CatalogueEntry(
 
 
 class ModelConfig(_Table, frozen=True):
-    """The whole of `[model]`."""
+    """The `[model]` table and the tables under it."""
 
     default: str | None = None
     max_concurrency: Count | None = None
-    """How many elements of a fan-out may be in flight."""
+    """How many elements of a fan-out may run at once."""
     provider: tuple[ProviderConfig, ...] = ()
     catalogue: tuple[CatalogueEntry, ...] = ()
     price: tuple[Price, ...] = ()
@@ -106,7 +107,7 @@ class ModelConfig(_Table, frozen=True):
 
 
 def choose_model(catalogue: Sequence[CatalogueEntry], vendor: str, wanted: CapableModel) -> str:
-    """The name of the vendor's first model that will do."""
+    """Return the name of the vendor's first model in the catalogue that meets the requirement."""
     replaced = any(entry.model == BUILT_IN.model for entry in catalogue)
     refusals = []
     for entry in catalogue if replaced else [*catalogue, BUILT_IN]:

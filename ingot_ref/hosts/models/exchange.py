@@ -1,4 +1,4 @@
-"""One call to a model, in terms that belong to no vendor."""
+"""Vendor-neutral types for a model call and for the parts of its reply."""
 
 from typing import Literal, Protocol, TypeAlias
 
@@ -24,7 +24,7 @@ Feature: TypeAlias = (
     ]
     | Effort
 )
-"""A part of a request that some servers refuse, and that a call can do without."""
+"""An optional part of a request, which is left out for servers that refuse it."""
 
 
 class ModelQuery(msgspec.Struct, frozen=True):
@@ -40,7 +40,10 @@ class ModelQuery(msgspec.Struct, frozen=True):
         return feature not in self.without
 
     def texts(self, *, sends_schema: bool) -> tuple[str, str]:
-        """The system prompt and the message. They ask for JSON if no schema does."""
+        """Return the system prompt and the user message.
+
+        If a JSON answer is needed and no schema is sent, an instruction to answer in JSON is added.
+        """
         parts = [self.system] if self.system else []
         if not self.shape.is_prose and not sends_schema:
             parts.append("Answer with one JSON value and nothing else.")
@@ -53,23 +56,23 @@ class ModelQuery(msgspec.Struct, frozen=True):
 
 
 class Part(msgspec.Struct, frozen=True):
-    """What one event of a stream says. A whole reply is read as one such event."""
+    """The content of one stream event. A reply that is not streamed is read as a single event."""
 
     text: str = ""
     model: str = ""
     usage: Usage = NO_USAGE
-    """The counts so far. One that the event leaves out is 0."""
+    """The token counts so far. A count that the event leaves out is 0."""
     reason: str = ""
-    """The server's own word for why the answer ends."""
+    """The server's finish reason, in its own words."""
     explanation: str = ""
     is_last: bool = False
     has_reasoning: bool = False
     may_be_finished: bool = True
-    """False if only another `reason` could mean that the answer is whole."""
+    """False if an unknown `reason` must be taken to mean that the answer is incomplete."""
 
 
 class Dialect(Protocol):
-    """A module that speaks one vendor's protocol."""
+    """A module that implements one vendor's API."""
 
     URL: str
 
@@ -80,4 +83,4 @@ class Dialect(Protocol):
     def body(self, call: ModelQuery) -> Json: ...
 
     def read(self, event: Json, *, is_whole: bool) -> Part:
-        """`event` has no null fields. One of the wrong form is a `msgspec.ValidationError`."""
+        """Parse an event whose null fields were removed, or raise `msgspec.ValidationError`."""

@@ -1,4 +1,4 @@
-"""A provider that gets its answers from a service. A partial answer is never a value."""
+"""The provider that calls a model over HTTP. It never returns a partial answer."""
 
 import os
 import re
@@ -37,11 +37,14 @@ DIALECTS: dict[ProviderKind, Dialect] = {
 }
 DEFAULT_TIMEOUT = 180
 _LONGEST_TIMEOUT = 10**6
-"""Sockets and timers overflow not far past this."""
+"""The cap on a timeout, in seconds. Sockets and timers overflow on much larger values."""
 
 
 class HttpProvider:
-    """One service. `model` overrides what agents ask for, and `effort` is reasoning effort."""
+    """Calls one model server.
+
+    `model` overrides the agents' choice, and `effort` sets reasoning effort.
+    """
 
     streams = True
     concurrent = True
@@ -69,7 +72,7 @@ class HttpProvider:
         self._in_flight: set[Connections] = set()
 
     def abandon(self) -> None:
-        """From any thread: make every call that is in flight raise `Abandoned`."""
+        """Make every call in progress raise `Abandoned`. Any thread may call this."""
         for connections in self._in_flight.copy():
             connections.abandon()
 
@@ -118,7 +121,7 @@ class HttpProvider:
             return self._restrictions[model]
 
     def model_for(self, requirement: ModelRequirement) -> str:
-        """The name that a request will ask for."""
+        """Return the name of the model to request for `requirement`."""
         if self._model:
             return self._model
         if isinstance(requirement, CapableModel):

@@ -1,4 +1,4 @@
-"""What a model is known not to take, and how a call is changed to suit it."""
+"""Tracks what a model does not support, and adapts each call to that."""
 
 import re
 from collections.abc import Iterator
@@ -14,18 +14,20 @@ from ingot_ref.interpreter.budgets import WHOLE_BODY_CEILING
 
 _EFFORTS: tuple[Effort, ...] = get_args(Effort)
 _MARGIN = 64
-"""Tokens by which a later prompt may differ. A ceiling that is found by halving goes no lower."""
+"""A margin in tokens for later prompts, and the lowest ceiling that halving may reach."""
 
 
 class Restrictions(msgspec.Struct, frozen=True):
+    """What one model is known to refuse, from `server_table` or from its earlier errors."""
+
     without: frozenset[Feature] = frozenset()
     refused_schemas: frozenset[str] = frozenset()
-    """By the text of their types."""
+    """The response types whose schemas the server refused."""
     ceiling: int | None = None
     window: int | None = None
-    """The tokens that a prompt and its answer may have together."""
+    """The context window: the most tokens in a prompt and its answer together."""
     added_tokens: int = 0
-    """What the server counts in a prompt beyond our estimate."""
+    """How many more tokens the server counts in a prompt than we estimate."""
 
     @classmethod
     def known_of(cls, kind: str, host: str, model: str, window: int | None) -> "Restrictions":
@@ -43,7 +45,10 @@ class Restrictions(msgspec.Struct, frozen=True):
         )
 
     def fit(self, call: ModelQuery, room: int | None = None) -> ModelQuery:
-        """`call` as the model takes it. `room` is what the server said this prompt leaves."""
+        """Return `call` adapted to these restrictions.
+
+        `room` is the number of output tokens that the server said are left after this prompt.
+        """
         without = self.without
         if call.shape.type_text in self.refused_schemas:
             without |= {"schema"}
@@ -67,10 +72,11 @@ def lacking(*features: Feature) -> Restrictions:
 
 
 Lowered: TypeAlias = tuple[Restrictions, int | None]
-"""The limits that a refusal names, and the room that they leave this call, if they say."""
+"""The limits that a refusal states, and the output tokens that they leave this call, if known."""
 
 
 def lower_ceiling(refusal: Refusal, call: ModelQuery) -> Lowered | None:
+    """Return the lower token limits that `refusal` implies, or `None` if it implies none."""
     window = refusal.number(table.WINDOW)
     ceiling = refusal.number(table.AFFORDABLE_TOKENS) or _stated_ceiling(refusal)
     if not window and not ceiling:
@@ -107,7 +113,10 @@ def _stated_ceiling(refusal: Refusal) -> int | None:
 
 
 def _likeliest_limit(refusal: Refusal, call: ModelQuery) -> int | None:
-    """In unknown words: the largest number below ours that is no status or part of a name."""
+    """Guess the token limit from an error whose wording we do not know.
+
+    The guess is the largest number below our ceiling that is not a status or part of a name.
+    """
     if not (refusal.calls_request_invalid and _calls_ceiling_too_high(refusal)):
         return None
     numbers = re.findall(r"(?<![\w./-])[0-9]{4,6}(?![\w/]|-\d)", refusal.words)
@@ -119,7 +128,7 @@ def _calls_ceiling_too_high(refusal: Refusal) -> bool:
 
 
 def other_ways(refusal: Refusal, call: ModelQuery) -> Iterator[Restrictions]:
-    """What a refusal may be about, in the order in which it names them."""
+    """Yield restrictions that might avoid `refusal`, in the order that it mentions the features."""
     is_unsupported = refusal.says(table.UNSUPPORTED) and not _calls_ceiling_too_high(refusal)
     may_be_unsupported = refusal.status in (403, 404, 405, 406, 415, 500, 501)
     if not (refusal.calls_request_invalid or (is_unsupported and may_be_unsupported)):
@@ -143,5 +152,5 @@ def _other_efforts(refusal: Refusal, call: ModelQuery) -> Iterator[Restrictions]
 
 
 def _prompt_tokens(call: ModelQuery) -> int:
-    """More than most tokenizers make of most text, with a chat template around it."""
+    """Return a high estimate of the prompt's tokens, including those of a chat template."""
     return len("".join(call.texts(sends_schema=False)).encode()) // 3 + 128

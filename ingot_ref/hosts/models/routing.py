@@ -1,4 +1,4 @@
-"""Sending each request to the vendor that its agent pinned, and never to another."""
+"""Routes each request to the vendor that its agent names, and never to another."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -12,7 +12,7 @@ from ingot_ref.interpreter.protocols import Completion, CompletionRequest, Model
 
 
 class RoutingProvider:
-    """Providers by vendor name. `default` answers for agents that pin no vendor."""
+    """Chooses a provider by vendor name. `default` is used for agents that name no vendor."""
 
     name = "router"
 
@@ -31,7 +31,7 @@ class RoutingProvider:
         max_output_tokens: int | None = None,
         warn: Callable[[str], None] | None = None,
     ) -> "RoutingProvider":
-        """Every declared provider, and each built-in one whose key is in the environment."""
+        """Build a router over the declared providers, and each built-in one whose key is set."""
         available = {
             c.name: c for c in [*filter(None, map(_built_in, ProviderKind)), *config.provider]
         }
@@ -52,7 +52,7 @@ class RoutingProvider:
         return self.route(request.model).complete(request, on_delta)
 
     def model_for(self, requirement: ModelRequirement) -> str | None:
-        """The name that a request will ask for, if its provider can say."""
+        """Return the name of the model to request, or `None` if the provider cannot say."""
         provider = self.route(requirement)
         return provider.model_for(requirement) if isinstance(provider, HttpProvider) else None
 

@@ -1,4 +1,4 @@
-"""The JSON Schema that constrains an answer of a declared type (Runtime 0.1 §6)."""
+"""Builds the JSON Schema that constrains an answer of a declared type (Runtime 0.1 §6)."""
 
 from graphlib import CycleError, TopologicalSorter
 from urllib.parse import quote
@@ -20,7 +20,7 @@ _PRIMITIVES = {
 
 
 class ResponseShape:
-    """How an answer of one type is asked for and unwrapped."""
+    """The schema with which to request one response type, and how to unwrap the answer."""
 
     def __init__(self, type_text: str, known: Types) -> None:
         self.type_text = type_text
@@ -42,7 +42,7 @@ class ResponseShape:
         return False
 
     def schema(self, *, require_optionals: bool = True) -> Json:
-        """Records below the root are references, so that each is spelt out once."""
+        """Return the schema. Nested records go in `$defs`, so that each is written only once."""
         root = [("value", self._type)] if self._is_wrapped else self._records[str(self._type)]
         schema = _object(root, require_optionals)
         inner = {name for record in self._records for name in self._names_in(record)}

@@ -1,7 +1,7 @@
-"""All that is particular to a server: what it is known to lack, and what its words mean.
+"""Tables of server-specific knowledge: which features servers lack, and what their errors mean.
 
-A pattern is searched for without regard to case. It is tried on every server, since gateways pass
-on the words of whatever is behind them. A comment names where the words come from.
+Patterns are case-insensitive. Each is tried on every server, because gateways pass on the messages
+of the servers behind them. A comment names the server that a message comes from.
 """
 
 from typing import Literal, NamedTuple, TypeAlias
@@ -17,7 +17,7 @@ from ingot_ref.errors import (
 from ingot_ref.hosts.fallbacks import UnknownRejection
 from ingot_ref.hosts.models.exchange import Feature
 
-# What is known before the first call. It only saves a request that would be refused.
+# Features that servers are known to lack. This only saves a request that would be refused.
 
 LACKS: list[tuple[str, set[Feature]]] = [  # By `kind host model`.
     (r"^google ", {"max"}),
@@ -29,7 +29,7 @@ LACKS: list[tuple[str, set[Feature]]] = [  # By `kind host model`.
     (r"[ /]gemini-3-pro", {"medium"}),
 ]
 
-# Why an answer ends. Any word that is not here means that it is finished, except for Gemini.
+# Finish reasons. A reason that is not listed means that the answer is finished, except on Gemini.
 
 Ending: TypeAlias = Literal["none", "finished", "truncated", "declined", "interrupted", "unusable"]
 ENDINGS: list[tuple[str, Ending]] = [
@@ -44,7 +44,7 @@ ENDINGS: list[tuple[str, Ending]] = [
     (r"tool|function_call|pause_turn|malformed|failed|repetition|(^|_)other$", "unusable"),
 ]
 
-# Reasoning that a model writes ahead of its answer.
+# Tags around the reasoning that a model writes before its answer.
 
 THINK = ("<think>", "</think>")  # DeepSeek, Qwen and most open models
 OTHER_REASONING_MARKS = [
@@ -57,14 +57,14 @@ OTHER_REASONING_MARKS = [
     ("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),  # gpt-oss
 ]
 
-# Refusals of the output ceiling, and the numbers in them.
+# Patterns for errors about the output ceiling, and for the numbers in them.
 
 CEILING = r"max(imum)?[_ ]?(completion[_ ]?|output[_ ]?|new[_ ]?)?tokens|(output|completion) tokens"
 TOO_HIGH = (
     r"too (large|high|big|many)|exceed|greater|larger|at most|less than|range|limit|maximum|超"
 )
 SHARED_WITH_PROMPT = r"context|window|model[_ ]len|total|prompt|input tokens"
-WINDOW = [  # What the prompt and the answer may have together.
+WINDOW = [  # The most tokens in a prompt and its answer together.
     r"max_total_tokens=(\d+)",  # vLLM
     r"`max_new_tokens` must be <= (\d+)\. Given",  # TGI, Together
     r"exceed context limit: \d+ \+ \d+ > (\d+)",  # Anthropic
@@ -92,7 +92,7 @@ HIGHEST_CEILING = [
     r"max_tokens > (\d+) must",  # Fireworks
 ]
 
-# Refusals of a part of the request.
+# Patterns for errors about an unsupported part of the request.
 
 UNKNOWN_FIELD = (
     r"extra[_ ](forbidden|inputs|fields|arguments)|additional properties|unsupported[_ ]param"
@@ -103,7 +103,7 @@ UNSUPPORTED = (
     r"|n(o|')t (\w+ )?(support|allow|permit|enabl|implement|availab|accept)|must be verified"
     r"|only supports?|disabled"
 )
-# Refusals mention these for other reasons too.
+# Errors also mention these fields for other reasons, so `UNSUPPORTED` must match too.
 NAMED_AS_UNSUPPORTED: list[tuple[str, Feature]] = [
     (r"\bmax_tokens", "max_tokens"),
     (r"max_completion_tokens", "max_completion_tokens"),
@@ -121,10 +121,10 @@ NAMED: list[tuple[str, Feature]] = [
     (r"roles must alternate", "system"),  # Chat templates with no system role
 ]
 THIS_SCHEMA = r"invalid (json )?schema|too (complex|large|many)|recursi|\$ref|\$defs|anyOf|nesting"
-"""The server takes schemas, but not the one that it was sent."""
+"""Matches an error which says that the server supports schemas, but not the one it was sent."""
 
 
-# What a refusal means. The first row that matches holds.
+# What an error means. The first row that matches wins.
 
 
 class Meaning(NamedTuple):
@@ -207,7 +207,7 @@ MEANINGS = [
         r"unexpected endpoint|HTTP request (was sent )?to (an )?HTTPS", ProviderMisconfigured, URL
     ),
 ]
-"""These come before any attempt to do without a feature."""
+"""These are checked before any attempt to drop a feature from the request."""
 
 LAST_MEANINGS = [
     Meaning("|".join(WINDOW), RequestRejected),  # No ceiling lets this prompt fit.
@@ -219,7 +219,7 @@ LAST_MEANINGS = [
         "every call would be refused; check the provider's `kind`, and the base URL",
     ),
 ]
-"""For a request that is called invalid, and that cannot be put another way."""
+"""These are checked last, when the request is called invalid and no change to it can help."""
 
 ADVICE_FOR_STATUS = {
     401: KEY,  # [fallback.not-refused-setup]
@@ -230,10 +230,10 @@ ADVICE_FOR_STATUS = {
     410: MODEL,
     **dict.fromkeys([405, 406, 411, 414, 415, 421, 426, 431, 501, 505], URL),
 }
-"""Statuses that every call would get."""
+"""Advice for the statuses which mean that every call would fail."""
 PROXY_STATUSES = {403, 407, 502, 503, 504}
 RETRYABLE_STATUSES = {408, 409, 425, 429, 498}
-"""With those from 500 up, statuses that another attempt may not get."""
+"""The statuses that are worth retrying, besides those from 500 up."""
 
 STATUS_OF_ERROR_TYPE = {  # For an error that comes after a status of 200.
     "invalid_request_error": 400,
@@ -249,7 +249,7 @@ STATUS_OF_ERROR_TYPE = {  # For an error that comes after a status of 200.
     "rate_limit_exceeded": 429,
 }
 DAILY_LIMIT = r"(requests|tokens) per day"  # Groq, OpenAI
-"""With a wait that is too long to sit out, every later call would be refused too."""
+"""If this matches and the delay is too long to wait, every later call would fail too."""
 SECONDS_TO_WAIT = [
     r'"retryDelay": ?"(\d{1,12}(?:\.\d+)?)s"',
     r"(?:try again|retry) in (\d{1,12}(?:\.\d+)?) ?s",

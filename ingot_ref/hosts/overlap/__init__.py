@@ -1,13 +1,13 @@
-"""Overlapping a fan-out (Runtime 0.6), while the run itself stays sequential.
+"""Runs the elements of a fan-out concurrently (Runtime 0.6), while the run stays sequential.
 
-Each element is run ahead on a thread and a frame of its own, only to learn what it asks. The real
-run then takes those answers in element order, so its events, totals, failure and recording are
-those of a run that overlapped nothing.
+Each element is run ahead on its own thread and frame, only to fetch the answers that it needs. The
+real run then takes those answers in element order. So its events, totals, failure and recording
+are the same as those of a sequential run.
 
-    bodies.py     which bodies may overlap, and the most steps that an element can take
-    allowance.py  whether the run's limits leave room for more work ahead
-    element.py    one element, run ahead
-    schedule.py   starting elements, and handing their answers to the run
+    bodies.py     which fan-outs may overlap, and the most steps that an element can take
+    allowance.py  whether the run's limits leave room to start another element
+    element.py    one element that runs ahead
+    schedule.py   starts elements, and passes their answers to the run
 """
 
 import threading
@@ -43,10 +43,10 @@ from ingot_ref.usage import Usage
 
 
 class Overlap(Wrapper):
-    """A provider and a tool host in one, for one run, with up to `ceiling` elements in flight.
+    """Wraps one run's provider and tool host, and runs up to `ceiling` elements at a time.
 
-    Only a provider whose `concurrent` is true is called from other threads, and tools never are.
-    `on_progress` is told how many of a fan-out's elements are done, and of how many.
+    The provider is called from other threads only if its `concurrent` is true. Tools never are.
+    `on_progress` is called with the number of finished elements and the total.
     """
 
     def __init__(
@@ -63,12 +63,12 @@ class Overlap(Wrapper):
         self._bodies = Bodies()
         self._schedule: Schedule | None = None
         self._phase = 0
-        """Goes up as each overlapping fan-out starts, and as it ends."""
+        """A counter that goes up when an overlapping fan-out starts, and again when it ends."""
         self._caller = threading.local()
         self.unused: list[Outcome] = []
-        """What was fetched ahead, and the run never took."""
+        """The answers that were fetched ahead and that the run never used."""
         self.ledger: Ledger | None = None
-        """The run's ledger. Without one, only what the events count limits the work ahead."""
+        """The run's ledger. Without one, running ahead is limited only by the events' totals."""
 
     def run(
         self,
@@ -85,16 +85,16 @@ class Overlap(Wrapper):
 
     @property
     def hooks(self) -> Hooks:
-        """For `RunOptions.hooks`."""
+        """The hooks to pass as `RunOptions.hooks`."""
         return Hooks(self.fan_out)
 
     def unused_bills(self) -> list[Usage]:
-        """Return what each answer that the run never took was billed."""
+        """Return the usage billed for each answer that the run never used."""
         bills = (billed_for(outcome.request, outcome.result) for outcome in self.unused)
         return [usage for _, usage in filter(None, bills)]
 
     def position(self) -> tuple[int, int]:
-        """Return where this thread's call belongs. Sorting by it gives the order of the run."""
+        """Return a sort key for this thread's current call, which puts calls in sequential order."""
         return self._phase, self._caller.element if self._schedule else 0
 
     def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
@@ -104,7 +104,7 @@ class Overlap(Wrapper):
     def fan_out(
         self, frame: Frame, node: nodes.Parallel, elements: list[Json]
     ) -> Iterator[Iterable[Json]]:
-        """Overlap a fan-out if it may. One inside another adds nothing to the ceiling (§4)."""
+        """Overlap a fan-out's elements if that is allowed. A nested fan-out is sequential (§4)."""
         is_free = self._ceiling > 1 and len(elements) > 1 and self._schedule is None
         body = self._bodies.to_overlap(frame, node) if is_free else None
         if body is None:
@@ -127,7 +127,7 @@ class Overlap(Wrapper):
             try:
                 yield schedule.elements()
             except RunError as error:
-                # Elements in flight finish (§3.4), but past a budget they start no other call.
+                # Running elements finish (§3.4). After a budget error they start no new call.
                 if isinstance(error.root_cause, BudgetExceeded | PriceMissing):
                     schedule.cancel()
                 schedule.drain()

@@ -1,4 +1,4 @@
-"""Whether a run's limits leave room for more work ahead of it."""
+"""Decides whether a run's limits leave room to run more elements ahead."""
 
 import threading
 from copy import copy
@@ -8,10 +8,10 @@ from ingot_ref.usage import NO_USAGE, Usage
 
 
 class Allowance:
-    """Copies of the run's accounts, charged for each answer as soon as it arrives.
+    """Copies of the run's accounts, which are charged for each answer as soon as it arrives.
 
-    An element in flight is assumed to take the most steps that it can, and as many tokens of each
-    model as any element has so far.
+    A running element is assumed to take the most steps that it can, and to use as many tokens of
+    each model as the most expensive element so far.
     """
 
     def __init__(self, accounts: list[Account], most_steps: int) -> None:
@@ -27,7 +27,7 @@ class Allowance:
 
     @property
     def is_spent(self) -> bool:
-        """Whether the answers so far, taken by the run or not, are past a budget."""
+        """Whether the answers so far exceed a budget, including those not yet used by the run."""
         return any(account.overrun() for account in self._accounts)
 
     def covers(self, elements: int) -> bool:
@@ -35,7 +35,7 @@ class Allowance:
         if elements * self._most_steps > self._steps_left:
             return False
         if self._accounts and not self._most_usage:
-            return False  # Nothing predicts what an element costs until one has been billed.
+            return False  # An element's cost cannot be predicted until one has been billed.
         for forecast in map(copy, self._accounts):
             for model, most in self._most_usage.items():
                 usage = Usage(elements * most.input_tokens, elements * most.output_tokens)
@@ -51,7 +51,7 @@ class Allowance:
                 account.charge(model, usage)
 
     def charge_element(self, steps: int, billed: dict[str, Usage]) -> None:
-        """Count the steps of an element that has ended, and learn from what it was billed."""
+        """Count the steps of a finished element, and update the forecast with its usage."""
         self._steps_left -= steps
         for model, usage in billed.items():
             most = self._most_usage.get(model, NO_USAGE)

@@ -1,4 +1,4 @@
-"""Which fan-outs may overlap, from the document alone (Runtime 0.6 §2.2, §4)."""
+"""Decides from the document alone which fan-outs may overlap (Runtime 0.6 §2.2, §4)."""
 
 import math
 from collections.abc import Iterator
@@ -16,22 +16,25 @@ _WRITES = {"filesystem_write", "external_write"}
 
 
 class Body(msgspec.Struct, frozen=True):
+    """Facts about the body of a fan-out that may overlap."""
+
     node: nodes.Parallel
     most_steps: int
-    """That one element can take."""
+    """The most steps that one element can take."""
     binds: set[str]
     writes: bool
-    """Whether it can call a tool that writes, in a sub-agent too."""
+    """Whether the body can call a tool that writes, directly or through a sub-agent."""
 
 
 class Bodies:
-    """What is known of one run's fan-outs."""
+    """Examines each fan-out of one run, and caches the result."""
 
     def __init__(self) -> None:
         self._bodies: dict[tuple[str, str], Body | None] = {}
         self._agents: dict[str, float] = {}
 
     def to_overlap(self, frame: Frame, node: nodes.Parallel) -> Body | None:
+        """Return the facts about a fan-out's body, or `None` if it must run sequentially."""
         key = frame.program.ir.agent, node.id
         if key not in self._bodies:
             self._bodies[key] = self._examine(frame.world, frame.program, node)
@@ -51,15 +54,18 @@ class Bodies:
         # [flow.map-one-person] [consult.in-fan-out]
         if any(nodes.KINDS[kind].asks_a_person for kind in kinds):
             return None
-        if "llm.call" not in kinds:  # Tool calls only queue (§2.3).
+        # Tool calls run one at a time (§2.3), so overlapping would gain nothing.
+        if "llm.call" not in kinds:
             return None
         most_steps = self._in_region(world, program, node.body, 0)
-        if most_steps == math.inf:  # No second element is sure of its steps.
+        # One element could use up all the steps, so a second cannot start.
+        if most_steps == math.inf:
             return None
         binds = {inner.binding for inner in inside if inner.binding}
         return Body(node, int(most_steps), binds, writes=bool(effects & _WRITES))
 
     def _in_region(self, world: World, program: Program, first: str | None, depth: int) -> float:
+        """Return the most steps that the region starting at `first` can take."""
         if depth > limits.REGION_DEPTH:
             return math.inf
         steps = 0.0
@@ -84,11 +90,11 @@ class Bodies:
     def _in_agent(self, world: World, name: str, depth: int) -> float:
         if name not in self._agents and (ir := world.agents.get(name)):
             budget = ir.budget.steps
-            # Also the answer for an agent that comes to call itself.
+            # Stored first, so that it is also the result for an agent that calls itself.
             most = self._agents[name] = math.inf if budget is None or budget < 0 else budget
             try:
                 self._agents[name] = min(most, self._in_region(world, Program(ir), ir.entry, depth))
-            except RunError:  # It will be refused, having taken no step.
+            except RunError:  # The agent will be refused before it takes a step.
                 self._agents[name] = 0
         return self._agents.get(name, 0)
 

@@ -1,4 +1,4 @@
-"""One element of a fan-out, run ahead of the run on a thread of its own."""
+"""One element of a fan-out, which runs ahead of the real run on its own thread."""
 
 import threading
 from collections import deque
@@ -28,7 +28,7 @@ from ingot_ref.usage import NO_USAGE, Usage
 
 
 class Outcome(msgspec.Struct, frozen=True):
-    """What a request came to: a `Completion`, a tool's result, or an exception."""
+    """A request and its result: a `Completion`, a tool's result, or an exception."""
 
     request: Request
     result: Json
@@ -47,11 +47,11 @@ class Outcome(msgspec.Struct, frozen=True):
 
 
 Inbox: TypeAlias = "SimpleQueue[tuple[Element, Outcome | ToolInvocation | None]]"
-"""What elements tell the run's thread: an answer, a tool to call, or `None` when they end."""
+"""Messages from elements to the run's thread: an answer, a tool to call, or `None` at the end."""
 
 
 class Element(Wrapper, EventSink):
-    """The provider, the tool host and the sink of a frame that nobody watches."""
+    """Runs one element ahead, as the provider, tool host and sink of its private frame."""
 
     def __init__(
         self, index: int, provider: ModelProvider, allowance: Allowance, inbox: Inbox
@@ -62,21 +62,22 @@ class Element(Wrapper, EventSink):
         self._tool_outcomes: SimpleQueue[Outcome | None] = SimpleQueue()
         self.is_cancelled = False
         self.outcomes: deque[Outcome] = deque()
-        """Those that the run has yet to take. Only the run's thread touches them."""
+        """The outcomes that the run has not taken yet. Only the run's thread uses this."""
         self.is_held = False
-        """Whether it is waiting for the run to reach its tool call."""
-        # The rest is read once the element has ended.
+        """Whether the element is waiting for the run to reach its tool call."""
+        # The fields below are read only after the element has ended.
         self.has_failed = True
         self.steps = 0
         self.billed: dict[str, Usage] = {}
 
     def frame_for(self, run: Frame, body: Body, value: Json) -> Frame:
-        """Return the run's frame as this element will find it, as far as that is known."""
+        """Return a copy of the run's frame for this element, as far as it can be known yet."""
         world = msgspec.structs.replace(
             run.world, provider=self, tools=self, sink=self, unpriced={}
         )
         frame = Frame(run.program, world, run.step_cap)
-        # What an earlier element left in a name is unknown here, so reading it fails the element.
+        # Leave out the names that the body binds. An earlier element may change them, so an element
+        # that reads one before binding it must fail here.
         frame.bindings = {name: v for name, v in run.bindings.items() if name not in body.binds}
         frame.bindings[body.node.binder] = value
         frame.state, frame.memory, frame.usage = run.state, run.memory, run.usage
@@ -88,18 +89,18 @@ class Element(Wrapper, EventSink):
         try:
             flow.run_region(frame, body.node.body)
             self.has_failed = False
-        except Exception:  # The run meets the same failure in its turn.
+        except Exception:  # The real run will meet the same failure when it gets here.
             pass
         finally:
             self._inbox.put((self, None))
 
     def cancel(self) -> None:
-        """Start no other call."""
+        """Stop the element from starting any more calls."""
         self.is_cancelled = True
         self._tool_outcomes.put(None)
 
     def resume_with(self, outcome: Outcome) -> None:
-        """End the tool call that it is waiting for."""
+        """Give the element the outcome of the tool call that it is waiting for."""
         self.is_held = False
         self.outcomes.append(outcome)
         self._tool_outcomes.put(outcome)

@@ -1,7 +1,8 @@
-"""Starting a fan-out's elements ahead of the run, and handing it their answers in order.
+"""Starts a fan-out's elements ahead of the run, and gives the run their answers in order.
 
-Everything here happens on the run's thread, tool calls included, so no two are ever open (§2.3).
-If the body can call a tool that writes, each of its tool calls waits until the run has reached it.
+Everything here happens on the run's thread, including tool calls, so only one tool call is open at
+a time (§2.3). If the body can call a tool that writes, each of its tool calls waits until the real
+run has reached it.
 """
 
 import threading
@@ -24,11 +25,11 @@ from ingot_ref.interpreter.protocols import (
 from ingot_ref.io.jsonio import Json
 
 _LONGEST_WAIT = 0.1
-"""Seconds. On Windows, Ctrl-C does not end a wait."""
+"""Seconds to wait at a time. On Windows, Ctrl-C does not interrupt a wait."""
 
 
 class Schedule:
-    """One fan-out. A call that no element made ahead is made when the run asks for it."""
+    """Schedules one fan-out. If no element made a call ahead, it is made when the run asks."""
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class Schedule:
         self._in_flight: set[Element] = set()
         self._may_start = True
         self._current = 0
-        """The element that the run has reached."""
+        """The index of the element that the real run has reached."""
         self._discarded: list[Outcome] = []
 
     def elements(self) -> Iterator[Json]:
@@ -61,7 +62,7 @@ class Schedule:
             yield value
 
     def serve(self, request: Request) -> Json:
-        """Return the answer to the run's request, fetched ahead or else now, with no live text."""
+        """Return the answer that was fetched ahead, or else make the call now, without streaming."""
         outcome = self._take(request)
         if outcome is None:
             self._take_over()
@@ -71,7 +72,7 @@ class Schedule:
         return outcome.value()
 
     def drain(self) -> None:  # [flow.map-overlap]
-        """Wait for the elements in flight. The run will not reach a tool call that is held."""
+        """Wait for the running elements, and cancel any that is waiting to call a tool."""
         self._may_start = False
         while self._in_flight:
             for element in self._in_flight:
@@ -84,7 +85,7 @@ class Schedule:
             element.cancel()
 
     def abandon(self) -> None:
-        """Wait for nothing, and hang up if the provider can."""
+        """Cancel the elements without waiting, and close the provider's connections if it can."""
         self.cancel()
         if self._in_flight and (hang_up := getattr(self._provider, "abandon", None)):
             hang_up()
@@ -115,7 +116,7 @@ class Schedule:
             self._receive()
 
     def _take_over(self) -> None:
-        """Get ready for a call that the run makes itself."""
+        """Stop starting elements, and wait for a free slot for a call that the run makes itself."""
         self._may_start = False  # What the run spends from here on is not in the allowance.
         while sum(not element.is_held for element in self._in_flight) >= self._ceiling:
             self._receive()
@@ -129,9 +130,9 @@ class Schedule:
         return Outcome.of(request, lambda: self._provider.complete(request, lambda text: None))
 
     def _ask_again(self, request: Request, first: Outcome) -> Outcome:
-        """Ask under the run's own output ceiling, which may cut the answer off as in sequence."""
+        """Repeat a call with the run's own, lower output ceiling, as a sequential run would."""
         element = self._started[self._current]
-        self.cancel()  # Little is left of the budget, so no answer ahead is likely to stand.
+        self.cancel()  # The budget is almost spent, so later answers are unlikely to be used.
         while element in self._in_flight:
             self._receive()
         self._discarded += element.outcomes
@@ -143,7 +144,7 @@ class Schedule:
             self._discarded.append(first)
             return second
         self._discarded.append(second)
-        return first  # It is past the budget, so it ends the run.
+        return first  # This answer exceeds the budget, so it ends the run.
 
     def _start_more(self) -> None:
         while self._may_start and len(self._started) < len(self._values) and self._has_room():
@@ -167,7 +168,7 @@ class Schedule:
         return in_flight < self._ceiling and self._allowance.covers(in_flight + 1)
 
     def _receive(self) -> None:
-        """Handle one message from an element, if any comes soon."""
+        """Wait briefly for one message from an element, and handle it."""
         self._on_progress(len(self._started) - len(self._in_flight), len(self._values))
         try:
             element, message = self._inbox.get(timeout=_LONGEST_WAIT)

@@ -1,6 +1,6 @@
-"""Tool hosts: Python `functions`, and MCP servers by Ingot's binding (MCP Binding 0.1 and 0.2).
+"""Tool hosts for Python functions and for MCP servers (MCP Binding 0.1 and 0.2).
 
-From the top: `config` is the manifest, `servers` starts servers and routes calls, `grants` says who
-may reach a remote one, `results` picks a value out of a reply, and `session` speaks JSON-RPC over
-`stdio` or `http`.
+`functions` loads Python tools. For MCP, `config` holds the manifest's settings, and `servers`
+starts the servers and routes calls. `grants` decides which agents may use a remote server, and
+`results` extracts a value from a reply. `session` speaks JSON-RPC over `stdio` or `http`.
 """

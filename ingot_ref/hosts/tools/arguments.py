@@ -1,6 +1,7 @@
-"""Leaving out the nulls that a tool's `inputSchema` would refuse.
+"""Removes null arguments that a tool's `inputSchema` would reject.
 
-Ingot's `T?` is absent or null (Language 0.2 §6), and many servers accept only the first.
+A value of Ingot's type `T?` may be absent or null (Language 0.2 §6), but many servers accept only
+an absent field.
 """
 
 from ingot_ref.io.jsonio import Json
@@ -42,7 +43,7 @@ def _type_names(form: dict[str, Json], default: str) -> list[Json]:
 
 
 def _forms(schema: Json, root: Json, depth: int = 0) -> list[dict[str, Json]]:
-    """Return the alternatives that `schema` allows. One that cannot be read allows anything."""
+    """Return the alternatives that `schema` allows. An unreadable schema allows anything."""
     if type(schema) is not dict or depth > _MOST_REFERENCES:
         return [{}]
     match schema:

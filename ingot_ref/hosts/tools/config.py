@@ -22,11 +22,11 @@ class McpServer(Structure, frozen=True, rename="kebab", forbid_unknown_fields=Tr
     cwd: str | None = None
     pass_env: tuple[str, ...] | None = None
     image: str | None = None
-    """For `ingot run --sandbox`. Nothing here reads it."""
+    """The container image for `ingot run --sandbox`. It is accepted here but not used."""
     url: str | None = None
     auth_env: str | None = None
     tools: dict[str, str] = {}
-    """Aliases, from an Ingot name to the server's name."""
+    """Aliases, which map a tool's name in Ingot to its name on the server."""
 
     def __post_init__(self) -> None:
         if not self.name.strip():
@@ -55,12 +55,13 @@ class McpServer(Structure, frozen=True, rename="kebab", forbid_unknown_fields=Tr
 
     @property
     def variables(self) -> list[str]:
-        """The names of all the variables that it is given."""
-        return [*(self.pass_env or ()), *([] if self.auth_env is None else [self.auth_env])]
+        """The names of all the environment variables that the server is given."""
+        names = list(self.pass_env or ())
+        return names if self.auth_env is None else [*names, self.auth_env]
 
     @property
     def shown_url(self) -> str:
-        """Without the query, which may hold a key."""
+        """The URL for messages. Its query is left out, because that may hold a key."""
         return (self.url or "").partition("?")[0]
 
     @property
@@ -85,7 +86,8 @@ def _url_fault(url: str) -> str | None:
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         is_valid = False
-    # Parsers disagree about where the host ends around these, and the grant is checked on ours.
+    # URL parsers disagree about where the host ends if these characters are present, so the host
+    # that we check against the policy might not be the one that is contacted.
     if not is_valid or re.search(r"[\s\\]", url) or not url.isprintable():
         return "needs a `url` such as `https://host/mcp`"
     return "has a user in its `url`; give a token by `auth-env`" if "@" in parts.netloc else None
@@ -103,6 +105,6 @@ class McpConfig(Structure, frozen=True, rename="kebab", forbid_unknown_fields=Tr
             raise ValueError(f"more than one MCP server is called {listing(repeated)}")
 
     def redactor(self) -> Redactor:
-        """Return the secrets that the servers are given."""
+        """Return a `Redactor` for the secrets that the servers are given."""
         passed = [name for server in self.server for name in server.pass_env or ()]
         return Redactor(filter(None, (server.auth_env for server in self.server)), passed)

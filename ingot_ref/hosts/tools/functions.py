@@ -1,4 +1,4 @@
-"""Loading the Python functions that `--tools` names."""
+"""Loads the Python functions that `--tools` names."""
 
 import importlib
 import importlib.util
@@ -33,13 +33,13 @@ def load_tools(sources: Iterable[str]) -> StaticToolHost:
 
 
 def _import(source: str, start: str) -> ModuleType:
-    """As `python FILE` or `python -m MODULE` would find it and its neighbours."""
+    """Import a file or module, with the path that `python FILE` or `python -m MODULE` would use."""
     is_file = source.endswith(".py")
     path = os.path.join(start, source)
     sys.path.insert(0, os.path.dirname(path) if is_file else start)
     if not is_file:
         return importlib.import_module(source)
-    # A name of its own, so that a file called `types.py` or `http.py` hides nothing.
+    # Use a unique module name, so that a file called `types.py` or `http.py` shadows nothing.
     name = f"ingot_tools_{len(sys.modules)}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader

@@ -1,4 +1,4 @@
-"""Which remote servers an agent may use: those that its `network` rule grants (Binding 0.2 §4)."""
+"""Checks that an agent's `network` rule allows it to use a remote MCP server (Binding 0.2 §4)."""
 
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import ToolServerUnusable, listing
@@ -8,7 +8,10 @@ from ingot_ref.interpreter.protocols import Approver
 
 
 class Grants:
-    """`require approval` is put to `approvals`, once for each agent and server."""
+    """Decides and remembers which agent may use which server.
+
+    Under `require approval`, it asks `approvals` once for each agent and server.
+    """
 
     def __init__(self, approvals: Approver) -> None:
         self._approvals = approvals
@@ -44,7 +47,8 @@ class Grants:
 
 def _covers(granted: str, host: str) -> bool:
     granted, host = granted.lower().strip("[]").removesuffix("."), host.removesuffix(".")
-    is_address = ":" in host or host.rpartition(".")[2].isdigit()  # Which has no subdomains.
+    # An IP address has no subdomains.
+    is_address = ":" in host or host.rpartition(".")[2].isdigit()
     return host == granted or (not is_address and host.endswith(f".{granted}"))
 
 

@@ -1,4 +1,4 @@
-"""A server at a URL, by Streamable HTTP: one POST for each message, never repeated (0.2 §2)."""
+"""The Streamable HTTP transport: one POST for each message, with no retries (Binding 0.2 §2)."""
 
 import ssl
 from collections.abc import Callable, Iterator
@@ -28,22 +28,22 @@ _OLD_TRANSPORT = "it offers only the deprecated HTTP+SSE transport, and not Stre
 _ERROR_SHOWN = 500
 _CLOSING_SECONDS = 2
 _LONGEST_SOCKET_WAIT = 10**6
-# A RuntimeError says that the client was closed in the meantime.
+# httpx raises RuntimeError if the client was closed in the meantime.
 _FAILURES = httpx.HTTPError, httpx.InvalidURL, UnicodeError, RuntimeError
 
 
 class HttpTransport:
-    """Each POST has a thread, so that a reply that trickles cannot outlast the deadline."""
+    """Sends each POST on its own thread, so that a slow reply cannot outlast the deadline."""
 
     revision: str | None = None
 
     def __init__(self, server: McpServer, timeout: float, hide: Callable[[str], str]) -> None:
         self._server, self._url, self._hide = server, server.url or "", hide
-        self._timeout = min(timeout + 1, _LONGEST_SOCKET_WAIT)  # The session's deadline is first.
+        self._timeout = min(timeout + 1, _LONGEST_SOCKET_WAIT)  # The session times out first.
         self._session: bytes | None = None
         self._client: httpx.Client | None = None
         self._last_notice: Outgoing | None = None
-        """A message that nobody waits for, and that should arrive before the session ends."""
+        """The last message that needs no reply. `close` gives it time to arrive."""
 
     def open(self, receive: Receiver) -> None:
         server, self._receive = self._server, receive
@@ -64,15 +64,15 @@ class HttpTransport:
             url = httpx.URL(self._url)
         except httpx.InvalidURL as error:
             raise ToolError(f"its `url` is not valid: {error}") from None
-        proxy = None if server.is_loopback else proxy_for(url)  # A proxy's loopback is not ours.
+        proxy = None if server.is_loopback else proxy_for(url)  # A proxy cannot reach our loopback.
         origin = f"{url.scheme}://{url.netloc.decode()}"  # Some servers take a key in the path.
         self._place = f"{origin} through {proxy}" if proxy else origin
         try:
             return httpx.HTTPTransport(
                 # The platform's trust store, which is slow to load and of no use to plain http.
                 verify=ssl.create_default_context() if server.is_encrypted else False,
-                proxy=proxy and proxy.url,
-                # A kept connection may have gone stale, and a call gets no second attempt.
+                proxy=proxy.url if proxy else None,
+                # A reused connection may have gone stale, and a call is never retried.
                 limits=httpx.Limits(max_keepalive_connections=0),
             )
         except (ImportError, ValueError, httpx.InvalidURL):
@@ -110,7 +110,7 @@ class HttpTransport:
         return {name: value for name, value in known.items() if value}
 
     def _post(self, client: httpx.Client, message: Outgoing) -> HostError | None:
-        """What to settle `message` with, unless a reply has settled it."""
+        """POST `message`, and return the outcome to use if no JSON-RPC reply has settled it."""
         headers = {**self._headers(), b"content-type": b"application/json"}
         try:
             # [mcp.http] [mcp.no-retry]
@@ -133,7 +133,7 @@ class HttpTransport:
             return ToolError(f"the connection to {self._place} failed in `{message.method}`: {why}")
 
     def _read(self, reply: httpx.Response, message: Outgoing) -> bytes:
-        """Hand each message to the session, and return the last one that it had no use for."""
+        """Pass each received message to the session. Return the last one that was not JSON-RPC."""
         if _media_type(reply) != _EVENT_STREAM:
             body = b"".join(_chunks(reply, message))
             return b"" if self._receive(body) else body
@@ -146,7 +146,7 @@ class HttpTransport:
         return other
 
     def _quoted(self, body: str) -> str:
-        """Return a server's words as the end of a message, with no key in them."""
+        """Return a server's text, redacted and shortened, to append to an error message."""
         with suppress(FormatError):
             body = jsonio.compact(jsonio.parse(body.encode())).decode()  # An escape may hide a key.
         said = " ".join(self._hide(body).split())
@@ -156,9 +156,9 @@ class HttpTransport:
         status = reply.status_code
         why = f"{self._place} answered `{message.method}` with HTTP {status}"
         why += self._quoted(error_body(reply.iter_bytes()))
-        if reply.has_redirect_location:  # The grant and the token are for this URL alone.
+        if reply.has_redirect_location:  # The grant and the token apply only to this URL.
             return ToolError(f"{why}; it redirects to {reply.headers['location']}")
-        if status in (401, 403):  # No fallback stands in for a credential.
+        if status in (401, 403):  # A fallback must not hide a bad credential.
             return ToolServerUnusable(f"{why}; check its `auth-env`")
         if status == 404 and message.request_id and _SESSION in reply.request.headers:
             self._session = self.revision = None
@@ -180,7 +180,7 @@ def _media_type(reply: httpx.Response) -> str:
 
 
 def _chunks(reply: httpx.Response, message: Outgoing) -> Iterator[bytes]:
-    """The body, for as long as anyone waits for it. A server may leave a stream open."""
+    """Yield the body's chunks until `message` is settled, since a server may leave it open."""
     size = 0
     for chunk in reply.iter_bytes():
         size += len(chunk)

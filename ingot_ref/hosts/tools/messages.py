@@ -1,4 +1,4 @@
-"""What a session and its transport share. Neither knows more of the other (Binding 0.2 §2)."""
+"""The interface between an MCP session and its transport (Binding 0.2 §2)."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ MESSAGE_BYTES = 64 * 2**20
 TOO_LARGE = f"it sent a message larger than the limit of {MESSAGE_BYTES >> 20} MiB"
 
 Receiver: TypeAlias = Callable[[bytes], bool]
-"""Takes what a server sent, on any thread, and says whether that was JSON-RPC."""
+"""Handles bytes from a server, on any thread, and returns whether they were JSON-RPC."""
 
 
 class SessionExpired(ToolError):
@@ -21,7 +21,7 @@ class SessionExpired(ToolError):
 
 
 class Outgoing:
-    """A message, and what came of it: a reply, a failure, or `None` if it needs no reply."""
+    """A message to a server, and its outcome: a reply, an error, or `None` if it needs no reply."""
 
     def __init__(self, **fields: Json) -> None:
         self.data = jsonio.compact({"jsonrpc": "2.0", **fields})
@@ -36,7 +36,7 @@ class Outgoing:
         return self._settled.is_set()
 
     def settle(self, outcome: dict[str, Json] | HostError | None) -> None:
-        """Only the first outcome counts."""
+        """Set the outcome and wake any waiting thread. Only the first call has an effect."""
         if self._first.acquire(blocking=False):
             self.outcome = outcome
             self._settled.set()
@@ -51,15 +51,15 @@ class Outgoing:
 
 class McpTransport(Protocol):
     revision: str | None
-    """The revision that the handshake agreed on."""
+    """The MCP revision that the handshake agreed on."""
 
     def open(self, receive: Receiver) -> None: ...
 
     def send(self, message: Outgoing) -> None:
-        """Send it once, without blocking. Settle it if it fails, or if it needs no reply."""
+        """Send `message` once, without blocking. Settle it if that fails, or it needs no reply."""
 
     def recent_output(self) -> str:
-        """What the server lately wrote outside the protocol, as the end of a sentence."""
+        """Return the server's recent log output, worded to be appended to an error message."""
 
     def close(self) -> None: ...
 

@@ -1,4 +1,4 @@
-"""A child process that ends, with all that it started, when this one does, even by SIGKILL."""
+"""Starts a child process that dies with this one, even on SIGKILL, along with its descendants."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
 GRACE_SECONDS = 2  # [mcp.grace]
-"""How long a server has to exit by itself once its input is closed."""
+"""How long a server gets to exit by itself after its input is closed."""
 
 if sys.platform == "win32":
     from ingot_ref.io.job_objects import JobObject as _ProcessGroup
@@ -19,7 +19,7 @@ else:
     _WATCHER = "trap '' HUP TERM TTIN TTOU; read -r line; sleep 1; kill -s KILL 0"
 
     class _ProcessGroup:
-        """A process group, led by a shell that kills it once our end of a pipe has closed.
+        """A process group, led by a shell that kills the group when our end of a pipe closes.
 
         Linux's parent-death signal would reach `npx` or `uvx`, but not the server that they start.
         """
@@ -74,7 +74,7 @@ class ServerProcess:
         return None
 
     def end(self) -> None:
-        """Call this once its input is closed. Whatever it leaves behind is killed."""
+        """Wait for the server to exit, then kill anything left. Close its input first."""
         try:
             if self.exit_code(within=GRACE_SECONDS) is None:  # [mcp.shutdown]
                 self._group.terminate()  # [mcp.kill]

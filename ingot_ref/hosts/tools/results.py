@@ -1,7 +1,7 @@
-"""Which part of a `tools/call` result is the value (MCP Binding 0.1 §7).
+"""Extracts a tool's value from the result of `tools/call` (MCP Binding 0.1 §7).
 
-Where the binding would give an error or a plainly wrong value, this also reads what the official
-SDKs send. docs/tools.md lists each such place.
+Where the binding would give an error or a plainly wrong value, this also accepts what the official
+SDKs send. docs/tools.md lists each such case.
 """
 
 import re
@@ -19,11 +19,13 @@ _PLAIN_LINE = re.compile(r"(?!null$)[^\[{].*")
 
 
 def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
-    """Return the value for a tool declared `-> declared`. The interpreter validates it."""
+    """Return the value of a tool whose result type is `declared`. The interpreter validates it."""
     texts, other_kinds = read_content(result)
     text, structured = "".join(texts), result.get("structuredContent")
     if result.get("isError") is True:  # [mcp.errors]
-        said = text or (structured and jsonio.compact(structured).decode())
+        said = text
+        if structured and not text:
+            said = jsonio.compact(structured).decode()
         raise ToolError(f"it reported an error: {said or 'no reason was given'}")
     if not texts and structured is None and other_kinds:  # [mcp.other-content]
         raise ToolError(f"it returned only {listing(other_kinds)} content, which has no Ingot type")

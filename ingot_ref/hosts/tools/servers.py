@@ -1,4 +1,4 @@
-"""The MCP servers of one run, as a tool host (MCP Binding 0.1 §5, §6, §8)."""
+"""The tool host that serves a run's tools from MCP servers (MCP Binding 0.1 §5, §6, §8)."""
 
 import threading
 import warnings
@@ -30,10 +30,11 @@ class _Route(NamedTuple):
 
 
 class McpTools:
-    """Serves the tools of `agents` inside a `with` block, which starts and ends the servers.
+    """Serves the tools of `agents` inside a `with` block, which starts and stops the servers.
 
-    `project` is the manifest's folder. A tool that `beside` provides is left to it. `approvals`
-    decides on a remote server under `network require approval`, and denies by default.
+    `project` is the manifest's folder. `beside` is another tool host, whose tools take precedence.
+    `approvals` decides whether an agent under `network require approval` may use a remote server.
+    By default it may not.
     """
 
     def __init__(
@@ -93,7 +94,8 @@ class McpTools:
             warning = f"{subject} also gave {listing(ignored)} content, which was left out"
             self._warn(self._keys.message(warning))
         if types.mismatch(value, declared):
-            # The value is recorded as it is, and the run that rejects it knows of no server (§8).
+            # Return the value anyway, so that it is recorded. The interpreter will reject it but
+            # cannot name the server, so this warning does (§8).
             self._warn(f"{subject} gave a result that is no `{declared}`")
         return self._keys.result(value, f"the result of {subject}", self._warn)
 
@@ -101,11 +103,15 @@ class McpTools:
         return {tool.name for tool in ir.tools if not self._beside.provides(tool.name)}
 
     def _wanted_servers(self) -> list[McpServer]:
-        """Only a server's own list says what it has, unless it has aliases."""
+        """Return the servers that the agents may need.
+
+        A server with aliases is needed only if an agent uses one of them. Any other server must be
+        asked which tools it has.
+        """
         wanted = []
         for server in self._config.server:
             users = [ir for ir in self._agents.values() if self._needs(ir) & server.tools.keys()]
-            for ir in users:  # Before anything is started or reached.
+            for ir in users:  # Check the policy before any server is started or contacted.
                 self._grants.demand(ir, server)
             if users or not server.tools:  # [mcp.unused-server]
                 wanted.append(server)
@@ -159,7 +165,7 @@ class McpTools:
             self._routes[tool] = _Route(server, session, served[tool])
 
     def _check_grants(self, wanted: list[McpServer]) -> None:
-        """A server that is out of an agent's reach is a fault only if the agent would use it."""
+        """Raise an error if an agent needs a tool from a server that its policy does not allow."""
         for ir in self._agents.values():
             for tool in sorted(self._needs(ir)):
                 route = self._routes.get(tool)
@@ -168,9 +174,10 @@ class McpTools:
 
     @contextmanager
     def _naming(self, subject: str, kind: type[HostError] | None = None) -> Iterator[None]:
-        """Every failure names the server, and none holds a key."""
+        """Prefix any `HostError` with `subject`, and redact the keys in it."""
         try:
             yield
         except HostError as error:
-            error.args = (self._keys.message(str(error)),)  # It stays on as the context.
+            # The original error stays visible as the context.
+            error.args = (self._keys.message(str(error)),)
             raise (kind or type(error))(f"{subject}: {error}") from None  # [mcp.server-named]

@@ -1,6 +1,6 @@
-"""One conversation with one server: the handshake, then a request at a time (Binding 0.1 §2, §3).
+"""A session with one MCP server: the handshake, then one request at a time (Binding 0.1 §2, §3).
 
-A failure here says what "it", the server, did. `servers.py` adds the names.
+Error messages here call the server "it". `servers.py` puts the server's name in front.
 """
 
 import itertools
@@ -13,9 +13,10 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 REVISIONS = ("2025-06-18", "2025-03-26", "2024-11-05")
-"""Newest first."""
+"""The MCP revisions that this client supports, newest first."""
 
-_CLIENT = {"name": "ingot-ref", "version": "0.2"}  # The binding's version; ours is slow to find.
+# The binding's version, because looking up our own is slow.
+_CLIENT = {"name": "ingot-ref", "version": "0.2"}
 _PARSE_ERROR, _INVALID_REQUEST, _METHOD_NOT_FOUND = -32700, -32600, -32601
 _MOST_PAGES = 1000
 _BROKEN_REPLY = re.compile(rb'\s*\{(?=.*"jsonrpc"\s*:)(?=.*"(result|error)"\s*:)', re.DOTALL)
@@ -68,7 +69,7 @@ class McpSession:
         raise ToolError(f"its reply to `tools/list` goes on past {_MOST_PAGES} pages")
 
     def _read_page(self, params: dict[str, Json]) -> Json:
-        """Learn one page of tools, and return the cursor of the next."""
+        """Store the tools on one page of `tools/list`, and return the next page's cursor."""
         page = self._request("tools/list", params)
         tools = page.get("tools")
         if type(tools) is not list or not all(map(_has_name, tools)):
@@ -108,7 +109,7 @@ class McpSession:
                     f"(`timeout-seconds` in `[mcp]`){self._transport.recent_output()}"
                 )
             )
-            if message.method == "tools/call":  # A fallback may keep the session in use.
+            if message.method == "tools/call":  # After a fallback, the session may be used again.
                 params = {"requestId": message.request_id, "reason": "timed out"}
                 self._transport.send(Outgoing(method="notifications/cancelled", params=params))
             message.wait(1)  # Another thread may have been settling it at that moment.
@@ -125,11 +126,12 @@ class McpSession:
                 return False
             awaited.settle(ToolError(f"it sent a message that is {error}"))
             return True
-        batch = received if type(received) is list else [received]  # Revision 2025-03-26 has them.
+        # Revision 2025-03-26 allows batches.
+        batch = received if type(received) is list else [received]
         return any([self._dispatch(message) for message in batch])  # noqa: C419
 
     def _dispatch(self, message: Json) -> bool:
-        """Act on a message, and return whether it was one."""
+        """Handle one received value, and return whether it was a JSON-RPC message."""
         if not _is_json_rpc(message):
             return False
         awaited = self._awaited
@@ -156,7 +158,7 @@ class McpSession:
 
 
 def _is_json_rpc(message: Json) -> bool:
-    """Return whether this is a message, and not a line of a log that is written in JSON."""
+    """Return whether this is a JSON-RPC message, rather than a log line in JSON."""
     match message:
         case {"jsonrpc": "2.0"}:
             return True

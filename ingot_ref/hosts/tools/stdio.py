@@ -1,4 +1,4 @@
-"""A server as a child process, with one message on each line (MCP Binding 0.1 §2, §4)."""
+"""The stdio transport: a child process, with one message on each line (MCP Binding 0.1 §2, §4)."""
 
 import codecs
 import os
@@ -29,7 +29,7 @@ _LINES_KEPT, _LINE_BYTES, _LINE_SHOWN = 10, 2**16, 300
 
 
 class StdioTransport:
-    """Each pipe has a thread, so that a full one cannot hold a request past its deadline."""
+    """Serves each pipe on its own thread, so that a full pipe cannot delay a timeout."""
 
     revision: str | None = None
 
@@ -99,7 +99,8 @@ class StdioTransport:
         with process.child.stderr as pipe:
             while line := pipe.readline(_LINE_BYTES):
                 self._keep(line)
-                while line and not line.endswith(b"\n"):  # The rest may start inside a key.
+                # Skip the rest of a long line, which may begin inside a key.
+                while line and not line.endswith(b"\n"):
                     line = pipe.readline(_LINE_BYTES)
 
     def _read_stdout(self, process: ServerProcess, receive: Receiver) -> None:

@@ -1,1 +1,1 @@
-"""The nodes that hold no other node. `flow.py` has the table of the function for each kind."""
+"""The nodes that contain no other nodes. `flow.py` maps each kind of node to its function."""

@@ -32,7 +32,11 @@ _SETTINGS = ("temperature", "max_tokens")
 
 
 def with_fallback(attempt: Callable[[Frame, Call], Json]) -> Callable[[Frame, Call], None]:
-    """Bind the attempt's result or, for a failure that may be absorbed, the node's fallback."""
+    """Return a function that runs `attempt` and binds its result.
+
+    If the attempt fails with an absorbable error and the node has a fallback, the function binds
+    the fallback's value instead.
+    """
 
     def execute(frame: Frame, node: Call) -> None:
         try:

@@ -1,4 +1,4 @@
-"""The text of an answer that is still arriving (Runtime 0.3 §2). It is no part of the stream."""
+"""Passes on a model's text while it arrives (Runtime 0.3 §2). This is separate from the events."""
 
 import msgspec
 
@@ -6,7 +6,7 @@ from ingot_ref.interpreter.protocols import EventSink
 
 
 class LiveText(msgspec.Struct):
-    """Shows pieces, and then says whether they became a value."""
+    """Sends each piece of text to the sink, then tells the sink whether the answer was accepted."""
 
     sink: EventSink
     node: str

@@ -1,4 +1,4 @@
-"""The nodes that wait for a person. Each announces itself before it waits."""
+"""The nodes that wait for a person. Each emits an event before it waits."""
 
 from ingot_ref import events
 from ingot_ref.document import nodes
@@ -22,7 +22,10 @@ def approval(frame: Frame, node: nodes.Approval) -> None:
 
 
 def consult(frame: Frame, node: nodes.Consult) -> None:
-    """Agent IR 0.3 §2.1. There is no safe default, so no answer ends the run."""
+    """Ask a person a question and bind the answer (Agent IR 0.3 §2.1).
+
+    The run fails if nobody answers, because no default answer would be safe.
+    """
     check_effects(frame, ["human", *node.effects])  # [consult.policy]
     budgets.charge_step(frame)  # [consult.step]
     question = _question(frame, node)

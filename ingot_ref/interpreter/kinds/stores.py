@@ -1,16 +1,11 @@
-"""The nodes that read and keep values. None of them costs a step."""
+"""The nodes that read and write state and emit outputs. None of them costs a step."""
 
 from ingot_ref import events
 from ingot_ref.document import nodes
-from ingot_ref.errors import (
-    TypeMismatch,
-)
+from ingot_ref.errors import TypeMismatch
 from ingot_ref.formats.artifacts import Artifact
 from ingot_ref.interpreter.frame import Frame
-from ingot_ref.interpreter.values import (
-    evaluate,
-    read_field,
-)
+from ingot_ref.interpreter.values import evaluate, read_field
 
 
 def state_read(frame: Frame, node: nodes.StateRead) -> None:

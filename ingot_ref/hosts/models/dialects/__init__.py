@@ -1,1 +1,1 @@
-"""One module for each protocol: how a call is written, and how a reply is read."""
+"""One module for each vendor's API, which builds its requests and parses its replies."""

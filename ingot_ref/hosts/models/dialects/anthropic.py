@@ -59,7 +59,7 @@ class _StopDetails(msgspec.Struct, frozen=True):
 
 
 class _Object(msgspec.Struct):
-    """An event, a message, a block of content or a delta: their fields do not clash."""
+    """An event, message, content block or delta. One class fits all, since no fields clash."""
 
     type: str = ""
     message: "_Object | None" = None
@@ -79,7 +79,7 @@ def read(event: Json, *, is_whole: bool) -> Part:
     inner = outer.delta or outer.content_block or outer
     blocks = [inner, *message.content]
     usage, details = message.usage, inner.stop_details
-    # `input_tokens` is only what the cache had no part in.
+    # Anthropic's `input_tokens` excludes the tokens read from or written to the cache.
     # [model.cached-tokens]
     whole = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens
     return Part(

@@ -12,7 +12,7 @@ URL = "https://generativelanguage.googleapis.com/v1beta"
 
 _THINKING_BUDGETS = {"low": 1024, "medium": 8192}
 _HIGHEST_THINKING_BUDGET = 24576
-"""The most that every model with a budget takes."""
+"""The largest thinking budget that all models with such a budget accept."""
 
 
 def endpoint(base_url: str, call: ModelQuery) -> str:
@@ -35,7 +35,7 @@ def body(call: ModelQuery) -> Json:
     if not shape.is_prose and call.uses("json_mode"):
         config["responseMimeType"] = "application/json"
         if shape.has_schema and call.uses("schema") and not shape.has_json_inside:
-            # Being nullable is not enough for Gemini to follow a field back to its own record.
+            # Gemini accepts a recursive record only if the recursive field is not required.
             config["responseJsonSchema"] = shape.schema(require_optionals=not shape.is_recursive)
     if call.effort and call.uses("effort"):
         config["thinkingConfig"] = {"thinkingLevel": call.effort.upper()}

@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions API, and the many servers that speak it."""
+"""OpenAI's Chat Completions API, which many other servers also implement."""
 
 import re
 
@@ -27,7 +27,8 @@ def body(call: ModelQuery) -> Json:
         "model": call.model,
         "messages": [*first, {"role": "user", "content": message}],
     }
-    # A server that knows one name ignores the other or refuses it, and only a refusal shows.
+    # Send both names. A server may silently ignore the one that it does not know, whereas a refusal
+    # tells us which to drop.
     if call.uses("max_completion_tokens"):
         request["max_completion_tokens"] = call.max_tokens
     if call.uses("max_tokens") or not call.uses("max_completion_tokens"):
@@ -120,7 +121,10 @@ def read(event: Json, *, is_whole: bool) -> Part:
 
 
 def _billed(usage: _OpenAiUsage) -> Usage:
-    """Most servers count reasoning in `completion_tokens`, and some beside it."""
+    """Return the billed usage, including reasoning tokens.
+
+    Most servers include reasoning in `completion_tokens`, but some count it separately.
+    """
     prompt = usage.prompt_tokens or usage.input_tokens
     output = usage.completion_tokens or usage.output_tokens
     reasoning = usage.completion_tokens_details.reasoning_tokens or usage.reasoning_tokens

@@ -1,1 +1,1 @@
-"""The way to a server: connections, proxies, event streams and errors."""
+"""The HTTP layer under the providers: connections, proxies, event streams and errors."""

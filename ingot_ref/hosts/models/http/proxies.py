@@ -1,7 +1,7 @@
-"""Which proxy the environment names for a URL.
+"""Chooses the proxy for a URL from the environment variables.
 
-httpx reads these variables too, but fails on an IPv6 range, and on a SOCKS proxy that it would
-never use.
+httpx can read these variables too, but it fails on an IPv6 range, and on a SOCKS proxy even if that
+proxy would never be used.
 """
 
 import ipaddress
@@ -33,7 +33,10 @@ def proxy_for(url: httpx.URL) -> Proxy | None:
 
 
 def _covers(entry: str, url: httpx.URL) -> bool:
-    """An entry is `*`, an address, a range or a domain, and may have a scheme and a port."""
+    """Return whether an entry of NO_PROXY matches `url`.
+
+    An entry is `*`, an address, a range or a domain, and may have a scheme and a port.
+    """
     entry = entry.removeprefix(f"{url.scheme}://")
     if with_port := re.fullmatch(r"(\[.*\]|[^:]*):([0-9]{1,5})", entry):
         if int(with_port[2]) != (url.port or (443 if url.scheme == "https" else 80)):

@@ -1,4 +1,4 @@
-"""Reading an error that a server sends: what it says, whose fault it is, and how long to wait."""
+"""Parses a server's error reply: its message, its likely cause, and how long to wait."""
 
 import json
 import re
@@ -12,16 +12,16 @@ from ingot_ref.hosts.models.server_table import Meaning
 from ingot_ref.io.jsonio import Json
 
 _LONGEST = 2**16
-"""Characters of an error that are looked at."""
+"""Only this many characters of an error are examined."""
 _THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\b)")
 
 
 class Refusal(Exception):
-    """An error from a server. `message` and `words` may repeat a key."""
+    """An error reply from a server. `message` and `words` are not redacted, and may hold a key."""
 
     may_be_from_proxy = False
     is_after_success = False
-    """If so, `status` is the one that the error's own fields suggest."""
+    """Whether the error came with a success status. If so, `status` is inferred from its body."""
 
     def __init__(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> None:
         self.status, self.headers = status, headers or {}
@@ -36,7 +36,7 @@ class Refusal(Exception):
 
     @classmethod
     def within(cls, event: Json) -> "Refusal | None":
-        """The error in an event or a body that came with a status of success."""
+        """Return the error in an event or body that came with a success status, if there is one."""
         match event:
             case {"error": error} | {"choices": [{"error": error}, *_]} if error:
                 pass
@@ -64,7 +64,7 @@ class Refusal(Exception):
         return int(found[1][:18]) if found else None
 
     def meaning(self, rows: Iterable[Meaning]) -> Meaning | None:
-        # With these, the status says more than any word about the prompt.
+        # These statuses are never about the prompt, whatever the message says.
         may_be_about_prompt = self.status not in (401, 402, 404, 407, 429)
         possible = (row for row in rows if may_be_about_prompt or not row.error.absorbable)
         return next((row for row in possible if self.says(row.pattern)), None)
@@ -77,7 +77,7 @@ class Refusal(Exception):
 
     @property
     def wait(self) -> float | None:
-        """The seconds that the server asks for, in a header or in its words."""
+        """The delay in seconds that the server asks for, in a header or in its message."""
         for header, unit in [("retry-after-ms", 0.001), ("retry-after", 1)]:
             if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value := self.headers.get(header, "")):
                 return float(value) * unit
@@ -116,5 +116,5 @@ def _message_in(error: Json) -> str:
 
 
 def _cause(raw: Json) -> str:
-    """What a gateway was told by the server behind it."""
+    """Return the message that a gateway passed on from the server behind it."""
     return Refusal(0, raw if type(raw) is str else json.dumps(raw)).message

@@ -1,4 +1,4 @@
-"""One attempt over HTTP, the same for every vendor. The timeout covers the whole of it."""
+"""Sends one HTTP request to any vendor, with a timeout that covers the whole exchange."""
 
 import json
 import socket
@@ -30,13 +30,13 @@ from ingot_ref.io.jsonio import Json
 _ERROR_BYTES = 2**16
 _REPLY_BYTES = 2**27
 _LONGEST_WAIT = 0.2
-"""On Windows, Ctrl-C ends neither a wait nor a read, and is noticed only between two."""
+"""Seconds to block at a time. On Windows, Ctrl-C is noticed only between waits or reads."""
 _EVENT_STREAM = "text/event-stream"
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")  # [model.stream-framing]
 
 
 class Retryable(Exception):
-    """A fault that another attempt may not meet, and how long the service asked us to wait."""
+    """A temporary failure that is worth retrying, and the delay that the server asked for."""
 
     def __init__(self, error: ProviderError, wait: float | None = None) -> None:
         self.error, self.wait = error, wait
@@ -73,7 +73,10 @@ class Connections:
         raise Abandoned("the model call was abandoned")
 
     def _read_in_short_waits(self, stream: Any) -> None:
-        """The deadline is then `expire`'s alone, and covers every read."""
+        """Make `stream` read in short waits, so that Ctrl-C works.
+
+        `expire` enforces the deadline.
+        """
         from httpcore import ReadTimeout
 
         read_once = stream.read
@@ -89,11 +92,11 @@ class Connections:
     def _close(self) -> None:
         for connection in self._sockets:
             with suppress(OSError):
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath any TLS.
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Bypass any TLS layer.
 
 
 class Transport:
-    """The way to one provider. `quote` takes keys out of whatever the service says."""
+    """The HTTP client for one provider. `quote` redacts the server's text for error messages."""
 
     def __init__(
         self, name: str, url: httpx.URL, timeout: float | None, quote: Callable[[str], str]
@@ -108,7 +111,8 @@ class Transport:
         # No connection outlives its request, so there is nothing for a caller to close.
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         try:
-            way = httpx.HTTPTransport(trusted, limits=limits, proxy=self.proxy and self.proxy.url)
+            proxy_url = self.proxy.url if self.proxy else None
+            way = httpx.HTTPTransport(trusted, limits=limits, proxy=proxy_url)
         except ImportError:
             raise ProviderMisconfigured(
                 f"{self.proxy} is SOCKS; `pip install socksio`, or add {url.host} to NO_PROXY"
@@ -121,7 +125,10 @@ class Transport:
     def post(
         self, url: str, headers: dict[str, str], body: Json, connections: Connections
     ) -> Iterator[tuple[bool, Iterator[Json]]]:
-        """Whether the reply is a stream, and its events, from which null fields are left out."""
+        """Send a request.
+
+        Yield whether the reply is streamed, and its events without null fields.
+        """
         try:
             with (
                 self._deadline(connections),
@@ -143,11 +150,11 @@ class Transport:
 
     @contextmanager
     def _deadline(self, connections: Connections) -> Iterator[None]:
-        """httpx times each read alone, so a trickle would never time out."""
+        """Enforce one deadline on the whole request. httpx times only each separate read."""
         timer = threading.Timer(self._timeout or 0, connections.expire)
         timer.daemon = True
         if self._timeout:
-            with suppress(RuntimeError):  # With no thread to spare, only each read is timed.
+            with suppress(RuntimeError):  # If no thread can be started, only each read is timed.
                 timer.start()
         try:
             yield
@@ -161,11 +168,14 @@ class Transport:
             raise httpx.ReadTimeout("past the deadline")
 
     def _open(self, response: httpx.Response) -> tuple[bool, Iterator[Json]]:
-        """Servers mislabel their replies, so the first bytes decide what one is."""
+        """Return whether the reply is streamed, and its events.
+
+        The first bytes decide, because servers often send the wrong content type.
+        """
         chunks = self._bounded(response.iter_bytes())
         if not response.is_success:
             refusal = Refusal(response.status_code, error_body(chunks), response.headers)
-            # A proxy cannot answer for itself inside a tunnel.
+            # With https, a proxy only tunnels, so the reply cannot be its own.
             refusal.may_be_from_proxy = bool(self.proxy) and self._url.scheme == "http"
             raise refusal
         start = b""
@@ -173,7 +183,8 @@ class Transport:
             start = (start + chunk).lstrip(b"\xef\xbb\xbf \t\r\n")
             if len(start) >= max(map(len, _FIELDS)):
                 break
-        if start.startswith(b"error:"):  # llama.cpp until late 2025. A parser skips such a field.
+        # llama.cpp sent this until late 2025, and SSE parsers skip unknown fields.
+        if start.startswith(b"error:"):
             start = b"event: error\ndata:" + start.removeprefix(b"error:")
         chunks = chain([start], chunks)
         if start.startswith((b"{", b"[")):
@@ -196,9 +207,10 @@ class Transport:
             value, end = _DECODER.raw_decode(text)
         except (ValueError, RecursionError):
             raise self.broke_off() from None
-        if text[end:].strip():  # Lines of JSON, which is some other protocol.
+        if text[end:].strip():  # Several JSON values mean that this is some other protocol.
             raise Refusal(200, text[:_ERROR_BYTES])
-        yield from value if type(value) is list else [value]
+        events = value if type(value) is list else [value]
+        yield from events
 
     def _events(self, chunks: Iterator[bytes]) -> Iterator[Json]:
         has_ended = False
@@ -251,7 +263,7 @@ def _without_nulls(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return {name: value for name, value in pairs if value is not None}
 
 
-# Unlike the parser of our own files, this one takes half of a surrogate pair.
+# Unlike the parser for our own files, this one accepts half of a surrogate pair.
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_nulls, strict=False)
 
 
