@@ -225,7 +225,7 @@ class CapabilityDenied(RunError):  # [fallback.not-policy]
 
 
 class ApprovalDenied(RunError):  # [fallback.not-people]
-    """The operator denied an approval, or a call that needs approval had no `approval` before it."""
+    """The operator denied an approval, or a call lacked the approval that it needs."""
 
     is_operator_error = True
 

@@ -1,4 +1,4 @@
-"""Checks the rules that must hold on every path through a flow (Agent IR 0.1 §4.2, §4.3, 0.3 §2.3)."""
+"""Checks the rules for every path through a flow (Agent IR 0.1 §4.2, §4.3, 0.3 §2.3)."""
 
 from collections.abc import Iterator, Mapping
 

@@ -197,7 +197,7 @@ def is_name_on_windows(name: str) -> bool:
 
 
 def draft_beside(path: PathLike) -> str:
-    """Return an unused temporary path in the same folder as `path`, creating the folder if needed."""
+    """Return an unused temporary path next to `path`, creating its folder if needed."""
     folder = os.path.dirname(path) or "."
     os.makedirs(folder, exist_ok=True)
     return os.path.join(folder, f".{os.urandom(8).hex()}.tmp")

@@ -42,7 +42,7 @@ if sys.platform == "win32":
         ]
 
     class JobObject:
-        """A group of processes that Windows kills when the job's handle closes, also if we crash."""
+        """A group of processes that Windows kills when its handle closes, also if we crash."""
 
         def __init__(self) -> None:
             self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))

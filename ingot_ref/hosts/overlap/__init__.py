@@ -94,7 +94,7 @@ class Overlap(Wrapper):
         return [usage for _, usage in filter(None, bills)]
 
     def position(self) -> tuple[int, int]:
-        """Return a sort key for this thread's current call, which puts calls in sequential order."""
+        """Return a sort key for this thread's current call, to put calls in sequential order."""
         return self._phase, self._caller.element if self._schedule else 0
 
     def serve(self, request: Request, forward: Callable[[], Json]) -> Json:

@@ -62,7 +62,7 @@ class Schedule:
             yield value
 
     def serve(self, request: Request) -> Json:
-        """Return the answer that was fetched ahead, or else make the call now, without streaming."""
+        """Return the answer that was fetched ahead, or make the call now, without streaming."""
         outcome = self._take(request)
         if outcome is None:
             self._take_over()
