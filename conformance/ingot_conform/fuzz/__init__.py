@@ -1,11 +1,11 @@
-"""Differential fuzzing. docs/fuzzing.md is the guide, and `strategies.py` is the public part.
+"""Differential fuzzing. docs/fuzzing.md is the guide, and `strategies.py` is the public API.
 
-programs/        well-typed programs: `sketch.py` is one as a tree, `generate.py` grows it,
-                 `assemble.py` makes it a case, and `fairness.py` says what none may ask
-jobs.py          the processes that put programs to the backend
-search.py        dividing the time between searching and shrinking
-shrinking/       removing and simplifying parts for as long as the failure stays
-bugs.py          which failures are the same bug
-presentation.py  a bug as a named case, and as text
-saving.py        those cases on disk, as they are found
+programs/        generates well-typed programs: `sketch.py` defines their tree, `generate.py` grows
+                 one, `assemble.py` turns it into a case, and `fairness.py` rejects unfair ones
+jobs.py          the processes that run programs on the backend
+search.py        divides the time between searching and shrinking
+shrinking/       removes and simplifies parts of a program for as long as it still fails
+bugs.py          groups failures that are the same bug
+presentation.py  turns a bug into a named case and a report
+saving.py        saves those cases as they are found
 """

@@ -1,8 +1,8 @@
-"""Which failures are the same bug.
+"""Groups failures that seem to be the same bug.
 
-A bug is known by a symptom together with the traits that its shrunk program still needs. So two
-bugs that both spoil a digest stay apart, and a failure that has the symptom and all the traits of
-a known bug need not be shrunk again.
+A bug is identified by a symptom and by the traits that its shrunk program still needs. So two bugs
+that both give a wrong digest stay apart. A failure that has the symptom and all the traits of a
+known bug need not be shrunk again.
 """
 
 import re
@@ -32,7 +32,7 @@ _IN_COUNTING = {
     "needs step-cap": "document.budget.steps",
     **dict.fromkeys(("tool.call", "consult", "needs approvals"), "llm.call"),
 }
-_TELLING = (
+_SIGNIFICANT = (
     rf"(several )?({'|'.join(KINDS)})",
     r"template|substitutes json|list|reads a field|op (len|\W+)|scope memory|loop\.guard|fallback",
     r"name (system|temperature|max_tokens|choices)|several arguments|hashed argument name",
@@ -43,36 +43,36 @@ _TELLING = (
     r"approvalRequested|fallbackTaken|runStopped|(several )?loopIteration|several mapIteration",
     r"arm else|cache reads|toolCalls error|effect .*|(stale|no) \w+ row|ends with [A-Z]\w+",
 )
-"""The traits that the plainest of anything lacks, so that shrinking can take them away."""
+"""Patterns for the traits that the simplest program lacks, so that shrinking can remove them."""
 
 
-def telling_traits(case: Case) -> Traits:
+def significant_traits(case: Case) -> Traits:
     """Return the traits of `case` that could describe a bug, if they survive shrinking."""
-    pattern = re.compile("|".join(_TELLING))
+    pattern = re.compile("|".join(_SIGNIFICANT))
     return frozenset(filter(pattern.fullmatch, traits_of(case)))
 
 
 class Symptom(msgspec.Struct, frozen=True):
-    """A finding, less what changes as a program shrinks."""
+    """A finding without the details that change as a program shrinks."""
 
     kind: FindingKind | None
     event: str | None = None
     detail: str | None = None
-    """A field, a part of a digest, or a way of writing a value."""
+    """The field that differs, the part of a digest, or the way in which a value is miswritten."""
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.kind, self.event, self.detail)))
 
     @property
     def diverges(self) -> bool:
-        """Whether all that differs after it may be only its consequence."""
+        """Whether the run takes another path here, which may cause all later differences."""
         if self.kind in ("missing-event", "surplus-event"):
             return self.event in _DECIDING_EVENTS
         return self.kind in _DIVERGING or (self.event, self.detail) in _DECIDING_FIELDS
 
     @property
     def is_of_a_divergence(self) -> bool:
-        """How such a run differs depends on what happens to come next."""
+        """Whether this symptom can result from any wrong path, depending on the next step."""
         is_another_node = (self.event, self.detail) == ("nodeStarted", None)
         return self.diverges or is_another_node or self.kind == "failure-text"
 
@@ -108,7 +108,7 @@ class FailedProgram(msgspec.Struct, frozen=True):
 
     @property
     def size(self) -> tuple[int, int]:
-        """Nodes, those of callees included, then bytes."""
+        """The size for ranking failures: the number of nodes in all agents, then of bytes."""
         run = self.case.runs[0]
         documents = [run.artifact, *run.agents.values()]
         nodes = sum(len(msgspec.json.decode(document)["nodes"]) for document in documents)
@@ -116,18 +116,20 @@ class FailedProgram(msgspec.Struct, frozen=True):
 
 
 class Occurrence(msgspec.Struct, frozen=True):
-    """One symptom of a failure."""
+    """One symptom, and the failed program that shows it."""
 
     symptom: Symptom
     failure: FailedProgram
 
     def seen_in(self, failure: FailedProgram | None) -> "Occurrence | None":
-        """This symptom in the failure of a smaller program, if it is still there."""
-        symptoms = failure.symptoms if failure else []
-        if failure and self.symptom in symptoms:
+        """Return this symptom's occurrence in a smaller failure, or `None` if it is gone."""
+        if failure is None:
+            return None
+        symptoms = failure.symptoms
+        if self.symptom in symptoms:
             return Occurrence(self.symptom, failure)
-        # Which event stands in for another depends on steps that have no part in the fault.
-        if failure and self.symptom.kind == "other-event" and symptoms[-1].diverges:
+        # Which wrong event appears depends on steps that have nothing to do with the bug.
+        if self.symptom.kind == "other-event" and symptoms[-1].diverges:
             return Occurrence(symptoms[-1], failure)
         return None
 
@@ -137,7 +139,7 @@ class Bug(msgspec.Struct):
 
     occurrences: list[Occurrence]
     caveat: str | None = None
-    """Why it is not as small or as certain as it could be."""
+    """Why the bug is not fully shrunk or not confirmed, if it is not."""
 
 
 class Bugs:
@@ -157,7 +159,7 @@ class Bugs:
         return any(_explains(known, found) for known in self.shrunk())
 
     def add(self, *occurrences: Occurrence) -> None:
-        """Occurrences that are fully shrunk, and have one cause."""
+        """Add fully shrunk occurrences of one bug, merging them with any similar bug."""
         alike = [
             bug
             for bug in self._found
@@ -169,7 +171,7 @@ class Bugs:
         self._found = [*others, Bug(joined)]
 
     def add_unshrunk(self, found: Occurrence, caveat: str) -> None:
-        """Its traits say little, so it is kept only if nothing else has its symptom."""
+        """Add an unshrunk occurrence, unless its symptom is known. Its traits say too little."""
         if all(known.symptom != found.symptom for bug in self._found for known in bug.occurrences):
             self._found = [*self._found, Bug([found], caveat)]
 
@@ -179,7 +181,7 @@ def _explains(known: Occurrence, found: Occurrence) -> bool:
 
 
 def _is_alike(one: Occurrence, other: Occurrence) -> bool:
-    """Whether two shrunk occurrences seem to have one cause."""
+    """Return whether two shrunk occurrences seem to have the same cause."""
     symptoms = {one.symptom, other.symptom}
     own, others = _essential(one.failure.traits), _essential(other.failure.traits)
     if own == others and symptoms <= {*one.failure.symptoms} & {*other.failure.symptoms}:
@@ -190,7 +192,7 @@ def _is_alike(one: Occurrence, other: Occurrence) -> bool:
 
 
 def _essential(traits: Traits) -> Traits:
-    """Where the fault is in the counting of steps, it does not matter what takes them."""
+    """Merge the traits that are equivalent for a bug in step counting, such as the kind of call."""
     if traits.isdisjoint(_COUNTING):
         return traits
     return frozenset(_IN_COUNTING.get(trait, trait) for trait in traits)

@@ -1,6 +1,7 @@
-"""A process that makes programs and puts them to a backend of its own.
+"""A worker process that generates programs and runs them on its own backend.
 
-Making a program takes longer than a fast backend needs to run it, so threads would not do.
+Threads would not help, because generating a program takes longer than a fast backend needs to run
+it.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -12,7 +13,7 @@ import msgspec
 
 from ingot_conform.backend import Backend
 from ingot_conform.compare.events import Mode
-from ingot_conform.fuzz.bugs import FailedProgram, Traits, telling_traits
+from ingot_conform.fuzz.bugs import FailedProgram, Traits, significant_traits
 from ingot_conform.fuzz.programs.assemble import Generated, assemble
 from ingot_conform.fuzz.programs.fairness import is_fair
 from ingot_conform.fuzz.programs.generate import numbered
@@ -24,11 +25,11 @@ from ingot_ref.io.process_pool import ProcessPool
 ProgramResult: TypeAlias = (
     FailedProgram | Literal["passed", "other-bytes", "unsupported", "skipped"]
 )
-"""`other-bytes` is a pass, under a comparison that allows bytes other than Ingot's."""
+"""The result of one program. `other-bytes` is a pass with bytes that differ from Ingot's."""
 
 
 class Target(msgspec.Struct, frozen=True):
-    """What is under test, and with which programs."""
+    """The backend under test, and the settings for generating its programs."""
 
     command: str | None
     worker: bool
@@ -65,24 +66,26 @@ _Task: TypeAlias = _Numbered | _Sketched
 def try_program(backend: Backend, program: Generated, compare: Mode) -> ProgramResult:
     result = try_case(backend, program.case, compare=compare)
     if result.falls_short():
-        return FailedProgram(program.sketch, program.case, telling_traits(program.case), result)
+        return FailedProgram(program.sketch, program.case, significant_traits(program.case), result)
     if result.passed:
         return "passed" if result.same_bytes else "other-bytes"
-    # It need not be asked again, unless it may have the feature when the extension is used.
+    # Do not try a declined feature again, unless the backend has an extension for it.
     declined = set(result.lacks).intersection(DECLINABLE)
     backend.unsupported |= declined - (backend.extensions or set())
     return "unsupported"
 
 
 class JobProcess:
-    """One process with a backend of its own. Closing it ends both."""
+    """A worker process with its own backend. `close` ends both."""
 
     def __init__(self, target: Target) -> None:
         self._pool = ProcessPool(1, partial(_worker, target), may_fork=False)
         self.close = self._pool.close
 
     def try_number(self, number: int, unless: Collection[Traits]) -> ProgramResult:
-        """Run the seed's program of that number, unless it has all of one set of traits."""
+        """Run the seed's program with this number, unless it has all the traits of a set in
+        `unless`.
+        """
         return self._ask(_Numbered(number, unless))
 
     def try_sketch(self, sketch: Sketch, timeout: float) -> FailedProgram | None:
@@ -97,7 +100,8 @@ class JobProcess:
 @contextmanager
 def _worker(target: Target) -> Iterator[Callable[[_Task], ProgramResult]]:
     with target.backend() as backend:
-        backend.extensions, backend.can_run = target.extensions, True  # The fuzzer has asked.
+        # The parent has probed these.
+        backend.extensions, backend.can_run = target.extensions, True
         yield partial(_perform, target, backend)
 
 
@@ -107,9 +111,9 @@ def _perform(target: Target, backend: Backend, task: _Task) -> ProgramResult:
             program, backend.timeout = assemble(sketch), timeout
             is_wanted = is_fair(program)
         case _Numbered(number, unless):
-            program, backend.timeout = (
-                numbered(target.seed, number, target.extensions, target.avoided),
-                target.timeout,
+            program = numbered(target.seed, number, target.extensions, target.avoided)
+            backend.timeout = target.timeout
+            is_wanted = not unless or not any(
+                map(significant_traits(program.case).issuperset, unless)
             )
-            is_wanted = not unless or not any(map(telling_traits(program.case).issuperset, unless))
     return try_program(backend, program, target.compare) if is_wanted else "skipped"

@@ -1,4 +1,4 @@
-"""A bug as its finder sees it: a named case, and the text that reports it."""
+"""Presents a bug to the user as a named case and a text report."""
 
 import hashlib
 import re
@@ -21,7 +21,7 @@ _SETTINGS = ("approvals", "prices", "max-steps", "stop-at")
 
 
 def case_of(bug: Bug) -> Case:
-    """The name follows from the contents, so saving a bug again replaces nothing else."""
+    """Return the bug's smallest case, named after its contents so that it overwrites no other."""
     smallest = bug.occurrences[0]
     case, traits = smallest.failure.case, sorted(smallest.failure.traits)
     stem = "-".join(re.findall("[a-z]+", str(smallest.symptom).lower())[:_WORDS_IN_A_NAME])
@@ -34,7 +34,7 @@ def case_of(bug: Bug) -> Case:
 
 
 def report(bug: Bug, case: Case, rerun: str | None) -> Iterator[str]:
-    """As the runner shows a failure, less what other bugs cause, and then the program."""
+    """Yield the runner's report of the failure, without other bugs' findings, then the program."""
     symptoms = {found.symptom for found in bug.occurrences}
     result = bug.occurrences[0].failure.result
     details = tuple(found for found in result.details if symptoms & {*symptoms_of(found)})
@@ -64,5 +64,5 @@ def _program(case: Case) -> Iterator[str]:
 
 
 def _in_order(value: Json) -> str:
-    """The order of keys may be what the fault needs."""
+    """Return compact JSON with the keys unsorted, because the bug may depend on their order."""
     return msgspec.json.encode(value).decode()

@@ -1,4 +1,4 @@
-"""Keeping findings as cases while the search goes on, so that a killed run loses none."""
+"""Saves findings as cases during the search, so that a killed run loses none."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ class SavedFindings:
             os.makedirs(self._folder, exist_ok=True)
 
     def update(self, bugs: Iterable[Bug]) -> None:
-        """Write what is new, and then take away each case of this run that another has replaced."""
+        """Save each new bug, then delete this run's cases that a smaller one has replaced."""
         cases = {case.name: case for case in map(presentation.case_of, bugs)}
         for name, case in cases.items():
             if not os.path.exists(path := os.path.join(self._folder, name)):

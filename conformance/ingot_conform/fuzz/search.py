@@ -1,4 +1,4 @@
-"""A whole fuzzing run: trying programs until one fails in a new way, shrinking it, and going on."""
+"""Runs a fuzzing session: tries programs until one fails in a new way, shrinks it, and goes on."""
 
 import threading
 import time
@@ -17,14 +17,14 @@ from ingot_conform.fuzz.bugs import Bugs, FailedProgram, Occurrence, Traits
 from ingot_conform.fuzz.jobs import JobProcess, ProgramResult, Target, try_program
 from ingot_conform.fuzz.programs.assemble import assemble
 from ingot_conform.fuzz.programs.sketch import ScriptedReply, Sketch, Step, literal, program_of
-from ingot_conform.fuzz.shrinking.shrink import Try, at_its_source, shrink
+from ingot_conform.fuzz.shrinking.shrink import Try, shrink, traced_to_value
 from ingot_ref.io.process_pool import cores
 
 _TICK_SECONDS = 0.1
 _RUNS_TO_SHRINK = 30
-"""The search stops early enough for these, so that its last failure can be shrunk too."""
+"""The search stops early enough for this many runs, so that its last failure can be shrunk too."""
 _ONE_TRIED_IN = 4
-"""Of the programs that would only repeat a known bug."""
+"""Of the programs that would probably repeat a known bug, only one in this many is tried."""
 _LEAST_TIMEOUT = 3
 _MOST_FIRST_TIMEOUT = 10
 _TIMEOUT_IN_RUNS = 20
@@ -38,9 +38,9 @@ _SIMPLEST_PROGRAMS = (
 
 
 class Search:
-    """`run` it once. `bugs` and `counts` then hold what it found, also after an interrupt.
+    """One fuzzing session. Call `run` once, then read `bugs` and `counts`, even after Ctrl-C.
 
-    With `adapts_timeout`, the timeout is lowered to suit how fast the backend proves to be.
+    With `adapts_timeout`, the timeout is lowered to suit the backend's measured speed.
     """
 
     def __init__(
@@ -48,9 +48,9 @@ class Search:
     ) -> None:
         self.bugs = Bugs()
         self.counts: Counter[str] = Counter()
-        """Programs by outcome. Those of the shrinker are not counted."""
+        """The number of programs with each outcome, not counting the shrinker's attempts."""
         self.failed_within_specs = 0
-        """How many of the failed programs differ in nothing that the specs state."""
+        """How many of the failed programs differ only in ways that no spec states."""
         self.target = target
         self.runs_nothing = False
         """Whether the backend cannot answer even the simplest programs."""
@@ -77,7 +77,7 @@ class Search:
                 self._await([threads.submit(self._work, job) for job in workers], tick)
 
     def _await(self, futures: "list[Future[Any]]", tick: Callable[[], None]) -> bool:
-        """Whether they were all done in time."""
+        """Wait for `futures`, calling `tick` meanwhile. Return whether they beat the deadline."""
         while (left := self._deadline - time.monotonic()) > 0:
             done, running = wait(futures, min(left, _TICK_SECONDS))
             for future in done:
@@ -90,7 +90,10 @@ class Search:
     def _probe_backend(
         self, threads: ThreadPoolExecutor, jobs: int, tick: Callable[[], None]
     ) -> bool:
-        """Learn whether it works at all, how fast it is, and which extensions it has."""
+        """Measure the backend's speed and ask for its extensions.
+
+        Return whether it can be fuzzed.
+        """
         self._set_timeout(min(_MOST_FIRST_TIMEOUT, self._seconds * 0.8))
         with self.target.backend() as backend:
             started = time.monotonic()
@@ -115,7 +118,7 @@ class Search:
             if not self._await([asked], tick):
                 return False
             extensions = asked.result() - {*self.target.unsupported}
-            if probes.failure(backend, extended=True):  # A finding, which no other program adds to.
+            if probes.failure(backend, extended=True):  # Report this once, and use no extensions.
                 extensions = frozenset()
                 self.counts["failed"] += 1
                 extended = assemble(replace(_SIMPLEST_PROGRAMS[0], prices=()))
@@ -136,7 +139,7 @@ class Search:
         self.bugs.add_unshrunk(found, "it is one of the simplest programs")
 
     def _set_timeout(self, seconds: float) -> None:
-        """A hang must not take the whole run, and a slow answer must not be taken for one."""
+        """Adapt the timeout, so that a hang is cut short but a slow answer is not taken for one."""
         if self._adapts_timeout:
             self.target = replace(self.target, timeout=round(max(_LEAST_TIMEOUT, seconds)))
 
@@ -154,7 +157,7 @@ class Search:
             return next(self._numbers, None) if time.monotonic() < self._last_search else None
 
     def _traits_to_skip(self, number: int) -> list[Traits]:
-        """A program in which a known bug makes the run diverge shows little else."""
+        """Return the traits of known hangs and diverging bugs, which would hide any new bug."""
         return [
             found.failure.traits
             for found in self.bugs.shrunk()
@@ -173,7 +176,10 @@ class Search:
                     self.failed_within_specs += 1
 
     def _next_to_shrink(self, job: JobProcess) -> Occurrence | None:
-        """The smallest that is new. One whose symptom is being shrunk waits for the result."""
+        """Return the smallest new failure to shrink.
+
+        One whose symptom is being shrunk must wait.
+        """
         with self._lock:
             self._shrinking.pop(job, None)
             self._waiting = [found for found in self._waiting if not self.bugs.explains(found)]
@@ -187,7 +193,8 @@ class Search:
 
     def _shrink(self, job: JobProcess, found: Occurrence) -> None:
         hangs = found.failure.result.verdict == "timeout"
-        # Each smaller program that hangs costs a timeout, so only the last gets a full one.
+        # Each attempt that hangs costs a timeout, so shrink with a short one and confirm at the
+        # end.
         attempt = partial(
             self._attempt, job, self._shrinking_timeout if hangs else self.target.timeout
         )
@@ -201,7 +208,7 @@ class Search:
             confirmed = found.seen_in(self._attempt(job, self.target.timeout, found.failure.sketch))
             occurrences = [confirmed] if confirmed else []
         else:
-            source = None if self.bugs.explains(found) else at_its_source(found, attempt)
+            source = None if self.bugs.explains(found) else traced_to_value(found, attempt)
             occurrences = [found, self._smallest(job, source, attempt)] if source else [found]
         if occurrences:
             with self._lock:
@@ -209,7 +216,7 @@ class Search:
 
     def _attempt(self, job: JobProcess, timeout: float, sketch: Sketch) -> FailedProgram | None:
         failure = job.try_sketch(sketch, timeout)
-        if self._is_over:  # The backend was ended by us, and did not crash.
+        if self._is_over:  # We ended the backend ourselves, so this is not a crash.
             raise CancelledError
         return failure
 

@@ -35,12 +35,12 @@ def cases(
     missing_outputs: bool | None = None,
     spec: str = NEWEST,
 ) -> Case:
-    """Cases that the reference passes, for a runtime with contract 0.1 and these `extensions`.
+    """Return a strategy for cases that suit a runtime with contract 0.1 and these `extensions`.
 
     With `resumption`, a case may have a second run. `avoid_ingot_faults` leaves out what Ingot
-    0.9.0 gets wrong, and `specs_only` what is de facto. `missing_outputs` decides apart whether a
-    few runs end without a declared output, which is one of those faults. `spec` is the
-    version of the Runtime spec, as for `--spec`.
+    0.9.0 gets wrong, and `specs_only` leaves out de facto behaviour. One of Ingot's faults concerns
+    runs that end without a declared output, and `missing_outputs` turns those runs on or off
+    separately. `spec` is the version of the Runtime spec, as for `--spec`.
     """
     if spec not in RUNTIMES:
         raise ValueError(f"`spec` must be one of {listing(RUNTIMES)}")
@@ -58,7 +58,7 @@ def runs(
     missing_outputs: bool | None = None,
     spec: str = NEWEST,
 ) -> st.SearchStrategy[Run]:
-    """As `cases`, but single runs, which never stop at a checkpoint."""
+    """Return a strategy like `cases`, but for single runs that never stop at a checkpoint."""
     return cases(
         [name for name in extensions if name != "resumption"],
         avoid_ingot_faults=avoid_ingot_faults,

@@ -1,1 +1,1 @@
-"""Making well-typed programs, with their cassettes and goldens."""
+"""Generates well-typed programs, with their cassettes and expected results."""

@@ -1,4 +1,4 @@
-"""From a sketch to a case: the document that a compiler would write, and its recording."""
+"""Turns a sketch into a case: the IR that a compiler would write, a cassette and the goldens."""
 
 import json
 from collections import Counter, defaultdict
@@ -29,7 +29,7 @@ _DIGESTS = {
 
 
 class Generated(msgspec.Struct, frozen=True):
-    """A sketch, its case, and what the reference did with that."""
+    """A generated program: its sketch, its case, and the reference's events and error for it."""
 
     sketch: Sketch
     case: Case
@@ -39,7 +39,7 @@ class Generated(msgspec.Struct, frozen=True):
 
 
 class _Consumption(msgspec.Struct):
-    """What a run takes when nothing holds it back."""
+    """The steps, tokens, cost and approvals that a run uses when it has no limits."""
 
     by_agent: dict[str, Counter[str]] = {}
     gates: int = limits.DEFAULT_STEPS
@@ -47,25 +47,29 @@ class _Consumption(msgspec.Struct):
 
 
 def assemble(sketch: Sketch) -> Generated:
+    """Build the case for `sketch`, and run the reference on it."""
     use = _Consumption()
     if sketch.gates or any(step.slack for step in steps_in((sketch.main,))):
         use = _measured(sketch, _events(play_freely(sketch).run))
     run = _run(sketch, use)
     case = _case(run)
     if case.manifest.outcome == "stopped" and not sketch.stops_at_its_end:
-        decisions = run.terms.approvals and run.terms.approvals[use.gates_before_stop :]
+        decisions = run.terms.approvals
+        if decisions:
+            decisions = decisions[use.gates_before_stop :]
         second = builder.resumed(run, approvals=decisions)
-        # A golden with memory is what asks for it to be handed back.
-        case = _case(run, replace(second, golden=Golden(memory=sketch.memory and {})))
+        # The backend is asked to return its memory only if the golden has a `memory`.
+        golden = Golden(memory=None if sketch.memory is None else {})
+        case = _case(run, replace(second, golden=golden))
     has_failed = case.runs[-1].terms.outcome == "failed"
     error = list(reference.play(case))[-1].error if has_failed else None
     events = [event for run in case.runs for event in _events(run)]
-    return Generated(sketch, case, events, error and error.root_cause)
+    return Generated(sketch, case, events, error.root_cause if error else None)
 
 
 def play_freely(sketch: Sketch) -> reference.Played:
-    """What the reference does with no limits, no stop and no gate refused."""
-    free = replace(sketch, stops=False, gates=sketch.gates and "granted")
+    """Run the reference on `sketch` with no limits, no stop, and every approval granted."""
+    free = replace(sketch, stops=False, gates="granted" if sketch.gates else None)
     manifest = Manifest(what="", outcome="finished")
     return next(reference.play(Case("", manifest, [_run(free, _Consumption())])))
 
@@ -123,7 +127,7 @@ def _run(sketch: Sketch, use: _Consumption) -> Run:
         answers=script.answer,
         results=script.result,
         replies=script.reply,
-        edit_cassette=script.spoil,
+        edit_cassette=script.apply_faults,
         approvals=decisions if sketch.gates else None,
         prices=sketch.prices,
         max_steps=documents.limits(sketch.main).get("cap"),
@@ -139,7 +143,7 @@ def _escaped(document: bytes) -> bytes:
 
 
 class _Replies:
-    """Gives each node its replies in turn, and then spoils the rows that are meant to be."""
+    """Gives each node its scripted replies in turn, then damages the rows marked as faulty."""
 
     def __init__(
         self, replies: dict[tuple[str, str], tuple[ScriptedReply, ...]], keeps_inputs: bool
@@ -165,8 +169,9 @@ class _Replies:
         self._given[rows].append(reply := next(self._replies[request.node, asked]))
         return reply
 
-    def spoil(self, cassette: Object) -> None:
-        if not self._keeps_inputs:  # That the request's win over them is de facto.
+    def apply_faults(self, cassette: Object) -> None:
+        # No spec says that the request's inputs win over the cassette's.
+        if not self._keeps_inputs:
             cassette.pop("inputs", None)
         for rows, given in self._given.items():
             for index, reply in reversed(list(enumerate(given))):

@@ -1,4 +1,4 @@
-"""The types that programs use, and awkward values of each."""
+"""The types that generated programs use, and values of each that are likely to expose bugs."""
 
 from decimal import Decimal
 
@@ -9,7 +9,7 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 DE_FACTO = "de facto"
-"""The feature of resting on more than the specs state."""
+"""The feature that lets a program rely on behaviour that no spec states."""
 
 RECORDS = {
     "point": {"y": "float", "x": "int"},
@@ -27,16 +27,16 @@ MEMBERS: dict[str, tuple[str | None, ...]] = {
     "int? | string": ("int", "string", None),
     "(int | bool)?": ("int", "bool", None),
 }
-"""Of each optional and union. `None` is null."""
+"""The member types of each optional and union. `None` stands for null."""
 TYPES = types.Types(
     {name: ir.Record([ir.Field(*f) for f in fields.items()]) for name, fields in RECORDS.items()}
 )
 FIELDS = {"count": "int", "note": "string", "best": "point", "seen": "string[]", "ratio": "float"}
-"""Of working and persistent memory, which share their names so that a mix-up shows."""
+"""The fields of both working and persistent memory. Sharing names exposes any mix-up."""
 MODELS = ("stub-1", "vendor/stub-2", "stüb 3")
 STRINGS = ("string", "text", "markdown")
 BUILT_IN_NAMES = ("constructor", "__proto__", "toString", "valueOf", "length", "self", "class")
-"""Names that mean something to the language that a runtime is written in."""
+"""Names that are special in the languages that runtimes are written in."""
 
 _PLAIN: dict[str, Json] = {
     **dict.fromkeys(STRINGS, "a"),
@@ -59,7 +59,7 @@ _KEYS = {
     "words": ("b", "B", "a", "aa", "_", "value"),
     "lookalikes": ("10", "9", "1", "", "a b"),
     "non-ASCII": ("é", "z"),
-    "astral": ("😀", "\uff5e"),  # UTF-16 puts these two the other way round.
+    "astral": ("😀", "\uff5e"),  # UTF-16 sorts these two in the opposite order.
     "built-in names": BUILT_IN_NAMES[:3],
 }
 _INTEGERS = (1, 0, 2, 3, -1, 2, 10, 9, -7, 1000)
@@ -72,7 +72,7 @@ _FLOATS = {
     "extreme floats": (1e-7, 1e-5, 1e-6, 0.0001, -1.5e-7, 1e16, 1e20, 1e21, 1.25e22),
 }
 _OF_EACH_KIND: tuple[Json, ...] = (1.5, {}, [1], True, "1", None)
-_MISFITS: dict[str, tuple[Json, ...]] = {
+_ILL_TYPED: dict[str, tuple[Json, ...]] = {
     **dict.fromkeys(STRINGS, (1, True, ["a"], {"value": "a"})),
     "int": ("1", 1.5, 1.0, True, [1]),
     "float": ("0.5", True, [0.5]),
@@ -93,12 +93,12 @@ def list_of(type_: str) -> str:
 
 
 def has_alternatives(type_: str) -> bool:
-    """Whether it holds an optional or a union, for which no spec says how a model is asked."""
+    """Return whether a type contains an optional or a union. No spec says how to request those."""
     return "|" in type_ or types.NULL in TYPES.reachable_names(type_)
 
 
 def fits(type_: str, wanted: str) -> bool:
-    """Whether an expression of `type_` may stand where `wanted` is."""
+    """Return whether an expression of `type_` can be used where `wanted` is expected."""
     if wanted == "json":
         return type_ not in types.BINARY
     if type_ in MEMBERS.get(wanted, ()):
@@ -107,6 +107,7 @@ def fits(type_: str, wanted: str) -> bool:
 
 
 def holds(value: Json, type_: str) -> bool:
+    """Return whether `value` is of the type `type_`."""
     return TYPES.mismatch(value, type_) is None
 
 
@@ -115,7 +116,7 @@ def type_of(value: Json) -> str:
 
 
 def plain(type_: str) -> Json:
-    """The value that is least likely to trouble a runtime, which is not the empty one."""
+    """Return the simplest non-empty value of a type, which is the least likely to expose a bug."""
     if item := item_of(type_):
         return [plain(item)]
     if type_ in RECORDS:
@@ -124,14 +125,14 @@ def plain(type_: str) -> Json:
 
 
 def is_read_exactly(number: float) -> bool:
-    """Whether even a parser that only scales the digits by a power of ten gets `number` back."""
+    """Return whether a naive parser, which scales digits by a power of ten, reads it exactly."""
     _, digits, exponent = Decimal(repr(number)).as_tuple()
     whole = int("".join(map(str, digits)))
     return float(whole) == whole and abs(int(exponent)) <= 22
 
 
 def any_type(rng: RandomSource, *, listed: bool = True) -> str:
-    """Any but `file` and `bytes`, which only tools may handle."""
+    """Return a random type other than `file` and `bytes`, which only tools may handle."""
     family = rng.feature(("strings", "int", "float", "bool", "json", "records"), "strings")
     if family == "records":
         family = "clash" if rng.sometimes("built-in names", 3) else rng.pick(("point", "hit"))
@@ -142,7 +143,7 @@ def any_type(rng: RandomSource, *, listed: bool = True) -> str:
 
 
 def declared_type(rng: RandomSource) -> str:
-    """Any that an input or a tool's result may have."""
+    """Return a random type for an input or a tool's result."""
     if rng.sometimes("binary", 5):
         return rng.pick(("file", "bytes"))
     if rng.sometimes("alternatives", 3):
@@ -152,6 +153,7 @@ def declared_type(rng: RandomSource) -> str:
 
 
 def value(rng: RandomSource, type_: str, depth: int = 2) -> Json:
+    """Return a random value of `type_`."""
     if item := item_of(type_):
         is_long = item in ("int", *STRINGS) and rng.sometimes("long values", 8)
         count = 12 if is_long else rng.pick((1, 2, 0, 2, 3))
@@ -160,7 +162,7 @@ def value(rng: RandomSource, type_: str, depth: int = 2) -> Json:
         return _object(rng, RECORDS[type_], depth)
     if type_ in MEMBERS:
         member = rng.pick(MEMBERS[type_])
-        return member and value(rng, member, depth)
+        return None if member is None else value(rng, member, depth)
     match type_:
         case "int":
             return _integer(rng)
@@ -185,7 +187,7 @@ def string(rng: RandomSource) -> str:
 
 def _integer(rng: RandomSource) -> int:
     if rng.sometimes("wide integers", 3):
-        # Arithmetic on the widest would overflow, or leave the integers.
+        # Arithmetic on the widest integers would overflow, or give a float.
         return rng.pick(_WIDE_INTEGERS + (() if rng.has("arithmetic") else _WIDEST_INTEGERS))
     return rng.pick(_INTEGERS + (_PAST_31_BITS if rng.allows(DE_FACTO) else ()))
 
@@ -198,9 +200,10 @@ def _float(rng: RandomSource) -> float:
 
 
 def _json(rng: RandomSource, depth: int) -> Json:
-    shape = rng.pick(
-        ("scalar", "null", *(("object", "object", "object", "list") if depth > 0 else ()))
-    )
+    shapes = ["scalar", "null"]
+    if depth > 0:
+        shapes += ["object", "object", "object", "list"]
+    shape = rng.pick(shapes)
     if shape == "object":
         keys = rng.some(_KEYS[rng.feature(_KEYS, "words")], 3) + rng.some(("k",), 1)
         return _object(rng, dict.fromkeys(keys, "json"), depth)
@@ -218,60 +221,65 @@ def _object(rng: RandomSource, fields: dict[str, str], depth: int) -> Json:
     return {key: made[key] for key in made if key not in absent or rng.chance(1, 2)}
 
 
-def misfit(rng: RandomSource, type_: str) -> Json:
-    """A value that is nearly of `type_`, which must not be `json`."""
+def ill_typed_value(rng: RandomSource, type_: str) -> Json:
+    """Return a value that is almost, but not quite, of `type_`. The type must not be `json`."""
     if item := item_of(type_):
         if item != "json" and rng.chance(2, 3):
-            return [*[plain(item)] * rng.below(3), _misfit_or_null(rng, item)]
+            return [*[plain(item)] * rng.below(3), _ill_typed_or_null(rng, item)]
         return rng.pick(("a", {}))
     if type_ in RECORDS:
         record = plain(type_)
         name = rng.pick(list(record))
         if RECORDS[type_][name] == "json" or ("?" not in RECORDS[type_][name] and rng.chance(1, 2)):
             return rng.pick(({key: record[key] for key in record if key != name},) * 3 + ([],))
-        return record | {name: _misfit_or_null(rng, RECORDS[type_][name])}
+        return record | {name: _ill_typed_or_null(rng, RECORDS[type_][name])}
     if type_ in MEMBERS:
         return rng.pick([v for v in _OF_EACH_KIND if not holds(v, type_)])
     if type_ == "bytes" and rng.sometimes("not base64"):
         return rng.pick(("a!b?", "YQ==\n", "aGVsb"))
-    wrong = [v for v in _MISFITS[type_] if rng.allows(DE_FACTO) or not jsonio.equal(v, 1.0)]
+    wrong = [v for v in _ILL_TYPED[type_] if rng.allows(DE_FACTO) or not jsonio.equal(v, 1.0)]
     return rng.pick(wrong)
 
 
-def _misfit_or_null(rng: RandomSource, type_: str) -> Json:
-    return None if rng.chance(1, 5) and not holds(None, type_) else misfit(rng, type_)
+def _ill_typed_or_null(rng: RandomSource, type_: str) -> Json:
+    return None if rng.chance(1, 5) and not holds(None, type_) else ill_typed_value(rng, type_)
 
 
-def twin(rng: RandomSource, original: Json, type_: str) -> Json:
-    """A value of `type_` that a careless comparison takes for `original`, or the reverse."""
+def lookalike(rng: RandomSource, original: Json, type_: str) -> Json:
+    """Return a value of `type_` that a careless comparison with `original` could get wrong.
+
+    It may be equal but look different, or differ but look equal.
+    """
     if type(original) is list:
-        return [twin(rng, item, item_of(type_) or "json") for item in original]
+        return [lookalike(rng, item, item_of(type_) or "json") for item in original]
     if type(original) is dict:
         fields = RECORDS.get(type_, {})
-        return {k: twin(rng, original[k], fields.get(k, "json")) for k in reversed(original)}
-    twins = [original]
+        return {k: lookalike(rng, original[k], fields.get(k, "json")) for k in reversed(original)}
+    candidates = [original]
     if type(original) is str:
-        twins += [original.swapcase(), original.replace("e\u0301", "é")]
+        candidates += [original.swapcase(), original.replace("e\u0301", "é")]
     elif original is None:
-        twins += [0, "", False]
+        candidates += [0, "", False]
     elif abs(original) < 10**6 and original == int(original):
-        twins += [float(original), int(original), str(int(original)), bool(original)]
+        candidates += [float(original), int(original), str(int(original)), bool(original)]
     elif type(original) is int and abs(original) < 2**63:
-        twins += [original - 1]
-    return rng.pick([candidate for candidate in twins if holds(candidate, type_)])
+        candidates += [original - 1]
+    return rng.pick([candidate for candidate in candidates if holds(candidate, type_)])
 
 
 def prices(rng: RandomSource) -> tuple[Price, ...]:
-    """For most models. Whole rates give whole millionths, which Ingot does not round."""
+    """Return random prices for the models, sometimes leaving one model out.
+
+    The rates are whole numbers, so that every cost is whole millionths and Ingot rounds nothing.
+    """
     rates, currencies = ("3", "15", "1", "0", "100000", "7.00"), ["usd"] * 6 + ["eur"]
-    currencies += ["USD"] if rng.allows(DE_FACTO) else []
+    if rng.allows(DE_FACTO):
+        currencies.append("USD")
+    cached = (None, "1", "0")
+    models = [*MODELS, "replay"]
+    if rng.chance(1, 5):
+        del models[0]
     return tuple(
-        Price(
-            model,
-            rng.pick(rates),
-            rng.pick(rates),
-            rng.pick(currencies),
-            rng.pick((None, "1", "0")),
-        )
-        for model in (*MODELS, "replay")[rng.chance(1, 5) :]
+        Price(model, rng.pick(rates), rng.pick(rates), rng.pick(currencies), rng.pick(cached))
+        for model in models
     )

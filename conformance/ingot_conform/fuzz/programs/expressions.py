@@ -1,4 +1,4 @@
-"""Well-typed expressions. None of them can fail, so the order of evaluation never shows."""
+"""Generates well-typed expressions. None can fail, so the order of evaluation never matters."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ _OPERATORS = {
 
 
 class Expressions:
-    """Makes expressions that may read any of `readable`."""
+    """Generates expressions that may read any of the references in `readable`."""
 
     def __init__(self, rng: RandomSource, readable: Sequence[Expr]) -> None:
         self._rng, self._readable = rng, readable
@@ -43,7 +43,7 @@ class Expressions:
         return self._compound(type_, self._rng.below(2)) or self.anything()
 
     def truth(self) -> Expr:
-        """A condition that holds, whatever it reads."""
+        """Return a condition that is always true, whatever values it reads."""
         condition = self.of("bool", 1)
         if self._rng.sometimes("logic"):
             return Expr("||", "bool", (condition, Expr("!", "bool", (condition,))))
@@ -95,11 +95,14 @@ class Expressions:
         return Expr(op, type_, operands)
 
     def _comparison(self, op: str, type_: str, depth: int) -> Expr:
-        """Two values taken at random are seldom equal, or nearly so."""
+        """Return a comparison.
+
+        Half use near-equal literals, since random values are rarely close.
+        """
         rng = self._rng
         if rng.chance(1, 2):
             left = rng.below(4) if type_ == "float" and rng.chance(3, 4) else data.value(rng, type_)
-            sides = literal(left, type_), literal(data.twin(rng, left, type_), type_)
+            sides = literal(left, type_), literal(data.lookalike(rng, left, type_), type_)
         else:
             sides = self.of(type_, depth), self.of(type_, depth)
         return Expr(op, "bool", sides)

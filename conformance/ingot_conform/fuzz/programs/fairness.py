@@ -1,7 +1,9 @@
-"""What no program may ask of a runtime: an open choice, a hole in the specs, or what it avoids.
+"""Decides whether a program is a fair test, which every correct runtime must pass.
 
-The generator avoids most of it, but a run or a shrunk program can still get there, so every
-program is checked before a backend sees it. docs/fuzzing.md gives the reasons.
+A fair program does not depend on a choice that the specs leave open, on a gap in the specs, or on
+anything that the user asked to avoid. The generator avoids most such programs, but running or
+shrinking can still produce one. So every program is checked before a backend sees it.
+docs/fuzzing.md gives the reasons.
 """
 
 from collections.abc import Iterator
@@ -20,7 +22,7 @@ from ingot_ref.io.jsonio import Json
 
 _MOST_EVENTS = 400
 _MOST_STEPS = 40
-"""A runtime may have limits of its own, and this stays far below Ingot's."""
+"""A runtime may have its own step limit, so programs stay far below Ingot's."""
 
 _FAULTS_OF_A_STEP = (
     errors.MalformedIr,
@@ -35,28 +37,30 @@ def is_fair(program: Generated) -> bool:
 
 
 def _rules(program: Generated) -> Iterator[bool]:
+    """Yield whether each rule of fairness holds for `program`."""
     sketch, error, events = program.sketch, program.error, program.events
     steps = list(steps_in((sketch.main,)))
     yield len(events) <= _MOST_EVENTS
     started = [nodes.KINDS[event["kind"]] for event in events if "kind" in event]
     yield sum(kind.costs_a_step for kind in started) <= _MOST_STEPS
-    # A runtime may refuse an ill-formed step on load, so the run must get to it. No other step may
-    # be at fault, as one that overflows is.
+    # A runtime may reject an ill-formed step on load, so the run must reach that step and fail
+    # there. No other step may fail in such a way, for example by overflowing.
     flaws = sum(step.flawed for step in steps)
     yield flaws == (1 if isinstance(error, _FAULTS_OF_A_STEP) else 0)
     yield not (flaws and sketch.stops)
     yield not isinstance(error, (errors.LimitExceeded, errors.IntegerOverflow))
-    yield sketch.owes_an_output or not isinstance(error, errors.OutputNotProduced)
+    yield sketch.omits_an_output or not isinstance(error, errors.OutputNotProduced)
     yield from (_is_fair_step(step, sketch) for step in steps)
     numbers = (part for value in _values_in(sketch) for part in _scalars_in(value))
     yield all(data.is_read_exactly(number) for number in numbers if type(number) is float)
     yield _drains_every_fan_out(events)
     yield _absorbs_no_spending(events)
-    if sketch.stops:  # Persistent memory reaches the second half only if it is handed back.
+    if sketch.stops:  # Persistent memory survives a stop only if the backend returns it.
         yield sketch.memory is not None or all(step.scope == "state" for step in steps)
     if "cost" in sketch.main.slack:
         yield sketch.prices is not None
-    # A runtime may check the policy and the shortest path on load, and would fail for that.
+    # A runtime may check the policy and the step budget on load. So a program that would fail those
+    # checks must fail for the same reason in the reference.
     denied = {effect for step in steps if step.defines_agent for effect in _denied_effects(step)}
     yield len(denied) == (1 if isinstance(error, errors.CapabilityDenied) else 0)
     yield not (denied and sketch.stops)
@@ -75,7 +79,7 @@ def _rules(program: Generated) -> Iterator[bool]:
         results = (reply for step in steps if step.kind == "tool.call" for reply in step.replies)
         yield all(reply.value is not None for reply in results) and not sketch.stops_at_its_end
     if sketch.avoided.de_facto:
-        yield all(map(_rests_on_the_specs, steps)) and _emits_each_output_once(events)
+        yield all(map(_has_specified_replies, steps)) and _emits_each_output_once(events)
         yield not _uses_its_last_token(program)
 
 
@@ -101,10 +105,13 @@ def _uses_its_last_token(program: Generated) -> bool:
 def _denied_effects(agent: Step) -> set[str]:
     denied = {e for e in effects_of(agent.body) if agent.policy.get(e, "deny") == "deny"}
     asks = any(step.kind == "consult" for step in steps_in(agent.body))
-    return denied | ({"human"} if asks and agent.policy.get("human") == "deny" else set())
+    if asks and agent.policy.get("human") == "deny":
+        denied.add("human")
+    return denied
 
 
-def _rests_on_the_specs(step: Step) -> bool:
+def _has_specified_replies(step: Step) -> bool:
+    """Return whether the specs state how a runtime must treat this step's text replies."""
     texts = [reply.value for reply in step.replies if type(reply.value) is str]
     if step.kind == "consult" and not step.choices:
         return all(text and text == text.strip() for text in texts)
@@ -143,19 +150,25 @@ def _is_fair_step(step: Step, sketch: Sketch) -> bool:
 
 
 def _has_one_output(agent: Step) -> bool:
-    """Of several, a runtime may take the first as written or the first by name."""
+    """Return whether the agent has exactly one output. With more, "the first" is ambiguous."""
     own = steps_in(agent.body, callees=False)
     return len({step.name for step in own if step.kind == "artifact.emit"}) == 1
 
 
 def _drains_every_fan_out(events: list[dict[str, Json]]) -> bool:
-    """After an element fails, the specs both demand and excuse running the rest."""
+    """Return whether every fan-out reaches its last element.
+
+    The specs disagree on whether the remaining elements must run after one fails.
+    """
     passes = [event for event in events if event["event"] == "mapIteration"]
     return sum(p["index"] == 0 for p in passes) == sum(p["index"] == p["total"] - 1 for p in passes)
 
 
 def _absorbs_no_spending(events: list[dict[str, Json]]) -> bool:
-    """The specs both count and discount what a callee spent before a failure that is absorbed."""
+    """Return whether no fallback replaces a sub-agent that made other calls before it failed.
+
+    The specs disagree on whether the caller is charged for those calls.
+    """
     attempts = [0]
     for event, following in pairwise(events):
         if event["event"] == "runStarted":
@@ -186,7 +199,8 @@ def _values_in(sketch: Sketch) -> Iterator[Json]:
 
 def _scalars_in(value: Json) -> Iterator[Json]:
     if type(value) in (list, dict):
-        for part in value.values() if type(value) is dict else value:
+        parts = value.values() if type(value) is dict else value
+        for part in parts:
             yield from _scalars_in(part)
     else:
         yield value

@@ -1,4 +1,4 @@
-"""Whole programs."""
+"""Generates whole programs."""
 
 from collections.abc import Collection
 
@@ -26,7 +26,7 @@ from ingot_conform.fuzz.programs.steps import SharedState, Writer
 from ingot_conform.suite.versions import in_force
 
 _SIZES = (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 24, 28)
-"""In statements. A large program tries much at once, and a small one gets past known faults."""
+"""Sizes in statements. A large program tests much at once, and a small one avoids known bugs."""
 _PROGRAMS_FOR_EACH_SIZE = 10
 _FEATURES_OF_EXTENSION = {
     "agents": ("agent.call", "agents"),
@@ -46,7 +46,10 @@ _FEATURES_OF_CLAUSE = {
     "consult.asked": ("consult",),
     "fallback.taken": ("fallbacks",),
 }
-"""What not to try for a version without the clause. It only saves time, since `is_fair` decides."""
+"""The features to skip for a spec version without the clause.
+
+This only saves time for `is_fair`.
+"""
 _INGOT_GETS_WRONG = (
     *("alternatives", "null results", "not base64", "denied questions", "no steps to lend"),
     *("stops at the end", "stops after a callee"),
@@ -64,7 +67,7 @@ _DE_FACTO = (
 def numbered(
     seed: int, number: int, extensions: Collection[str], avoided: Avoided = NOTHING
 ) -> Generated:
-    """Program `number` of a seed. The first are small, because they shrink soonest."""
+    """Return program `number` of a seed. Early programs are small, so that they shrink quickly."""
     sizes = _SIZES[: 1 + number // _PROGRAMS_FOR_EACH_SIZE]
     return program(RandomSource.seeded(f"{seed}/{number}"), extensions, sizes, avoided=avoided)
 
@@ -77,27 +80,30 @@ def program(
     avoided: Avoided = NOTHING,
     missing_outputs: bool | None = None,
 ) -> Generated:
-    """A program that any correct runtime with these `extensions` gets right."""
+    """Return a random program that any correct runtime with these `extensions` must pass."""
     lacking = [
         f for name, own in _FEATURES_OF_EXTENSION.items() if name not in extensions for f in own
     ]
     for clause, own in _FEATURES_OF_CLAUSE.items():
-        lacking += () if in_force(clause, avoided.after) else own
-    lacking += _INGOT_GETS_WRONG if avoided.ingot_faults else ()
-    lacking += _DE_FACTO if avoided.de_facto else ()
-    may_owe = not avoided.ingot_faults if missing_outputs is None else missing_outputs
+        if not in_force(clause, avoided.after):
+            lacking += own
+    if avoided.ingot_faults:
+        lacking += _INGOT_GETS_WRONG
+    if avoided.de_facto:
+        lacking += _DE_FACTO
+    may_omit = not avoided.ingot_faults if missing_outputs is None else missing_outputs
     while True:
         rng.new_mix(without=lacking)
         sketch = _sketch(rng, rng.pick(sizes))
-        owes = may_owe and rng.chance(1, 20)
-        made = assemble(replace(sketch, owes_an_output=owes, avoided=avoided))
+        omits = may_omit and rng.chance(1, 20)
+        made = assemble(replace(sketch, omits_an_output=omits, avoided=avoided))
         if is_fair(made):
             return made
 
 
 def _sketch(rng: RandomSource, size: int) -> Sketch:
     stops, recurs = _choose_shape(rng)
-    failing_step, spoil = rng.pick(PLANNED_FAILURES) if rng.chance(1, 2) else (None, None)
+    failing_step, change_terms = rng.pick(PLANNED_FAILURES) if rng.chance(1, 2) else (None, None)
     shared = SharedState(rng, size - 1 if failing_step else size, failing_step)
     writer = Writer(shared, has_one_output=recurs)
     if rng.has("persistent") and (rng.has("stored memory") or not stops):
@@ -120,14 +126,14 @@ def _sketch(rng: RandomSource, size: int) -> Sketch:
 
     sketch = Sketch(writer.agent(MAIN, inputs, flow), shared.initial, stops=stops)
     sketch = _with_terms(writer, sketch, flow)
-    return spoil(rng, sketch) if spoil else sketch
+    return change_terms(rng, sketch) if change_terms else sketch
 
 
 def _choose_shape(rng: RandomSource) -> tuple[bool, bool]:
-    """Whether the run stops, and whether it calls itself. Some features cannot go with others."""
+    """Choose whether the run stops and whether it calls itself, and rule out what conflicts."""
     stops = rng.sometimes("stops", 3)
     if stops:
-        rng.rule_out("arithmetic")  # No spec has a snapshot keep every digit of a sum of floats.
+        rng.rule_out("arithmetic")  # No spec says that a snapshot keeps every digit of a float sum.
         if not rng.has("stops after a callee"):
             rng.rule_out("agent.call")
     recurs = not stops and rng.sometimes("recursion", 6)
@@ -149,7 +155,7 @@ def _input(rng: RandomSource) -> Expr:
 
 
 def _observation(writer: Writer, calculations: int) -> Step:
-    """An output that shows what the run has bound and stored, and some calculations."""
+    """Return a step that emits the run's bound and stored values, and some random calculations."""
     writer.outputs.setdefault("result", "json")
     shown = [
         known
@@ -161,7 +167,7 @@ def _observation(writer: Writer, calculations: int) -> Step:
 
 
 def _self_call(writer: Writer) -> Step:
-    """The only call to an agent that contract 0.1 can express."""
+    """Return a recursive call, which is the only agent call that contract 0.1 can express."""
     inner = writer.inner()
     call = inner.bound(Step("agent.call"))
     show = Step("llm.call", value=literal("a", "string"), args={"context": inner.readable[-1]})

@@ -1,4 +1,4 @@
-"""A sketch as IR documents, with the reads, gates and declarations that a compiler would add."""
+"""Compiles a sketch to IR, adding the state reads, approvals and declarations as Ingot would."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,21 +25,29 @@ _STORES = ("state", "memory")
 
 
 class Documents:
-    """The documents of a sketch. Limits are set from `used`, and an agent not in it has none."""
+    """The IR documents for a sketch: the main agent and those that it calls.
+
+    `used` says what each agent consumes, and its limits are set relative to that. An agent that is
+    not in `used` gets no limits.
+    """
 
     def __init__(self, sketch: Sketch, used: Mapping[str, Counter[str]]) -> None:
         self.sketch, self._used = sketch, used
         self.callees: list[Object] = []
         self.replies: dict[tuple[str, str], tuple[ScriptedReply, ...]] = {}
-        """By node id and what is asked there. Agents share ids, and a request names no agent."""
+        """The scripted replies, by node id and by the tool, type or kind that is requested there.
+
+        The id alone is not enough, because agents reuse ids and a request does not name its agent.
+        """
         self.main: Object = _Agent(self, sketch.main).document() | {"irVersion": sketch.version}
-        if sketch.owes_an_output:
+        if sketch.omits_an_output:
             self.main["outputs"]["owed"] = "artifact<text>"
 
     def limits(self, agent: Step) -> dict[str, int]:
-        used = self._used.get(agent.name)
-        slack = {} if used is None else agent.slack
-        return {name: max(0, (used or Counter())[name] + room) for name, room in slack.items()}
+        if agent.name not in self._used:
+            return {}
+        used = self._used[agent.name]
+        return {name: max(0, used[name] + room) for name, room in agent.slack.items()}
 
 
 class _Agent:
@@ -102,7 +110,7 @@ class _Agent:
             effects = self._effects(step)
             if gated := [e for e in effects if self._agent.policy.get(e) == "requireApproval"]:
                 nodes.append(self._id() | builder.gate(*gated))
-            node = self._id()  # Before those of its regions, as the builder would have it.
+            node = self._id()  # A node is numbered before the nodes inside it, as in the builder.
             node |= self._node(step, effects)
             if step.replies:
                 asked = node.get("tool") or (step.type if step.kind == "llm.call" else step.kind)
@@ -120,14 +128,15 @@ class _Agent:
         return effects_of(self._documents.sketch.main.body if step.calls_itself else step.body)
 
     def _reads(self, step: Step) -> Iterator[Object]:
-        """One for each field that the statement uses (Agent IR 0.1 §4.4)."""
+        """Yield a `state.read` node for each field that the step uses (Agent IR 0.1 §4.4)."""
         used = {(part.op, part.value): part for part in expressions_of(step) if part.op in _STORES}
         for (store, name), part in used.items():
             self._fields[store][name] = part.type
             yield self._id() | builder.read(name, scope=_scope(store))
 
     def _node(self, step: Step, effects: list[str]) -> Object:
-        value, fallback = (part and self._form(part) for part in (step.value, step.fallback))
+        value = self._form(step.value) if step.value else None
+        fallback = self._form(step.fallback) if step.fallback else None
         args = {name: self._form(given) for name, given in step.args.items()}
         match step.kind:
             case "llm.call":

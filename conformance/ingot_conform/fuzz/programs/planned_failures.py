@@ -1,4 +1,7 @@
-"""The one thing that a program may do to fail: a step that goes wrong, or terms that do not fit."""
+"""The ways in which a program is made to fail on purpose. A program has at most one.
+
+Each is a step that goes wrong, a change to the run's terms (its inputs, limits and so on), or both.
+"""
 
 from collections.abc import Callable
 
@@ -33,7 +36,7 @@ def _any_call(writer: Writer) -> Step:
 
 
 def _maybe_with_fallback(writer: Writer, step: Step) -> Step:
-    """`step` with, as often as not, a fallback that must not be taken."""
+    """Return `step`, half of the time with a fallback that must not be taken."""
     fallback = literal(data.plain(step.type), step.type)
     return replace(step, fallback=fallback if writer.rng.chance(1, 2) else None)
 
@@ -92,18 +95,20 @@ def _unset_field(writer: Writer) -> Step:
 
 def _ill_typed_write(writer: Writer) -> Step:
     step = writer.write()
-    return replace(step, value=literal(data.misfit(writer.rng, step.type), "json"), flawed=True)
+    return replace(
+        step, value=literal(data.ill_typed_value(writer.rng, step.type), "json"), flawed=True
+    )
 
 
 def _ill_typed_output(writer: Writer) -> Step:
     type_ = writer.rng.pick(("text", "markdown", _checked_type(writer.rng)))
-    wrong = literal(data.misfit(writer.rng, type_), "json")
+    wrong = literal(data.ill_typed_value(writer.rng, type_), "json")
     return Step("artifact.emit", "wrong", type_, value=wrong, flawed=True)
 
 
 def _ill_formed(writer: Writer) -> Step:
     rng = writer.rng
-    condition = literal(data.misfit(rng, "bool"), "json")
+    condition = literal(data.ill_typed_value(rng, "bool"), "json")
     match rng.below(6):
         case 0:
             step = Step("branch", value=condition)
@@ -128,13 +133,13 @@ def _call_past_a_limit(writer: Writer) -> Step:
 
 
 def _past_a_limit(rng: RandomSource, sketch: Sketch) -> Sketch:
-    """The last agent is one that calls no other."""
+    """Set a limit just below what the last agent uses. That agent never calls another."""
     agents = [step for step in steps_in((sketch.main,)) if step.defines_agent]
     limits: list[Limit] = ["steps", "tokens", "tokens"]
     limits += [limit for limit in _OF_THE_OPERATOR if len(agents) == 1 and rng.allows(limit)]
     limit = rng.pick(limits)
     prices = data.prices(rng) if limit == "cost" else sketch.prices
-    # With two of them passed at once, the failure could name either.
+    # If two limits were exceeded at once, the error could name either.
     slack = {name: room for name, room in agents[-1].slack.items() if name not in _SPENT}
     slack[limit] = rng.pick((-1, -1, -2, -20 if limit in _SPENT else -1))
     (main,) = with_steps(
@@ -143,8 +148,8 @@ def _past_a_limit(rng: RandomSource, sketch: Sketch) -> Sketch:
     return replace(sketch, main=main, prices=prices)
 
 
-def _no_steps_to_lend(rng: RandomSource, sketch: Sketch) -> Sketch:
-    """The last step of the budget goes on a call to an agent that needs one more."""
+def _no_steps_for_callee(rng: RandomSource, sketch: Sketch) -> Sketch:
+    """Spend the budget's last step on calling an agent that needs one more step."""
     if not (rng.allows("agents") and rng.allows("no steps to lend")):
         return sketch
     words = literal("a", "string")
@@ -165,10 +170,11 @@ def _wrong_input(rng: RandomSource, sketch: Sketch) -> Sketch:
     with_input = replace(sketch, main=replace(sketch.main, args=declared))
     ways = (
         replace(with_input, withheld_input=name),
-        replace(with_input, wrong_inputs={name: data.misfit(rng, type_)}),
+        replace(with_input, wrong_inputs={name: data.ill_typed_value(rng, type_)}),
         replace(sketch, wrong_inputs={name: 1}),
     )
-    is_optional = None in data.MEMBERS.get(type_, ())  # That it must be supplied is de facto.
+    # No spec says that an optional input must be supplied.
+    is_optional = None in data.MEMBERS.get(type_, ())
     return rng.pick(ways[1:] if is_optional and not rng.allows(data.DE_FACTO) else ways)
 
 
@@ -177,7 +183,7 @@ def _wrong_memory(rng: RandomSource, sketch: Sketch) -> Sketch:
         return _wrong_input(rng, sketch)
     name, type_ = rng.pick(list(data.FIELDS.items()))
     declared = sketch.initial | {name: literal(data.plain(type_), type_)}
-    wrong = replace(sketch, memory={name: literal(data.misfit(rng, type_), "json")})
+    wrong = replace(sketch, memory={name: literal(data.ill_typed_value(rng, type_), "json")})
     return replace(wrong, initial=declared) if rng.chance(2, 3) else wrong
 
 
@@ -198,9 +204,12 @@ PLANNED_FAILURES: "list[tuple[FailingStep | None, _ChangeOfTerms | None]]" = [
     (_unset_field, None),
     (_unoffered_answer, None),
     (_denied_question, None),
-    (None, _no_steps_to_lend),
+    (None, _no_steps_for_callee),
     *[(None, _wrong_memory)] * 2,
     (None, _later_version),
     *[(_failed_check, None)] * 2,
 ]
-"""What makes the step, and what then changes the terms. Repeats make one more likely."""
+"""Pairs of a failing step's generator and a change to the terms.
+
+Repeating one makes it likelier.
+"""

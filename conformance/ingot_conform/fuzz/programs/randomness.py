@@ -1,4 +1,4 @@
-"""The source of every choice in a program. A draw of 0 is always the simplest choice."""
+"""The source of every random choice in a program. A draw of 0 is always the simplest choice."""
 
 import random
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -8,10 +8,11 @@ T = TypeVar("T")
 
 
 class RandomSource:
-    """Draws with `below`, which Hypothesis or a seeded generator supplies.
+    """Makes random choices with the function `below`, from Hypothesis or a seeded generator.
 
-    Each program has its own mix of features (swarm testing), so that a fault in one feature does
-    not hide the others. Whether a feature is in the mix is drawn when that is first asked.
+    Each program uses its own random mix of features (swarm testing), so that a bug in one feature
+    does not hide the others. Whether a feature is in the mix is drawn the first time that it is
+    asked.
     """
 
     def __init__(self, below: Callable[[int], int]) -> None:
@@ -22,7 +23,8 @@ class RandomSource:
 
     @classmethod
     def seeded(cls, seed: str) -> Self:
-        uniform = random.Random(seed).random  # The one method that Python keeps reproducible.
+        # The only method that is stable across Python versions.
+        uniform = random.Random(seed).random
         return cls(lambda bound: int(uniform() * bound))
 
     def new_mix(self, without: Iterable[str]) -> None:
@@ -40,7 +42,7 @@ class RandomSource:
         self._ruled_out.update(features)
 
     def allows(self, feature: str) -> bool:
-        """Whether it could be in the mix, for a use that is too rare to be left to chance."""
+        """Return whether a feature is not ruled out. Rare uses ask this instead of `has`."""
         return feature not in self._ruled_out
 
     def chance(self, times: int, out_of: int) -> bool:
@@ -53,11 +55,14 @@ class RandomSource:
         return options[self.below(len(options))]
 
     def feature(self, features: Collection[str], otherwise: str = "") -> str:
-        """One of `features` that is in the mix. A name that is listed twice is twice as likely."""
+        """Pick one of `features` that is in the mix.
+
+        A name that is listed twice is twice as likely.
+        """
         return self.pick([name for name in features if self.has(name)] or [otherwise])
 
     def some(self, options: Sequence[T], most: int) -> list[T]:
-        """Up to `most` different options, in any order."""
+        """Pick up to `most` different options, in random order."""
         left = list(options)
         return [
             left.pop(self.below(len(left))) for _ in range(min(self.below(most + 1), len(left)))

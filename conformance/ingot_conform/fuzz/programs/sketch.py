@@ -1,7 +1,8 @@
-"""A program as a typed tree.
+"""The sketch: a generated program as a typed tree.
 
-A sketch leaves out all that a compiler or a recording would derive: ids, declarations, gates, state
-reads and the cassette. So any part can be taken out, and the rest still makes a case.
+A sketch leaves out everything that a compiler or a recording would derive: ids, declarations,
+approvals, state reads and the cassette. So the shrinker can remove any part, and the rest still
+makes a valid case.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from ingot_ref.io.jsonio import Json
 
 MAIN = "fuzz.Main"
 AGAIN = "again"
-"""The input by which an agent that calls itself knows to stop."""
+"""The input that tells a recursive agent whether to call itself again."""
 STOP = "halfway"
 """The label of the checkpoint that a run may be asked to stop at."""
 
@@ -27,10 +28,10 @@ Limit: TypeAlias = Literal["steps", "tokens", "cost", "cap"]
 
 
 class Expr(msgspec.Struct, frozen=True):
-    """An operator with its `operands`, or one of the leaves below with its `value`.
+    """An expression: an operator with its `operands`, or a leaf with its `value`.
 
-    `literal` holds any value and `words` the fixed text of a template. `ref` holds a path, and
-    `state` and `memory` the name of a field.
+    A `literal` leaf holds any value, and a `words` leaf holds the fixed text of a template. A `ref`
+    holds a path. A `state` or `memory` leaf holds the name of a field.
     """
 
     op: str
@@ -40,7 +41,10 @@ class Expr(msgspec.Struct, frozen=True):
 
 
 class ScriptedReply(msgspec.Struct, frozen=True):
-    """What a model, a tool or a person says. A step that runs again takes its next, in a circle."""
+    """A reply from a model, a tool or a person.
+
+    A step that runs again cycles through its replies.
+    """
 
     value: Json
     usage: tuple[int, ...] = (10, 5)
@@ -49,13 +53,16 @@ class ScriptedReply(msgspec.Struct, frozen=True):
 
 
 class Step(msgspec.Struct, frozen=True):
-    """A statement. That of an `agent.call` holds the agent itself, as its `body`."""
+    """A statement. An `agent.call` step also defines the agent, whose flow is its `body`."""
 
     kind: NodeKind
     name: str = ""
-    """The tool, agent, verifier, field, output, label or binder. No agent means this one."""
+    """The name of the tool, agent, verifier, field, output, label or binder.
+
+    An `agent.call` with no name calls the agent that it is in.
+    """
     type: str = "json"
-    """Of the result, the field or the output."""
+    """The type of the result, the field or the output."""
     into: str | None = None
     value: Expr | None = None
     """The prompt, condition, guard, source or value."""
@@ -69,11 +76,14 @@ class Step(msgspec.Struct, frozen=True):
     choices: tuple[str, ...] = ()
     replies: tuple[ScriptedReply, ...] = ()
     policy: dict[str, str] = {}
-    """Decisions by effect."""
+    """An agent's policy decision for each effect."""
     slack: dict[Limit, int] = {}
-    """How far each limit is above what the agent uses, which shrinking keeps."""
+    """How far each of an agent's limits is above what it uses. A negative number makes it fail.
+
+    Limits are relative so that they keep their effect while the program shrinks.
+    """
     flawed: bool = False
-    """Whether it is ill-formed on purpose."""
+    """Whether the step is ill-formed on purpose."""
 
     @property
     def defines_agent(self) -> bool:
@@ -85,39 +95,39 @@ class Step(msgspec.Struct, frozen=True):
 
 
 class Avoided(msgspec.Struct, frozen=True, kw_only=True):
-    """What a program leaves out on request."""
+    """What the user asked to leave out of generated programs."""
 
     ingot_faults: bool = False
-    """All that Ingot 0.9.0 is known to get wrong."""
+    """Leave out everything that Ingot 0.9.0 is known to get wrong."""
     de_facto: bool = False
-    """All whose result the specs do not state."""
+    """Leave out everything whose result the specs do not state."""
     after: str = NEWEST
-    """All that came after this version of the Runtime spec."""
+    """Leave out everything that was added after this version of the Runtime spec."""
 
 
 NOTHING = Avoided()
 
 
 class Sketch(msgspec.Struct, frozen=True):
-    """The main agent, whose `args` are the inputs, and the terms on which it runs."""
+    """A whole program: the main agent, whose `args` are the inputs, and the terms of its run."""
 
     main: Step
     initial: dict[str, Expr] = {}
     memory: dict[str, Expr] | None = None
     gates: Literal["granted", "last refused"] | None = None
-    """With `None`, nobody is there to ask."""
+    """How approvals are answered. `None` means that there is nobody to ask."""
     prices: tuple[Price, ...] | None = None
     stops: bool = False
     backwards: bool = False
     """Whether the document lists its nodes last to first."""
     escaped: bool = False
-    """Whether its files are in ASCII, on one line, and with Python's spelling of floats."""
+    """Whether its files are written in ASCII, on one line, and with Python's format for floats."""
     version: str = RUNTIMES[NEWEST].ir
     wrong_inputs: dict[str, Json] = {}
     withheld_input: str | None = None
-    owes_an_output: bool = False
+    omits_an_output: bool = False
     avoided: Avoided = NOTHING
-    """It binds every shrunk form of the program too."""
+    """What the program avoids. Every shrunk form of it must avoid the same."""
 
     @property
     def stops_at_its_end(self) -> bool:
@@ -134,11 +144,11 @@ def literal(value: Json, type_: str) -> Expr:
 
 
 SAMPLING = {"temperature": literal(0.5, "float"), "max_tokens": literal(4096, "int")}
-"""The arguments of a model call that are in no digest."""
+"""The arguments of a model call that are not part of its digest."""
 
 
 def reference(name: str, type_: str) -> list[Expr]:
-    """A reference to `name`, then one to each field within it."""
+    """Return a reference to `name`, followed by one to each field inside it."""
     found = [Expr("ref", type_, value=(name,))]
     for whole in found:
         for field, field_type in data.RECORDS.get(whole.type, {}).items():
@@ -156,7 +166,8 @@ def result_type(step: Step) -> str:
 
 
 def element_type(fan_out: Step) -> str:
-    return (fan_out.value and data.item_of(fan_out.value.type)) or "json"
+    item = data.item_of(fan_out.value.type) if fan_out.value else None
+    return item or "json"
 
 
 def steps_in(flow: Flow, *, callees: bool = True) -> Iterator[Step]:
@@ -167,7 +178,7 @@ def steps_in(flow: Flow, *, callees: bool = True) -> Iterator[Step]:
 
 
 def expressions_of(step: Step) -> Iterator[Expr]:
-    """Those of `step` itself, each after its operands."""
+    """Yield the step's own expressions, each after its operands. Nested steps are left out."""
     for expression in (step.value, *step.args.values(), step.fallback):
         if expression is not None:
             yield from parts_of(expression)
@@ -184,7 +195,7 @@ def effects_of(flow: Flow) -> list[str]:
 
 
 def with_leaves(step: Step, change: Callable[[Expr], Expr]) -> Step:
-    """`step` with `change` made to each leaf of its own expressions."""
+    """Return `step` with `change` applied to each leaf of its own expressions."""
 
     def changed(expression: Expr) -> Expr:
         if not expression.operands:
@@ -193,14 +204,14 @@ def with_leaves(step: Step, change: Callable[[Expr], Expr]) -> Step:
 
     return replace(
         step,
-        value=step.value and changed(step.value),
+        value=changed(step.value) if step.value else None,
         args={name: changed(value) for name, value in step.args.items()},
-        fallback=step.fallback and changed(step.fallback),
+        fallback=changed(step.fallback) if step.fallback else None,
     )
 
 
 def with_steps(flow: Flow, change: Callable[[Step], Flow]) -> Flow:
-    """`flow` with each step, at any depth, replaced by what `change` makes of it."""
+    """Return `flow` with each step, at any depth, replaced by the steps that `change` returns."""
     inner = (
         replace(
             step, body=with_steps(step.body, change), otherwise=with_steps(step.otherwise, change)

@@ -1,4 +1,4 @@
-"""Well-typed flows, as a compiler could write them. They fail only where they are told to."""
+"""Generates well-typed flows that a compiler could write. They fail only at a planned step."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -39,17 +39,17 @@ FailingStep: TypeAlias = "Callable[[Writer], Step]"
 
 
 class SharedState(msgspec.Struct):
-    """What the agents of one program share while they are written."""
+    """The state that all the agents of one program share while they are generated."""
 
     rng: RandomSource
     steps_left: int
     failing_step: "FailingStep | None" = None
-    """It makes the step at which the run is to fail, and is used once."""
+    """The generator of the step at which the run is to fail. It is cleared once it is used."""
     initial: dict[str, Expr] = {}
     names: set[str] = set()
 
     def name(self, stem: str) -> str:
-        """A name that nothing else has."""
+        """Return a name that is not yet used in the program."""
         name = self.rng.pick(data.BUILT_IN_NAMES) if self.rng.sometimes("built-in names", 3) else ""
         if not name or name in self.names:
             name = f"{stem}{len(self.names)}"
@@ -58,7 +58,7 @@ class SharedState(msgspec.Struct):
 
 
 class Writer(msgspec.Struct):
-    """Writes one region. It knows what can be read there, and what may not be done."""
+    """Generates the steps of one region, tracking what can be read there and what is allowed."""
 
     shared: SharedState
     readable: list[Expr] = []
@@ -151,7 +151,7 @@ class Writer(msgspec.Struct):
         if fails and is_tool and (step.type == "json" or rng.chance(1, 2)):
             return ScriptedReply(1, fault="error")
         if fails and step.type != "json":
-            value = data.misfit(rng, step.type)
+            value = data.ill_typed_value(rng, step.type)
         else:
             value = data.value(rng, step.type)
         if is_tool:
@@ -159,7 +159,8 @@ class Writer(msgspec.Struct):
                 value if rng.allows("null results") else _not_null(value, step.type)
             )
         usage: tuple[int, ...] = rng.pick((10, 1, 0, 333)), rng.pick((5, 1, 0, 77))
-        usage += (rng.below(usage[0] + 1),) if rng.sometimes("cache reads") else ()
+        if rng.sometimes("cache reads"):
+            usage += (rng.below(usage[0] + 1),)
         return ScriptedReply(
             value, usage, rng.pick((*MODELS, None)) if rng.has("models") else MODELS[0]
         )
@@ -179,7 +180,8 @@ class Writer(msgspec.Struct):
         )
         callee.enter(args)
         flow = callee.flow(rng.below(4))
-        flow += callee.failing_step() if rng.chance(1, 2) else ()
+        if rng.chance(1, 2):
+            flow += callee.failing_step()
         flow += (callee.emit(),)
         step = callee.agent(f"fuzz.Helper{len(self.shared.names)}", args, flow)
         self.shared.names.add(step.name)
@@ -200,7 +202,8 @@ class Writer(msgspec.Struct):
             elif rng.sometimes("idle rules", 3):
                 policy[effect] = rng.pick(("allow", "deny"))
         rules = {effect: rule for effect, rule in (policy | self.decisions).items() if rule}
-        # Whether a callee's steps count, and when its tokens do, is left to the runtime.
+        # Only an agent with no callees gets limits, because runtimes may differ on whether a
+        # callee's steps count, and on when its tokens do.
         is_leaf = all(step.kind != "agent.call" for step in steps_in(flow))
         limits: tuple[Limit, ...] = ("steps", "tokens") if is_leaf else ()
         slack = {limit: rng.pick((0, 0, 1, 9)) for limit in limits if rng.sometimes(limit)}

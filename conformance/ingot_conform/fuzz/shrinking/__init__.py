@@ -1,1 +1,1 @@
-"""Making a failing program smaller."""
+"""Shrinks a failing program."""

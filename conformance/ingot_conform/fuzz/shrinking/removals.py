@@ -1,4 +1,4 @@
-"""The ways to make a whole sketch smaller."""
+"""The passes that make a whole sketch smaller. Each yields candidates for the shrinker to try."""
 
 from collections.abc import Callable, Iterator
 
@@ -37,7 +37,11 @@ _PROBE = "probe"
 
 
 def observe(sketch: Sketch) -> Observed:
-    """Run `sketch` with a model call before each step, whose context is that step's expressions."""
+    """Return the value that each expression has when `sketch` runs.
+
+    To see the values, it inserts a model call before each step, with the step's expressions as its
+    context.
+    """
 
     def probed(step: Step) -> Flow:
         shown = [e for e in expressions_of(step) if e.op not in ("literal", "words", "unknown")]
@@ -54,7 +58,7 @@ def with_flow(sketch: Sketch, flow: Flow) -> Sketch:
 
 
 def without_dangling_reads(sketch: Sketch, observed: Observed) -> Sketch:
-    """`sketch` with each read of something that is gone replaced by the value that it had."""
+    """Replace each read of a removed binding or field with the value that it used to have."""
     written = {step.name for step in steps_in(sketch.main.body) if step.kind == "state.write"}
 
     def region(flow: Flow, outer: list[Expr]) -> Iterator[Step]:
@@ -75,15 +79,18 @@ def without_dangling_reads(sketch: Sketch, observed: Observed) -> Sketch:
                 inner = readable + reference(step.name, element_type(step))
             body, otherwise = tuple(region(step.body, inner)), tuple(region(step.otherwise, inner))
             yield (step := replace(step, body=body, otherwise=otherwise))
-            readable += reference(step.into, result_type(step)) if step.into else []
+            if step.into:
+                readable += reference(step.into, result_type(step))
 
     return replace(sketch, main=next(region((sketch.main,), [])))
 
 
 def _isolated(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
-    """Most faults need one step."""
+    """Yield a program for each step on its own, because most bugs need only one step."""
     steps = list(steps_in(sketch.main.body))
-    for step in steps if len(steps) > 1 else ():
+    if len(steps) <= 1:
+        return
+    for step in steps:
         if step.defines_agent:
             inputs = {name: _constant(given, observed) for name, given in step.args.items()}
             main = replace(step, name=MAIN, args=inputs, into=None, fallback=None)
@@ -100,14 +107,16 @@ def _pruned(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
 
 
 def _shorter(flow: Flow) -> Iterator[Flow]:
+    """Yield `flow` with runs of steps removed, then with a nested region unwrapped or shortened."""
     width = 1 << max(len(flow) // 2, 1).bit_length() - 1
     while width:
         for start in reversed(range(0, len(flow), width)):
             yield flow[:start] + flow[start + width :]
         width //= 2
     for index, step in enumerate(flow):
-        regions = () if step.defines_agent else filter(None, (step.body, step.otherwise))
-        yield from (flow[:index] + region + flow[index + 1 :] for region in regions)
+        for region in (step.body, step.otherwise):
+            if region and not step.defines_agent:
+                yield flow[:index] + region + flow[index + 1 :]
     yield from with_one_changed(flow, lambda step: _within(step, _shorter))
 
 
@@ -124,7 +133,7 @@ def _fewer_terms(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
     yield replace(usual, main=replace(usual.main, policy=main.policy, slack=main.slack))
     for name in Sketch.__struct_fields__[1:]:
         yield replace(sketch, **{name: getattr(usual, name)})
-    yield replace(sketch, gates=sketch.gates and "granted")
+    yield replace(sketch, gates="granted" if sketch.gates else None)
     for name in sketch.wrong_inputs.keys() & main.args.keys():
         retyped = replace(main, args=main.args | {name: literal("a", "string")})
         yield replace(sketch, main=retyped, wrong_inputs={name: 1})
@@ -141,7 +150,9 @@ def _fewer_rules(agent: Step) -> Iterator[Step]:
     yield replace(agent, policy=dict.fromkeys(used, "allow"))
     for effect in agent.policy:
         others = {other: rule for other, rule in agent.policy.items() if other != effect}
-        yield replace(agent, policy=others | ({effect: "allow"} if effect in used else {}))
+        if effect in used:
+            others[effect] = "allow"
+        yield replace(agent, policy=others)
     yield from (replace(agent, slack=slack) for slack in without_each_key(agent.slack))
     for limit, room in agent.slack.items():
         yield replace(agent, slack=agent.slack | {limit: max(room, -1)})
@@ -149,7 +160,8 @@ def _fewer_rules(agent: Step) -> Iterator[Step]:
 
 def _plainer_steps(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
     def simpler(step: Step) -> Iterator[Step]:
-        yield from _fewer_rules(step) if step.defines_agent else ()
+        if step.defines_agent:
+            yield from _fewer_rules(step)
         yield from simpler_steps(step, observed)
         yield from _within(step, lambda flow: with_one_changed(flow, simpler))
 
@@ -171,14 +183,15 @@ def _renamed(sketch: Sketch, old: str) -> Sketch:
 
     def step(named: Step) -> Flow:
         args = {new(name): given for name, given in named.args.items()}
-        named = replace(named, name=new(named.name), into=named.into and new(named.into), args=args)
+        into = new(named.into) if named.into else None
+        named = replace(named, name=new(named.name), into=into, args=args)
         return (with_leaves(named, leaf),)
 
     return replace(
         sketch,
         main=with_steps((sketch.main,), step)[0],
         wrong_inputs={new(name): value for name, value in sketch.wrong_inputs.items()},
-        withheld_input=sketch.withheld_input and new(sketch.withheld_input),
+        withheld_input=new(sketch.withheld_input) if sketch.withheld_input else None,
     )
 
 

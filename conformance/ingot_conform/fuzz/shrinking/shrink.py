@@ -1,7 +1,7 @@
-"""Making a failing program as small as it can be while it fails in the same way.
+"""Makes a failing program as small as possible while it still fails in the same way.
 
-Every try costs a run of the backend, which may take a tenth of a second. So the changes follow the
-structure of the program, the largest first, and nothing is tried twice.
+Every attempt costs a run of the backend, which may take a tenth of a second. So the changes follow
+the program's structure, the largest come first, and nothing is tried twice.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ Try = Callable[[Sketch], FailedProgram | None]
 
 
 def shrink(found: Occurrence, attempt: Try) -> Iterator[Occurrence]:
-    """Ever smaller failures with the symptom of `found`."""
+    """Yield ever smaller failures that have the same symptom as `found`."""
     tried = {repr(found.failure.sketch)}
     observed = removals.observe(found.failure.sketch)
     settled = None
@@ -29,7 +29,7 @@ def shrink(found: Occurrence, attempt: Try) -> Iterator[Occurrence]:
                 smaller = None if repr(sketch) in tried else found.seen_in(attempt(sketch))
                 tried.add(repr(sketch))
                 if smaller:
-                    # What came before this place has just been tried, in nearly the same form.
+                    # Keep the position: the earlier candidates were just tried in nearly this form.
                     found, observed = smaller, removals.observe(sketch)
                     candidates = list(make(sketch, observed))
                     yield found
@@ -37,10 +37,11 @@ def shrink(found: Occurrence, attempt: Try) -> Iterator[Occurrence]:
                     position += 1
 
 
-def at_its_source(found: Occurrence, attempt: Try) -> Occurrence | None:
-    """The same fault as an output, if the last step only shows a value that is already wrong.
+def traced_to_value(found: Occurrence, attempt: Try) -> Occurrence | None:
+    """Return a failure that emits the wrong value directly, if the last step only passes it on.
 
-    A wrong sum can take the wrong arm, spoil a digest or fail a check, and is one fault.
+    A wrong sum can choose the wrong arm, change a digest or fail a check. Tracing each of those
+    back to the sum shows that they are one bug.
     """
     sketch = found.failure.sketch
     if not sketch.main.body or _is_json_output(sketch.main.body[-1]):

@@ -1,4 +1,4 @@
-"""The ways to make one step, expression or value plainer, the largest change first."""
+"""Yields simpler forms of one step, expression or value, with the largest change first."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias, TypeVar
@@ -35,13 +35,13 @@ def without_each_key(members: dict[K, T]) -> Iterator[dict[K, T]]:
 
 
 def folded(expression: Expr, observed: Observed) -> Expr:
-    """A literal of the value that `expression` had."""
+    """Return a literal of the value that `expression` had in the observed run."""
     value = observed.get(repr(expression), data.plain(expression.type))
     return literal(value, expression.type)
 
 
 def simpler_steps(step: Step, observed: Observed) -> Iterator[Step]:
-    """Of `step` itself, and not of the steps within it."""
+    """Yield simpler forms of `step` itself, leaving the steps inside it unchanged."""
     if step.replies:
         yield from _simpler_calls(step)
     if step.kind in ("state.write", "artifact.emit") and step.flawed:
@@ -83,15 +83,15 @@ def _wanted(step: Step, value: Expr) -> str:
 
 
 def _simpler_calls(step: Step) -> Iterator[Step]:
-    first, fallback = step.replies[0], step.fallback and _TEXT
+    first, fallback = step.replies[0], _TEXT if step.fallback else None
     answer = ScriptedReply("a" if data.holds(first.value, step.type) else 1, fault=first.fault)
     if step.kind == "consult":
         yield replace(step, value=_TEXT, args={}, choices=(), replies=(answer,))
         yield replace(step, choices=(), replies=(answer,))
-        yield replace(step, choices=step.choices and ("a",), replies=(answer,))
+        yield replace(step, choices=("a",) if step.choices else (), replies=(answer,))
     else:
         retyped = replace(step, type="string", fallback=fallback, replies=(answer,))
-        yield replace(retyped, value=step.value and _TEXT, args={})
+        yield replace(retyped, value=_TEXT if step.value else None, args={})
         yield retyped
         kept = tuple(replace(reply, value=answer.value) for reply in step.replies)
         yield replace(retyped, replies=kept)
@@ -129,15 +129,17 @@ def simpler_expressions(expression: Expr, wanted: str, observed: Observed) -> It
         yield from (replace(expression, operands=fewer) for fewer in without_each(operands))
     if op in ("==", "!="):
         yield from (replace(expression, operands=sides) for sides in _simpler_pairs(*operands))
-    free = "json" if op == "template" else data.item_of(expression.type) if op == "list" else None
+    operand_type = "json" if op == "template" else None
+    if op == "list":
+        operand_type = data.item_of(expression.type)
     for changed in with_one_changed(
-        operands, lambda e: simpler_expressions(e, free or e.type, observed)
+        operands, lambda e: simpler_expressions(e, operand_type or e.type, observed)
     ):
         yield replace(expression, operands=changed)
 
 
 def _simpler_pairs(left: Expr, right: Expr) -> Iterator[tuple[Expr, Expr]]:
-    """Two values that are alike stay so only if both change at once."""
+    """Yield simpler pairs of operands. Both change at once, so that equal values stay equal."""
     pairs: list[tuple[Json, Json]] = [(1, 1), (1, 1.0), ([1], [1]), ({"a": 1}, {"a": 1})]
     if {left.op, right.op} != {"literal"} or repr((left.value, right.value)) in map(repr, pairs):
         return
@@ -153,28 +155,35 @@ def _simpler_pairs(left: Expr, right: Expr) -> Iterator[tuple[Expr, Expr]]:
 def simpler_literals(given: Expr, wanted: str) -> Iterator[Expr]:
     value = given.value
     if wanted == "json" and data.fits(given.type, "json"):
-        parts = value.values() if type(value) is dict else value if type(value) is list else [value]
+        if type(value) is dict:
+            parts = list(value.values())
+        else:
+            parts = value if type(value) is list else [value]
         yield from (literal(part, data.type_of(part)) for part in parts)
     yield from (literal(plainer, given.type) for plainer in smaller(value, given.type))
 
 
 def smaller(value: Json, type_: str) -> Iterator[Json]:
-    """Plainer values of `type_` or, if `value` is not of that type, of any."""
+    """Yield simpler values of `type_`, or of any type if `value` is not of that type."""
     type_ = type_ if data.holds(value, type_) else "json"
     if jsonio.as_given(value) == jsonio.as_given(data.plain(type_)):
         return
     yield data.plain(type_)
     if type(value) is str and type_ != "bytes" and value != "a":
-        middle = len(value) // 2
-        yield from ["a", value[:middle], value[middle:]] if middle else ["a"]
+        yield "a"
+        if middle := len(value) // 2:
+            yield from (value[:middle], value[middle:])
     elif type(value) is float and value != 0.5:
         yield from (0.5, 1.0)
     elif type(value) is list:
         item = data.item_of(type_) or "json"
-        yield from (value[: len(value) // 2], value[len(value) // 2 :]) if len(value) > 3 else ()
-        yield from map(list, without_each(tuple(value))) if len(value) > 1 else ()
+        if len(value) > 3:
+            yield from (value[: len(value) // 2], value[len(value) // 2 :])
+        if len(value) > 1:
+            yield from map(list, without_each(tuple(value)))
         yield from map(list, with_one_changed(tuple(value), lambda part: smaller(part, item)))
-        yield from [] if value else [[data.plain(item)]]
+        if not value:
+            yield [data.plain(item)]
     elif type(value) is dict:
         yield from _smaller_object(
             value, {"path": "string"} if type_ == "file" else data.RECORDS.get(type_, {})
