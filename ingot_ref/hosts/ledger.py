@@ -78,7 +78,8 @@ class Ledger(EventSink):
     """A sink that keeps an `Account` for each running agent, outermost first.
 
     It ends a run by raising from `emit`, so it must be the last sink. It does that only when an
-    agent has used more than its events show. Otherwise the interpreter enforces the limits.
+    agent has used more than its events show, or a sub-agent would go on past its caller's budget.
+    Otherwise the interpreter enforces the limits.
     """
 
     def __init__(self, agents: Mapping[str, AgentIr], options: RunOptions) -> None:
@@ -130,6 +131,14 @@ class Ledger(EventSink):
         self.accounts.append(account)
 
     def _take_step(self, node: str) -> None:
+        # The interpreter charges a caller only when its sub-agent returns, which may be many calls
+        # later.
+        for caller in self.accounts[:-1]:
+            if past := caller.overrun():
+                why = "a caller's budget also limits the sub-agents that it calls"
+                error = BilledPastBudget(past.budget, past.limit, why)
+                error.node = node
+                raise error
         for account in self.accounts:
             account.steps += 1
             account.counted_steps += 1

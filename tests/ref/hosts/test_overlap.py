@@ -26,6 +26,7 @@ from ingot_ref import (
     run,
 )
 from ingot_ref.hosts.ledger import Ledger
+from ingot_ref.hosts.spending import SpendingGuard
 from ingot_ref.io import jsonio
 
 ECHO = TOOL | {"signature": {"params": [{"name": "of", "type": "json"}], "result": "string"}}
@@ -345,6 +346,20 @@ def test_elements_of_one_price_are_billed_no_more_than_in_sequence(kind, calls):
     prices = [Price("m", "1000000", "1000000", "usd")]
     play(agent(fan_out(20, ask()), budget=budget), hosts, prices=prices)
     assert len(hosts.asked) == calls
+
+
+@pytest.mark.parametrize("ceiling", [1, 4])
+@pytest.mark.parametrize("body", [[ask()] * 9, [fan_out(9, ask()), ask()]])
+def test_a_sub_agent_makes_no_call_once_its_callers_budget_is_passed(body, ceiling):
+    hosts = Hosts()
+    ir = agent(delegate(args=[{"name": "item", "value": literal("a")}]), budget={"tokens": 20})
+    agents, overlap = {**callee(*body), ir.agent: ir}, Overlap(hosts, hosts, ceiling)
+    options = RunOptions(hooks=overlap.hooks)
+    guard = SpendingGuard(overlap, agents, options, lambda model: None, print)
+    overlap.ledger = guard.ledger
+    with pytest.raises(RunError, match="a caller's budget also limits"):
+        run(ir, agents=agents, provider=guard, sink=guard, options=options)
+    assert len(hosts.asked) == 2
 
 
 def test_a_budget_with_room_lets_the_elements_after_the_first_overlap():
