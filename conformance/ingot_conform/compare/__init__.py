@@ -1,1 +1,1 @@
-"""How two streams or two sets of artifacts differ, as findings."""
+"""Compares event streams, artifacts and cassettes, and reports the differences as findings."""

@@ -1,4 +1,4 @@
-"""Lining up two sequences, so that one missing item is one difference and not all that follow."""
+"""Aligns two sequences, so that one missing item does not make all later items differ."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
@@ -9,10 +9,11 @@ def align(
     same: Callable[[bytes, bytes], bool],
     identity: Callable[[bytes], Hashable],
 ) -> Iterator[tuple[range, range]]:
-    """Yield the stretches that differ, in order. Items of one `identity` are paired up.
+    """Yield the pairs of ranges that differ, in order. Items with the same `identity` are paired.
 
-    Streams repeat themselves, which makes a shortest-edit search quadratic and misleading. This
-    takes the nearest point at which the two meet again, which is linear.
+    After each difference, this continues at the nearest point where the sequences match again,
+    which takes linear time. A shortest-edit search would be quadratic and misleading, because
+    streams repeat themselves.
     """
     i = j = 0
     end_i, end_j = len(expected), len(actual)
@@ -47,7 +48,7 @@ def _meeting(
     right: range,
     identity: Callable[[bytes], Hashable],
 ) -> tuple[int, int]:
-    """Return how many items to skip on each side to reach two of one identity, or the ends."""
+    """Return how many items to skip on each side to reach a matching pair, or else the ends."""
     seen_left: dict[Hashable, int] = {}
     seen_right: dict[Hashable, int] = {}
     for step in range(max(len(left), len(right)) if left and right else 0):

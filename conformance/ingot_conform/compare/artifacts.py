@@ -1,4 +1,4 @@
-"""Comparing the artifacts that a run wrote with those that it should have."""
+"""Compares the artifacts that a run wrote with the expected ones."""
 
 import codecs
 from collections.abc import Collection, Mapping
@@ -41,7 +41,7 @@ def compare_artifacts(
         elif name.rpartition(".")[0] not in optional:
             message = f"`{label}` is in the output folder, and is not an output of this run"
             findings.append(_about("surplus-artifact", name, "a surplus artifact", message))
-    # An output that is there under another extension has only the wrong file name.
+    # If an output exists under another extension, only its file name is wrong.
     lost = {name.rpartition(".")[0] for name in expected if name not in actual}
     found = {name.rpartition(".")[0] for name in actual if name not in expected}
     return [
@@ -62,7 +62,8 @@ def same_artifact(name: str, expected: bytes, actual: bytes, mode: Mode) -> bool
         except FormatError:
             return False
         return jsonio.equal(*map(stated.value, values))
-    # What writing a text file may add. What is taken away is lost from the value.
+    # Accept a BOM, CRLF or a final newline, which writing a text file may add. Anything missing
+    # would change the value.
     return any(
         actual.removeprefix(codecs.BOM_UTF8) in (text, text.replace(b"\n", b"\r\n"))
         for text in (expected, expected + b"\n")
@@ -74,7 +75,7 @@ def _about(kind: FindingKind, name: str, cause: str, message: str) -> Finding:
 
 
 def compare_artifact(name: str, expected: bytes, actual: bytes) -> Finding:
-    """Return how two different contents of the file `name` differ."""
+    """Return a finding that describes how the two contents of the file `name` differ."""
     offset = first_difference(expected, actual)
     extension = shown(name.rpartition(".")[2], width=10)
     ways, what, detail = _how(expected, actual, is_json=extension == "json")
@@ -108,7 +109,7 @@ def _clause(name: str, ways: tuple[str, ...]) -> str:
 
 
 def _how(expected: bytes, actual: bytes, is_json: bool) -> tuple[tuple[str, ...], str, str | None]:
-    """Return the ways in which one value is written differently, a summary, and a detail."""
+    """Return how the same value is written differently (if it is), a summary and a detail."""
     common_mistakes = {
         "a newline added at its end": actual == expected + b"\n",
         "no final newline": actual + b"\n" == expected,

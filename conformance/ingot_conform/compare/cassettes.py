@@ -1,4 +1,4 @@
-"""How two cassettes differ: in inputs, requests, answers and usage."""
+"""Compares two cassettes: their inputs, requests, answers and usage."""
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,13 +26,13 @@ _MOST_DIFF_LINES = 40
 
 
 Requests = Mapping[int, str]
-"""The text of each row's request, where a transcript has it, by the row's `id`."""
+"""The text of each row's request, if a transcript has it, by the `id()` of the row."""
 
 
 def compare_cassettes(
     old: Cassette, new: Cassette, requests: Requests | None = None
 ) -> Iterator[Finding]:
-    """Return every difference, except in the format's version and in the layout of the files."""
+    """Yield every difference, ignoring the format's version and the layout of the files."""
     yield from _changed("agent", "the agent", old.agent, new.agent)
     for name in sorted({*old.inputs, *new.inputs}):
         values = (cassette.inputs.get(name, UNSET) for cassette in (old, new))
@@ -75,7 +75,7 @@ _KEYS: list[Callable[[AnyRow], bytes]] = [
     lambda row: jsonio.compact([_kind(row), None if _answer(row) is UNSET else _answer(row)]),
     lambda row: _kind(row).encode(),
 ]
-"""What shows that two rows are of one step, from the surest down."""
+"""The keys by which an old row and a new row are paired, from the most reliable to the least."""
 
 
 def _pairs(
@@ -94,7 +94,7 @@ def _pairs(
 
 
 def _stretches(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[range, range]]:
-    """Return the stretches that differ, with neighbours joined."""
+    """Return the pairs of ranges that differ, with adjacent ranges joined."""
     joined: list[tuple[range, range]] = []
     for left, right in align(old, new, operator.eq, lambda item: item):
         if joined and (joined[-1][0].stop, joined[-1][1].stop) == (left.start, right.start):
@@ -126,9 +126,8 @@ def _row_changes(
             what = "the request changed"
         else:
             what = f"its node was `{shown(old.node)}`"
-            if (
-                digest_of(old) != digest_of(row) and None in texts
-            ):  # A model's digest holds the node's id.
+            # A model request's digest includes the node's id, so it changes with the id.
+            if digest_of(old) != digest_of(row) and None in texts:
                 is_sure = not isinstance(row, Interaction)
                 what += f", and the request {'changed' if is_sure else 'may have changed too'}"
         # With one transcript, at least that side's request can be shown.

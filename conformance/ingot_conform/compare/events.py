@@ -1,4 +1,4 @@
-"""Comparing two event streams. The runner, `diff`, the pytest plugin and the fuzzer use this."""
+"""Compares two event streams, for the runner, `diff`, the pytest plugin and the fuzzer."""
 
 import re
 from collections import Counter
@@ -61,7 +61,7 @@ def compare_events(expected: Stream, actual: Stream, mode: Mode = "bytes") -> li
 
 
 def nearest(allowed: Sequence[Stream], actual: Stream, mode: Mode) -> Stream:
-    """Return the one of `allowed` that the backend was trying to write. A tie goes to the first."""
+    """Return the stream in `allowed` that is closest to `actual`. A tie goes to the first."""
 
     def outline(stream: Stream) -> list[object]:
         if mode == "spec":
@@ -69,7 +69,7 @@ def nearest(allowed: Sequence[Stream], actual: Stream, mode: Mode) -> Stream:
         return [*map(identity, stream)]
 
     def distance(expected: Stream) -> tuple[int, int, int]:
-        """Rank by how long it is followed, then by misplaced stretches and wrong fields."""
+        """Rank by the length of the matching start, then by misplaced events and wrong fields."""
         pairs = [*zip(outline(expected), own, strict=False)]
         followed = next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))
         misplaced = wrong = 0
@@ -120,7 +120,7 @@ def _stated(stream: Stream) -> list[int]:
 
 
 def _whole(part: range, positions: list[int], stream: Stream) -> range:
-    """Return a stretch of the events at `positions`, as one of the whole stream."""
+    """Convert a range of the events at `positions` to a range of the whole stream."""
     start = positions[part.start] if part.start < len(positions) else len(stream)
     return range(start, positions[part[-1]] + 1 if part else start)
 
@@ -131,7 +131,7 @@ def _same(mode: Mode, expected: bytes, actual: bytes) -> bool:
 
 @lru_cache(REMEMBERED)
 def _comparable(mode: Mode, line: bytes) -> bytes:
-    """`line` with the value of its free field blanked and, by fields, in one spelling."""
+    """Return `line` in a form for comparing under `mode`, with its free field's text removed."""
     fields = fields_in(line)
     if fields and mode == "spec":
         return jsonio.compact(stated.value(stated.fields(fields)))
@@ -173,7 +173,8 @@ def _in_context(
     found: Finding, expected: Stream, left: range, actual: Stream, right: range
 ) -> Finding:
     kind = running_node(expected, left.start).get("kind")
-    place = replace(found.place, index=left.start + 1, node_kind=kind and shown(str(kind)))
+    node_kind = shown(str(kind)) if kind else None
+    place = replace(found.place, index=left.start + 1, node_kind=node_kind)
     message = f"event {place.index}: {found.message}"
     return replace(found, message=message, diff=diff(expected, left, actual, right), place=place)
 
@@ -269,7 +270,7 @@ def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
 
 
 def _clause_of_form(wanted: dict[str, Json], field: str, is_missing: bool) -> str | None:
-    """Return the clause that a missing or unexpected field offends, if the field shows that."""
+    """Return the clause that a missing or unexpected field breaks, if the field alone shows it."""
     if field == "usage.cacheReadTokens" and is_missing:
         return None
     if field in _DEFAULTS and wanted.get(field) == _DEFAULTS[field]:

@@ -1,4 +1,4 @@
-"""A few lines of a text or a JSON value, with the faulty part marked."""
+"""Builds excerpts: a few lines of text or JSON, with the faulty part marked."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -86,7 +86,7 @@ def missing(what: str, indent: str = "") -> Line:
 
 
 def json_whole(name: str, value: Json) -> Excerpt:
-    """Return all of `value`, for a fault that has no one place in it."""
+    """Return an excerpt of all of `value`, for a fault that is not in one place."""
     return excerpt(name, map(plain, json_lines(value)))
 
 

@@ -1,4 +1,4 @@
-"""One thing that a backend got wrong, in a form that is safe to show anywhere."""
+"""The `Finding` class, which describes one mistake of a backend in text that is safe to print."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -49,7 +49,7 @@ class Place(Structure, frozen=True):
     """Where a difference is, as far as that is known."""
 
     index: int | None = None
-    """Which event of the expected stream, from 1."""
+    """The position of the event in the expected stream, counting from 1."""
     event: str | None = None
     """The name of the event."""
     instead: str | None = None
@@ -71,9 +71,9 @@ class Excerpt(Structure, frozen=True):
     title: str
     """What the lines are, such as `The request's headers`."""
     lines: tuple[str, ...]
-    """Escaped, and cut where they are long."""
+    """The lines, escaped and shortened where they are long."""
     marks: tuple[tuple[int, int, int], ...] = ()
-    """Each faulty part, as the line and the characters at which it starts and ends, from 0."""
+    """The faulty parts, each as a line index and its start and end columns, counting from 0."""
 
     def pieces(self) -> Iterator[list[str]]:
         """Yield each line cut at its marks, so that every second piece is a marked one."""
@@ -86,7 +86,7 @@ class Finding(Structure, frozen=True):
     """A difference from what the case expects."""
 
     cause: str
-    """The same in every case that has this fault, so that they can be shown as one."""
+    """A summary that is the same in every case with this fault, so that they can be grouped."""
     message: str
     diff: tuple[str, ...] = ()
     """Lines that start with `- ` for expected, `+ ` for actual, or two spaces for both.
@@ -98,32 +98,32 @@ class Finding(Structure, frozen=True):
     place: Place = Place()
     """Where the difference is."""
     clause: str | None = None
-    """The id of the clause that it offends, if the difference alone shows that."""
+    """The id of the clause that it breaks, if the difference alone shows that."""
     ways: tuple[str, ...] = ()
     """How one value is written differently, such as `key order`."""
     excerpts: tuple[Excerpt, ...] = ()
-    """What shows the fault where no diff does, such as a header or a row of a cassette."""
+    """Evidence that a diff cannot show, such as a header or a row of a cassette."""
     traffic: tuple[Excerpt, ...] = ()
-    """In a live run, the request and the reply that bear on the fault."""
+    """In a live run, the request and the reply that are relevant to the fault."""
 
     @property
     def symptom(self) -> str:
-        """The cause without the failure's own text, which some kinds of cause end with."""
+        """The cause without the quoted failure message, which some kinds of cause end with."""
         return re.split(r": | \(", self.cause)[0] if self.kind in _QUOTING else self.cause
 
     @property
     def title(self) -> str:
-        """The cause or, since one with names left out is hard to read, the start of the message."""
+        """A heading: the cause or, if names were left out of that, the start of the message."""
         return shown(self.message) if _LEFT_OUT in self.cause else self.cause
 
     @property
     def sides(self) -> tuple[str, str]:
-        """Whose lines the `-` and the `+` of its diff are."""
+        """The labels for the `-` and the `+` lines of the diff."""
         return _OTHER_SIDES.get(self.kind or "", EXPECTED_AND_ACTUAL)
 
 
 def traffic_of(findings: Iterable[Finding]) -> list[Excerpt]:
-    """Return the requests and replies of `findings`, without those that another has shown."""
+    """Return the requests and replies of `findings`, without duplicates."""
     return [part for own in dict.fromkeys(found.traffic for found in findings) for part in own]
 
 

@@ -1,4 +1,4 @@
-"""Putting into words how two JSON texts differ: in value, or only in how they are written."""
+"""Describes how two JSON texts differ: in value, or only in how they are written."""
 
 import json
 import re
@@ -90,8 +90,9 @@ def byte_difference(expected: bytes, actual: bytes) -> tuple[str, ...]:
         ways.append("a final newline" if actual.endswith(b"\n") else "no final newline")
         expected, actual = expected.removesuffix(b"\n"), actual.removesuffix(b"\n")
     wanted, got = _TOKEN.findall(expected), _TOKEN.findall(actual)
-    if wanted == got or _TOKEN.sub(b"", expected) != _TOKEN.sub(b"", actual):
-        ways += ["spacing"] if expected != actual else []
+    has_other_spacing = wanted == got or _TOKEN.sub(b"", expected) != _TOKEN.sub(b"", actual)
+    if has_other_spacing and expected != actual:
+        ways.append("spacing")
     changed = set(wanted) ^ set(got)
     if any(token.startswith(b'"') for token in changed):
         ways.append("string escapes")

@@ -1,4 +1,4 @@
-"""Reading the lines of an event stream, any of which may be corrupt, and showing them in a diff."""
+"""Reads the lines of an event stream, any of which may be corrupt, and shows them in a diff."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from ingot_ref.io.jsonio import Json
 Stream: TypeAlias = Sequence[bytes]
 
 REMEMBERED = 1024
-"""Lines. Streams repeat them, and each is compared with several that are allowed."""
+"""How many lines to cache. Streams repeat lines, and each is compared with several allowed ones."""
 _MOST_DIFF_LINES = 4
 _LINES_BEFORE = 2
 ANY_TEXT = "<any text>"
@@ -49,7 +49,7 @@ def running_node(stream: Stream, index: int) -> dict[str, Json]:
 
 
 def running_place(stream: Stream, index: int) -> str:
-    """Return the running node in words. A callee's is given with its agent, since ids repeat."""
+    """Describe the running node for a message. A sub-agent is named too, since node ids repeat."""
     at = next(_open_before(stream, index, "nodeStarted"), None)
     if at is None:
         return ""
@@ -59,7 +59,7 @@ def running_place(stream: Stream, index: int) -> str:
 
 
 def _open_before(stream: Stream, index: int, wanted: str) -> Iterator[int]:
-    """Yield where `wanted` stands before `index`, nearest first, skipping finished callees."""
+    """Yield the indexes of `wanted` events before `index`, nearest first, outside ended runs."""
     ended = 0
     for at in range(index - 1, -1, -1):
         name = name_of(stream[at])
@@ -73,7 +73,7 @@ def _open_before(stream: Stream, index: int, wanted: str) -> Iterator[int]:
 
 
 def diff(expected: Stream, left: range, actual: Stream, right: range) -> tuple[str, ...]:
-    """Return a stretch that differs, with the lines around it that both streams hold."""
+    """Return the diff lines for two ranges that differ, with the common lines around them."""
     lines: list[str] = []
     for back in range(1, min(_LINES_BEFORE, left.start, right.start) + 1):
         if expected[left.start - back] != actual[right.start - back]:
@@ -93,7 +93,7 @@ def diff(expected: Stream, left: range, actual: Stream, right: range) -> tuple[s
 
 
 def unwritten(expected: Stream, actual: Stream) -> tuple[str, ...]:
-    """Return the diff for a backend that stopped short: its last event, and what was due next."""
+    """Return the diff for a backend that stopped early: its last event, and those expected next."""
     end = len(actual)
     if actual and list(map(identity, actual[-1:])) != list(map(identity, expected[end - 1 : end])):
         return (f"+ {shown(actual[-1])}",)

@@ -1,4 +1,4 @@
-"""What the specs state of events and outputs. All the rest of their bytes is de facto."""
+"""Picks out the parts of events and outputs that the specs define. The rest is de facto."""
 
 from collections.abc import Sequence
 
@@ -6,19 +6,19 @@ from ingot_ref import events
 from ingot_ref.io.jsonio import Json
 
 FIELDS = {name: facts.stated for name, facts in events.FACTS.items()}
-"""A backend may write an event of any name, and of an unknown one nothing is stated."""
+"""The fields that the specs define for each event. An unknown event has none."""
 
 
 def fields(event: dict[str, Json]) -> dict[str, Json]:
-    """Return the stated part of `event`. An empty list says the same as none."""
+    """Return the fields of `event` that the specs define. An empty list counts as absent."""
     keys = ("event", *FIELDS.get(event["event"], ()))
     return {key: event[key] for key in keys if event.get(key) not in (None, [])}
 
 
 def positions(names: Sequence[str]) -> list[int]:
-    """Return which of a stream's events the specs ask for, given their names.
+    """Return the indexes of the events that the specs require, given a stream's event names.
 
-    They place `nodeStarted` only before a fallback (Runtime 0.7 §2.2).
+    The specs require `nodeStarted` only before a fallback (Runtime 0.7 §2.2).
     """
     kept, before_a_fallback = [], False
     for index in reversed(range(len(names))):

@@ -1,1 +1,1 @@
-"""What is right: the reference in this process, and the choices that the specs leave."""
+"""Decides what is correct, using the reference interpreter and the choices that the specs leave."""

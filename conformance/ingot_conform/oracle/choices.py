@@ -1,4 +1,7 @@
-"""Where the specs allow more than one behaviour: which are open in a run, and what each permits."""
+"""Handles the places where the specs allow more than one behaviour.
+
+It finds which choices are open in a run, and lists the event streams that each one permits.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -29,9 +32,9 @@ _FEATURE_OF_KIND = {
     "consult": "consultations",
 }
 DECLINABLE = (*_FEATURE_OF_KIND.values(), "fallbacks", "self-calls")
-"""What a backend may say that it does not implement."""
+"""The features that a backend may declare that it does not implement."""
 HANDWRITTEN = "handwritten-ir"
-"""What a backend lacks if it refuses a document that no compiler writes."""
+"""The feature that a backend lacks if it refuses a document that no compiler would write."""
 
 _FAULTS_OF_THE_DOCUMENT = (
     errors.FormatError,
@@ -50,7 +53,8 @@ def features_used(run: Run) -> set[str]:
     nodes = [node for data in (run.artifact, *run.agents.values()) for node in _outline(data)[1]]
     used = {_FEATURE_OF_KIND.get(str(node.get("kind")), "") for node in nodes}
     used |= {"fallbacks" for node in nodes if node.get("fallback") is not None}
-    used |= {"self-calls"} if _calls_itself(run) else set()
+    if _calls_itself(run):
+        used.add("self-calls")
     return used - {""}
 
 
@@ -61,15 +65,17 @@ def _calls_itself(run: Run) -> bool:
 
 
 def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
-    """Each feature that the specs let a backend refuse without a note, and a stream that does."""
-    if run.terms.resume:  # The backend has run this document already, so it is not refusing that.
+    """Yield each feature that a backend may refuse without a note, and a stream that does so."""
+    if run.terms.resume:  # The backend has already run this document, so it cannot refuse it now.
         if run.terms.stop_at is not None:
             # Stopping is optional (Runtime 0.5 §2.1), and `ingot run` stops a run only once.
             yield from product(["repeated-stops"], refusals(run))
         return
     used = features_used(run)
     # A backend with nobody to ask must refuse up front, and the language forbids recursion.
-    up_front = {"self-calls", *(() if "approvals" in run.needs else ("approvals", "consultations"))}
+    up_front = {"self-calls"}
+    if "approvals" not in run.needs:
+        up_front |= {"approvals", "consultations"}
     yield from product(used & up_front, refusals(run))
     if "self-calls" in used:
         own_name = _outline(run.artifact)[0].get("agent")
@@ -85,7 +91,8 @@ def rightful_refusals(run: Run) -> Iterator[tuple[str, list[bytes]]]:
 def excuses(run: Run) -> list[language.Objection]:
     """Return the reasons that a backend could have for refusing the documents of `run` on load.
 
-    The fault that a run is about is not among them, since the run says how that must be reported.
+    The error that the run is meant to test is left out, since the case says how it must be
+    reported.
     """
     if "ill-formed" in run.terms.accepts:
         return []
@@ -94,10 +101,9 @@ def excuses(run: Run) -> list[language.Objection]:
 
 
 def _refusals_of_a_callee(run: Run) -> Iterator[list[bytes]]:
-    """A backend may load a sub-agent's document only when it comes to the call."""
-    faulty = {objection.agent for objection in excuses(run)} - {
-        _outline(run.artifact)[0].get("agent")
-    }
+    """Yield the streams of a backend that refuses a sub-agent's document only at the call."""
+    own_name = _outline(run.artifact)[0].get("agent")
+    faulty = {objection.agent for objection in excuses(run)} - {own_name}
     for at, (depth, fields, _) in enumerate(_nested(run.golden.events)):
         if fields["event"] == "agentCall" and fields["agent"] in faulty:
             for length, endings in product((at, at + 1), {1, depth}):
@@ -106,8 +112,8 @@ def _refusals_of_a_callee(run: Run) -> Iterator[list[bytes]]:
 
 
 def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
-    """The choices open to a run whose golden ended with `error`."""
-    cause = error and error.root_cause
+    """Return the choices that are open in a run whose golden ended with `error`."""
+    cause = error.root_cause if error else None
     budget = cause.budget if isinstance(cause, errors.BudgetExceeded) else None
     is_open: dict[Choice, object] = {
         "failure-event": not run.golden.events,
@@ -122,7 +128,7 @@ def open_choices(run: Run, error: errors.IngotError | None) -> set[Choice]:
 
 
 def cannot_fit_its_steps(artifact: bytes) -> bool:
-    """Whether the shortest path is over the budget, which Language 0.1 §5.3 has refused."""
+    """Return whether the shortest path exceeds the step budget, which Language 0.1 §5.3 forbids."""
     try:
         return declarations.cannot_fit_its_steps(parse_ir(artifact))
     except errors.IngotError:
@@ -134,7 +140,10 @@ def may_fail_early(run: Run) -> bool:
 
 
 def streams_allowed(run: Run, first_half: Sequence[bytes]) -> list[list[bytes]]:
-    """Every whole stream that is right, the golden first. A resumed run has a `first_half`."""
+    """Return every correct complete stream, starting with the golden.
+
+    For a resumed run, `first_half` holds the events from before the stop.
+    """
     streams = [run.golden.events]
     if "quiet-callees" in run.terms.accepts:
         own_steps = _without_callee_steps([*first_half, *run.golden.events])[len(first_half) :]
@@ -148,14 +157,15 @@ def streams_allowed(run: Run, first_half: Sequence[bytes]) -> list[list[bytes]]:
 
 
 def failures_allowed(run: Run, length: int) -> Iterator[list[bytes]]:
-    """The shorter streams, of about `length` events, with which the run may fail instead."""
+    """Yield the shorter streams, of about `length` events, in which the run may fail early."""
     accepts, golden = set(run.terms.accepts), run.golden.events
     if "failure-event" in accepts and not golden:
         yield [_FAILED]
     if "refusal" in accepts or may_fail_early(run):
         yield from refusals(run)
     if may_fail_early(run):
-        for stream in streams_allowed(run, []) if golden else [[*_opening(run), _FAILED]]:
+        streams = streams_allowed(run, []) if golden else [[*_opening(run), _FAILED]]
+        for stream in streams:
             for endings in range(1, _most_endings(stream) + 1):
                 start = stream[:-1][: max(length - endings, 0)]
                 if endings in (1, _most_endings(start, at_its_end=True)):
@@ -164,7 +174,10 @@ def failures_allowed(run: Run, length: int) -> Iterator[list[bytes]]:
 
 
 def _most_endings(stream: Sequence[bytes], *, at_its_end: bool = False) -> int:
-    """How many runs are under way, each of which may write its own `runFailed`."""
+    """Return the most runs in progress at once, or those in progress at the stream's end.
+
+    Each of them may write its own `runFailed`.
+    """
     depths = [0]
     for depth, fields, _ in _nested(stream):
         change = {"agentCall": 1, **dict.fromkeys(ENDINGS, -1)}.get(fields["event"], 0)
@@ -173,7 +186,7 @@ def _most_endings(stream: Sequence[bytes], *, at_its_end: bool = False) -> int:
 
 
 def _with_first_element(run: Run) -> Iterator[list[bytes]]:
-    """A fan-out may come upon a `body` that leads nowhere only once it has begun."""
+    """Yield a stream that finds a fan-out's dangling `body` only after its first `mapIteration`."""
     nodes = {node.get("id"): node for node in _outline(run.artifact)[1]}
     started = run.golden.events[:-1]
     node = nodes.get(fields_of(started[-1]).get("node"), {}) if started else {}
@@ -187,11 +200,12 @@ def _with_first_element(run: Run) -> Iterator[list[bytes]]:
 
 
 def refusals(run: Run) -> list[list[bytes]]:
+    """Return the streams with which a backend may refuse a run before its first node."""
     return [[], [_FAILED], [*_opening(run)[:1], _FAILED]]
 
 
 def _opening(run: Run) -> list[bytes]:
-    """`runStarted` and the first `nodeStarted`, even of a document that cannot be run."""
+    """Return `runStarted` and the first `nodeStarted`, even for a document that cannot be run."""
     document, nodes = _outline(run.artifact)
     entry = [node for node in nodes if node.get("id") == document.get("entry")][:1]
     opening: list[events.Event] = [events.RunStarted(document.get("agent", ""), "")]
@@ -208,7 +222,7 @@ def _outline(artifact: bytes) -> tuple[dict[str, Json], list[dict[str, Json]]]:
 
 
 def _nested(stream: Sequence[bytes]) -> Iterator[tuple[int, dict[str, Json], bytes]]:
-    """Each event after the depth of the run that it belongs to. The outermost is 1."""
+    """Yield the depth of each event's run (the outermost is 1), its fields and its line."""
     depth = 0
     for line in stream:
         fields = fields_of(line)
@@ -238,7 +252,7 @@ def _without_callee_steps(stream: Sequence[bytes]) -> list[bytes]:
 
 
 def _with_callee_refusal(stream: list[bytes]) -> Iterator[list[bytes]]:
-    """A callee that refuses its inputs may say so in events, as any run may."""
+    """Yield `stream` with the events that a sub-agent may emit when it refuses its inputs."""
     for after, (line, following) in enumerate(pairwise(stream), 1):
         call = fields_of(line)
         if (call["event"], fields_of(following)["event"]) == ("agentCall", "runFailed"):
@@ -248,7 +262,10 @@ def _with_callee_refusal(stream: list[bytes]) -> Iterator[list[bytes]]:
 
 
 def _failing_in_the_callee(stream: list[bytes]) -> Iterator[list[bytes]]:
-    """A callee may charge its caller at each call, and not on its return (Runtime 0.1 §8)."""
+    """Yield `stream` ending at a sub-agent's last model call, instead of at its return.
+
+    A runtime may charge the caller's budget at each of the sub-agent's calls (Runtime 0.1 §8).
+    """
     nested = list(_nested(stream))
     names = [fields["event"] for _, fields, _ in nested]
     if names[-2:] == ["runFinished", "runFailed"] and "modelCall" in names:

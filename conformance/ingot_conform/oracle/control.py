@@ -1,7 +1,7 @@
-"""The control for a refusal on load: the same request, with a flow that any compiler accepts.
+"""Builds the control case for a refusal on load: the same request with a trivially valid flow.
 
-A backend may refuse a document that no compiler writes. If it refuses the control too, then it
-balked at something else, such as a valid input or the cassette, and that is a failure.
+A backend may refuse a document that no compiler would write. If it refuses the control too, then it
+rejected something else, such as a valid input or the cassette, and that is a failure.
 """
 
 from msgspec.structs import replace
@@ -18,13 +18,13 @@ _KEPT = ("irVersion", "language", "agent", "inputs", "types", "requirements", "s
 
 
 def control_for(run: Run) -> Case | None:
-    """Return the control, unless it would be right to refuse that too."""
+    """Return the control case, or `None` if a correct backend could refuse that too."""
     try:
         document = jsonio.decode(run.artifact, dict[str, Json])
     except FormatError:
         return None
     terms = Terms(outcome="finished", prices=run.terms.prices)
-    # A persistent field may have an initial value that no compiler writes, and is then left out.
+    # Try again without `persistent`, whose initial values a compiler might not write.
     for keys, memory in (((*_KEPT, "persistent"), run.memory), (_KEPT, None)):
         kept = {key: document[key] for key in keys if key in document}
         artifact = jsonio.as_given(builder.agent(builder.emit("out", "done", "text"), **kept))

@@ -1,4 +1,4 @@
-"""What an older version of the Runtime spec left open, and a later one has settled."""
+"""Behaviour that an older version of the Runtime spec allowed, and that a later one forbids."""
 
 from collections.abc import Iterator
 
@@ -11,17 +11,18 @@ from ingot_ref.io import jsonio
 
 
 def with_the_failed_call(run: Run) -> Iterator[list[bytes]]:
-    """Yield the streams that also report the call whose failure ended `run`.
+    """Yield the streams that also have an event for the call whose failure ended `run`.
 
-    Runtime 0.7 §2.2 is the first to forbid that event. No spec states its fields, so these streams
-    serve only to compare what the specs state.
+    Runtime 0.7 §2.2 is the first version to forbid that event. No spec defines its fields, so these
+    streams are useful only when comparing what the specs state.
     """
     if in_force("fallback.event", run.spec) or run.terms.outcome != "failed":
         return
     from ingot_conform.oracle import reference  # Few runs need it, and it is slow to import.
 
     (played,) = reference.play(Case("", Manifest(what="", outcome="failed"), [run]))
-    if played.error is None or not played.error.absorbable:  # Then no call was made and failed.
+    # Then the run did not end on a failed call.
+    if played.error is None or not played.error.absorbable:
         return
     for stream in choices.streams_allowed(run, []):
         end = sum(fields_of(line)["event"] != "runFailed" for line in stream)

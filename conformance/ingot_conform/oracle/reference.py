@@ -1,4 +1,4 @@
-"""Playing a case on the reference in this process, to make its goldens or to explain them."""
+"""Runs a case on the reference in this process, to make its goldens or to explain them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,14 +26,14 @@ from ingot_ref.io import files, jsonio
 
 
 class Played(msgspec.Struct, frozen=True):
-    """What the reference did with one run. `run` has that as its golden and its outcome."""
+    """The reference's result for one run. `run` is a copy with the resulting golden and outcome."""
 
     run: Run
     error: errors.IngotError | None
     requests: list[Request]
-    """All that it asked of the cassette, in order."""
+    """Every request that the run made of the cassette, in order."""
     left_over: str | None
-    """The rows that it did not play, in words."""
+    """A description of the cassette rows that were never used, if any."""
     unpriced: dict[str, str] = {}
     """The models that kept a cost budget from being enforced, each with the reason."""
 
@@ -49,14 +49,15 @@ def play(case: Case) -> Iterator[Played]:
         except errors.IngotError as unreadable:
             played = ReplayResult(None, unreadable, [], None)
         report = played.report
-        snapshot = (report and report.resumption) or snapshot
+        if report and report.resumption:
+            snapshot = report.resumption
         runs.append(_as_golden(run, sink, report))
         unpriced = dict(report.unpriced) if report else {}
         yield Played(runs[-1], played.error, played.requests, played.left_over, unpriced)
 
 
 def bless(case: Case) -> Case:
-    """`case` with goldens, outcomes, open choices and required names taken from the reference."""
+    """Return `case` with its goldens, outcomes, choices and failure names set by the reference."""
     runs = []
     for played in play(case):
         terms = played.run.terms
@@ -69,14 +70,17 @@ def bless(case: Case) -> Case:
 def make_case(
     name: str, what: str, *runs: Run, clauses: Sequence[str] = (), basis: Basis | None = None
 ) -> Case:
-    """A case whose goldens are what the reference does. Check them against what you meant."""
+    """Return a case whose goldens are what the reference does.
+
+    Check that they are what you meant.
+    """
     manifest = Manifest(what=what, outcome="finished", clauses=tuple(clauses), basis=basis)
     return bless(with_runs(Case(name, manifest, []), list(runs)))
 
 
 def _required_name(error: errors.IngotError | None) -> str | tuple[()]:
-    """What the specs have a failure name, cut short enough that any wording has it."""
-    match error and error.root_cause:
+    """Return the name that the specs require a failure to mention, shortened to fit any wording."""
+    match error.root_cause if error else None:
         case errors.CapabilityDenied(effect=effect):
             return effect.removesuffix("_access")
         case errors.VerificationFailed(verifier=verifier):
@@ -87,7 +91,7 @@ def _required_name(error: errors.IngotError | None) -> str | tuple[()]:
 def replay_run(
     run: Run, memory: bytes | None, resume: Resumption | None, sink: CollectingSink
 ) -> ReplayResult:
-    """Replay one run of a case. A file of the run that cannot be read raises an error."""
+    """Replay one run of a case. Raise an `IngotError` if one of its files cannot be parsed."""
     terms = run.terms
     if terms.contract not in (None, contract.PLAIN):
         message = f"contract {terms.contract} is not implemented"
@@ -112,9 +116,9 @@ def options_of(run: Run, memory: bytes | None) -> RunOptions:
 
 
 def _as_golden(run: Run, sink: CollectingSink, report: RunReport | None) -> Run:
-    outcome: Outcome = (
-        "failed" if report is None else "stopped" if report.resumption else "finished"
-    )
+    outcome: Outcome = "failed"
+    if report:
+        outcome = "stopped" if report.resumption else "finished"
     outputs = report.outputs.values() if report and outcome == "finished" else ()
     golden = Golden(
         events=sink.jsonl().splitlines(),

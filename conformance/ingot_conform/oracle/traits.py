@@ -1,7 +1,7 @@
-"""What a case exercises, as a set of short labels called traits.
+"""Describes what a case exercises, as a set of short labels called traits.
 
-Blame uses them to tell which cases reach a clause, whose `needs` are traits. The fuzzer uses them
-to tell one bug from another.
+Blame uses them to tell which cases reach a clause, because a clause's `needs` are traits. The
+fuzzer uses them to tell one bug from another.
 """
 
 import re

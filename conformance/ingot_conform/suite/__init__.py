@@ -1,1 +1,1 @@
-"""A case in memory and on disk, and the clauses that cases pin."""
+"""Conformance cases in memory and on disk, and the clauses that they test."""

@@ -1,4 +1,4 @@
-"""A case in memory: what a backend is asked, and what it must do. `layout.py` stores one."""
+"""A case in memory: what a backend is given, and what it must do. `layout.py` stores one."""
 
 import re
 from collections.abc import Sequence
@@ -20,13 +20,16 @@ Choice: TypeAlias = Literal[
 ]
 
 LAST_EVENT = {"finished": "runFinished", "stopped": "runStopped"}
-"""By outcome. A run that fails may have no events, or end on a `runFinished`, as Ingot's can."""
+"""The last event for each outcome.
+
+There is none for `failed`: such a run may have no events, or end on `runFinished` as Ingot's can.
+"""
 
 FLAT_SEPARATOR = "--"
-"""Stands for `/` in the name of an exported case."""
+"""Replaces `/` in the name of an exported case."""
 
 WIRE_AREA = "live-wire"
-"""Before the name of a replay case whose answers come from the scripted servers."""
+"""The prefix of the name of a replay case whose answers come from the scripted servers."""
 
 
 class Terms(Structure, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
@@ -34,16 +37,16 @@ class Terms(Structure, frozen=True, kw_only=True, rename="kebab", forbid_unknown
 
     outcome: Outcome
     failure_names: str | tuple[str, ...] = ()
-    """The failure's text must hold this, or one of these."""
+    """The failure message must contain this name, or one of these names."""
     says: tuple[str, ...] = ()
-    """The run's text must hold each of these, however it ends."""
+    """The run's text must contain each of these, however the run ends."""
     failure_differs: bool = False
-    """Whether the failure's text must differ from that of the run before."""
+    """Whether the failure message must differ from that of the previous run."""
     accepts: tuple[Choice, ...] = ()
     cassette: str = "cassette.json"
-    """A path, from the run's folder."""
+    """The path of the cassette, relative to the run's folder."""
     contract: str | None = None
-    """A version to claim in the request in place of the true one."""
+    """A contract version to put in the request instead of the real one."""
     approvals: tuple[bool, ...] | None = None
     prices: tuple[Price, ...] | None = None
     unpriced: tuple[str, ...] = ()
@@ -51,7 +54,7 @@ class Terms(Structure, frozen=True, kw_only=True, rename="kebab", forbid_unknown
     max_steps: Count | None = None
     stop_at: str | None = None
     resume: bool = False
-    """Whether to go on from the snapshot of the last run that stopped."""
+    """Whether to resume from the snapshot of the last run that stopped."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -82,11 +85,11 @@ class Golden(msgspec.Struct, frozen=True):
     events: list[bytes] = []
     outputs: dict[str, bytes] = {}
     memory: Json = None
-    """The persistent memory to hand back, if the case is about that."""
+    """The persistent memory that the run must hand back, if the case tests that."""
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
-    """One request. Documents stay bytes, because a case may be about their spelling or a fault."""
+    """One run of a case. Files are kept as bytes, since a case may test their exact form."""
 
     terms: Terms
     artifact: bytes
@@ -95,10 +98,13 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     agents: dict[str, bytes] = {}
     memory: bytes | None = None
     script: bytes | None = None
-    """What the servers do, in a live run. Its cassette is then the replay that has its golden."""
+    """The servers' script, for a live run.
+
+    `cassette` is then a replay that gives the same golden.
+    """
     golden: Golden = Golden()
     spec: str = NEWEST
-    """The version of the Runtime spec that it is presented for."""
+    """The version of the Runtime spec that the files are written for."""
 
     @property
     def needs(self) -> set[Extension]:
@@ -121,7 +127,7 @@ class Case(msgspec.Struct, frozen=True):
 
     @property
     def needs(self) -> set[Extension]:
-        """What contract 0.1 cannot express of this case."""
+        """The extensions that this case needs beyond contract 0.1."""
         return set().union(*(run.needs for run in self.runs))
 
     @property
@@ -139,14 +145,14 @@ def area_of(name: str) -> str:
 
 
 def with_runs(case: Case, runs: list[Run]) -> Case:
-    """`case` with other runs, and a manifest that states their terms."""
+    """Return `case` with these runs, and with a manifest that states their terms."""
     first = {name: getattr(runs[0].terms, name) for name in Terms.__struct_fields__}
     later = tuple(run.terms for run in runs[1:])
     return Case(case.name, msgspec.structs.replace(case.manifest, **first, then=later), runs)
 
 
 def stored_memory(runs: Sequence[Run]) -> bytes | None:
-    """What the last of `runs` starts from: the latest memory that was stated or handed back."""
+    """Return the memory that the last of `runs` starts with: the latest supplied or handed back."""
     for run in reversed(runs):
         if run is not runs[-1] and run.golden.memory is not None:
             return jsonio.compact(run.golden.memory)

@@ -1,7 +1,7 @@
-"""From a clause to its section of Ingot's specs, and to the lines of the reference that keep it.
+"""Links each clause to its section of Ingot's specs, and to the lines that implement it.
 
-A line cites a clause in a comment, as `# [fallback.taken]`. A comment that has a line to itself
-speaks of the line below.
+A line of the reference cites a clause in a comment, as `# [fallback.taken]`. A comment on a line of
+its own refers to the line below.
 """
 
 import re
@@ -25,7 +25,7 @@ class _Spec(msgspec.Struct):
 
 
 def url_of(clause: Clause) -> str | None:
-    """Return the address of the clause's first section, or `None` if it stands in no spec."""
+    """Return the URL of the clause's first section, or `None` if no spec has the clause."""
     found = re.match(r"(.*?) §([\d.]*\d)", clause.section)
     if found is None:
         return None

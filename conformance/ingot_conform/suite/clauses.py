@@ -1,4 +1,4 @@
-"""The clause register: every rule that a case can pin, by id."""
+"""The clause register: every rule that a case can test, by id."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -13,7 +13,7 @@ BASES: tuple[Basis, ...] = get_args(Basis)
 
 
 class Clause(Structure, frozen=True, forbid_unknown_fields=True):
-    """One rule. A spec states it, Ingot 0.9.0 keeps it (de facto), or we advise it."""
+    """One rule, which a spec states, Ingot 0.9.0 follows (de facto), or this kit advises."""
 
     section: str
     basis: Basis
@@ -29,9 +29,9 @@ class Clause(Structure, frozen=True, forbid_unknown_fields=True):
     live: bool = False
     """Whether only a live case can test it."""
     needs: tuple[str, ...] = ()
-    """The traits that a case must have for a breach to show in it, as alternatives."""
+    """The traits that a case needs in order to expose a breach. Each entry is an alternative."""
     symptoms: tuple[str, ...] = ()
-    """How a breach usually looks, as alternatives."""
+    """The usual symptoms of a breach. Each entry is an alternative."""
 
 
 @cache
@@ -40,7 +40,7 @@ def register() -> dict[str, Clause]:
 
 
 def cite(ids: Iterable[str]) -> list[str]:
-    """Each clause as one line: where it stands, what it says, and its id."""
+    """Return a line for each clause, with its section, its rule and its id."""
     return [
         f"{clause.section} — {clause.rule} [{id_}]" if (clause := register().get(id_)) else id_
         for id_ in ids

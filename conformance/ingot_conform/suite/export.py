@@ -1,4 +1,4 @@
-"""Writing a suite as self-contained cases, as many as can be in the layout of Ingot's runner."""
+"""Exports a suite as self-contained cases, in the layout of Ingot's runner where possible."""
 
 import os
 from pathlib import Path
@@ -18,7 +18,7 @@ from ingot_ref.io import files
 def export(
     entries: list[selection.Entry], folder: files.PathLike, spec: str = NEWEST
 ) -> dict[str, int]:
-    """Write the cases and the vectors under `folder`, and count the cases in its two parts."""
+    """Write the cases and the vectors under `folder`. Return the number of cases by subfolder."""
     parts: dict[str, dict[str, dict[str, bytes]]] = {selection.CASES: {}, selection.EXTENDED: {}}
     for entry in entries:
         case = _self_contained(presented(entry.load(), spec))
@@ -47,7 +47,7 @@ def _self_contained(case: Case) -> Case:
 
 
 def _split_manifest(case: Case) -> dict[str, bytes]:
-    """A `case.toml` with only the keys that Ingot knows, and ours in a file that it ignores."""
+    """Return a `case.toml` with only the keys that Ingot knows, and an extra file for ours."""
     manifest = case.manifest
     theirs = {"what": manifest.what, "pins": manifest.rules, "outcome": manifest.outcome}
     if manifest.names:
@@ -61,7 +61,7 @@ def _split_manifest(case: Case) -> dict[str, bytes]:
 
 
 def _refuse_to_overwrite(folder: files.PathLike, contents: dict[str, bytes]) -> None:
-    """People export a case in order to edit it, so a file that differs is their work."""
+    """Refuse to overwrite a file that differs, since the user may have edited it."""
     for name, data in contents.items():
         path = os.path.join(folder, name)
         if os.path.lexists(path):

@@ -1,4 +1,4 @@
-"""A case as a folder. docs/suites.md describes the files."""
+"""Reads and writes a case as a folder. docs/suites.md describes the files."""
 
 import os
 from collections.abc import Mapping
@@ -13,11 +13,11 @@ from ingot_ref.io.jsonio import Json
 
 MANIFEST = "case.toml"
 MANIFEST_EXTRA = "case.extra.toml"
-"""In an export, the keys that Ingot's runner would refuse in `case.toml`."""
+"""The file in an export that holds the keys that Ingot's runner would reject in `case.toml`."""
 
 ARTIFACT = "agent.ir.json"
 SCRIPT = "script.json"
-"""Only a live case has one, for each of its runs."""
+"""The servers' script. Only a live case has this file, once for each of its runs."""
 
 _IGNORED_FILES = (".DS_Store", "Thumbs.db", ".gitkeep")
 
@@ -46,7 +46,7 @@ def run_prefix(number: int) -> str:
 
 
 def _read_run(folder: str, terms: Terms, first: Run | None, goldens: bool) -> Run:
-    """A later run has the first one's agents, unless it has its own."""
+    """Read one run's folder. A later run without its own IR uses that of the first run."""
     with files.naming(folder):
         present = os.listdir(folder)
     inherits = first is not None and ARTIFACT not in present
@@ -75,7 +75,7 @@ def _read_object(path: str) -> bytes:
 
 
 def _blank_golden(folder: str) -> Golden:
-    """Only which parts it has, so that a broken golden can be blessed anew."""
+    """Return an empty golden with the same parts, so that a broken one can be blessed again."""
     return Golden(memory={} if os.path.exists(folder + "expected/memory.json") else None)
 
 
@@ -105,7 +105,7 @@ def _file_names(folder: str) -> list[str]:
 
 
 def case_files(case: Case) -> dict[str, bytes]:
-    """Every file of `case`, by its path from the case's folder."""
+    """Return the contents of every file of `case`, by its path within the case's folder."""
     keys = msgspec.to_builtins(case.manifest)
     contents = {MANIFEST: toml({"what": keys.pop("what"), **keys})}
     first = case.runs[0]

@@ -1,4 +1,4 @@
-"""Putting a case in the place of an earlier version of it, for `add --update`."""
+"""Replaces a case with a new version of it, for `add --update`."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from ingot_ref.io import files
 
 
 def replace_case(folder: str, old: Case, new: Case) -> None:
-    """Swap the folder whole. Its other files stay, and so do the comments in its `case.toml`."""
+    """Replace the case's folder as a whole, keeping unrelated files and comments in `case.toml`."""
     root = Path(os.path.realpath(folder))
     with files.naming(folder):
         present = {p.relative_to(root).as_posix(): p for p in root.rglob("*") if p.is_file()}

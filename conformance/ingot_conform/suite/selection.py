@@ -1,4 +1,4 @@
-"""Finding a suite's cases, and choosing among them."""
+"""Finds a suite's cases, and selects among them."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +22,7 @@ CASES, EXTENDED = "cases", "extended"
 
 
 class Entry(msgspec.Struct, frozen=True, dict=True):
-    """A case that has been found. Its files are read when they are needed."""
+    """A case that was found on disk. Its files are read only when they are needed."""
 
     name: str
     folder: str
@@ -43,9 +43,9 @@ class Entry(msgspec.Struct, frozen=True, dict=True):
 
 
 def find_cases(suite: files.PathLike | None = None, *, live: bool = False) -> list[Entry]:
-    """The cases under `suite`, in name order. By default, those that ship with the harness.
+    """Return the cases under `suite` in name order. The default is the bundled suite.
 
-    Those that have a script are among them only with `live`.
+    Cases that have a script are included only with `live`.
     """
     suite = os.fspath(bundled.SUITE if suite is None else suite)
     roots = [os.path.join(suite, name) for name in (CASES, EXTENDED)]
@@ -63,7 +63,7 @@ def find_cases(suite: files.PathLike | None = None, *, live: bool = False) -> li
 
 
 def case_names(suite: files.PathLike | None) -> set[str]:
-    """Every name that a baseline may hold, whether or not the run is live."""
+    """Return every case name that a baseline may contain, including those of live cases."""
     names = {entry.name for entry in find_cases(suite, live=True)}
     return names | {f"{WIRE_AREA}/{name}" for name in names}
 
@@ -88,7 +88,7 @@ def select(
     clauses: Sequence[str] = (),
     basis: Basis | None = None,
 ) -> list[Entry]:
-    """The entries that pass every filter. A pattern that matches nothing is an error."""
+    """Return the entries that pass every filter. A pattern that matches nothing is an error."""
     if globs:
         entries = _matching("case", globs, entries, [_names_of(e.name) for e in entries])
     if clauses:
@@ -101,7 +101,7 @@ def select(
 
 
 def of_the_specs(entries: list[Entry]) -> list[Entry]:
-    """What `--compare spec` judges: all but the de-facto and advice cases."""
+    """Return the entries that `--compare spec` judges, which excludes de facto and advice cases."""
     if kept := [entry for entry in entries if entry.manifest.basis in ("spec", None)]:
         return kept
     raise CannotJudge("each chosen case is de facto or advice, and `--compare spec` runs neither")
@@ -119,12 +119,12 @@ def of_version(entries: list[Entry], spec: str) -> list[Entry]:
 
 
 def shard(entries: list[Entry], index: int, count: int) -> list[Entry]:
-    """Shard `index` of `count`, from 1. Taking every Nth spreads each area over all shards."""
+    """Return shard `index` of `count`, from 1. Taking every Nth case spreads each area evenly."""
     return entries[index - 1 :: count]
 
 
 def _names_of(name: str) -> tuple[str, ...]:
-    """A case is matched by its name, with `/` in an export too, and by its area."""
+    """Return what `--case` can match: the name, the name before it was exported, and the area."""
     return name, name.replace(FLAT_SEPARATOR, "/"), area_of(name)
 
 

@@ -1,4 +1,4 @@
-"""Which lines of a stream are events. An event stream is a list of lines, as bytes."""
+"""Picks out the events among a stream's lines. An event stream is a list of lines, as bytes."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _MEANT_AS_AN_EVENT = re.compile(
 
 
 def fields_of(line: bytes) -> dict[str, Json]:
-    """The event on `line`, or a `FormatError` that says what is wrong with it."""
+    """Parse the event on `line`, or raise a `FormatError` that says what is wrong with it."""
     fields = jsonio.parse_strictly(line)
     if type(fields) is not dict or type(fields.get("event")) is not str:
         raise FormatError("not an event: it has no `event` key with a string for its value")
@@ -31,7 +31,7 @@ def fields_of(line: bytes) -> dict[str, Json]:
 
 
 def is_event(line: bytes) -> bool:
-    """Whether `line` has an `event` key (Runtime 0.3 §2.2), or is a damaged line that had."""
+    """Return whether `line` has an `event` key (Runtime 0.3 §2.2), even if the line is damaged."""
     if b'"e' not in line and b"\\u00" not in line:
         return False
     try:
@@ -42,26 +42,27 @@ def is_event(line: bytes) -> bool:
 
 
 def read_golden(path: files.PathLike) -> list[bytes]:
-    """A file that must hold events and nothing else."""
+    """Return the lines of a file that must hold events and nothing else."""
     with files.naming(path), open(path, "rb") as file:
         return _checked(files.numbered_lines(file), skip_others=False)
 
 
 def read_capture(file: IO[bytes]) -> list[bytes]:
-    """The events in a run record or a saved stderr, without record lines, live lines or logs."""
+    """Return the events in a run record or a saved stderr, skipping all other lines."""
     return _checked(files.numbered_lines(file), skip_others=True)
 
 
 def _checked(lines: Iterable[tuple[int, bytes]], skip_others: bool) -> list[bytes]:
     events = []
-    sound: dict[bytes, bytes] = {}  # A long stream repeats a few lines, which share one copy.
+    # A long stream repeats a few lines, so check and store each only once.
+    valid: dict[bytes, bytes] = {}
     for number, line in lines:
-        if line not in sound:
+        if line not in valid:
             try:
                 fields_of(line)
             except FormatError as error:
                 if skip_others and not is_event(line):
                     continue
                 raise FormatError(f"line {number}: {error.within_line}", number) from None
-        events.append(sound.setdefault(line, line))
+        events.append(valid.setdefault(line, line))
     return events

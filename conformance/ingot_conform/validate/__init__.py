@@ -1,12 +1,12 @@
-"""Checking Ingot's files and ours, strictly. docs/validate.md is the guide.
+"""Strict validation of Ingot's files and this kit's. docs/validate.md is the guide.
 
 Read it in this order:
 
-    kinds.py, folders.py, single.py  which files there are, and what each is
-    projects.py, packages.py         the IR that a file belongs to, and the IR in a package
-    formats.py, shape.py, places.py  the schemas, their objections in words, and on which lines
-    documents.py, stored.py          what a document means
-    streams/                         how a stream or a record is put together, and what a run may do
+    kinds.py, folders.py, single.py  finding the files, and detecting the kind of each
+    projects.py, packages.py         finding the IR that a file belongs to, and the IR in a package
+    formats.py, shape.py, places.py  checking a file against its schema, with messages and lines
+    documents.py, stored.py          the checks that a schema cannot express
+    streams/                         checking the lines of an event stream or a run record
 """
 
 import os
@@ -36,9 +36,9 @@ def validate(
 ) -> Summary:
     """Validate files, folders and open binary files.
 
-    `kind` overrides what the content says. `ir` is the document that streams, cassettes, snapshots
-    and memory stores must fit; without it, each file's own is looked for. A source that cannot be
-    read, or having nothing to validate, raises `FormatError`.
+    `kind` overrides the kind that is detected from the content. `ir` is the IR document that
+    streams, cassettes, snapshots and memory stores must match. Without it, each file's own IR is
+    looked for. Raises `FormatError` if a source cannot be read, or if there is nothing to validate.
     """
     if kind not in (None, *get_args(Kind)) or max_errors < 1:
         raise ValueError(f"`kind` must be one of {get_args(Kind)}, and `max_errors` at least 1")
@@ -66,14 +66,14 @@ def validate(
 
 def _check_named(path: str, name: str, kind: Kind | None, finder: IrFinder) -> Validation:
     if kind is None and (what := kinds.compilers_own(path, name)):
-        note = f"it is {what}, which is for `ingot` to judge"
+        note = f"it is {what}, which only `ingot` can check"
         return Validation(file=name, kind=None, valid=True, checked=False, notes=[note])
     return finder.check(path, name, kind or kinds.detect(path, name, is_named=True))
 
 
 @contextmanager
 def _on_disk(source: Source) -> Iterator[tuple[str, str]]:
-    """A path that can be read twice, as a pipe cannot, and what to call it."""
+    """Yield a path for `source` and its name in messages. A pipe is copied, to be read twice."""
     if not isinstance(source, (str, os.PathLike)):
         with _copy(source, name := str(getattr(source, "name", "<stream>"))) as path:
             yield path, name

@@ -1,4 +1,4 @@
-"""Validating a file that is one JSON or TOML document."""
+"""Validates a file that holds one JSON or TOML document."""
 
 import re
 import tomllib
@@ -20,7 +20,7 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 _MOST_COMPARED = 500
-"""Looking for a misspelling takes time, so it is not done among more names than this."""
+"""Spelling suggestions are slow, so none is made if there are more candidates than this."""
 
 
 def _check_ir(value: Json, _: Agents | None, __: Findings) -> Iterator[FaultAt]:
@@ -59,7 +59,7 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
         value = _parse_toml(text)
     else:
         try:
-            # Inputs are data alone, in which the last of a repeated key counts.
+            # Inputs are free data, in which the last of a repeated key wins.
             value = jsonio.parse(data) if kind == "inputs" else jsonio.parse_strictly(data)
         except FormatError as error:
             if error.line is not None:
@@ -71,7 +71,7 @@ def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Fin
     if kind in _MEANINGS and not problems:
         problems += _MEANINGS[kind](value, agents, findings)
     elif kind in _MEANINGS:
-        findings.note("what the file means is checked once its fields have the right shape")
+        findings.note("more checks will run once the errors in these fields are fixed")
     faults = [*repeats, *_located(problems, text, is_toml)]
     for line, path, message in sorted(faults, key=lambda fault: fault[0]):
         findings.add(line, path, message)
@@ -90,7 +90,7 @@ def _parse_toml(text: str) -> Json:
 
 
 def _last_assignment(text: str) -> int:
-    """The line of a string or a list that the end of the text finds still open."""
+    """Return the line of the last key or item, where an unclosed string or list probably starts."""
     return max((line for _, line in places(text, is_toml=True)), default=1)
 
 
@@ -98,7 +98,8 @@ def _repeats(text: str) -> Iterator[tuple[int, Path, str]]:
     first_lines: dict[Path, int] = {}
     repeated: Path | None = None
     for path, line in places(text, is_toml=False):
-        if repeated and path[:-1][: len(repeated)] == repeated:  # Inside what was just reported.
+        # Skip the inside of a key that was just reported.
+        if repeated and path[:-1][: len(repeated)] == repeated:
             continue
         repeated = path if path in first_lines else None
         if repeated:
@@ -108,7 +109,7 @@ def _repeats(text: str) -> Iterator[tuple[int, Path, str]]:
 
 
 def _located(problems: list[FaultAt], text: str, is_toml: bool) -> Iterator[tuple[int, Path, str]]:
-    """A part that is missing gets the line of the nearest part around it."""
+    """Yield each problem with its line. A missing part gets the line of its nearest parent."""
     if not problems:
         return
     wanted = {prefix for path, _ in problems for prefix in _prefixes(path)}

@@ -1,4 +1,4 @@
-"""Validating what a folder holds, and passing over what is not ours."""
+"""Validates the files in a folder, and skips those of other programs."""
 
 import os
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _KIND_IN_A_CASE: dict[str, Kind] = {
 
 
 def check_folder(folder: str, kind: Kind | None, finder: IrFinder) -> Iterator[Validation]:
-    """With a `kind`, every file that has its extension is taken for one."""
+    """Validate a folder recursively. With `kind`, every file with its extension is of that kind."""
     suffixes = _suffixes(kind)
     for parent, folders, names in os.walk(folder, onerror=_refuse):
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _FOREIGN)
@@ -51,7 +51,7 @@ def check_folder(folder: str, kind: Kind | None, finder: IrFinder) -> Iterator[V
 
 
 def excuse(results: list[Validation], cases: list[str]) -> list[Validation]:
-    """Mark the faulty files that one of the cases in the folders `cases` breaks on purpose."""
+    """Return `results`, marking as valid the files that the cases in `cases` break on purpose."""
     faulty = {os.path.realpath(result.file): result for result in results if not result.valid}
     excused = {path for folder in cases if faulty for path in _broken_on_purpose(folder, faulty)}
     return [
@@ -89,7 +89,7 @@ def _is_case(folder: str, names: list[str]) -> bool:
 
 
 def _check_case(folder: str, max_errors: int) -> Iterator[Validation]:
-    """A case's files are known by their places, and its goldens are checked against its IR."""
+    """Validate a case folder. A file's name gives its kind, and goldens must match the IR."""
     case, unreadable = None, None
     try:
         case = _read_case(folder)
@@ -105,7 +105,7 @@ def _check_case(folder: str, max_errors: int) -> Iterator[Validation]:
         folders[:] = [] if is_expected else sorted(folders)
         run = runs.get(os.path.normpath(parent))
         outcome = run.terms.outcome if run else None
-        # A fault in the IR must not show again in the golden.
+        # If the IR is invalid, do not report its errors again for the golden.
         agents = _agents(run) if run and all(r.valid for r in results if r.kind == "ir") else None
         for path in _files(parent, names, _suffixes(None)):
             kind = _KIND_IN_A_CASE.get(os.path.basename(path)) or kinds.detect(path, path, False)
@@ -155,6 +155,6 @@ def _broken_on_purpose(folder: str, faulty: dict[str, Validation]) -> Iterator[s
 
 
 def _fails_at_start_up(result: Validation | None) -> bool:
-    """Whether an IR's faults are all in what is checked before a run has any event."""
+    """Return whether a run would find all of an IR's errors before its first event."""
     declarations = ("inputs.", "persistent.", "types.")
     return result is not None and all(e.field.startswith(declarations) for e in result.errors)

@@ -1,4 +1,4 @@
-"""The class that reads each format. `tools/schemas/generate.py` writes the schemas from these."""
+"""Maps each format to its class. `tools/schemas/generate.py` writes the schemas from these."""
 
 from typing import Any
 

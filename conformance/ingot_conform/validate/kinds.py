@@ -1,4 +1,4 @@
-"""Telling what a file is from what is in it, even when it is faulty."""
+"""Detects a file's kind from its content, even if the file is invalid."""
 
 import codecs
 import os
@@ -19,7 +19,7 @@ LINE_SUFFIXES = (".jsonl", ".ndjson")
 TOML: tuple[Kind, ...] = ("case", "case-extra", "baseline", "clauses")
 
 _Signatures = dict[Kind, tuple[str, set[str]]]
-"""For each kind, the top-level key that marks it, and others that only it has together."""
+"""For each kind, the top-level key that marks it, and a set of keys that only it has together."""
 
 _JSON_SIGNATURES: _Signatures = {
     "ir": ("irVersion", {"requirements", "entry", "nodes"}),
@@ -36,18 +36,21 @@ _TOML_SIGNATURES: _Signatures = {"case": ("what", {"outcome", "pins"})}
 _OF_THE_COMPILER = {MANIFEST: "a project's manifest", "ingot.lock": "a project's lockfile"}
 _COMPILERS_KEYS = {"lockVersion": "a project's lockfile", "configVersion": "a package's summary"}
 _HEAD_BYTES = 2**16
-_OPENS_AN_OBJECT = re.compile(rb"\A\s*\{|^\{", re.MULTILINE)  # Even below a stray comment.
+_OPENS_AN_OBJECT = re.compile(rb"\A\s*\{|^\{", re.MULTILINE)  # Also matches below a stray comment.
 _OF_A_RECORD = {"record", "startedUnix", "schemaVersion", "contained", "finishedUnix", "ok"}
 _OF_A_RUN = re.compile(rb'"event"\s*:\s*"run(Started|Finished|Failed|Stopped)"|"node"\s*:')
 
 
 def detect(path: str, name: str, is_named: bool) -> Kind | None:
-    """The kind of the file at `path`. Less is enough if a user named it than if it was found."""
+    """Return the kind of the file at `path`, or `None` if it is not recognised.
+
+    `is_named` means that the user named the file. Weaker evidence is then enough.
+    """
     return _by_content(path, name, is_named) or _by_place(path, name)
 
 
 def is_project_cassette(path: str) -> bool:
-    """Whether `ingot-ref test` would take the file for a cassette."""
+    """Return whether `ingot-ref test` would treat the file as a cassette."""
     parents = Path(os.path.abspath(path)).parents
     folder = next((p for p in parents if p.parts[-2:] == CASSETTES.parts), None)
     if not path.lower().endswith(".json") or folder is None or "__ingot_snapshots__" in path:
@@ -63,7 +66,7 @@ def cassette_beside(path: str) -> str:
 
 
 def compilers_own(path: str, name: str) -> str | None:
-    """What the file is, if it is one of those that only Ingot's compiler can judge."""
+    """Return a description of the file if only Ingot's compiler can check it, or else `None`."""
     if known := _OF_THE_COMPILER.get(os.path.basename(name)):
         return known
     with files.naming(name), open(path, "rb") as file:
@@ -73,13 +76,13 @@ def compilers_own(path: str, name: str) -> str | None:
 
 
 def _by_place(path: str, name: str) -> Kind | None:
-    """For a file whose content says nothing, as when it is empty or was never fetched."""
+    """Detect the kind from the file's name and folder, as for an empty or unfetched file."""
     if name.lower().endswith(".ir.json"):
         return "ir"
     if is_project_cassette(name):
         return "cassette"
     if name.endswith(".json") and Path(os.path.abspath(name)).parent.name == CASSETTES.name:
-        # Other tools have such a folder too, so only what is nobody's cassette counts here.
+        # Other tools have a `cassettes` folder too, so claim only empty or unfetched files.
         with files.naming(name), open(path, "rb") as file:
             head = _as_utf8(file.read(_HEAD_BYTES))
         return "cassette" if not head.strip() or head.startswith(jsonio.LFS_POINTER) else None
@@ -89,7 +92,7 @@ def _by_place(path: str, name: str) -> Kind | None:
 def _by_content(path: str, name: str, is_named: bool) -> Kind | None:
     with files.naming(name), open(path, "rb") as file:
         head = _as_utf8(file.read(_HEAD_BYTES))
-        # By its name only beside a cassette, since other programs use the suffix too.
+        # Other programs use this suffix too, so it counts only next to a cassette.
         is_beside = name.endswith(transcript.SUFFIX) and os.path.isfile(cassette_beside(name))
         if is_beside or head.lstrip().startswith(transcript.FIRST_LINE[:-1].encode()):
             return "transcript"
@@ -110,7 +113,7 @@ def _by_content(path: str, name: str, is_named: bool) -> Kind | None:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    """Enough of UTF-16 to know the file, which can then be refused for what it is."""
+    """Roughly convert UTF-16, so that such a file is recognised and gets the right error."""
     return data.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16).replace(b"\0", b"")
 
 

@@ -1,4 +1,4 @@
-"""The IR documents in the output of `ingot package`, which is an OCI image layout."""
+"""Validates the IR documents in the output of `ingot package`, which is an OCI image layout."""
 
 import hashlib
 import os
@@ -36,7 +36,7 @@ def is_package(names: list[str]) -> bool:
 
 
 def check_package(folder: str, max_errors: int) -> Iterator[Validation]:
-    """Each layer that is IR. The image of any other tool has none."""
+    """Validate each layer that holds IR. An image from another tool has no such layer."""
     layers: dict[_Descriptor, None] = {}
     index = os.path.join(folder, _INDEX)
     try:
@@ -58,7 +58,7 @@ def _check_layer(path: str, layer: _Descriptor, max_errors: int) -> Validation:
     with files.naming(path), open(path, "rb") as file:
         if hashlib.file_digest(file, algorithm).hexdigest() == digest:
             return result
-    changed = Fault(1, "", "the file does not have the digest by which the package lists it")
+    changed = Fault(1, "", "the file has changed since it was packaged: its digest differs")
     return msgspec.structs.replace(result, valid=False, errors=[changed, *result.errors])
 
 

@@ -1,6 +1,6 @@
-"""The line on which each part of a JSON or TOML document begins, which no parser keeps.
+"""Finds the line on which each part of a JSON or TOML document begins, which parsers discard.
 
-It reads as far as it can of a document that does not parse, so that one can be recognised too.
+If a document does not parse, this reads as far as it can, so that its kind can still be detected.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from ingot_ref.document.ir import Path
 
-# A string that is never closed is still one token, or each of its quotes would be read to the end.
+# Match an unclosed string as one token. Otherwise each quote would rescan the rest of the text.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _JSON_TOKEN = re.compile(rf'{_STRING}|[^\s"{{}}\[\],:]+|\S')
 _TOML_TOKEN = re.compile(
@@ -25,7 +25,7 @@ _Tokens: TypeAlias = Generator[tuple[str, int], None, None]
 
 
 def places(text: str, is_toml: bool) -> Iterator[tuple[Path, int]]:
-    """Each key and list item with its line, in the order of the text."""
+    """Yield the path and line of each key and list item, in the order of the text."""
     return _in_toml(_tokens(_TOML_TOKEN, text)) if is_toml else _in_json(text)
 
 
@@ -49,7 +49,7 @@ def _in_json(text: str) -> Iterator[tuple[Path, int]]:
 
 
 def _within(opening: str, tokens: _Tokens, path: Path, equals: str) -> Iterator[tuple[Path, int]]:
-    """The parts of the value whose first token is `opening`."""
+    """Yield the path and line of each part of the value whose first token is `opening`."""
     if len(path) > _DEEPEST:
         tokens.close()
     if opening not in ("{", "["):
@@ -93,7 +93,8 @@ def _in_toml(tokens: _Tokens) -> Iterator[tuple[Path, int]]:
             table = ()
             for step in outer:
                 table = (*table, step)
-                table += (last_index[table],) if table in last_index else ()
+                if table in last_index:
+                    table = (*table, last_index[table])
             table = (*table, name)
             if brackets == 2:
                 last_index[table] = last_index.get(table, -1) + 1
@@ -103,7 +104,7 @@ def _in_toml(tokens: _Tokens) -> Iterator[tuple[Path, int]]:
 
 
 def _names(key: str, equals: str) -> list[str]:
-    """A key without its quotes and escapes. In TOML it may be several, joined by dots."""
+    """Return a key's names, without quotes or escapes. A dotted TOML key has several."""
     with suppress(ValueError, RecursionError):
         if equals == ":":
             return [json.loads(key) if "\\" in key else key.strip('"')]

@@ -1,4 +1,4 @@
-"""Finding the IR that a file belongs to, so that a repository of many projects needs no `--ir`."""
+"""Finds the IR that a file belongs to, so that a repository of many projects needs no `--ir`."""
 
 import os
 from collections.abc import Iterator
@@ -24,13 +24,13 @@ from ingot_ref.project.source.lines import near
 _OF_AN_AGENT: tuple[Kind, ...] = (*STREAMS, "cassette", "snapshot", "memory")
 _PYTEST_SNAPSHOTS = "__ingot_snapshots__"
 _NEARBY = 3
-"""How many folders, from the file's own upwards, may hold its IR without being a project."""
+"""How many folders, from the file's own upwards, are searched for IR outside a project."""
 
 _LINES_BEFORE_A_RUN = 1000
 
 
 class _Found(msgspec.Struct, frozen=True):
-    """The agents that a folder offers, or why it has none."""
+    """The compiled agents that were found in a folder, or the reason why there are none."""
 
     build: Build | None
     source: Path | None = None
@@ -39,7 +39,7 @@ class _Found(msgspec.Struct, frozen=True):
 
 
 class IrFinder:
-    """Checks each file against `given`, or else against the IR that lies nearest to it."""
+    """Validates each file against the `given` IR, or else against the nearest IR on disk."""
 
     def __init__(self, given: Agents | None, max_errors: int) -> None:
         self._given, self.max_errors = given, max_errors
@@ -47,20 +47,23 @@ class IrFinder:
         self._agents: dict[Path, Agents | None] = {}
 
     def check(self, path: str, name: str, kind: Kind | None) -> Validation:
-        """A file that is not called by its path is the copy of a pipe, and lies nowhere."""
+        """Validate one file.
+
+        If `name` is not `path`, it is a copy of a pipe and has no IR nearby.
+        """
         agent = None
         folder = Path(os.path.abspath(path)).parent
-        # Only its test knows which IR a pytest snapshot is of.
+        # Only the test that made a pytest snapshot knows which IR it belongs to.
         has_own_ir = kind in _OF_AN_AGENT and _PYTEST_SNAPSHOTS not in folder.parts
         if self._given is None and path == name and has_own_ir:
-            offers = list(self._offers(folder))
-            agent = _agent_of(path, kind) if offers else None
+            candidates = list(self._builds_above(folder))
+            agent = _agent_of(path, kind) if candidates else None
         if agent is None:
             return check_file(path, name, kind, self._given, self.max_errors)
-        for found in offers:
+        for found in candidates:
             if found.build and agent in found.build.agents:
                 return self._against(path, kind, found.build, agent, found.source)
-        result, project = check_file(path, name, kind, None, self.max_errors), offers[-1]
+        result, project = check_file(path, name, kind, None, self.max_errors), candidates[-1]
         if (
             project.source
             and project.build
@@ -80,24 +83,24 @@ class IrFinder:
         document = build.paths[agent]
         if document not in self._agents:
             reachable = build.with_callees(agent)
-            is_sound = not any(any(check.problems(ir)) for ir in reachable)
+            is_valid = not any(any(check.problems(ir)) for ir in reachable)
             by_name = {ir.agent: ir for ir in reachable}
-            self._agents[document] = Agents(reachable[0], by_name) if is_sound else None
+            self._agents[document] = Agents(reachable[0], by_name) if is_valid else None
         agents = self._agents[document]
         result = check_file(path, path, kind, agents, self.max_errors)
-        if agents is None:  # A fault in the IR must not show again in each of its files.
+        if agents is None:  # Do not report the IR's errors again for each of its files.
             return _unchecked(result, f"{near(document)} has faults")
         origin = source if source and build.is_fresh else document
         if (
             not result.valid
             and kind in ("record", "snapshot")
-            and _is_history(path, document, origin)
+            and _is_from_an_older_build(path, document, origin)
         ):
             alone = check_file(path, path, kind, None, self.max_errors)
             return _unchecked(alone, f"the run is older than {near(origin)}")
         return msgspec.structs.replace(result, ir=near(origin))
 
-    def _offers(self, start: Path) -> Iterator[_Found]:
+    def _builds_above(self, start: Path) -> Iterator[_Found]:
         for depth, folder in enumerate((start, *start.parents)):
             key = folder, depth < _NEARBY
             if key not in self._folders:
@@ -126,7 +129,7 @@ def _in_folder(folder: Path, is_nearby: bool) -> Iterator[_Found]:
 
 
 def _agent_of(path: str, kind: Kind | None) -> str | None:
-    """The agent that a file names. Whatever keeps it from naming one is for its check to say."""
+    """Return the agent that a file names, or `None`. Validating the file reports any error."""
     with suppress(FormatError, OSError):
         if kind not in STREAMS:
             return files.read_json(path, _Named).agent
@@ -141,7 +144,7 @@ class _Named(msgspec.Struct):
     agent: str
 
 
-def _is_history(record: str, document: Path, origin: Path) -> bool:
+def _is_from_an_older_build(record: str, document: Path, origin: Path) -> bool:
     """Return whether a record or a snapshot in the build folder is older than the agent."""
     with suppress(OSError):
         is_kept_there = os.path.samefile(Path(record).absolute().parent.parent, document.parent)

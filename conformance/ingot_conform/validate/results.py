@@ -1,4 +1,4 @@
-"""What validation finds."""
+"""The results of validation, and helpers for wording its messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -28,7 +28,7 @@ Kind: TypeAlias = Literal[
     "clauses",
 ]
 FaultAt: TypeAlias = tuple[Path, str]
-"""A fault whose line is not yet known."""
+"""An error's path and message, before its line is known."""
 
 MAX_ERRORS = 20
 
@@ -38,7 +38,7 @@ class Fault(Structure, frozen=True):
 
     line: int
     field: str
-    """Such as `nodes[3].next`. Empty if the fault is in no one field."""
+    """The path to the field, such as `nodes[3].next`. Empty if the error is not in one field."""
     message: str
 
 
@@ -50,16 +50,20 @@ class Validation(Structure, frozen=True, kw_only=True):
     """Null if the file is of no known kind."""
     valid: bool
     checked: bool = True
-    """False for a file of the compiler's, such as `ingot.lock`. It then counts as valid."""
+    """False for a file that only the compiler can check, such as `ingot.lock`.
+
+    It counts as valid.
+    """
     ir: str | None = None
-    """The IR, or the source of the IR, that was found for the file and that it had to fit."""
+    """The IR document or source file that was found for this file and that it was checked against.
+    """
     unfinished: bool = always_written(False)
     """Whether it is a stream or a record that stops before its run has ended."""
     on_purpose: bool = always_written(False)
-    """Whether a case exists to test its faults. It then counts as valid."""
+    """Whether a case breaks the file on purpose. It then counts as valid."""
     errors: list[Fault] = always_written([])
     omitted: int = always_written(0)
-    """How many more errors there are."""
+    """How many more errors were found but not listed."""
     notes: list[str] = always_written([])
     """What was skipped, assumed or left unchecked."""
 
@@ -72,7 +76,7 @@ class Summary(Structure, frozen=True):
 
 
 class Findings:
-    """What is found in one file, as it is found. Errors past `limit` are only counted."""
+    """Collects the errors and notes for one file. Errors beyond `limit` are only counted."""
 
     def __init__(self, limit: int) -> None:
         self.errors: list[Fault] = []
@@ -113,7 +117,7 @@ def quoted(name: str) -> str:
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """The one of `known` that `word` is a misspelling of, if any."""
+    """Return the name in `known` that `word` is probably a misspelling of, if any."""
     by_lower_case = {name.lower(): name for name in known}
     close = get_close_matches(word[:200].lower(), by_lower_case, n=1, cutoff=0.7)
     return by_lower_case[close[0]] if close else None

@@ -1,4 +1,4 @@
-"""Checking a value against its JSON Schema, and putting each objection into words."""
+"""Checks a value against its JSON Schema, and turns each violation into a readable message."""
 
 import json
 import os
@@ -33,11 +33,13 @@ _MOST_LISTED = 10
 
 
 _RULES_BETWEEN_FIELDS = ("if", "then", "else", "oneOf")
-"""Where a definition has these keywords, `stored.py` and `framing.py` have better words."""
+"""These keywords are ignored, because `stored.py` and `framing.py` check them with clearer
+messages.
+"""
 
 
 def check_shape(name: str, value: Json) -> list[FaultAt]:
-    """Return the faults in the shape of `value`, by the schema `name`, one for each place."""
+    """Return the ways in which `value` breaks the schema `name`, with at most one for each path."""
     if conforms(name, value):
         return []
     faults: dict[Path, str] = {}
@@ -52,9 +54,9 @@ def check_shape(name: str, value: Json) -> list[FaultAt]:
 
 
 def conforms(name: str, value: Json) -> bool:
-    """Return whether `value` surely has no fault. That is far quicker than finding one.
+    """Return whether `value` is certainly valid. This is much faster than describing its errors.
 
-    The format's own class is asked too, because to a schema `1.0` is an integer.
+    It must also convert to the format's class, because JSON Schema accepts `1.0` as an integer.
     """
     try:
         msgspec.convert(value, FORMATS[name])
@@ -64,7 +66,7 @@ def conforms(name: str, value: Json) -> bool:
 
 
 def _innermost(errors: Iterable["ValidationError"]) -> Iterator["ValidationError"]:
-    """Replace each error of an `anyOf` by those of the alternative that has the value's type."""
+    """Replace an `anyOf` error with the errors of the alternative that has the value's type."""
     for error in errors:
         wrong = {e.schema_path[0] for e in error.context if e.validator == "type" and not e.path}
         meant = [e for e in error.context if e.schema_path[0] not in wrong]
@@ -87,10 +89,10 @@ def _in_words(name: str, error: "ValidationError") -> Iterator[FaultAt]:
 
 
 def _wrong_keys(name: str, path: Path, members: Json, schema: Json) -> Iterator[FaultAt]:
-    """Yield the surplus and the missing keys. A misspelt key is one fault, and not one of each."""
+    """Yield the unknown and the missing keys. A misspelt key gives one error, not one of each."""
     known = schema["properties"]
     absent = [key for key in known if key not in members]
-    is_closed = "additionalProperties" in schema  # A union knows only its tag.
+    is_closed = "additionalProperties" in schema  # A union's schema lists only its tag.
     for key in members:
         if key in known:
             continue
@@ -136,7 +138,7 @@ def _resolved(name: str, schema: Json) -> Json:
 
 
 def brief(value: Json) -> str:
-    """A value in a few words."""
+    """Describe a value in a few words, for a message."""
     if isinstance(value, dict):
         return "an object"
     if isinstance(value, list):
@@ -145,7 +147,7 @@ def brief(value: Json) -> str:
 
 
 def _owner(schema: Json) -> str:
-    """An object of a union goes by its tag."""
+    """Return what to call an object in a message: its tag, if it is a member of a union."""
     for tag in ("event", "record", "kind", "mode"):
         words = schema["properties"].get(tag, {}).get("enum", ())
         if len(words) == 1:
@@ -161,7 +163,7 @@ def _target(schema: Json) -> str:
 def _schema(name: str) -> Json:
     """Return the schema `name`. For a record, that is the schema of its first and last lines."""
     schema = files.read_json(os.path.join(bundled.SCHEMAS, f"{name}.schema.json"), dict[str, Json])
-    del schema["$schema"]  # Or jsonschema would forget our integers wherever it meets the key.
+    del schema["$schema"]  # Otherwise jsonschema would drop our stricter `integer` type.
     for definition in schema.get("$defs", {}).values():
         for keyword in _RULES_BETWEEN_FIELDS:
             definition.pop(keyword, None)
@@ -175,7 +177,7 @@ def _quick_validator(name: str) -> jsonschema_rs.Draft202012Validator:
 
 @cache
 def _validator(name: str) -> Any:
-    from jsonschema import Draft202012Validator, validators  # Slow, and only a fault needs it.
+    from jsonschema import Draft202012Validator, validators  # Slow to import, so wait for an error.
 
     types = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, n: type(n) is int)
     extend: Any = validators.extend

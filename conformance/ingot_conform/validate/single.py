@@ -1,4 +1,4 @@
-"""Validating one file."""
+"""Validates one file."""
 
 import codecs
 import os
@@ -28,7 +28,10 @@ def check_file(
     max_errors: int,
     outcome: Outcome | None = None,
 ) -> Validation:
-    """`name` is what to call the file. A golden has an `outcome`, and holds only events."""
+    """Validate the file at `path`, which messages call `name`.
+
+    `outcome` is given for a case's golden stream, which may hold nothing but events.
+    """
     findings = Findings(max_errors)
     with files.naming(name), open(path, "rb") as file:
         try:
@@ -59,7 +62,7 @@ def check_file(
 
 
 def _check_transcript(text: str, path: str | None) -> None:
-    """Check its syntax. Only `ingot-ref test` can say whether it tells the cassette's run."""
+    """Check a transcript's syntax. Only `ingot-ref test` can tell if it matches the cassette."""
     transcript.parse(text)
     read_conditions(text)
     if path and path.endswith(transcript.SUFFIX) and is_project_cassette(cassette_beside(path)):
@@ -68,7 +71,10 @@ def _check_transcript(text: str, path: str | None) -> None:
 
 
 def _check_golden(lines: Lines, outcome: Outcome, findings: Findings) -> None:
-    """A run that fails may have no events, or end on `runFinished`, as Ingot's can."""
+    """Check that a golden stream ends as the case's outcome requires.
+
+    A failed run may have no events, or may end on `runFinished`, as Ingot's can.
+    """
     due, ending = LAST_EVENT.get(outcome), lines.order.ending or {}
     if findings.unfinished or (due and ending.get("event") != due):
         message = f"the case's outcome is `{outcome}`, so this must end in `{due or 'runFailed'}`"

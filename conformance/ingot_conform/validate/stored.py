@@ -1,4 +1,4 @@
-"""What no schema can say of a cassette, a snapshot, a memory store or a case file."""
+"""The checks on cassettes, snapshots, memory stores and case files that no schema can express."""
 
 from collections.abc import Iterator, Mapping
 
@@ -41,13 +41,15 @@ def check_cassette(cassette: Json, agents: Agents | None, findings: Findings) ->
     if other := _other_agent(cassette, agents):
         yield other
     elif agents.missing:
-        findings.note(f"nodes were not checked, for want of the IR of {quoted(agents.missing[0])}")
+        findings.note(
+            f"node ids were not checked: the IR of {quoted(agents.missing[0])} is missing"
+        )
     else:
         yield from _rows(cassette, agents)
 
 
 def _indexes(key: str, rows: list[Json]) -> Iterator[FaultAt]:
-    """A row that was added or taken out is one fault, and not one for each row after it."""
+    """Check the rows' indexes. An added or removed row gives one error, not one per later row."""
     last = -1
     for at, row in enumerate(rows):
         if row["index"] not in (at, last + 1):
@@ -56,7 +58,7 @@ def _indexes(key: str, rows: list[Json]) -> Iterator[FaultAt]:
 
 
 def _rows(cassette: Json, agents: Agents) -> Iterator[FaultAt]:
-    # A row does not say whose node it is, so it may be that of any agent.
+    # A row does not name its agent, so its node may belong to any of them.
     fitting: dict[tuple[str, str], list[dict[str, Json]]] = {}
     for agent in agents.by_name.values():
         tools = {tool.ref: tool for tool in agent.tools}
@@ -135,6 +137,6 @@ def as_the_ir_has(expected: Json, found: Json) -> str:
 
 def _other_agent(document: Json, agents: Agents) -> FaultAt | None:
     name = agents.root.agent
-    return (
-        None if document["agent"] == name else (("agent",), as_the_ir_has(name, document["agent"]))
-    )
+    if document["agent"] == name:
+        return None
+    return ("agent",), as_the_ir_has(name, document["agent"])

@@ -104,7 +104,7 @@ def test_every_fault_of_meaning_is_found_on_its_line():
 def test_a_value_of_the_wrong_shape_says_that_the_meaning_was_not_checked():
     result = check(changed(IR, ("nodes", 5, "maxIterations"), "three"))
     assert [error.field for error in result.errors] == ["nodes[5].maxIterations"]
-    assert "once its fields have the right shape" in result.notes[0]
+    assert "more checks will run once" in result.notes[0]
 
 
 def test_no_change_to_one_part_of_a_document_is_a_crash_or_a_flood():

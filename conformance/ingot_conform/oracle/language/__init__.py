@@ -1,7 +1,8 @@
-"""Whether a compiler could have written a document, by the rules of the Language spec.
+"""Decides whether a compiler could have written a document, by the rules of the Language spec.
 
-A backend may repeat a compiler's checks on load. The judge asks here whether such a refusal had
-a reason. `python -m corpus.compiler` checks every answer for the corpus against Ingot's compiler.
+A backend may repeat a compiler's checks on load. The judge uses this package to tell whether such a
+refusal was justified. `python -m corpus.compiler` checks every answer for the corpus against
+Ingot's compiler.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ __all__ = ["Objection", "objections", "well_formed_documents"]
 
 
 def objections(run: Run) -> list[Objection]:
-    """Return each reason why no compiler writes the documents of `run`."""
+    """Return each reason why a compiler could not have written the documents of `run`."""
     try:
         return _objections(well_formed_documents(run))
     except IngotError as error:
@@ -34,7 +35,7 @@ def _objections(documents: Sequence[ir.AgentIr]) -> list[Objection]:
 
 
 def well_formed_documents(run: Run) -> list[ir.AgentIr]:
-    """Return the documents of `run`, its own first. Raise the first problem that any has."""
+    """Return the documents of `run`, the main one first, or raise the first problem found."""
     documents = [ir.parse_ir(data) for data in (run.artifact, *run.agents.values())]
     for document in documents:
         ir.check_version(document.ir_version)

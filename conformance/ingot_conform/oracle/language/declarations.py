@@ -1,4 +1,4 @@
-"""The rules for all of a document but its flow (Language 0.1 §5 and §7, Agent IR 0.1 §3)."""
+"""Checks everything in a document except its flow (Language 0.1 §5 and §7, Agent IR 0.1 §3)."""
 
 import re
 from collections.abc import Iterator, Sequence

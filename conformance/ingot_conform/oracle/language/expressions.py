@@ -1,4 +1,4 @@
-"""The type of a value (Language 0.1 §4 and §6.3, 0.2 §6, 0.4 §2)."""
+"""Works out and checks the types of values (Language 0.1 §4 and §6.3, 0.2 §6, 0.4 §2)."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from ingot_ref.document import ir
 from ingot_ref.document.types import BINARY, ListType, Type, UnionType, parse_type, spell
 
 UNKNOWN = "<unknown>"
-"""The type of the items of `[]`, and of a value that has an objection already."""
+"""The type of the items of `[]`, and of a value whose error has already been reported."""
 
 LITERAL_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
 _WIDENINGS = {("int", "float"), ("markdown", "text")}
@@ -18,7 +18,7 @@ _TEXTS = ("string", "text", "markdown")
 
 
 class Objection(NamedTuple):
-    """One reason why no compiler writes a document."""
+    """One reason why a compiler could not have written a document."""
 
     topic: Literal["form", "types", "policy", "steps", "recursion"]
     message: str
@@ -40,7 +40,10 @@ def is_assignable(actual: Type, expected: Type, language: str) -> bool:
 
 
 class Scope:
-    """The names that a statement can see. Objections to its values go to `found`."""
+    """Type-checks values against the names that a statement can see.
+
+    Errors are added to `found`.
+    """
 
     def __init__(
         self, document: ir.AgentIr, names: Mapping[str, Type], found: list[Objection]

@@ -1,4 +1,4 @@
-"""The rules for a flow (Language 0.1 §6 and §7, Agent IR 0.1 §4 and §6)."""
+"""Checks the statements of a flow (Language 0.1 §6 and §7, Agent IR 0.1 §4 and §6)."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -29,14 +29,17 @@ def stored_names(*values: object) -> list[str]:
 
 
 class Flow:
-    """One walk over the flow of a document in which `check.problems` finds nothing."""
+    """Walks a document's flow and collects `objections`.
+
+    The document must pass `check.problems`.
+    """
 
     def __init__(self, document: ir.AgentIr, agents: Mapping[str, ir.AgentIr]) -> None:
         self._document, self._agents, self._program = document, agents, Program(document)
         self._written = {node.id: node for node in document.nodes}
         self.objections: list[Objection] = []
         self.scopes: dict[str, Scope] = {}
-        """What each node sees, by its id."""
+        """The names that each node can see, by node id."""
         self._region(document.entry, {n: parse_type(t) for n, t in document.inputs.items()})
         for node_id in self._written:
             if node_id not in self.scopes or not re.fullmatch(r"n\d+", node_id):

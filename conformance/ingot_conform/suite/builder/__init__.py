@@ -1,10 +1,12 @@
-"""Writing cases in Python: a document from `values` and `flows`, and `scripts` for the rest.
+"""Helpers for writing cases in Python.
+
+`values` and `flows` build the IR document, and `scripts` adds the inputs and the cassette:
 
     note = agent(ask(text("About ", given("topic")), into="a"), emit("note", ref("a"), "text"),
                  inputs={"topic": "string"})
     run = make_run(note, inputs=..., answers=["Hi"])
 
-Everything is plain JSON, so a case can spell or break any part of it.
+Everything is plain JSON, so a case can change or break any part of it.
 """
 
 from ingot_conform.suite.builder.flows import (

@@ -1,4 +1,4 @@
-"""IR nodes and documents. A region is a list of nodes, and `agent` numbers and links them.
+"""Builds IR nodes and documents. A region is a list of nodes, and `agent` numbers and links them.
 
 A node is a dict, so `{**node, "next": "n9"}` sets or overrides any field.
 """
@@ -21,7 +21,10 @@ _VALUE_KEYS = ("prompt", "fallback", "condition", "source", "guard", "value")
 
 
 def _node(kind: str, args: Arguments = None, **fields: Json) -> Object:
-    """`None` leaves a field out. A null literal is `literal(None)`."""
+    """Return a node without the fields that are `None`.
+
+    For a null literal, pass `literal(None)`.
+    """
     node = {key: value for key, value in fields.items() if value is not None}
     node |= {key: form(node[key]) for key in _VALUE_KEYS if key in node}
     if args:
@@ -47,7 +50,7 @@ def tool(
     effects: Sequence[str] = (),
     params: Mapping[str, str] | None = None,
 ) -> Object:
-    """A tool's grant. A document gets the grant of every tool that it has a `call` to."""
+    """Return a tool declaration. `agent` lists every tool that is passed to a `call`."""
     signature = {"params": record(**params or {})["fields"], "result": result}
     grant = {"ref": f"mcp:{name}", "name": name, "transport": "mcp", "effects": sorted(effects)}
     return {**grant, "signature": signature}
@@ -75,7 +78,9 @@ def delegate(
 def consult(
     question: Json, choices: Sequence[str] = (), args: Arguments = None, *, into: str | None = None
 ) -> Object:
-    args = {**({"choices": items(*choices)} if choices else {}), **(args or {})}
+    args = dict(args or {})
+    if choices:
+        args = {"choices": items(*choices), **args}
     fields = {"prompt": question, "responseType": "string", "binding": into}
     return _node("consult", args, effects=["human"], **fields)
 
@@ -103,7 +108,10 @@ def verify(verifier: str, condition: Json = None, args: Arguments = None) -> Obj
 
 
 def read(field: str, *, scope: str | None = None, into: str | None = None) -> Object:
-    """Binds `$state.FIELD` or `$memory.FIELD`, as the compiler does, unless told otherwise."""
+    """Return a `state.read`.
+
+    Like the compiler's, it binds `$SCOPE.FIELD` unless `into` is given.
+    """
     binding = into or f"${scope or 'state'}.{field}"
     return _node("state.read", field=field, scope=scope, binding=binding)
 
@@ -113,12 +121,12 @@ def write(field: str, value: Json, *, scope: str | None = None) -> Object:
 
 
 def emit(output: str, value: Json, type_: str = "json") -> Object:
-    """A document declares every output that it has an `emit` of, unless it is given `outputs`."""
+    """Return an `artifact.emit`. `agent` declares its output, unless `outputs` is given there."""
     return _node("artifact.emit", output=output, value=form(value)) | {"$type": type_}
 
 
 def checkpoint(label: str | None, *, resumable: bool = True) -> Object:
-    """Only one at the top level is written as resumable."""
+    """Return a `checkpoint`. It is marked resumable only if it ends up at the top level."""
     return _node("checkpoint", label=label) | {"$resumable": resumable}
 
 
@@ -131,7 +139,7 @@ def policy(**decisions: str) -> Object:
 
 
 def agent(*flow: Object, name: str = "conformance.Main", **fields: Json) -> Object:
-    """A document. `fields` sets any of its keys, such as `inputs`, `budget` or `policy`."""
+    """Return an IR document. `fields` sets any of its keys, such as `inputs` or `budget`."""
     nodes: list[Object] = []
     entry = _link(flow, nodes, top_level=True)
     grants = {node["$grant"]["ref"]: node["$grant"] for node in nodes if "$grant" in node}
@@ -164,7 +172,8 @@ def _link(region: Sequence[Object], nodes: list[Object], top_level: bool) -> str
         for key in ("then", "else", "body"):
             if isinstance(node.get(key), (list, tuple)):
                 inner = node.pop(key)
-                node |= {key: _link(inner, nodes, top_level=False)} if inner else {}
+                if inner:
+                    node[key] = _link(inner, nodes, top_level=False)
     for index, node in enumerate(own, 1):
         node.setdefault("next", own[index]["id"] if index < len(own) else None)
     return own[0]["id"] if own else None

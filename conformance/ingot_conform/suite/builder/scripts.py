@@ -1,4 +1,4 @@
-"""Turning a document and scripted answers into a run with a real cassette."""
+"""Turns a document and scripted answers into a run with a real cassette."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -19,11 +19,11 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 Responses: TypeAlias = Iterable[Json] | Callable[[Any], Json]
-"""What to say to each request: a list, in order, or a function of the request."""
+"""The responses to give: a list that is used in order, or a function of the request."""
 
 
 class Answer(msgspec.Struct, frozen=True):
-    """A model's answer with its usage: input, output and cached tokens, or the row's own object."""
+    """A model's answer. `usage` is (input, output, cached) tokens, or the JSON object to record."""
 
     value: Json
     usage: tuple[int, ...] | Object = (10, 5)
@@ -31,7 +31,7 @@ class Answer(msgspec.Struct, frozen=True):
 
 
 class ToolFailure(msgspec.Struct, frozen=True):
-    """In place of a tool's result: the tool fails."""
+    """A scripted tool result that makes the tool fail."""
 
     message: str = "it broke"
 
@@ -49,11 +49,12 @@ def make_run(
     edit_cassette: Callable[[Object], object] | None = None,
     **terms: Json,
 ) -> Run:
-    """One run, in which models give `answers`, tools `results` and people `replies`.
+    """Return a run in which models give `answers`, tools `results` and people `replies`.
 
-    The cassette is recorded with every check switched off, so it holds the rows that a runtime
-    would go on to use if it lacked one. `recorded` records with another `document`, `inputs` or
-    `memory`, and `edit_cassette` alters the result in place. `terms` are those of `Terms`.
+    The cassette is recorded with every check switched off. It therefore holds the rows that a
+    runtime would go on to use if it skipped a check. `recorded` overrides the `document`, `inputs`
+    or `memory` that is used for recording, and `edit_cassette` alters the cassette in place.
+    `terms` are the fields of `Terms`.
     """
     recording: Object = {"document": document, "inputs": inputs or {}, "memory": memory or {}}
     cassette = _record(
@@ -72,14 +73,14 @@ def make_run(
 
 
 def resumed(stopped: Run, **terms: Json) -> Run:
-    """The run that goes on from where `stopped` stops."""
+    """Return the run that resumes from where `stopped` stops."""
     kept = {"prices": stopped.terms.prices, "max_steps": stopped.terms.max_steps}
     terms = {"outcome": "finished", "resume": True, **kept, **terms}
     return replace(stopped, terms=Terms(**terms), inputs=b"{}\n", memory=None)
 
 
 class _ScriptedHosts:
-    """The model, the tools and the person. It keeps each response as it was written."""
+    """The scripted model, tools and person. It keeps each response exactly as it was written."""
 
     name = "scripted"
     streams = False
@@ -150,12 +151,13 @@ def _record(
         if answer.model is None:
             del row["model"]
     for row, result in zip(rows.get("toolCalls", ()), hosts.results, strict=True):
-        row.update({} if isinstance(result, ToolFailure) else {"value": result})
+        if not isinstance(result, ToolFailure):
+            row["value"] = result
     return {"cassetteVersion": "0.3", "agent": document.get("agent", ""), **rows}
 
 
 def _unchecked(document: Object) -> ir.AgentIr:
-    """`document` less what could only end its run: budgets, policy, checks and stored types."""
+    """Return `document` without the budgets, policy, checks and types that could end its run."""
     agent = ir.parse_ir(jsonio.as_given({**document, "irVersion": "0.4"}))
     effects = [effect for node in agent.nodes for effect in node.effects]
     effects += [effect for grant in agent.tools for effect in grant.effects]

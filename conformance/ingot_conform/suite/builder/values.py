@@ -1,4 +1,4 @@
-"""IR values. Wherever one is wanted, plain JSON stands for a literal."""
+"""Builds IR values. Wherever a value is expected, plain JSON is taken as a literal."""
 
 from ingot_ref.io.jsonio import Json
 
@@ -6,7 +6,7 @@ _LITERAL_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
 
 
 class Form(dict[str, Json]):
-    """An IR value, as opposed to an object that is to become a literal."""
+    """An IR value. The class distinguishes it from a plain dict, which would become a literal."""
 
 
 def form(value: Json) -> Form:
@@ -22,7 +22,7 @@ def ref(*path: str, scope: str = "binding") -> Form:
 
 
 def given(*path: str) -> Form:
-    """An input."""
+    """Return a reference to an input."""
     return ref(*path, scope="input")
 
 
@@ -31,12 +31,12 @@ def items(*values: Json) -> Form:
 
 
 def slot(value: Json, type_: str = "string") -> Form:
-    """A part of a template, rendered as `type_`."""
+    """Return a substitution in a template, which is rendered as `type_`."""
     return Form(kind="value", value=form(value), type=type_)
 
 
 def text(*parts: str | Form) -> Form:
-    """A template. A value that is not in a `slot` is taken for a string."""
+    """Return a template. A value that is not wrapped in `slot` is substituted as a string."""
     return Form(kind="template", parts=[_part(part) for part in parts])
 
 

@@ -34,10 +34,13 @@ RUNTIMES = {
 OLDEST, *_, NEWEST = RUNTIMES
 
 UNSTATED = "0.7"
-"""The version of a report or a baseline that states none. It does not move with `NEWEST`."""
+"""The version assumed for a report or baseline that states none.
+
+It stays fixed as `NEWEST` rises.
+"""
 
 BEFORE_STRINGS_WIDEN = ("0.1", "0.2", "0.3")
-"""The Language versions in which a `string` is no `text` (Language 0.4 §2)."""
+"""The Language versions in which a `string` cannot be used as `text` (Language 0.4 §2)."""
 
 _COMPANIONS = {"Agent IR": "ir", "Language": "language", "MCP binding": "mcp"}
 
@@ -52,7 +55,7 @@ def latest(versions: Iterable[str]) -> str:
 
 
 def first_runtime(companion: str, version: str) -> str:
-    """Return the first Runtime version that goes with `version` of a field of `Companions`."""
+    """Return the first Runtime version whose `Companions` field `companion` equals `version`."""
     return next(name for name, own in RUNTIMES.items() if getattr(own, companion) == version)
 
 
@@ -86,7 +89,10 @@ def in_force(clause: str, spec: str) -> bool:
 
 @cache
 def _introduced(id_: str) -> str:
-    """Return a clause's version. One that no spec states is as old as the oldest of its family."""
+    """Return the Runtime version that introduced a clause.
+
+    A clause that no spec states gets the oldest version of any clause with the same prefix.
+    """
     if stated := _stated_version(id_):
         return stated
     family = id_.partition(".")[0] + "."

@@ -1,4 +1,4 @@
-"""Which versions a case applies to, and how it is presented to a backend of an older one."""
+"""Finds the spec versions that a case applies to, and rewrites its files for an older backend."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ _LATER_EVENTS = {
 }
 _STAMPS = {b'"irVersion"': "ir", b'"language"': "language", b'"cassetteVersion"': "cassette"}
 _ABOUT_STAMPS = "startup.minor-versions"
-"""The clause whose cases keep the IR version that they state."""
+"""The clause whose cases test the stated `irVersion`, and so need a runtime that has it."""
 
 _STRING = rb'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(rb'(%s)(?:\s*:\s*"([0-9.]+)")?|[{}]' % _STRING)
@@ -64,20 +64,21 @@ def _versions_needed(run: Run) -> Iterator[str]:
 
 
 def _versions_needed_live(run: Run, script: bytes) -> Iterator[str]:
-    # With no cassette to keep it in order, a fan-out's record is fixed only by this clause.
+    # Without a cassette, only this clause fixes the order of a fan-out's events.
     if any(line.startswith(b'{"event":"mapIteration"') for line in run.golden.events):
         yield range_of_clauses(["flow.map-event-order"]).since
     settings = _parsed(script)
     if settings.get("maxConcurrency"):
         yield range_of_clauses(["flow.map-ceiling"]).since
     servers = settings.get("servers")
-    for server in servers if type(servers) is list else ():
-        if type(server) is dict and server.get("transport") == "http":
-            yield first_runtime("mcp", "0.2")
+    if type(servers) is list and any(
+        type(server) is dict and server.get("transport") == "http" for server in servers
+    ):
+        yield first_runtime("mcp", "0.2")
 
 
 def _parsed(data: bytes) -> dict[str, Json]:
-    """Return the object in `data`. A file that holds none is refused in every version."""
+    """Return the JSON object in `data`, or `{}`. Every version refuses a file that has none."""
     try:
         value = jsonio.parse(data)
     except FormatError:
@@ -95,7 +96,7 @@ def presented_run(run: Run, spec: str) -> Run:
         return run
     artifact = _restamped(run.artifact, spec)
     script = run.script
-    if script and b"sha256:" in script:  # A snapshot in it names its artifact by a digest.
+    if script and b"sha256:" in script:  # A snapshot in the script holds its artifact's digest.
         with suppress(IngotError):
             before, after = (parse_ir(data).digest().encode() for data in (run.artifact, artifact))
             script = script.replace(before, after)
@@ -110,9 +111,10 @@ def presented_run(run: Run, spec: str) -> Run:
 
 
 def well_typed(run: Run) -> Run:
-    """Return a run that only emits a string as `text`, in a form that its Language version allows.
+    """Rewrite a run that only emits a string as `text`, so that its Language version allows it.
 
-    Before a string could be `text`, only an input or a call could give one.
+    Before Language 0.4, only an input or a call could give a `text`, so the string becomes an
+    input.
     """
     document = _parsed(run.artifact)
     if document.get("language") not in BEFORE_STRINGS_WIDEN:
@@ -126,9 +128,9 @@ def well_typed(run: Run) -> Run:
 
 
 def _restamped(data: bytes, spec: str) -> bytes:
-    """Return `data` with each later version at its top level lowered, and no other byte changed.
+    """Return `data` with its top-level version fields lowered to suit `spec`, and no other change.
 
-    A version that no spec has is left alone, since the case is about refusing it.
+    A version that no spec has is left alone, since the case then tests that it is refused.
     """
     depth, kept, parts = 0, 0, []
     for token in _TOKEN.finditer(data):

@@ -1,4 +1,4 @@
-"""The parts of an Agent IR document that the first version of the specs did not have.
+"""Finds the parts of an Agent IR document that the first version of the specs did not have.
 
 Documents are read as plain JSON, because those of a case may be malformed on purpose.
 """
@@ -35,7 +35,7 @@ _NODE_KEYS = {
     "resumable": ("0.2", "0.5"),
     "fallback": ("0.4", "0.7"),
 }
-"""The IR version and the Runtime version of each key that a node has gained."""
+"""For each key that nodes gained later, the IR version and the Runtime version that added it."""
 
 
 def features(document: Json) -> Iterator[Feature]:

@@ -1,1 +1,1 @@
-"""Validating an event stream or a run record."""
+"""Validates an event stream or a run record."""

@@ -1,4 +1,4 @@
-"""The first and last lines of a run record, against each other and the events between them."""
+"""Checks a run record's first and last lines against each other and against its events."""
 
 from ingot_conform.validate.results import Findings
 from ingot_conform.validate.shape import brief
@@ -63,7 +63,8 @@ class Framing:
         for key in needed:
             if line.get(key) is None:
                 raise Illegal(f"`{key}` is missing; it is needed when `ok` is {brief(ok)}", key)
-        for key in ("reason",) if ok else ("steps", "usage", "cost"):
+        forbidden = ("reason",) if ok else ("steps", "usage", "cost")
+        for key in forbidden:
             if line.get(key) is not None:
                 raise Illegal(f"there is no `{key}` when `ok` is {brief(ok)}", key)
         started = self._opening["startedUnix"]

@@ -1,4 +1,4 @@
-"""Validating an event stream or a run record, a line at a time."""
+"""Validates an event stream or a run record, one line at a time."""
 
 from typing import IO
 
@@ -20,7 +20,10 @@ _REMEMBERED_LINES, _REMEMBERED_BYTES = 4096, 512
 
 
 class Lines:
-    """One file's lines. A *capture* is a saved stderr, which may hold more than events."""
+    """Validates the lines of one file.
+
+    A *capture* is a saved stderr, which may also hold other text.
+    """
 
     def __init__(
         self, kind: Kind, agents: Agents | None, findings: Findings, is_capture: bool
@@ -34,7 +37,7 @@ class Lines:
         self._text_lines = 0
 
     def check(self, file: IO[bytes]) -> None:
-        checked: dict[bytes, Json] = {}  # A long stream repeats a few lines.
+        checked: dict[bytes, Json] = {}  # A cache, since long streams repeat lines.
         take = self._framing.take if self._framing else self.order.take
         for number, line in files.numbered_lines(file):
             self.last_number = number
@@ -54,12 +57,12 @@ class Lines:
         self._finish()
 
     def _read(self, number: int, line: bytes) -> Json:
-        """Return the event or the record's own line in `line`, if it has the right shape."""
+        """Parse `line`, and return it if it is a valid event or a record's first or last line."""
         try:
             value = jsonio.parse_strictly(line)
         except FormatError as error:
             if self._framing and self._framing.is_open and _is_cut_off(line):
-                # If no line follows, it is still being written.
+                # This is no error if it is the last line, which may still be being written.
                 self._cut = number, (), error.within_line
             elif self._is_text(line):
                 self._text_lines += 1
@@ -72,14 +75,16 @@ class Lines:
         if self._framing and keys & {"record", "startedUnix"}:
             return self._checked(number, "record", value)
         if "record" in keys:
-            message = "a record's own line, in a stream that does not open with a `started` line"
+            message = (
+                "this line belongs in a run record, but the file has no opening `started` line"
+            )
             self._refuse(number, ("record",), message)
         elif self._is_capture and (_LIVE & keys or (keys and conforms("note", value))):
             pass
         elif self._is_text(line) and closest("event", keys) is None:
             self._text_lines += 1
         elif _LIVE & keys:
-            self._refuse(number, (), "a live line is not an event, and is not kept")
+            self._refuse(number, (), "`delta` and `settled` lines are not events; remove them")
         else:
             return self._checked(number, "events", value)
         return None
@@ -87,7 +92,7 @@ class Lines:
     def _checked(self, number: int, format_: str, value: Json) -> Json:
         if conforms(format_, value):
             return value
-        if self._findings.is_full:  # Explaining is slow, and nobody would see it.
+        if self._findings.is_full:  # Describing an error is slow, and this one would not be shown.
             self._refuse(number, (), "")
             return None
         faults = check_shape(format_, value)
@@ -101,7 +106,7 @@ class Lines:
         self.order.has_fault = True
 
     def _is_text(self, line: bytes) -> bool:
-        """Whether `line` is something that a runtime prints before or after its run."""
+        """Return whether `line` is ordinary text that a runtime printed before or after its run."""
         return self._is_capture and not self.order.is_open and not streams.is_event(line)
 
     def _finish(self) -> None:

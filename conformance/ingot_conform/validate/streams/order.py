@@ -1,4 +1,4 @@
-"""How the runs in a stream begin, nest and end."""
+"""Checks how the runs in a stream begin, nest and end."""
 
 from ingot_conform.suite.streams import ENDINGS
 from ingot_conform.validate.results import Findings, quoted
@@ -10,9 +10,9 @@ from ingot_ref.io.jsonio import Json
 
 
 class Order:
-    """A stream's runs: the outermost, and the sub-agents that are open inside it.
+    """Tracks the runs in a stream: the outermost, and the sub-agents that are running inside it.
 
-    The check ends at the first fault, since what may follow a faulty event is anyone's guess.
+    Checking stops at the first error, because nobody can say what should follow a wrong event.
     """
 
     def __init__(self, agents: Agents | None, findings: Findings) -> None:
@@ -52,7 +52,7 @@ class Order:
             self._check_totals(self._outermost, line)
 
     def _begin(self, name: str, event: Json) -> None:
-        if name == "runFailed":  # A run that is refused may say only this.
+        if name == "runFailed":  # A refused run may emit only this event.
             self.ending = event
         elif name != "runStarted":
             raise Illegal(f"expected `runStarted` first, found `{name}`", "event")
@@ -68,7 +68,7 @@ class Order:
         if name == "runStarted":
             self._call(run, event)
         elif name == "runFailed":
-            # This may be all that a refused sub-agent says, and then its caller has yet to fail.
+            # A refused sub-agent may emit only this event, and its caller's is still to come.
             self._may_fail_again |= run.last["event"] == "agentCall"
             self._end(event)
         else:
@@ -91,7 +91,9 @@ class Order:
         if agent in self._graphs:
             return GraphWalk(self._graphs[agent], may_resume=not self._runs)
         if self._agents:
-            self._findings.note(f"{quoted(agent)} was not followed, for want of its IR")
+            self._findings.note(
+                f"{quoted(agent)} was not checked against its flow: its IR is missing"
+            )
         return None
 
     def _push(self, opening: Json, walk: GraphWalk | None) -> None:
@@ -116,4 +118,6 @@ class Order:
         is_resumed = run.walk.is_resumed if run.walk else not run.has_first_node
         is_resumed &= run is self._outermost
         if run.totals.check(line, is_resumed) and is_resumed:
-            self._findings.note("taken for a resumed run, whose totals include its first half")
+            self._findings.note(
+                "treated as a resumed run, whose totals include the part before the stop"
+            )

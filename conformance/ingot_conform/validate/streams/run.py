@@ -1,4 +1,4 @@
-"""Which event may follow which in the run of one agent, with or without the IR."""
+"""Checks which event may follow which in one agent's run, with or without the IR."""
 
 from itertools import pairwise
 from typing import TypeAlias
@@ -22,11 +22,11 @@ _ALSO_AFTER: dict[str, _EventNames] = {
 }
 _FIRST_PASS = {"iteration": 1, "index": 0}
 _FIRST_NODE = "n0"
-"""Ids are given in order, so this one comes before any checkpoint and is in no resumed run."""
+"""Node ids are given in order, so this one precedes every checkpoint and no resumed run has it."""
 
 
 class AgentRun:
-    """The events of one agent, from its `runStarted`."""
+    """Checks the events of one agent's run, starting after its `runStarted`."""
 
     def __init__(self, opening: Json, walk: GraphWalk | None) -> None:
         self.walk = walk
@@ -37,7 +37,8 @@ class AgentRun:
         self.node: Json = None
         """The last `nodeStarted`."""
         self.passes: dict[str, Json] = {}
-        """The last event of each loop or fan-out that may be open, the innermost last."""
+        """The latest event of each loop or fan-out that may still be running, the innermost last.
+        """
 
     def take(self, name: str, event: Json) -> None:
         if name == "nodeStarted":

@@ -1,4 +1,4 @@
-"""What the totals of a run may be, given the events that came before them."""
+"""Checks a run's final totals against the events that came before them."""
 
 from ingot_conform.validate.streams.walk import Illegal
 from ingot_ref.io import jsonio
@@ -11,13 +11,17 @@ def usage_of(line: Json) -> Usage:
 
 
 class Totals:
-    """The specs leave open whether a sub-agent's steps count, and what a failed one has spent."""
+    """Adds up a run's steps and usage, allowing every way of counting that the specs permit.
+
+    The specs leave open whether a sub-agent's steps count, and whether a failed one's usage does.
+    """
 
     def __init__(self) -> None:
         self.steps = 0
         self.usage = NO_USAGE
         self.unseen_callees = 0
-        """Sub-agents whose events are not in the stream, and which may have spent anything."""
+        """The number of sub-agents whose events are not in the stream, so their usage is unknown.
+        """
         self._callee_steps = self._failed_steps = 0
         self._failed_usage = NO_USAGE
 
@@ -31,7 +35,10 @@ class Totals:
         self.unseen_callees += callee.unseen_callees
 
     def check(self, line: Json, may_be_resumed: bool) -> bool:
-        """Refuse totals that do not add up. Returns whether they hold more than the events do."""
+        """Raise `Illegal` if the totals are wrong.
+
+        Return whether they exceed what the events show.
+        """
         steps, usage = line["steps"], usage_of(line)
         is_open = may_be_resumed or self.unseen_callees > 0
         at_least = "at least " if is_open else ""

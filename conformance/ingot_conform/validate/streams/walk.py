@@ -1,4 +1,4 @@
-"""Following one agent's events through its graph."""
+"""Checks that one agent's events follow a path through its IR."""
 
 import msgspec
 
@@ -9,11 +9,11 @@ from ingot_ref.document.ir import Path
 from ingot_ref.io.jsonio import Json
 
 _NODE_FIELDS = {field.encode_name: field.name for field in msgspec.structs.fields(ir.Node)}
-"""An event's field that has one of these names repeats that field of its node."""
+"""An event's field with one of these names must equal the same field of its node."""
 
 
 class Illegal(Exception):
-    """An event cannot stand where it does."""
+    """An event is not allowed at this point in the stream."""
 
     def __init__(self, message: str, *path: str) -> None:
         super().__init__(message)
@@ -30,14 +30,14 @@ class Graph:
 
 
 class _Open(msgspec.Struct):
-    """A container that the run is inside."""
+    """A branch, loop or fan-out that the run is inside."""
 
     node: ir.Node
     passes: int
 
 
 class GraphWalk:
-    """Where a run is. Events come in a legal order, which `order.py` has checked."""
+    """Tracks a run's position in the graph. `order.py` has already checked the order of events."""
 
     def __init__(self, graph: Graph, may_resume: bool) -> None:
         self.is_resumed = False
@@ -73,7 +73,7 @@ class GraphWalk:
             self._due = None
 
     def _arrive(self, node_id: str | None) -> None:
-        """Check that the flow leads to `node_id`, or for `None` to its end."""
+        """Check that the flow leads to `node_id`, or to its end if `node_id` is `None`."""
         if self._may_resume and node_id != self._due and node_id in self._graph.resumptions:
             self.is_resumed, self._due = True, node_id
         self._may_resume = False
