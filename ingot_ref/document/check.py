@@ -49,6 +49,7 @@ class Outline:
             self.problems.append(too_deep(("entry",)))
 
     def _walk(self, node_id: str | None, link: ir.Path, level: int) -> int:
+        """Return how deeply regions nest from `node_id` on. `link` is the path that leads to it."""
         # Recurse only into nested regions, so that a long region cannot overflow the stack.
         chain = []
         while node_id in self.positions and node_id not in self._depth_from:
@@ -73,6 +74,7 @@ class Outline:
 
 
 def on_load(document: ir.AgentIr, outline: Outline) -> Iterator[Problem]:
+    """Yield the problems for which a run is refused before its first event."""
     for name in document.outputs:
         if re.search(r"[/\\:\0]", name):
             message = f"the output name `{name}` is a path, and must be a plain file name"
@@ -97,6 +99,7 @@ def on_load(document: ir.AgentIr, outline: Outline) -> Iterator[Problem]:
 
 
 def at_node(document: ir.AgentIr, tools: Collection[str], at: int, node: ir.Node) -> Problem | None:
+    """Return the problem that fails a run when it reaches `node`, the one at index `at`."""
     if node.kind == "tool.call" and node.tool is not None and node.tool not in tools:
         return undeclared(("nodes", at, "tool"), node.tool, tools, "among the agent's `tools`")
     outputs = document.outputs

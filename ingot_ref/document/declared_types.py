@@ -22,6 +22,7 @@ class DeclaredTypes:
         self._known: dict[str, set[Type]] = {}
 
     def of_path(self, scope: ir.Scope, path: list[str], depth: int = 0) -> set[Type]:
+        """Return the declared types of what a reference with this scope and path reads."""
         is_stored = scope in ("state", "memory")
         found = self._of_field(scope, path[0]) if is_stored else self._of_name(path[0], depth)
         for step in path[1:]:

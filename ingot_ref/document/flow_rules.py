@@ -59,6 +59,8 @@ class _Region(msgspec.Struct):
 
 
 class _Walk:
+    """Summarises each region once, and collects the problems that it finds on the way."""
+
     def __init__(self, document: ir.AgentIr, positions: Mapping[str, int]) -> None:
         self._document, self._positions = document, positions
         self._tools = {tool.ref: tool for tool in reversed(document.tools)}

@@ -13,6 +13,7 @@ _ITEM_OF_AN_EMPTY_LIST = "<unknown>"
 
 
 def problems(document: ir.AgentIr) -> Iterator[Problem]:
+    """Yield each undeclared name, and each initial value that is not of its field's type."""
     names = _Names(document)
     for key, declared in (("inputs", document.inputs), ("state", document.state)):
         for name, type_text in declared.items():

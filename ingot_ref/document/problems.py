@@ -10,6 +10,8 @@ from ingot_ref.errors import LimitExceeded, MalformedIr
 
 
 class Problem(msgspec.Struct, frozen=True):
+    """Something that is wrong with a document, and the path to the faulty part."""
+
     path: Path
     message: str
     node: str | None = None

@@ -37,6 +37,9 @@ _Fault: TypeAlias = tuple[str, Type, Json]
 NULL = "?"
 """The type of `null`. An optional type is a union that includes it."""
 
+LITERAL_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
+"""The type of a literal, by the Python type of its value."""
+
 PROSE = ("text", "markdown")
 BINARY = frozenset({"file", "bytes"})
 
@@ -102,6 +105,7 @@ def _one_of(types: list[Type]) -> Type:
 
 
 def spell(type_: Type) -> str:
+    """Return a type as text, for a message."""
     if isinstance(type_, UnionType):
         return " | ".join(map(spell, type_.members))
     if isinstance(type_, ListType):
@@ -175,6 +179,10 @@ class Types:
         return self._reachable[type_text]
 
     def _fault(self, value: Json, type_: Type, refused: set[tuple[int, Type]]) -> _Fault | None:
+        """Return the first part of `value` that does not match `type_`, or `None`.
+
+        `refused` holds the unions that a value is already known not to match.
+        """
         if isinstance(type_, str):
             # [types.no-coercion]
             if type(value) in _PLAIN.get(type_, ()) or (type_ in _SHAPED and _SHAPED[type_](value)):

@@ -93,6 +93,7 @@ class Redactor:  # [model.secrets]
         return _IN_A_URL.sub(r"\1\2[redacted]", self._replace(text, self._in_messages))
 
     def value(self, value: Json) -> Json:
+        """Return a JSON value with every secret in its strings and keys redacted."""
         if not self._in_values:
             return value
         if type(value) is list:
@@ -167,6 +168,8 @@ def _texts_in(value: Json) -> Iterator[str]:
 
 
 class _Guard(Wrapper):
+    """Redacts the results and errors of tools, and the answers of people."""
+
     def __init__(
         self, keys: Redactor, tools: ToolHost, consultant: Consultant, warn: Callable[[str], None]
     ) -> None:

@@ -47,6 +47,7 @@ def run_agent(frame: Frame, entry: str | None) -> None:
 
 
 def run_region(frame: Frame, node_id: str | None) -> None:
+    """Run the nodes from `node_id` to the end of its region, following each `next`."""
     by_id, emit = frame.program.nodes, frame.emit
     while node_id is not None:  # [flow.region] [flow.empty]
         node = by_id.get(node_id)
@@ -71,6 +72,7 @@ def branch(frame: Frame, node: nodes.Branch) -> None:
 
 
 def loop(frame: Frame, node: nodes.Loop) -> None:
+    """Run the body up to `maxIterations` times, checking any guard before each pass."""
     # [flow.loop-bound] [budgets.no-own-limits] [budgets.wide-limits]
     for iteration in range(1, (node.max_iterations or 0) + 1):
         # [flow.loop-guard]

@@ -8,6 +8,7 @@ from ingot_ref.interpreter.frame import Frame, World
 
 
 def check_effects(frame: Frame, effects: Iterable[str]) -> None:
+    """Raise an error unless the policy allows every effect. This uses up the approvals needed."""
     granted = [MODEL_ACCESS]  # [policy.model-access]
     for effect in effects:  # [policy.every-effect]
         if effect in granted:

@@ -43,6 +43,8 @@ def _named_values(pairs: Iterable[tuple[str, Json]]) -> Parts:
 
 
 class CompletionRequest(Request, frozen=True):
+    """A request for a model's answer of the type `response_type`."""
+
     system: str | None
     prompt: str
     context: Context
@@ -70,6 +72,8 @@ class Completion(msgspec.Struct, frozen=True, gc=False):
 
 
 class ToolInvocation(Request, frozen=True):
+    """A call to a tool, made by the agent named `agent`."""
+
     agent: str
     tool: Tool
     arguments: dict[str, Json]
@@ -84,6 +88,8 @@ class ToolInvocation(Request, frozen=True):
 
 
 class Question(Request, frozen=True):
+    """A question for a person. If there are `choices`, the answer must be one of them."""
+
     text: str
     choices: tuple[str, ...]
     context: Context
@@ -97,6 +103,8 @@ class Question(Request, frozen=True):
 
 
 class ModelProvider(Protocol):
+    """Answers a run's model calls."""
+
     @property
     def name(self) -> str:
         """The provider's name, as it appears in `runStarted`."""
@@ -110,6 +118,8 @@ class ModelProvider(Protocol):
 
 
 class ToolHost(Protocol):
+    """Answers a run's tool calls."""
+
     def provides(self, tool: str) -> bool:
         """Return whether this host serves the tool. `tool` is its `name`, not its `ref`."""
 
@@ -118,11 +128,15 @@ class ToolHost(Protocol):
 
 
 class Approver(Protocol):
+    """Decides a run's approval requests."""
+
     def approve(self, gate: ApprovalRequested) -> bool:
         """Return whether the call that follows this approval request may go ahead."""
 
 
 class Consultant(Protocol):
+    """Answers the questions that a run puts to a person."""
+
     def answer(self, question: Question) -> str:
         """Return a person's answer, or raise `NoAnswer`."""
 

@@ -46,6 +46,7 @@ def naming(path: PathLike) -> Iterator[None]:
 
 
 def read_bytes(path: PathLike) -> bytes:
+    """Return a file's bytes, or raise `FormatError` if it is unreadable or too large."""
     with naming(path), open(path, "rb", buffering=0) as file:  # A buffer doubles the system calls.
         status = os.fstat(file.fileno())
         size = status.st_size
@@ -68,6 +69,7 @@ def read_text(path: PathLike) -> bytes:
 
 
 def read_json(path: PathLike, kind: type[T]) -> T:
+    """Read a JSON file as a `kind`. Any error is a `FormatError` that names the file."""
     data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
     with naming(path):
         try:
@@ -78,6 +80,7 @@ def read_json(path: PathLike, kind: type[T]) -> T:
 
 
 def read_toml(path: PathLike, kind: type[T]) -> T:
+    """Read a TOML file as a `kind`. Any error is a `FormatError` that names the file."""
     import tomllib  # Most commands read no TOML.
 
     text = read_text(path).decode()

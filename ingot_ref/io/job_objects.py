@@ -54,6 +54,7 @@ if sys.platform == "win32":
                 raise ctypes.WinError(ctypes.get_last_error())
 
         def adopt(self, start: Callable[..., Popen[bytes]]) -> Popen[bytes]:
+            """Start a process inside this job, by calling `start` with extra `Popen` options."""
             import psutil
 
             # Start the process suspended, so that it has no children before it joins the job.

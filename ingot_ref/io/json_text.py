@@ -15,6 +15,7 @@ _POSITIVE_EXPONENT = re.compile(rb"e\d\d\d?(?:[,\]}]|\Z)")
 
 
 def is_deeper_than(value: object, depth: int) -> bool:
+    """Return whether the lists and objects in `value` nest more than `depth` deep."""
     level = [value]
     for _ in range(depth):
         level = gc.get_referents(*level)  # The items of its lists and objects.

@@ -123,6 +123,13 @@ def equal(left: Json, right: Json) -> bool:
     return True
 
 
+def entries(value: Json) -> dict[str | int, Json]:
+    """Return the members of a list or object, by index or key. Any other value has none."""
+    if type(value) is list:
+        return dict(enumerate(value))
+    return value if type(value) is dict else {}
+
+
 def parse(data: bytes) -> Json:
     """Parse JSON. If an object repeats a key, the last value wins."""
     return _parse(data)[0]  # [cassettes.exact-floats]
@@ -147,6 +154,7 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 
 def convert(value: Json, kind: type[T]) -> T:
+    """Convert parsed JSON to a `kind`, or raise a `FormatError` that says what does not fit."""
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:

@@ -32,6 +32,7 @@ class JunitSuite(msgspec.Struct, frozen=True):
 
 
 def document(suites: Iterable[JunitSuite], name: str | None = None) -> str:
+    """Return the JUnit XML for `suites`."""
     from xml.etree import ElementTree as xml  # Imported late, because only `--junit` needs it.
 
     def add(parent: xml.Element, tag: str, **attributes: str | None) -> xml.Element:

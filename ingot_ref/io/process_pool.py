@@ -54,6 +54,7 @@ class ProcessPool:
 
 
 def _start(worker: Worker, stop_signal: Any) -> None:
+    """Set up a worker process, and make it exit when the pool closes or its parent dies."""
     from multiprocessing import connection, parent_process
 
     global _perform

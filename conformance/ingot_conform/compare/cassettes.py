@@ -81,6 +81,7 @@ _KEYS: list[Callable[[AnyRow], bytes]] = [
 def _pairs(
     old: Sequence[Numbered], new: Sequence[Numbered], keys: Sequence[Callable[[AnyRow], bytes]]
 ) -> Iterator[tuple[Numbered | None, Numbered | None]]:
+    """Pair rows by the first of `keys`, and then pair those left over by the next."""
     if not keys:
         yield from zip_longest(old, new)
         return
@@ -107,6 +108,7 @@ def _stretches(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[range, 
 def _row_changes(
     noun: str, before: Numbered | None, after: Numbered | None, requests: Requests
 ) -> Iterator[Finding]:
+    """Yield the differences between two paired rows. Either may be absent."""
     present = after or before
     assert present
     index, row = present

@@ -146,6 +146,7 @@ def _comparable(mode: Mode, line: bytes) -> bytes:
 
 
 def _describe(expected: Stream, left: range, actual: Stream, right: range, mode: Mode) -> Finding:
+    """Return the finding for one pair of ranges that differ."""
     wanted = expected[left.start] if left.start < len(expected) else b""
     got = actual[right.start] if right.start < len(actual) else b""
     found = (
@@ -236,6 +237,7 @@ def _missing_or_surplus(
 
 
 def _wrong_event(wanted: bytes, got: bytes, mode: Mode) -> Finding:
+    """Return the finding for an event whose name, fields or bytes are wrong."""
     wanted_fields, got_fields = fields_in(wanted), fields_in(got)
     if name_of(wanted) != name_of(got):
         cause = f"`{name_of(got)}` stands where `{name_of(wanted)}` should"

@@ -99,9 +99,9 @@ def json_part(name: str, root: Json, path: JsonPath, word: str = "") -> Excerpt:
     if not path or type(root) not in (dict, list):
         return excerpt(name, (_mark(line, word) for line in json_lines(root)))
     parent, depth = root, 0
-    while depth < len(path) - 1 and type(_entries(parent).get(path[depth])) in (dict, list):
+    while depth < len(path) - 1 and type(jsonio.entries(parent).get(path[depth])) in (dict, list):
         parent, depth = parent[path[depth]], depth + 1
-    entries, target = _entries(parent), path[depth]
+    entries, target = jsonio.entries(parent), path[depth]
     lines: list[Line] = []
     for number, (key, value) in enumerate(entries.items(), 1):
         if key == target:
@@ -123,7 +123,7 @@ def json_with(name: str, root: Json, word: str) -> Excerpt:
     path: JsonPath = ()
     value = root
     while len(path) < _DEEPEST:
-        entries = _entries(value)
+        entries = jsonio.entries(value)
         key = next((k for k in entries if written in _label(k) + _compact(entries[k])), None)
         if key is None:
             break
@@ -137,13 +137,13 @@ def path_to(root: Json, part: Json) -> JsonPath:
     for path, value in places:
         if type(value) is type(part) and value == part:
             return path
-        places += [((*path, key), item) for key, item in _entries(value).items()]
+        places += [((*path, key), item) for key, item in jsonio.entries(value).items()]
     return ()
 
 
 def json_lines(value: Json, indent: str = "", label: str = "") -> Iterator[str]:
     """Yield `value` as indented JSON, in which whatever fits on one line stays on one."""
-    whole, entries = f"{indent}{label}{_compact(value)}", _entries(value)
+    whole, entries = f"{indent}{label}{_compact(value)}", jsonio.entries(value)
     if len(whole) <= _JSON_WIDTH or not entries or len(indent) > 2 * _DEEPEST:
         yield whole
         return
@@ -162,12 +162,6 @@ def spelt(path: Sequence[str | int]) -> str:
 
 def _mark(line: str, word: str) -> Line:
     return marking(word, line) if word else marked(line)
-
-
-def _entries(value: Json) -> dict[str | int, Json]:
-    if type(value) is list:
-        return dict(enumerate(value))
-    return value if type(value) is dict else {}
 
 
 def _label(key: str | int) -> str:

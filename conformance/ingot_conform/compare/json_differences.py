@@ -21,6 +21,8 @@ _CLAUSES = {
 
 
 class Difference(NamedTuple):
+    """The first part in which two JSON values differ."""
+
     path: str
     fault: Literal["missing", "unexpected", "wrong"]
     detail: str

@@ -94,6 +94,7 @@ class FailedProgram(msgspec.Struct, frozen=True):
 
     @property
     def symptoms(self) -> list[Symptom]:
+        """The symptoms of the failure, up to the first at which the run takes another path."""
         found: list[Symptom] = []
         for finding in self.result.details:
             found += symptoms_of(finding)
@@ -143,6 +144,8 @@ class Bug(msgspec.Struct):
 
 
 class Bugs:
+    """The distinct bugs that have been found so far."""
+
     def __init__(self) -> None:
         self._found: list[Bug] = []
 
@@ -156,6 +159,7 @@ class Bugs:
         return (found for bug in self._found if not bug.caveat for found in bug.occurrences)
 
     def explains(self, found: Occurrence) -> bool:
+        """Return whether a known bug has this symptom, and needs only traits that `found` has."""
         return any(_explains(known, found) for known in self.shrunk())
 
     def add(self, *occurrences: Occurrence) -> None:

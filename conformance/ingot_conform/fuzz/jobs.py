@@ -64,6 +64,7 @@ _Task: TypeAlias = _Numbered | _Sketched
 
 
 def try_program(backend: Backend, program: Generated, compare: Mode) -> ProgramResult:
+    """Run one generated program on the backend, and return the result."""
     result = try_case(backend, program.case, compare=compare)
     if result.falls_short():
         return FailedProgram(program.sketch, program.case, significant_traits(program.case), result)

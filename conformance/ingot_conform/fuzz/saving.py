@@ -12,6 +12,8 @@ from ingot_ref.io import files
 
 
 class SavedFindings:
+    """Keeps the case folders of a suite in step with the bugs that have been found."""
+
     def __init__(self, suite: str) -> None:
         self._folder = os.path.join(suite, CASES)
         self._written: set[str] = set()

@@ -68,6 +68,7 @@ class Search:
         return self.counts["passed"] + self.counts["other-bytes"] + self.counts["failed"]
 
     def run(self, jobs: int, tick: Callable[[], None]) -> None:
+        """Fuzz with `jobs` worker processes until the time is up, calling `tick` regularly."""
         with ExitStack() as stack:  # It unwinds from the last line to the first.
             threads = stack.enter_context(ThreadPoolExecutor(jobs + len(_SIMPLEST_PROGRAMS)))
             workers: list[JobProcess] = []
@@ -192,6 +193,7 @@ class Search:
             return found
 
     def _shrink(self, job: JobProcess, found: Occurrence) -> None:
+        """Confirm that a failure repeats, shrink it, and add it to `bugs`."""
         hangs = found.failure.result.verdict == "timeout"
         # Each attempt that hangs costs a timeout, so shrink with a short one and confirm at the
         # end.

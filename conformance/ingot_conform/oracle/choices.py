@@ -50,6 +50,7 @@ _FAILED = jsonio.lines([events.RunFailed("")]).rstrip()
 
 
 def features_used(run: Run) -> set[str]:
+    """Return the features in `DECLINABLE` that the documents of `run` use."""
     nodes = [node for data in (run.artifact, *run.agents.values()) for node in _outline(data)[1]]
     used = {_FEATURE_OF_KIND.get(str(node.get("kind")), "") for node in nodes}
     used |= {"fallbacks" for node in nodes if node.get("fallback") is not None}

@@ -39,6 +39,7 @@ class Played(msgspec.Struct, frozen=True):
 
 
 def play(case: Case) -> Iterator[Played]:
+    """Run each of the case's runs on the reference, passing snapshots and memory along."""
     runs: list[Run] = []
     snapshot = None
     for run in case.runs:

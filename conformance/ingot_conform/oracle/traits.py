@@ -151,6 +151,7 @@ def _meaning(kind: Json, key: str, value: Json) -> Iterator[str]:
 
 
 def _value(value: Json) -> Iterator[str]:
+    """Yield the traits of a JSON value and of everything inside it."""
     yield type(value).__name__
     if type(value) is str:
         yield from _text(value)
@@ -166,9 +167,8 @@ def _value(value: Json) -> Iterator[str]:
             yield "several keys"
         if list(value) != sorted(value):
             yield "unsorted keys"
-    if type(value) in (list, dict):
-        items = value.values() if type(value) is dict else value
-        yield from (trait for item in items for trait in _value(item))
+    for item in jsonio.entries(value).values():
+        yield from _value(item)
 
 
 @cache
@@ -215,6 +215,7 @@ def _done(played: reference.Played) -> Iterator[str]:
 
 
 def _ending(error: errors.IngotError) -> Iterator[str]:
+    """Yield the traits of the error that ended a run."""
     cause = error.root_cause
     yield f"ends saying {in_general(' '.join(map(str, cause.args)))}"
     yield from (f"ends with {type(one).__name__}" for one in (error, cause))

@@ -121,6 +121,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Case(msgspec.Struct, frozen=True):
+    """A conformance case: its name, its manifest, and one or more runs."""
+
     name: str
     manifest: Manifest
     runs: list[Run]

@@ -32,6 +32,7 @@ def read_manifest(folder: str) -> Manifest:
 
 
 def read_case(name: str, folder: str, manifest: Manifest, *, goldens: bool = True) -> Case:
+    """Read the case in `folder`. Without `goldens`, its expected results are left empty."""
     runs: list[Run] = []
     for number, terms in enumerate((manifest, *manifest.then)):
         if terms.resume and not any(run.terms.outcome == "stopped" for run in runs):
@@ -80,6 +81,7 @@ def _blank_golden(folder: str) -> Golden:
 
 
 def read_golden(folder: str, terms: Terms) -> Golden:
+    """Read the `expected` folder of a run, and check that it ends as `terms` require."""
     folder += "expected/"
     has_memory = os.path.exists(folder + "memory.json")
     events = streams.read_golden(folder + "events.jsonl")

@@ -53,6 +53,7 @@ _MEANINGS: dict[Kind, Callable[[Json, Agents | None, Findings], Iterable[FaultAt
 
 
 def check_document(data: bytes, kind: Kind, agents: Agents | None, findings: Findings) -> None:
+    """Check a document's syntax, schema and meaning, and add each error to `findings`."""
     text, is_toml = data.decode(), kind in TOML
     repeats: list[tuple[int, Path, str]] = []
     if is_toml:

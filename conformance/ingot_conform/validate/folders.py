@@ -136,6 +136,7 @@ def _agents(run: Run) -> Agents | None:
 
 
 def _broken_on_purpose(folder: str, faulty: dict[str, Validation]) -> Iterator[str]:
+    """Yield the paths of the files that the case in `folder` expects a runtime to reject."""
     with suppress(IngotError):
         case = _read_case(folder)
         for number, run in enumerate(case.runs):

@@ -90,6 +90,7 @@ def _by_place(path: str, name: str) -> Kind | None:
 
 
 def _by_content(path: str, name: str, is_named: bool) -> Kind | None:
+    """Detect the kind from the file's first lines or its top-level keys."""
     with files.naming(name), open(path, "rb") as file:
         head = _as_utf8(file.read(_HEAD_BYTES))
         # Other programs use this suffix too, so it counts only next to a cassette.

@@ -80,6 +80,7 @@ class IrFinder:
     def _against(
         self, path: str, kind: Kind | None, build: Build, agent: str, source: Path | None
     ) -> Validation:
+        """Validate a file against the IR of `agent` in `build`."""
         document = build.paths[agent]
         if document not in self._agents:
             reachable = build.with_callees(agent)
@@ -101,6 +102,7 @@ class IrFinder:
         return msgspec.structs.replace(result, ir=near(origin))
 
     def _builds_above(self, start: Path) -> Iterator[_Found]:
+        """Yield the builds in `start` and its parents, up to a project or a repository's root."""
         for depth, folder in enumerate((start, *start.parents)):
             key = folder, depth < _NEARBY
             if key not in self._folders:
@@ -111,6 +113,7 @@ class IrFinder:
 
 
 def _in_folder(folder: Path, is_nearby: bool) -> Iterator[_Found]:
+    """Yield the compiled agents that `folder` holds, loose or as a project."""
     is_project = os.path.isfile(folder / MANIFEST)
     is_build_folder = folder.parts[-2:] == BUILD_FOLDER.parts
     if is_nearby and not (is_build_folder and os.path.isfile(folder.parent.parent / MANIFEST)):

@@ -114,6 +114,7 @@ def _objection(name: str, found: Json, schema: Json, noun: str = "") -> str:
 
 
 def _wanted(name: str, schema: Json) -> str:
+    """Describe the values that `schema` allows, for a message."""
     if "anyOf" in schema:
         options = [option for option in schema["anyOf"] if option.get("type") != "null"]
         return " or ".join(_wanted(name, option) for option in options)

@@ -4,14 +4,12 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
+from ingot_conform.suite.versions import CASSETTE_LISTS
 from ingot_conform.validate.results import FaultAt, Findings, quoted
 from ingot_conform.validate.shape import brief
 from ingot_ref.document import ir, nodes
 from ingot_ref.document.name_rules import type_mismatches
 from ingot_ref.io.jsonio import Json
-
-_LISTS_SINCE = {"interactions": "0.1", "toolCalls": "0.2", "consultations": "0.3"}
-"""Each list of a cassette, and the version of the format that added it."""
 
 
 class Agents(msgspec.Struct, frozen=True):
@@ -28,7 +26,7 @@ class Agents(msgspec.Struct, frozen=True):
 
 def check_cassette(cassette: Json, agents: Agents | None, findings: Findings) -> Iterator[FaultAt]:
     version = cassette["cassetteVersion"]
-    for key, since in _LISTS_SINCE.items():
+    for key, since in CASSETTE_LISTS.items():
         if cassette.get(key) and version < since:
             yield (key,), f"a cassette of version {version} has no `{key}`; they came with {since}"
         yield from _indexes(key, cassette.get(key, []))
@@ -58,6 +56,7 @@ def _indexes(key: str, rows: list[Json]) -> Iterator[FaultAt]:
 
 
 def _rows(cassette: Json, agents: Agents) -> Iterator[FaultAt]:
+    """Yield the cassette rows whose node, type or tool does not match the IR."""
     # A row does not name its agent, so its node may belong to any of them.
     fitting: dict[tuple[str, str], list[dict[str, Json]]] = {}
     for agent in agents.by_name.values():
@@ -129,6 +128,8 @@ def check_case(manifest: Json, _: Agents | None, __: Findings) -> Iterator[Fault
 
 
 def as_the_ir_has(expected: Json, found: Json) -> str:
+    """Return the message for a value that differs from the one in the IR."""
+
     def spelt(value: Json) -> str:
         return f"[{', '.join(map(brief, value))}]" if isinstance(value, list) else brief(value)
 

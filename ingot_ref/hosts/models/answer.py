@@ -66,6 +66,7 @@ class IncomingAnswer:
         return quoted(": ".join(filter(None, [self._reason, self._explanation])), self._keys)
 
     def add(self, part: Part) -> None:
+        """Take in one event, and pass on the new text that is not reasoning and is safe to show."""
         # [model.reported]
         self.model = self._keys.value(well_formed(part.model)) if part.model else self.model
         self.usage = Usage(
@@ -172,6 +173,7 @@ class _LeadingReasoning:
         return "" if self.is_open else self._held
 
     def remove(self, piece: str) -> str:
+        """Return the part of `piece` that is known to belong to the answer."""
         if self._is_past:
             return piece
         self._held += piece

@@ -40,6 +40,8 @@ _MOST_CHANGES = 16
 
 
 class Service(msgspec.Struct, frozen=True):
+    """Everything that is needed to send a request to one provider."""
+
     config: ProviderConfig
     dialect: Dialect
     transport: Transport
@@ -49,6 +51,8 @@ class Service(msgspec.Struct, frozen=True):
 
 
 class Attempts:
+    """The attempts at one model call."""
+
     def __init__(
         self,
         service: Service,
@@ -68,6 +72,7 @@ class Attempts:
         """The restrictions under which the server accepted a request, to reuse for later calls."""
 
     def complete(self) -> Completion:
+        """Return the answer, retrying or changing the request as needed."""
         faults = 0
         while True:
             call = self._restrictions.fit(self._wanted, self._room)
@@ -112,6 +117,7 @@ class Attempts:
         return dialect.endpoint(self._service.config.base_url, call), dialect.body(call)
 
     def _receive(self, answer: IncomingAnswer) -> None:
+        """Send the request, and add each event of the reply to `answer`."""
         service, event = self._service, None
         url, body = self._request(answer.call)
         accept = "text/event-stream" if answer.call.uses("stream") else "application/json"

@@ -28,6 +28,8 @@ Feature: TypeAlias = (
 
 
 class ModelQuery(msgspec.Struct, frozen=True):
+    """One request to a model, before a dialect writes it in its vendor's format."""
+
     model: str
     system: str | None
     message: str

@@ -133,7 +133,7 @@ def other_ways(refusal: Refusal, call: ModelQuery) -> Iterator[Restrictions]:
     may_be_unsupported = refusal.status in (403, 404, 405, 406, 415, 500, 501)
     if not (refusal.calls_request_invalid or (is_unsupported and may_be_unsupported)):
         return
-    rows = [*table.NAMED, *(table.NAMED_AS_UNSUPPORTED if is_unsupported else [])]
+    rows = table.NAMED + table.NAMED_AS_UNSUPPORTED if is_unsupported else table.NAMED
     named = [(found.start(), row) for row in rows if (found := refusal.says(row[0]))]
     for _, (_, feature) in sorted(named, key=lambda pair: pair[0]):
         if feature == "schema" and refusal.says(table.THIS_SCHEMA):

@@ -62,6 +62,7 @@ class RoutingProvider:
                 abandon()
 
     def route(self, requirement: ModelRequirement) -> ModelProvider:
+        """Return the provider for `requirement`, or raise an error that says how to set one up."""
         if vendor := _pinned_vendor(requirement) or self._default:
             return self.named(vendor)
         if len(self._providers) == 1:

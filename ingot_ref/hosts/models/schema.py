@@ -57,6 +57,7 @@ class ResponseShape:
         return schema
 
     def unwrap(self, value: Json) -> Json:
+        """Return the answer itself, if the schema wrapped it in `{"value": ...}`."""
         if not self._is_wrapped:
             return value
         if type(value) is not dict or "value" not in value:

@@ -78,6 +78,7 @@ class Overlap(Wrapper):
         sink: EventSink | None = None,
         options: RunOptions | None = None,
     ) -> RunReport:
+        """Run an agent as `ingot_ref.run` does, but with its fan-outs overlapped."""
         options = msgspec.structs.replace(options or RunOptions(), hooks=self.hooks)
         self.ledger = Ledger({**(agents or {}), ir.agent: ir}, options)
         sink = TeeSink(sink or NullSink(), self.ledger)
@@ -110,7 +111,9 @@ class Overlap(Wrapper):
         if body is None:
             yield elements
             return
-        accounts = [Account.of(frame), *(self.ledger.accounts if self.ledger else ())]
+        accounts = [Account.of(frame)]
+        if self.ledger:
+            accounts += self.ledger.accounts
         schedule = self._schedule = Schedule(
             frame,
             body,

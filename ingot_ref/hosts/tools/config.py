@@ -35,6 +35,7 @@ class McpServer(Structure, frozen=True, rename="kebab", forbid_unknown_fields=Tr
             raise ValueError(f"the MCP server `{self.name}` {fault}")
 
     def _fault(self) -> str | None:
+        """Return what is wrong with this server's settings, worded to follow its name."""
         if (self.command is None) == (self.url is None):
             return "needs either a `command` or a `url`, and not both"
         if not all(re.fullmatch(r"[^\s=\0]+", name) for name in self.variables):

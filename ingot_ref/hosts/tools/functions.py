@@ -12,6 +12,7 @@ from ingot_ref.hosts.scripted import StaticToolHost
 
 
 def load_tools(sources: Iterable[str]) -> StaticToolHost:
+    """Return a tool host for the `TOOLS` dicts of these files or modules."""
     tools: dict[str, Callable[..., object]] = {}
     start = os.getcwd()  # A module may change it.
     for source in dict.fromkeys(sources):

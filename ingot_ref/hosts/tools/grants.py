@@ -23,6 +23,7 @@ class Grants:
         return self._decided[ir.agent, server.name]
 
     def demand(self, ir: AgentIr, server: McpServer) -> None:
+        """Raise `ToolServerUnusable` unless the agent may use the server."""
         if not self.allows(ir, server):
             raise ToolServerUnusable(
                 f"`{ir.agent}` may not use the MCP server `{server.name}` at {server.shown_url}: "

@@ -153,6 +153,7 @@ class HttpTransport:
         return f": {said[:_ERROR_SHOWN]}" if said else ""
 
     def _refusal(self, client: httpx.Client, reply: httpx.Response, message: Outgoing) -> HostError:
+        """Return the error for a reply whose HTTP status is not a success."""
         status = reply.status_code
         why = f"{self._place} answered `{message.method}` with HTTP {status}"
         why += self._quoted(error_body(reply.iter_bytes()))

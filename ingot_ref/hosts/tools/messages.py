@@ -50,6 +50,8 @@ class Outgoing:
 
 
 class McpTransport(Protocol):
+    """Carries JSON-RPC messages between a session and its server."""
+
     revision: str | None
     """The MCP revision that the handshake agreed on."""
 

@@ -50,6 +50,8 @@ else:
 
 
 class ServerProcess:
+    """A server's process, in a process group of its own."""
+
     def __init__(self, command: list[str], folder: Path, environment: dict[str, str]) -> None:
         self._group = _ProcessGroup()
         try:

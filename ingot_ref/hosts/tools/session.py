@@ -23,6 +23,8 @@ _BROKEN_REPLY = re.compile(rb'\s*\{(?=.*"jsonrpc"\s*:)(?=.*"(result|error)"\s*:)
 
 
 class McpSession:
+    """A JSON-RPC session with one server. Call `open` first."""
+
     def __init__(self, transport: McpTransport, timeout: float) -> None:
         self._transport, self._timeout = transport, timeout
         self._ids = itertools.count(1)
@@ -52,6 +54,7 @@ class McpSession:
         self._exchange(Outgoing(method="notifications/initialized"))
 
     def tool_names(self) -> list[str]:
+        """Return the names of the server's tools, reading every page of `tools/list`."""
         params: dict[str, Json] = {}
         for _ in range(_MOST_PAGES):
             known = len(self._input_schemas)
@@ -101,6 +104,7 @@ class McpSession:
         raise ToolError(f"its reply to `{method}` holds no result object")
 
     def _exchange(self, message: Outgoing) -> dict[str, Json] | None:
+        """Send `message` and return its reply. Raise an error if it fails or times out."""
         self._transport.send(message)
         if not message.wait(self._timeout):  # [mcp.deadline]
             message.settle(

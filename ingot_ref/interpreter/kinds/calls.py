@@ -53,6 +53,7 @@ def with_fallback(attempt: Callable[[Frame, Call], Json]) -> Callable[[Frame, Ca
 
 
 def llm_call(frame: Frame, node: nodes.LlmCall) -> Json:
+    """Ask the model, and return its answer once it has been validated and charged."""
     # [policy.model-call]
     check_effects(frame, node.effects)  # [policy.before-effect] [policy.when-reached]
     budgets.charge_step(frame)
@@ -83,6 +84,7 @@ def _validated_answer(
 
 
 def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
+    """Evaluate the node's prompt and arguments into a request for the provider."""
     program = frame.program
     # [model.not-requestable]
     if (name := program.types.beyond_a_model(node.response_type)) is not None:
@@ -109,6 +111,7 @@ def _completion_request(frame: Frame, node: nodes.LlmCall) -> CompletionRequest:
 
 
 def tool_call(frame: Frame, node: nodes.ToolCall) -> Json:
+    """Call a tool, and return its result once it has been validated."""
     tool = frame.program.tools[node.tool]
     # The tool's own effects count too: a node cannot escape the policy by leaving one out.
     check_effects(frame, [*node.effects, *tool.effects])

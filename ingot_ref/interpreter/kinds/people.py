@@ -11,6 +11,7 @@ from ingot_ref.interpreter.values import evaluate, evaluate_arguments, render
 
 
 def approval(frame: Frame, node: nodes.Approval) -> None:
+    """Ask the operator to approve the node's effects, and fail the run if they refuse."""
     reason = "approval required" if node.label is None else node.label  # [events.defaults]
     gate = events.ApprovalRequested(node.id, node.effects, reason)
     frame.emit(gate)

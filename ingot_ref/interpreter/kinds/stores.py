@@ -13,6 +13,7 @@ def state_read(frame: Frame, node: nodes.StateRead) -> None:
 
 
 def state_write(frame: Frame, node: nodes.StateWrite) -> None:
+    """Check a value against its field's type, and store it in working or persistent memory."""
     program = frame.program
     value = evaluate(frame, node.value)
     if node.scope == "memory":  # [memory.scope] [memory.write]
@@ -28,6 +29,7 @@ def state_write(frame: Frame, node: nodes.StateWrite) -> None:
 
 
 def artifact_emit(frame: Frame, node: nodes.Emit) -> None:
+    """Check a value against its output's type, and make it that output's value."""
     value = evaluate(frame, node.value)
     content_type = frame.program.content_types[node.output]
     if fault := frame.program.types.mismatch(value, content_type):  # [artifacts.validated]

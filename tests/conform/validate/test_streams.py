@@ -113,7 +113,7 @@ def test_any_line_that_is_left_out_or_repeated_is_exactly_one_error():
         (EVENTS[:5] + EVENTS[8:], "left after 1 of its 2 elements"),
         (changed(EVENTS, (at("approvalDecided") - 1, "allowed"), False), "expected `runFailed`"),
         ([*LINES[:5], FAILED, LINES[-1]], "expected false, after `runFailed`"),
-        ([*LINES[:5], {"delta": {"node": "n0", "text": "a"}}, *LINES[5:]], "a live line"),
+        ([*LINES[:5], {"delta": {"node": "n0", "text": "a"}}, *LINES[5:]], "are not events"),
         ([*EVENTS[:5], "<garbage>", *EVENTS[5:]], "not valid JSON"),
         ([*EVENTS[:4], json.dumps(EVENTS[4])[:30]], "not valid JSON"),
         ([*LINES[:5], json.dumps(LINES[5])[:30], *LINES[6:]], "not valid JSON"),

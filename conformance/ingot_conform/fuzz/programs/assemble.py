@@ -84,6 +84,7 @@ def _events(run: Run) -> list[dict[str, Json]]:
 
 
 def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Consumption:
+    """Return what each agent consumed in the run that gave these events."""
     use = _Consumption(gates=0)
     prices = {price.model: price for price in sketch.prices or ()}
     running: list[tuple[str, Counter[str]]] = []
@@ -110,6 +111,7 @@ def _measured(sketch: Sketch, events: list[dict[str, Json]]) -> _Consumption:
 
 
 def _run(sketch: Sketch, use: _Consumption) -> Run:
+    """Return the first run of `sketch`, with its limits set relative to `use`."""
     documents = Documents(sketch, use.by_agent)
     script = _Replies(documents.replies, keeps_inputs=not sketch.avoided.de_facto)
     inputs = {name: given.value for name, given in sketch.main.args.items()}
@@ -170,6 +172,7 @@ class _Replies:
         return reply
 
     def apply_faults(self, cassette: Object) -> None:
+        """Remove each row that is meant to be unrecorded, and corrupt each stale one."""
         # No spec says that the request's inputs win over the cassette's.
         if not self._keeps_inputs:
             cassette.pop("inputs", None)

@@ -112,7 +112,7 @@ def holds(value: Json, type_: str) -> bool:
 
 
 def type_of(value: Json) -> str:
-    return {str: "string", int: "int", float: "float", bool: "bool"}.get(type(value), "json")
+    return types.LITERAL_TYPES.get(type(value), "json")
 
 
 def plain(type_: str) -> Json:

@@ -21,6 +21,7 @@ class Expressions:
         self._rng, self._readable = rng, readable
 
     def of(self, type_: str, depth: int = 2) -> Expr:
+        """Return a random expression of `type_`, with operators nested at most `depth` deep."""
         rng = self._rng
         if type_ == "json" and rng.chance(2, 3):
             return self.anything(depth)
@@ -53,6 +54,7 @@ class Expressions:
         return literal(data.value(self._rng, type_), type_)
 
     def _compound(self, type_: str, depth: int) -> Expr | None:
+        """Return a random operation that gives a `type_`, or `None` if the mix allows none."""
         rng = self._rng
         if item := data.item_of(type_):
             items = (self.of(item, depth) for _ in range(rng.pick((1, 2, 0, 2, 3))))

@@ -199,8 +199,7 @@ def _values_in(sketch: Sketch) -> Iterator[Json]:
 
 def _scalars_in(value: Json) -> Iterator[Json]:
     if type(value) in (list, dict):
-        parts = value.values() if type(value) is dict else value
-        for part in parts:
+        for part in jsonio.entries(value).values():
             yield from _scalars_in(part)
     else:
         yield value

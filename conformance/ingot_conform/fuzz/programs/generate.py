@@ -102,6 +102,7 @@ def program(
 
 
 def _sketch(rng: RandomSource, size: int) -> Sketch:
+    """Return a random sketch of about `size` statements. Half have a planned failure."""
     stops, recurs = _choose_shape(rng)
     failing_step, change_terms = rng.pick(PLANNED_FAILURES) if rng.chance(1, 2) else (None, None)
     shared = SharedState(rng, size - 1 if failing_step else size, failing_step)

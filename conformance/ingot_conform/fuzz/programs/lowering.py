@@ -51,6 +51,8 @@ class Documents:
 
 
 class _Agent:
+    """Compiles one agent of a sketch to its IR document."""
+
     def __init__(self, documents: Documents, agent: Step) -> None:
         self._documents, self._agent = documents, agent
         self._count = 0

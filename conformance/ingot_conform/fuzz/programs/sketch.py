@@ -157,6 +157,7 @@ def reference(name: str, type_: str) -> list[Expr]:
 
 
 def result_type(step: Step) -> str:
+    """Return the type of the value that `step` binds."""
     if step.kind == "parallel":
         return data.list_of(result_type(step.body[-1])) if step.body else "json[]"
     if step.defines_agent:

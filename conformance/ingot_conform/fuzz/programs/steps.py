@@ -82,6 +82,7 @@ class Writer(msgspec.Struct):
         return replace(self, readable=list(self.readable), depth=self.depth + 1, **changes)
 
     def flow(self, most: int) -> Flow:
+        """Return up to `most` random statements, perhaps with the planned failure among them."""
         shared = self.shared
         flow: list[Step] = []
         while len(flow) < most and shared.steps_left > 0:
@@ -99,6 +100,7 @@ class Writer(msgspec.Struct):
         return (self.bound(failing_step(self)),) if failing_step else ()
 
     def bound(self, step: Step) -> Step:
+        """Return `step` with a name for its result, if it has one. Later steps can read that."""
         if step.kind not in (*_CALLS, "parallel", "consult"):
             return step
         name = self.shared.name("v")
@@ -147,6 +149,7 @@ class Writer(msgspec.Struct):
         return replace(step, replies=tuple(self.reply(step, failing) for failing in fails))
 
     def reply(self, step: Step, fails: bool = False) -> ScriptedReply:
+        """Return a random reply for a call. With `fails`, it is one that makes the call fail."""
         rng, is_tool = self.rng, step.kind == "tool.call"
         if fails and is_tool and (step.type == "json" or rng.chance(1, 2)):
             return ScriptedReply(1, fault="error")
@@ -173,6 +176,7 @@ class Writer(msgspec.Struct):
         return Step("consult", "", "string", None, question, args, choices=choices, replies=answers)
 
     def delegate(self) -> Step:
+        """Return a call to a new random sub-agent."""
         rng = self.rng
         args = {self.shared.name("p"): self.values.anything(1) for _ in range(rng.below(3))}
         callee = Writer(
@@ -189,11 +193,13 @@ class Writer(msgspec.Struct):
         return replace(step, type=flow[-1].type, fallback=fallback)
 
     def enter(self, inputs: dict[str, Expr]) -> None:
+        """Make an agent's inputs and the persistent fields readable."""
         for name, given in inputs.items():
             self.readable += reference(name, given.type)
         self.readable += [Expr("memory", FIELDS[name], value=name) for name in self.shared.initial]
 
     def agent(self, name: str, inputs: dict[str, Expr], flow: Flow) -> Step:
+        """Return the step that defines an agent, with a random policy and random limits."""
         rng, used = self.rng, effects_of(flow)
         policy: dict[str, str | None] = {}
         for effect in EFFECTS:

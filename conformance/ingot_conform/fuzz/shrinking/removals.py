@@ -126,6 +126,7 @@ def _within(step: Step, simpler: Callable[[Flow], Iterator[Flow]]) -> Iterator[S
 
 
 def _fewer_terms(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
+    """Yield `sketch` with simpler terms: its inputs, memory, policy, limits and layout."""
     main = sketch.main
     allowed = dict.fromkeys(effects_of(main.body), "allow")
     usual = Sketch(Step("agent.call", MAIN, body=main.body, policy=allowed), avoided=sketch.avoided)
@@ -173,6 +174,8 @@ def _plainer_names(sketch: Sketch, observed: Observed) -> Iterator[Sketch]:
 
 
 def _renamed(sketch: Sketch, old: str) -> Sketch:
+    """Return `sketch` with every use of the name `old` replaced by an ordinary name."""
+
     def new(name: str) -> str:
         return f"my{old.strip('_')}" if name == old else name
 

@@ -115,6 +115,7 @@ def _simpler_replies(reply: ScriptedReply, type_: str) -> Iterator[ScriptedReply
 
 
 def simpler_expressions(expression: Expr, wanted: str, observed: Observed) -> Iterator[Expr]:
+    """Yield simpler expressions that could replace `expression` as a `wanted`."""
     op, operands = expression.op, expression.operands
     if op == "words":
         yield from (replace(expression, value=text) for text in smaller(expression.value, "string"))
@@ -155,10 +156,7 @@ def _simpler_pairs(left: Expr, right: Expr) -> Iterator[tuple[Expr, Expr]]:
 def simpler_literals(given: Expr, wanted: str) -> Iterator[Expr]:
     value = given.value
     if wanted == "json" and data.fits(given.type, "json"):
-        if type(value) is dict:
-            parts = list(value.values())
-        else:
-            parts = value if type(value) is list else [value]
+        parts = jsonio.entries(value).values() if type(value) in (list, dict) else [value]
         yield from (literal(part, data.type_of(part)) for part in parts)
     yield from (literal(plainer, given.type) for plainer in smaller(value, given.type))
 

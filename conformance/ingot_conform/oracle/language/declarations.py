@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from ingot_conform.oracle.language.expressions import LITERAL_TYPES, Objection, is_assignable
+from ingot_conform.oracle.language.expressions import Objection, is_assignable
 from ingot_ref.document import ir, nodes
 from ingot_ref.document.program import Program
-from ingot_ref.document.types import ListType, Type, UnionType, parse_type
+from ingot_ref.document.types import LITERAL_TYPES, ListType, Type, UnionType, parse_type
 from ingot_ref.io.jsonio import Json
 
 _OUTPUT_TYPES = [f"artifact<{type_}>" for type_ in ("text", "markdown", "json", "file")]

@@ -7,12 +7,19 @@ from typing import Literal, NamedTuple
 
 from ingot_conform.suite.versions import BEFORE_STRINGS_WIDEN
 from ingot_ref.document import ir
-from ingot_ref.document.types import BINARY, ListType, Type, UnionType, parse_type, spell
+from ingot_ref.document.types import (
+    BINARY,
+    LITERAL_TYPES,
+    ListType,
+    Type,
+    UnionType,
+    parse_type,
+    spell,
+)
 
 UNKNOWN = "<unknown>"
 """The type of the items of `[]`, and of a value whose error has already been reported."""
 
-LITERAL_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
 _WIDENINGS = {("int", "float"), ("markdown", "text")}
 _TEXTS = ("string", "text", "markdown")
 
@@ -26,6 +33,7 @@ class Objection(NamedTuple):
 
 
 def is_assignable(actual: Type, expected: Type, language: str) -> bool:
+    """Return whether this version of the language accepts an `actual` for an `expected`."""
     if UNKNOWN in (actual, expected):
         return True
     if isinstance(actual, UnionType):
@@ -58,6 +66,7 @@ class Scope:
             self._object(f"{what} must be `{spell(expected)}`, and is `{spell(actual)}`")
 
     def type_of(self, value: ir.Value | None) -> Type:
+        """Return the type of `value`, and report any type errors inside it."""
         match value:
             case ir.Constant():
                 return self._of_literal(value)

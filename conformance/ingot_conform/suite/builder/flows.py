@@ -40,6 +40,7 @@ def ask(
     into: str | None = None,
     fallback: Json = None,
 ) -> Object:
+    """Return an `llm.call` node. `into` names its binding."""
     fields = {"prompt": prompt, "responseType": type_, "binding": into, "fallback": fallback}
     return _node("llm.call", args, effects=["model_access"], **fields)
 
@@ -71,6 +72,7 @@ def delegate(
     fallback: Json = None,
     effects: Sequence[str] = ("model_access",),
 ) -> Object:
+    """Return an `agent.call` node."""
     fields = {"agent": callee, "binding": into, "fallback": fallback}
     return _node("agent.call", args, effects=list(effects) or None, **fields)
 
@@ -86,6 +88,7 @@ def consult(
 
 
 def gate(*effects: str, label: str | None = "approval required before the call") -> Object:
+    """Return an `approval` node."""
     return _node("approval", label=label, effects=list(effects) or None)
 
 
@@ -150,13 +153,14 @@ def agent(*flow: Object, name: str = "conformance.Main", **fields: Json) -> Obje
         "inputs": {},
         "outputs": {n["output"]: f"artifact<{n['$type']}>" for n in nodes if "$type" in n},
         "requirements": {"model": {"mode": "unspecified"}},
-        **({"tools": list(grants.values())} if grants else {}),
         "budget": {},
         "policy": {},
         "effects": sorted({effect for node in nodes for effect in node.get("effects", ())}),
         "entry": entry,
         "nodes": [_in_order(node, _NODE_KEYS) for node in nodes],
     }
+    if grants:
+        document["tools"] = list(grants.values())
     return _in_order(document | fields, _DOCUMENT_KEYS)
 
 

@@ -128,6 +128,7 @@ def _record(
     inputs: Object,
     memory: Object,
 ) -> Object:
+    """Run `document` with no checks against the scripted hosts, and return the cassette."""
     rows: Object = {"interactions": []}
     with suppress(errors.IngotError):
         main = _unchecked(document)

@@ -1,8 +1,7 @@
 """Builds IR values. Wherever a value is expected, plain JSON is taken as a literal."""
 
+from ingot_ref.document.types import LITERAL_TYPES
 from ingot_ref.io.jsonio import Json
-
-_LITERAL_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
 
 
 class Form(dict[str, Json]):
@@ -14,7 +13,7 @@ def form(value: Json) -> Form:
 
 
 def literal(value: Json, type_: str | None = None) -> Form:
-    return Form(kind="literal", type=type_ or _LITERAL_TYPES.get(type(value), "json"), value=value)
+    return Form(kind="literal", type=type_ or LITERAL_TYPES.get(type(value), "json"), value=value)
 
 
 def ref(*path: str, scope: str = "binding") -> Form:

@@ -42,6 +42,9 @@ It stays fixed as `NEWEST` rises.
 BEFORE_STRINGS_WIDEN = ("0.1", "0.2", "0.3")
 """The Language versions in which a `string` cannot be used as `text` (Language 0.4 §2)."""
 
+CASSETTE_LISTS = {"interactions": "0.1", "toolCalls": "0.2", "consultations": "0.3"}
+"""Each list of a cassette, and the version of the cassette format that added it."""
+
 _COMPANIONS = {"Agent IR": "ir", "Language": "language", "MCP binding": "mcp"}
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ingot_conform.suite.case import Case, Run
 from ingot_conform.suite.versions import (
     BEFORE_STRINGS_WIDEN,
+    CASSETTE_LISTS,
     NEWEST,
     OLDEST,
     RUNTIMES,
@@ -27,8 +28,6 @@ from ingot_ref.io.jsonio import Json
 
 _EXTENSIONS = {"prices": "0.2", "memory": "0.5", "resumption": "0.5"}
 """The Runtime version that each part of an extended request needs."""
-_ROWS = {"toolCalls": "0.2", "consultations": "0.3"}
-"""The cassette version that added each list."""
 _LATER_EVENTS = {
     f'{{"event":"{name}"'.encode(): facts.since
     for name, facts in FACTS.items()
@@ -54,8 +53,8 @@ def range_of(case: Case) -> Range:
 def _versions_needed(run: Run) -> Iterator[str]:
     for document in (run.artifact, *run.agents.values()):
         yield from (feature.since for feature in features(_parsed(document)))
-    for key in _ROWS.keys() & _parsed(run.cassette).keys():
-        yield first_runtime("cassette", _ROWS[key])
+    for key in CASSETTE_LISTS.keys() & _parsed(run.cassette).keys():
+        yield first_runtime("cassette", CASSETTE_LISTS[key])
     yield from (_EXTENSIONS.get(extension, OLDEST) for extension in run.needs)
     for opening in {line.partition(b",")[0] for line in run.golden.events}:
         yield _LATER_EVENTS.get(opening, OLDEST)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ingot_conform.suite.versions import OLDEST, first_runtime, latest
 from ingot_ref.document.ir import Path
 from ingot_ref.document.nodes import KINDS
-from ingot_ref.io.jsonio import Json
+from ingot_ref.io.jsonio import Json, entries
 
 
 class Feature(NamedTuple):
@@ -44,7 +44,7 @@ def features(document: Json) -> Iterator[Feature]:
         return
     if document.get("persistent"):
         yield Feature(("persistent",), "`persistent`", "0.2", "0.5")
-    if "human" in _members(document, "policy"):
+    if "human" in entries(document.get("policy")):
         yield Feature(("policy", "human"), "a rule for `human`", "0.3")
     yield from _human_effect((), document)
     for at, tool in _objects(document, "tools"):
@@ -71,25 +71,17 @@ def _of_node(path: Path, node: dict[str, Json]) -> Iterator[Feature]:
 
 
 def _human_effect(path: Path, part: dict[str, Json]) -> Iterator[Feature]:
-    for at, effect in _members(part, "effects").items():
+    for at, effect in entries(part.get("effects")).items():
         if effect == "human":
             yield Feature((*path, "effects", at), "the `human` effect", "0.3")
 
 
 def _declared_types(document: dict[str, Json]) -> Iterator[Json]:
     for key in ("inputs", "outputs", "types", "state"):
-        yield from _members(document, key).values()
+        yield from entries(document.get(key)).values()
     yield from (tool.get("signature") for _, tool in _objects(document, "tools"))
     yield from (node.get("responseType") for _, node in _objects(document, "nodes"))
 
 
-def _members(part: dict[str, Json], key: str) -> dict[str | int, Json]:
-    """Return the members of the list or object under `key`, by index or name."""
-    value = part.get(key)
-    if type(value) is list:
-        return dict(enumerate(value))
-    return value if type(value) is dict else {}
-
-
 def _objects(part: dict[str, Json], key: str) -> list[tuple[str | int, dict[str, Json]]]:
-    return [(at, item) for at, item in _members(part, key).items() if type(item) is dict]
+    return [(at, item) for at, item in entries(part.get(key)).items() if type(item) is dict]

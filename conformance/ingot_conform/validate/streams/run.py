@@ -108,6 +108,7 @@ class AgentRun:
             self.allowed = ()
 
     def out_of_turn(self, name: str) -> Illegal:
+        """Return the error for an event called `name` that may not come next."""
         allowed = [f"`{n}`" for n in self.allowed or ("runFailed",)]
         wanted = "the next node or the end" if "`nodeStarted`" in allowed else " or ".join(allowed)
         last = f"`{self.last['event']}`"

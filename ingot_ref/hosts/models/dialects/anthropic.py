@@ -36,14 +36,15 @@ def body(call: ModelQuery) -> Json:
         output["effort"] = call.effort
     if sends_schema:
         output["format"] = {"type": "json_schema", "schema": shape.schema()}
-    return {
-        "model": call.model,
-        "max_tokens": call.max_tokens,
-        **({"system": system} if system else {}),
-        "messages": [{"role": "user", "content": message}],
-        **({"output_config": output} if output else {}),
-        **({"stream": True} if call.uses("stream") else {}),
-    }
+    request: dict[str, Json] = {"model": call.model, "max_tokens": call.max_tokens}
+    if system:
+        request["system"] = system
+    request["messages"] = [{"role": "user", "content": message}]
+    if output:
+        request["output_config"] = output
+    if call.uses("stream"):
+        request["stream"] = True
+    return request
 
 
 class _AnthropicUsage(msgspec.Struct, frozen=True):

@@ -43,11 +43,11 @@ def body(call: ModelQuery) -> Json:
         budget = _THINKING_BUDGETS.get(call.effort, _HIGHEST_THINKING_BUDGET)
         config["thinkingConfig"] = {"thinkingBudget": budget}
     system, message = call.texts(sends_schema="responseJsonSchema" in config)
-    return {
-        **({"systemInstruction": {"parts": [{"text": system}]}} if system else {}),
-        "contents": [{"role": "user", "parts": [{"text": message}]}],
-        "generationConfig": config,
-    }
+    request: dict[str, Json] = {}
+    if system:
+        request["systemInstruction"] = {"parts": [{"text": system}]}
+    request["contents"] = [{"role": "user", "parts": [{"text": message}]}]
+    return request | {"generationConfig": config}
 
 
 class _GeminiUsage(msgspec.Struct, frozen=True, rename="camel"):

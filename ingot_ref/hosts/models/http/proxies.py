@@ -23,6 +23,7 @@ class Proxy(NamedTuple):
 
 
 def proxy_for(url: httpx.URL) -> Proxy | None:
+    """Return the proxy for `url`, or `None` if it is to be reached directly."""
     settings = getproxies()
     scheme = next((name for name in (url.scheme, "all") if settings.get(name)), None)
     exceptions = re.split(r"[,\s]+", settings.get("no", "").lower())

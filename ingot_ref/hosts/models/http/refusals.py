@@ -99,6 +99,7 @@ def _status_of(error: dict[str, Json]) -> int:
 
 
 def _message_in(error: Json) -> str:
+    """Return the message in a parsed error body, in any of the shapes that servers use."""
     match error:
         case str():
             return error

@@ -50,6 +50,7 @@ class Connections:
         self._sockets: list[socket.socket] = []
 
     def trace(self, step: str, details: dict[str, Json]) -> None:
+        """Note each socket that httpx opens, so that another thread can close it."""
         if step.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._sockets.append(details["return_value"].get_extra_info("socket"))
             if sys.platform == "win32":
@@ -213,6 +214,7 @@ class Transport:
         yield from events
 
     def _events(self, chunks: Iterator[bytes]) -> Iterator[Json]:
+        """Yield the parsed JSON of each server-sent event."""
         has_ended = False
 
         def closed() -> Iterator[bytes]:
@@ -242,6 +244,7 @@ class Transport:
             yield {"error": value} if is_bare_error else value
 
     def _failed_connection(self, error: httpx.RequestError) -> Exception:
+        """Return the error for a failed connection. Only a wrong set-up is not retried."""
         way = f" through {self.proxy}" if self.proxy else ""
         message = (
             f"the connection to `{self._name}` at {self._url.netloc.decode()}{way} failed: "
@@ -273,6 +276,7 @@ def _empty_trust_store() -> ssl.SSLContext:
 
 
 def error_body(chunks: Iterator[bytes]) -> str:
+    """Return the start of an error reply's body as text."""
     data = b""
     with suppress(httpx.RequestError):  # The status is still worth reporting.
         for chunk in chunks:
