@@ -39,7 +39,7 @@ _SIGNIFICANT = (
     r"document\.(inputs|budget\.\w+)|needs (approvals|prices|step-cap)|memory is supplied",
     r"type (list|optional|union|int|float|bool|file|bytes)|document\.types",
     r"given (?!(str|int|float|bool|fraction|empty|several keys)$).*",
-    r"named like a built-in|escaped text|nodes out of order|output \.(md|txt)",
+    r"named like a built-in|escaped text|nodes out of order|prose output|a bound of 0",
     r"approvalRequested|fallbackTaken|runStopped|(several )?loopIteration|several mapIteration",
     r"arm else|cache reads|toolCalls error|effect .*|(stale|no) \w+ row|ends with [A-Z]\w+",
 )

@@ -140,6 +140,8 @@ def _meaning(kind: Json, key: str, value: Json) -> Iterator[str]:
                 yield "reads a field of a field"
         case "value", "type", "json":
             yield "substitutes json"
+        case "loop", "maxIterations", 0:
+            yield "a bound of 0"
         case "builtin", "name", _:
             yield f"op {value}"
         case "template", "parts", [_, _, *_]:
@@ -202,6 +204,8 @@ def _done(played: reference.Played) -> Iterator[str]:
     for name, content in golden.outputs.items():
         value = _parsed(content) if name.endswith(".json") else content.decode()
         yield f"output .{name.rpartition('.')[2]}"
+        if not name.endswith(".json"):
+            yield "prose output"
         yield from (f"output {trait}" for trait in _value(value))
     for request in played.requests:
         for part, data in request.parts():

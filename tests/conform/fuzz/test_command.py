@@ -94,7 +94,7 @@ def test_a_hang_is_shrunk_too():
     backend = shlex.join(["sh", "-c", script, "sh"])
     # Each smaller program that still hangs costs a timeout. This seed's first one is small.
     result = fuzz("--backend", backend, "--timeout", 0.4, "--seed", 228, programs=1)
-    assert needs_of(result) == ["flow: a bound of 0; node: loop"]
+    assert needs_of(result) == ["a bound of 0; loop"]
     assert "did not end within 0.4 seconds" in result.stdout
 
 
