@@ -1,6 +1,6 @@
 """Judge each published release of Ingot on its own version of the Runtime spec.
 
-Writes an HTML matrix, the table in docs/versions.md, and the baseline of the oldest release.
+Writes an HTML matrix, the table in docs/versions.md and README.md, and the oldest one's baseline.
 Exits 1 if a failure has no bug to its name in conformance/baselines/.
 """
 
@@ -25,6 +25,7 @@ from ingot_ref.io import files, shell
 ROOT = Path(__file__).parents[2]
 BASELINES = ROOT / "conformance/baselines"
 PAGE = ROOT / "docs/versions.md"
+README = ROOT / "README.md"
 
 RELEASES = {
     "0.5.1": "0.5",
@@ -77,7 +78,8 @@ def main(folder: Path) -> None:
     if unexplained:
         advice = "Name the bug behind each in conformance/baselines/, or make its case fair."
         raise click.ClickException("\n".join(["no baseline explains these:", *unexplained, advice]))
-    _write_table(list(map(_row, subjects, reports)))
+    for page in (PAGE, README):
+        _write_table(page, list(map(_row, subjects, reports)))
     _write_baseline(subjects[0], reports[0])
 
 
@@ -140,14 +142,14 @@ def _row(subject: Subject, report: Report) -> str:
     return f"| {' | '.join(map(str, cells))} |"
 
 
-def _write_table(rows: list[str]) -> None:
+def _write_table(page: Path, rows: list[str]) -> None:
     table = "\n".join([HEADING, "|---|---|--:|--:|--:|---|", *rows, ""])
-    old = files.read_text(PAGE).decode()
+    old = files.read_text(page).decode()
     new, count = re.subn(re.escape(HEADING) + r"\n(\|.*\n)*", lambda _: table, old)
     if count != 1:
-        raise click.ClickException(f"{PAGE} must have one table that starts with: {HEADING}")
-    files.write_atomically(PAGE, new.encode())
-    click.echo(f"wrote the table in {PAGE}")
+        raise click.ClickException(f"{page} must have one table that starts with: {HEADING}")
+    files.write_atomically(page, new.encode())
+    click.echo(f"wrote the table in {page}")
 
 
 def _write_baseline(subject: Subject, report: Report) -> None:
