@@ -59,7 +59,9 @@ def _corpus() -> list[_Known]:
 
         return Fault(faulty, None, FAULTS[name].places)
 
-    cases, runs = [entry.load() for entry in find_cases()], []
+    # Advice is never blamed, and one of its loops would run for hours under some mistakes.
+    cases = [entry.load() for entry in find_cases() if entry.manifest.basis != "advice"]
+    runs = []
     with seeded(*map(watch, FAULTS)):
         for case in cases:
             reached.clear()
