@@ -109,10 +109,9 @@ def adapter_command(request: str | None, worker: bool) -> None:
 @click.option(
     "--max-steps",
     type=click.IntRange(min=0),
-    default=limits.DEFAULT_STEPS,
-    show_default=True,
     metavar="N",
-    help="Fail past this many steps, whatever the agent's budget allows.",
+    help="Fail after this many steps, even if the agent's budget allows more.  "
+    f"[default: the transcript's, or {limits.DEFAULT_STEPS}]",
 )
 @click.option("--stop-at", metavar="LABEL", help="Stop at this checkpoint, and write a snapshot.")
 @click.option("--snapshot", type=_FILE, help="Where the snapshot goes.")

@@ -5,18 +5,12 @@ from pathlib import Path
 import click
 import msgspec
 
-from ingot_ref import limits
 from ingot_ref.io import shell
 from ingot_ref.project.live_hosts import HostChoices
 
-_OF_THE_FIRST_HALF = {"artifact", "inputs", "stop_at", "snapshot", "resume", "migrate_memory"}
-_OF_THE_FIRST_HALF.add("answers")
-_DEFAULTS = {
-    "provider": "auto",
-    "events": "text",
-    "approvals": "auto",
-    "max_steps": limits.DEFAULT_STEPS,
-}
+_NOT_REPEATED = ("artifact", "inputs", "answers", "stop_at", "snapshot", "resume", "migrate_memory")
+"""The flags that the command to resume a run leaves out."""
+_DEFAULTS = {"provider": "auto", "events": "text", "approvals": "auto"}
 
 
 class Flags(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,7 +29,7 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
     yes: bool
     approvals: str
     answers: tuple[str, ...]
-    max_steps: int
+    max_steps: int | None
     stop_at: str | None
     snapshot: Path | None
     resume: Path | None
@@ -88,7 +82,7 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
         """The command that goes on from `snapshot`, with every other flag as it was."""
         command: list[object] = ["ingot-ref", "run", self.artifact, "--resume", snapshot]
         for name, value in msgspec.structs.asdict(self).items():
-            if name in _OF_THE_FIRST_HALF or value is False or value == _DEFAULTS.get(name):
+            if name in _NOT_REPEATED or value is False or value == _DEFAULTS.get(name):
                 continue
             flag = f"--{name.replace('_', '-')}"
             for item in value if isinstance(value, tuple) else [value]:

@@ -6,6 +6,7 @@ A tool may change the working folder, so a path is joined to `start` before it i
 import os
 from pathlib import Path
 
+from ingot_ref import limits
 from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
@@ -59,16 +60,20 @@ class Setup:
         inputs = read_inputs(flags.inputs, self.ir, self.cassette.inputs if self.cassette else None)
         if self.cassette and not inputs and not self.resume:
             inputs = self.cassette.inputs
-        memory = {}
-        if flags.cassette and not (flags.no_memory or flags.memory):
-            memory = conditions_of(flags.cassette).memory_for(self.ir)
+        memory, max_steps = {}, flags.max_steps
+        if flags.cassette:
+            recorded = conditions_of(flags.cassette)
+            if not (flags.no_memory or flags.memory):
+                memory = recorded.memory_for(self.ir)
+            if max_steps is None:
+                max_steps = recorded.max_steps
         people = whoever_is_there(flags.approvals)
         return RunOptions(
             inputs=inputs,
             approvals=ScriptedApprovals(otherwise=True) if flags.yes else people,
             consultant=GivenAnswers(flags.answers, people),
             memory=memory,
-            max_steps=flags.max_steps,
+            max_steps=limits.DEFAULT_STEPS if max_steps is None else max_steps,
             stop_at=flags.stop_at,
             resume=self.resume,
             prices=self.config.price,

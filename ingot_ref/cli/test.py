@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from ingot_ref.cli import terminal
 from ingot_ref.cli.interrupts import recover_noted
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, REFUSED, say
 from ingot_ref.errors import FormatError, IngotError, listing
-from ingot_ref.formats.cassette import load_cassette
+from ingot_ref.formats.cassette import INTERRUPTED as WAS_INTERRUPTED
+from ingot_ref.formats.cassette import Cassette, load_cassette
 from ingot_ref.hosts.manifest import MANIFEST, find_manifest
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.text import counted
@@ -29,7 +31,7 @@ from ingot_ref.project.source.lines import SourceLines, near
 from ingot_ref.project.testing import pool, views
 from ingot_ref.project.testing.coverage import Hits, coverage_of
 from ingot_ref.project.testing.finding import FoundCassette, find_cassettes, named_cassette
-from ingot_ref.project.testing.results import CassetteResult, ProjectReport
+from ingot_ref.project.testing.results import CassetteResult, ProjectReport, TestFailure
 from ingot_ref.project.testing.stale import with_advice
 from ingot_ref.project.testing.tester import Tester, failure_of
 
@@ -98,11 +100,20 @@ def explain_run(setup: "Setup", error: IngotError) -> None:
     with suppress(IngotError):
         lines = provenance(flags.artifact, setup.agents).lines
     failure = failure_of(setup.ir.agent, error, setup.cassette, lines, setup.keys)
-    if flags.cassette and setup.manifest and not (flags.inputs or flags.memory or flags.resume):
+    is_as_recorded = not (flags.inputs or flags.memory or flags.resume)
+    if _ends_where_the_recording_failed(failure, setup.cassette):
+        failure = replace(failure, stale=None)  # Nothing has changed, so there is nothing to mend.
+    elif flags.cassette and setup.manifest and is_as_recorded:
         failure = with_advice(failure, near(flags.cassette))
     say(f"error: {failure.message}")
     for line in list(views.explanation(failure))[1:]:
         say(f"  {line}")
+
+
+def _ends_where_the_recording_failed(failure: TestFailure, cassette: Cassette | None) -> bool:
+    has_run_out = failure.stale is not None and failure.stale.recorded_node is None
+    has_failed = cassette is not None and cassette.unfinished not in (None, WAS_INTERRUPTED)
+    return has_run_out and has_failed
 
 
 def built(project: Project) -> Build:

@@ -53,6 +53,11 @@ class Entry(msgspec.Struct, gc=False):
         """Return the fields whose label starts with one of these words."""
         return [field for field in self.fields if label_of(field).partition(" ")[0] in labels]
 
+    def without(self, labels: Collection[str]) -> "Entry":
+        """Return this entry without the fields that `labelled` would return."""
+        dropped = self.labelled(labels)
+        return Entry(self.heading, [field for field in self.fields if field not in dropped])
+
 
 def path_for(cassette: files.PathLike) -> str:
     """Return the path of a cassette's transcript: `a.transcript` for `a.json`."""

@@ -1,8 +1,11 @@
 """Where a run is, from its events."""
 
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 from ingot_ref import events
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.errors import RunError, SubAgentFailed
 from ingot_ref.interpreter.protocols import EventSink
 
 Site: TypeAlias = tuple[str, str]
@@ -22,3 +25,15 @@ class CallStack(EventSink):
                 self.stack[-1] = self.stack[-1][0], event.node
             case events.RunFinished() | events.RunFailed():
                 self.stack.pop()
+
+
+def failed_sites(
+    agents: Mapping[str, AgentIr], agent: str, error: BaseException | None
+) -> Iterator[Site]:
+    """Yield the node at which a run of `agent` failed, and then that of each agent called there."""
+    while isinstance(error, RunError) and error.node is not None:
+        yield agent, error.node
+        if not isinstance(error, SubAgentFailed):
+            return
+        callees = {node.id: node.agent for node in agents[agent].nodes}
+        agent, error = callees[error.node] or "", error.cause

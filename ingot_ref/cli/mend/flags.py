@@ -29,7 +29,7 @@ class MendFlags(msgspec.Struct, frozen=True, kw_only=True):
     yes: bool
     earlier_writes: Literal["repeat", "skip"] | None
     answers: tuple[str, ...]
-    max_steps: int
+    max_steps: int | None
     allow_unenforced_scopes: bool
 
     def __post_init__(self) -> None:

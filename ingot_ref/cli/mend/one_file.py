@@ -6,7 +6,6 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ingot_ref import limits
 from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.mend import views
 from ingot_ref.cli.mend.flags import MendFlags
@@ -59,7 +58,7 @@ def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings |
     old = mender.entries[0]
     changes = Differences(old, narrator, tester.lines).all() if old else []
     has_called = bool(live and live.spending.calls)
-    if mender.holds(cassette) and old and not changes and not has_called:
+    if mender.has_the_rows_of(cassette) and old and not changes and not has_called:
         return Outcome(False, [f"ok     {name}"])  # Any journal is of an edit that may come back.
     if not flags.dry_run:
         mender.save(cassette, narrator.text)
@@ -152,7 +151,7 @@ def _conditions(mender: Mender, ir: AgentIr, flags: MendFlags) -> Conditions:
             "with --memory FILE or --no-memory"
         )
     conditions = replace(conditions, memory=memory)
-    if flags.max_steps != limits.DEFAULT_STEPS:
+    if flags.max_steps is not None:
         conditions = replace(conditions, max_steps=flags.max_steps)
     return conditions
 

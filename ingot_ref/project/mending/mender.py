@@ -84,6 +84,10 @@ class Mender:
             cassette = replace(cassette, cassette_version=old.cassette_version)
         return cassette
 
+    def has_the_rows_of(self, cassette: Cassette) -> bool:
+        """Return whether the file differs from `cassette` at most in the wording of a failure."""
+        return self.holds(replace(cassette, unfinished=self.versions[0].cassette.unfinished))
+
     def holds(self, cassette: Cassette) -> bool:
         old, *others = self.versions
         return not others and jsonio.document(old.cassette) == jsonio.document(cassette)

@@ -36,7 +36,8 @@ from ingot_ref.project.mending.recordings import (
 from ingot_ref.project.testing.growing_replay import GrowingReplay
 from ingot_ref.project.testing.rows import keyed_for
 from ingot_ref.project.transcripts import calls
-from ingot_ref.project.transcripts.conditions import Conditions, CutOff, deepest_cause
+from ingot_ref.project.transcripts.conditions import Conditions, CutOff
+from ingot_ref.project.transcripts.failures import deepest_cause
 from ingot_ref.project.transcripts.narrator import Narrator
 
 

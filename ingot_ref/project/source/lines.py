@@ -9,10 +9,11 @@ from pathlib import Path, PureWindowsPath
 
 from ingot_ref.document import nodes
 from ingot_ref.document.ir import AgentIr, Node
-from ingot_ref.errors import FormatError, RunError, SubAgentFailed
+from ingot_ref.errors import FormatError
 from ingot_ref.io import files
 from ingot_ref.io.jsonio import Structure
 from ingot_ref.io.text import escaped_path
+from ingot_ref.project.call_stack import failed_sites
 
 _FIRST_WORD = re.compile(rb"(?:\(\s*)*(\w*)")
 
@@ -58,12 +59,8 @@ class SourceLines:
 
     def of_failure(self, agent: str, error: BaseException | None) -> Iterator[SourcePlace]:
         """The node of `agent` at which a run failed, and then that of each agent called there."""
-        while isinstance(error, RunError) and error.node is not None:
-            yield self.place(agent, error.node)
-            call = self._node(agent, error.node)
-            if not (isinstance(error, SubAgentFailed) and call and call.agent):
-                return
-            agent, error = call.agent, error.cause
+        for site in failed_sites(self._agents, agent, error):
+            yield self.place(*site)
 
     def _fits_its_source(self, agent: str) -> bool:
         """An IR that was built before an edit, or from other line ends, would give wrong lines."""

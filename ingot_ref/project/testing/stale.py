@@ -20,6 +20,7 @@ from ingot_ref.io import shell
 from ingot_ref.io.text import counted
 from ingot_ref.project.testing.results import StaleRow, TestFailure
 from ingot_ref.project.testing.rows import Digests, list_for
+from ingot_ref.project.transcripts.failures import why_unfinished
 
 _CALLS = {"interactions": "model call", "toolCalls": "tool call", "consultations": "question"}
 
@@ -55,7 +56,7 @@ def reason(stale: StaleRow, miss: NoFittingRow, cassette: Cassette) -> str:
     noun = _CALLS[stale.rows]
     if miss.row is None:
         held = f"the cassette holds {counted(stale.index, noun)}, and the run needs another"
-        why = cassette.unfinished
+        why = why_unfinished(cassette)
         return f"{held}; the recorded run got no further, because {why}" if why else held
     if stale.same_request is None:
         if cassette.unfinished == INTERRUPTED:  # Later elements of a fan-out may have their rows.

@@ -30,11 +30,11 @@ from ingot_ref.project.transcripts.conditions import (
     Conditions,
     CutOff,
     conditions_of,
-    deepest_cause,
     read_conditions,
 )
+from ingot_ref.project.transcripts.failures import deepest_cause, message_without_nodes
 from ingot_ref.project.transcripts.first_narrator import FirstNarrator
-from ingot_ref.project.transcripts.narrator import Narrator, without_node_ids
+from ingot_ref.project.transcripts.narrator import Narrator
 
 
 class Tester:
@@ -191,13 +191,16 @@ def failure_of(
     cause: Cause = "stale" if isinstance(root, ReplayMismatch) else "run"
     if isinstance(error, InputError):
         cause = "inputs"
-    places, message, row = list(lines.of_failure(agent, error)), str(error), None
-    if isinstance(root, CutOff):  # It repeats the whole of the recorded run's message.
-        message = str(root)
+    places, row = list(lines.of_failure(agent, error)), None
+    has_lines = all(place.file for place in places)  # Without them, node ids must say where.
     if cassette and isinstance(root, NoFittingRow):
         row = stale.stale_row(root, cassette, keys)
-        callee = f" of `{places[-1].agent}`" if len(places) > 1 else ""
-        message = f"at node `{row.node}`{callee}: {stale.reason(row, root, cassette)}"
-    if places and all(place.file for place in places):  # The source lines say where.
-        message = without_node_ids(message)
+        message = stale.reason(row, root, cassette)
+        if not has_lines:
+            callee = f" of `{places[-1].agent}`" if len(places) > 1 else ""
+            message = f"at node `{row.node}`{callee}: {message}"
+    elif isinstance(root, CutOff):  # It repeats the whole of the recorded run's message.
+        message = str(root)
+    else:
+        message = message_without_nodes(error) if has_lines else str(error)
     return TestFailure(cause, keys.message(message), places, row)

@@ -66,8 +66,7 @@ def outcome_fields(row: AnyRow, redact: Redact) -> list[str]:
 
 
 def without_outcome(entry: Entry) -> Entry:
-    outcome = entry.labelled(_OUTCOME)
-    return Entry(entry.heading, [part for part in entry.fields if part not in outcome])
+    return entry.without(_OUTCOME)
 
 
 def basis_of(entry: Entry) -> str:

@@ -8,6 +8,8 @@ import msgspec
 
 from ingot_ref.formats.transcript import Entry, label_of
 from ingot_ref.project.transcripts.calls import prompt_of
+from ingot_ref.project.transcripts.conditions import FAILED
+from ingot_ref.project.transcripts.failures import REASON
 
 _MOST_LINES = 12
 _MOST_PAIRS = 10**6
@@ -66,7 +68,7 @@ class Change(msgspec.Struct, frozen=True):
 
 def changes(old: list[Entry], new: list[Entry]) -> Iterator[Change]:
     """Pair the entries by their whole text, and those that are left by their kind."""
-    for left, right in _differing([e.text for e in old], [e.text for e in new]):
+    for left, right in _differing([*map(_compared, old)], [*map(_compared, new)]):
         kinds = [_kind(old[i]) for i in left], [_kind(new[j]) for j in right]
         is_large = len(left) * len(right) > _MOST_PAIRS  # Then `autojunk` keeps the time linear.
         for tag, i, end_i, j, end_j in SequenceMatcher(None, *kinds, is_large).get_opcodes():
@@ -76,6 +78,11 @@ def changes(old: list[Entry], new: list[Entry]) -> Iterator[Change]:
             else:
                 yield from (Change(old[at], None, right.start + j) for at in left[i:end_i])
                 yield from (Change(None, new[at], at) for at in right[j:end_j])
+
+
+def _compared(entry: Entry) -> str:
+    """Return the text of an entry without a failure's message, which a release may reword."""
+    return entry.without([REASON]).text if entry.heading == FAILED else entry.text
 
 
 def _differing(old: list[str], new: list[str]) -> Iterator[tuple[range, range]]:

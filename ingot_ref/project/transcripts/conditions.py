@@ -81,16 +81,6 @@ def error_for(label: str, reason: str) -> HostError:
     return Unreachable(reason) if label == UNANSWERED else CutOff(reason)
 
 
-def deepest_cause(error: BaseException) -> BaseException:
-    """Return what a host raised, if that ended the run, and otherwise the run's own error.
-
-    Unlike `root_cause`, this also looks behind a question that was not answered.
-    """
-    while error.__cause__ and not isinstance(error, HostError):
-        error = error.__cause__
-    return error
-
-
 def fields_read(ir: AgentIr) -> set[str]:
     """Return the persistent fields that the agent's flow can read."""
     read = set()

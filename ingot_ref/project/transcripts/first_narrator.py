@@ -7,7 +7,8 @@ from ingot_ref.hosts.replay import failed_attempt
 from ingot_ref.interpreter.protocols import CompletionRequest, Request
 from ingot_ref.project.transcripts.calls import CUT_OFF, UNANSWERED, Redact
 from ingot_ref.project.transcripts.conditions import Conditions
-from ingot_ref.project.transcripts.narrator import Narrator, without_node_ids
+from ingot_ref.project.transcripts.failures import why_unfinished
+from ingot_ref.project.transcripts.narrator import Narrator
 
 
 class FirstNarrator(Narrator):
@@ -25,7 +26,7 @@ class FirstNarrator(Narrator):
         denied_gate: ApprovalRequested | None = None,
     ) -> None:
         super().__init__(conditions, redact)
-        self._unfinished, self._denied_gate = cassette.unfinished, denied_gate
+        self._cassette, self._denied_gate = cassette, denied_gate
 
     def is_denied(self, gate: ApprovalRequested, heading: str) -> bool:
         return gate == self._denied_gate and not self._replay.left_over()
@@ -34,15 +35,15 @@ class FirstNarrator(Narrator):
         self, request: Request, entry: transcript.Entry
     ) -> tuple[str, str] | None:
         row = self._replay.next_row(request)
-        if self._unfinished in (None, INTERRUPTED) or (row and digest_of(row) == request.digest()):
+        has_a_row = row is not None and digest_of(row) == request.digest()
+        if has_a_row or self._cassette.unfinished in (None, INTERRUPTED):
             return None
         takes_any_answer = isinstance(request, CompletionRequest) and not failed_attempt(request)
         if takes_any_answer and self._has_a_fallback():
             return UNANSWERED, "the model gave no answer"
         if self._replay.left_over():
             return None
-        reason = without_node_ids(self._unfinished or "").removeprefix("it failed ")
-        return CUT_OFF, self.redact(reason)
+        return CUT_OFF, self.redact(why_unfinished(self._cassette))
 
     def _has_a_fallback(self) -> bool:
         stack = self._where.stack

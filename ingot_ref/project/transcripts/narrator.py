@@ -1,6 +1,5 @@
 """Writing the transcript of a replay, one entry for each thing that the run does."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -23,26 +22,20 @@ from ingot_ref.interpreter.protocols import EventSink, Request
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 from ingot_ref.io.text import printable
-from ingot_ref.project.call_stack import CallStack, Site
-from ingot_ref.project.transcripts import calls
+from ingot_ref.project.call_stack import CallStack, Site, failed_sites
+from ingot_ref.project.transcripts import calls, failures
 from ingot_ref.project.transcripts.conditions import (
     FAILED,
     MAX_STEPS,
     STORED,
     Conditions,
     CutOff,
-    deepest_cause,
     error_for,
 )
 from ingot_ref.usage import NO_USAGE, Usage
 
 ENTER = "enter agent "
 """How the heading starts with which a sub-agent begins."""
-_AT_A_NODE = re.compile(r"at node `[^`]*`(?: of `[^`]*`)?: ")
-
-
-def without_node_ids(message: str) -> str:
-    return _AT_A_NODE.sub("", message)
 
 
 class Narrator(Wrapper, EventSink):
@@ -59,6 +52,8 @@ class Narrator(Wrapper, EventSink):
         self.entries: list[Entry] = []
         self.stacks: list[list[Site]] = []
         """For each entry, the calls that were under way, from the outermost inwards."""
+        self.last_call = 0
+        """The index of the latest entry that is a call."""
         self._where = CallStack()
         self._seen = Counter[str]()
         self._usage: dict[str, Usage] = {}
@@ -94,19 +89,14 @@ class Narrator(Wrapper, EventSink):
         try:
             report = run(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
         except IngotError as error:
-            cause = deepest_cause(error)
-            if isinstance(cause, ReplayMismatch):
-                self._add("the recording ends here")
-            else:
-                message = str(cause if isinstance(cause, CutOff) else error)
-                reason = self._field("reason", without_node_ids(message))
-                self._add(FAILED, reason, *self._totals(options))
+            self._fail(ir, error, options)
             raise
         self._end(ir, report, options)
         return report
 
     def serve(self, request: Request, forward: Callable[[], Json]) -> Json:
         entry = calls.request_entry(request, self._program().types, self.redact)
+        self.last_call = len(self.entries)
         self.entries.append(entry)
         self.stacks.append(list(self._where.stack))
         if failure := self.failure_without_a_row(request, entry):
@@ -189,6 +179,18 @@ class Narrator(Wrapper, EventSink):
                 self.stacks[-1] = self._emitted[name]
         self._add("finished", *self._totals(options))
         self.stacks[-1] = []
+
+    def _fail(self, ir: AgentIr, error: IngotError, options: RunOptions) -> None:
+        cause = failures.deepest_cause(error)
+        if isinstance(cause, ReplayMismatch):
+            self._add("the recording ends here")
+            return
+        message = failures.message_without_nodes(cause if isinstance(cause, CutOff) else error)
+        fields = [self._field("cause", failures.cause_name(cause))]
+        if sites := list(failed_sites(self._agents, ir.agent, error)):
+            agent, node = sites[-1]
+            fields.append(self._field("step", failures.step_name(self._agents[agent], node)))
+        self._add(FAILED, *fields, self._field(failures.REASON, message), *self._totals(options))
 
     def _totals(self, options: RunOptions) -> list[str]:
         usage = sum(self._usage.values(), NO_USAGE)

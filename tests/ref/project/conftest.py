@@ -27,7 +27,7 @@ agent %(name)s(%(inputs)s) -> out<text> {
   model exact "openai/stub-1"
   tools { mcp fs.read  mcp fs.write  mcp board.post }
   memory { persistent { visits: int = 0 } }
-  budget { steps <= 50 }
+  budget { %(budget)s }
   policy {
     filesystem_read %(reading)s
     filesystem_write allow
@@ -42,6 +42,7 @@ agent %(name)s(%(inputs)s) -> out<text> {
 DEFAULTS = {
     "fields": "wide: int",
     "helper": "",
+    "budget": "steps <= 50",
     "name": "Main",
     "inputs": "topic: string",
     "reading": "allow",

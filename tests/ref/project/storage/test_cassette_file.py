@@ -172,7 +172,7 @@ def test_a_replay_says_that_the_recorded_run_failed_at_this_call(live, status):
     live.script.append(refusal(status, "not today"))
     ingot_ref("run", write_agent(ask()), "--record", TAPE)
     said = ingot_ref("run", "Agent.ir.json", "--cassette", TAPE).stderr
-    assert re.search("recorded run got no further, because it failed at node `n0`.*not today", said)
+    assert re.search("recorded run got no further, because the model call failed.*not today", said)
     assert "record it again" not in said
 
 

@@ -108,6 +108,46 @@ def test_any_recording_is_a_test_that_passes_and_can_be_mended(demo, flow, answe
 
 
 @needs("ingot")
+def test_a_release_that_rewords_a_failure_changes_no_test(demo):
+    demo.write('p = call board.post("x"); ' + ASK, posting="require approval")
+    demo.command("run", "-i", "topic=t", "--tools", "tools.py", "--record", demo.cassette)
+    for path in (demo.cassette, demo.transcript):
+        path.write_text(re.sub('(reason:|it failed) [^"\n]*', r"\1 other words", path.read_text()))
+    before = demo.cassette.read_bytes(), demo.transcript.read_bytes()
+    assert all(b"other words" in data for data in before)
+    assert [demo.command(*c)[0] for c in (["test"], ["test", "--update"], ["mend"])] == [0, 0, 0]
+    assert (demo.cassette.read_bytes(), demo.transcript.read_bytes()) == before
+
+
+@needs("ingot")
+def test_another_failure_or_one_at_another_step_is_a_difference(demo):
+    add = "memory.visits = memory.visits + {}".format
+    big, end = 2**63 - 1, '; emit out = "x"'
+    demo.record(f"{add(1)}; {add(big)}; {add(0)}{end}", code=1)
+    assert (
+        "  cause: IntegerOverflow\n  step: state.write visits #2 in" in demo.transcript.read_text()
+    )
+    demo.write(f"{add(1)}; {add(0)}; {add(big)}{end}")
+    code, said = demo.command("test")
+    assert (code, "+   step: state.write visits #3 in demo.Main" in said) == (1, True)
+    demo.record(ASK, "1", code=1, to=demo.cassette.with_stem("b"), budget="tokens <= 1")
+    edit("main.ing", "tokens <= 1", "tokens <= 2")
+    code, said = demo.command("test", "b")
+    assert (code, "+   cause: BudgetExceeded tokens 2" in said) == (1, True)
+
+
+@needs("ingot")
+def test_a_replay_repeats_the_recorded_failure_and_suggests_no_mend(demo):
+    demo.write('b = ask<text>("B"); h = call Helper("x"); ' + ASK)
+    record = "run", "-i", "topic=t", "--record"
+    demo.command(*record, "cap.json", "--max-steps", "2", answers="1")
+    demo.command(*record, "down.json", answers=["1", DOWN])
+    for name, reason in (("cap", "error: the agent"), ("down", "no further, because the agent")):
+        code, said = demo.command("run", "--cassette", f"{name}.json", "--events", "quiet")
+        assert (code, reason in said, "mend" in said, "node" in said) == (1, True, False, False)
+
+
+@needs("ingot")
 def test_a_model_failure_is_of_one_request_and_only_failing_keeps_it_from_a_live_mend(demo):
     failing = demo.cassette.parent / "failing/a.json"
     for path in (demo.cassette, failing):
