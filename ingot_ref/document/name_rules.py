@@ -90,7 +90,7 @@ class _Names:
                 where = "an input, or bound by any node"
                 yield from _among((*path, "path", 0), part.path[0], self._bound, where)
             case ir.Unknown():
-                message = "`unknown` is left by a failed build, and cannot be run"
+                message = "`unknown` is left by a failed build; fix the source and build it again"
                 yield Problem((*path, "kind"), message)
 
     def of_type(self, path: ir.Path, type_text: str) -> Iterator[Problem]:

@@ -56,6 +56,6 @@ class FallbackGuard(Wrapper, EventSink):
             if not self._rejections[model] == self._calls[model] == _MOST_REJECTIONS:
                 raise
             raise ProviderMisconfigured(
-                f"{error} (it has refused the first {_MOST_REJECTIONS} calls, so it is taken to "
-                "refuse every call)"
+                f"{error} (the server rejected all of the first {_MOST_REJECTIONS} calls, so no "
+                "more fallbacks are taken; check the model and the provider's settings)"
             ) from None

@@ -153,7 +153,7 @@ class Ledger(EventSink):
             if account.tokens > account.counted_tokens and (past := account.overrun()):
                 billed = account.tokens if past.budget == "tokens" else account.spend.cost
                 why = (
-                    f"{billed} billed; the budget also counts answers that became no value, or "
+                    f"{billed} billed; the budget also counts unusable answers, and those that "
                     "came with no token counts"
                 )
                 raise BilledPastBudget(past.budget, past.limit, why)

@@ -38,7 +38,7 @@ _SETTING_VALUE = re.compile(
     r"(?i:true|false|none|basic|oauth2?|kerberos|anonymous|scram-sha-\d+|api[_-]?key)"
     r"|<\|\w+\|>|\[[A-Z]+\]"
 )
-"""A switch, a way to log in, or a tokenizer's special token."""
+"""Names that only look secret: a switch, a way to log in, or a tokenizer's special token."""
 
 _SECRET_INSIDE = re.compile(
     r"""

@@ -89,7 +89,9 @@ class SpendingGuard(Wrapper, EventSink):
         assert isinstance(request, CompletionRequest)
         if not self._prices and any(account.budget.cost for account in self.ledger.accounts):
             # [cost.warning]
-            self._warn("warning: ingot.toml has no `[[model.price]]`, so no cost budget holds")
+            self._warn(
+                "warning: ingot.toml has no `[[model.price]]`, so cost budgets are not enforced"
+            )
         try:
             answer = forward()
         except ProviderError as error:
@@ -115,7 +117,7 @@ class SpendingGuard(Wrapper, EventSink):
 
         `never_taken` is the usage of the answers that a fan-out fetched ahead and never used.
         """
-        bills = {"became no value": self._wasted, "were never taken": sum(never_taken, NO_USAGE)}
+        bills = {"were unusable": self._wasted, "were never needed": sum(never_taken, NO_USAGE)}
         for what, usage in bills.items():
             if usage.total:
                 self._say(

@@ -1,4 +1,4 @@
-"""The library's `run`, which holds `max_steps` against the steps that a run really takes.
+"""The library's `run`, which enforces `max_steps` on the steps that a run really takes.
 
 The interpreter leaves out the steps of a sub-agent that failed (Runtime 0.7 §4), so its count alone
 does not bound the calls that are made.
@@ -44,7 +44,7 @@ def run(
 ) -> RunReport:
     """Run an agent until it finishes or stops, or raise a `RunError`.
 
-    `agents` holds those that it may call, by full name. It can always call itself.
+    `agents` holds the sub-agents that it may call, by full name. An agent can always call itself.
     """
     if cap := step_cap(ir, agents, provider, options or RunOptions()):
         sink = TeeSink(sink or NullSink(), cap)

@@ -40,7 +40,7 @@ def check_scopes(world: World, agent: str) -> None:
     """
     tools = (tool for ir in reachable_agents(world, agent) for tool in ir.tools)
     if scoped := {tool.name for tool in tools if tool.scopes}:  # [policy.reach]
-        raise UnenforcedScope(f"nothing would hold {listing(scoped)} to a declared reach")
+        raise UnenforcedScope(f"the declared reach of {listing(scoped)} cannot be enforced")
 
 
 def reachable_agents(world: World, agent: str) -> list[AgentIr]:

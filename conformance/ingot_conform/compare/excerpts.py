@@ -113,7 +113,7 @@ def json_part(name: str, root: Json, path: JsonPath, word: str = "") -> Excerpt:
     if target not in entries:
         lines.append(missing(f'"{target}"' if type(target) is str else f"item {target}", "  "))
     opening, closing = "{}" if type(parent) is dict else "[]"
-    title = f"{name}, at `{spelt(path[:depth])}`" if depth else name
+    title = f"{name}, at `{path_text(path[:depth])}`" if depth else name
     return excerpt(title, [plain(opening), *lines, plain(closing)])
 
 
@@ -156,7 +156,7 @@ def json_lines(value: Json, indent: str = "", label: str = "") -> Iterator[str]:
     yield indent + closing
 
 
-def spelt(path: Sequence[str | int]) -> str:
+def path_text(path: Sequence[str | int]) -> str:
     return "".join(f"[{s}]" if type(s) is int else f".{s}" for s in path).removeprefix(".")
 
 

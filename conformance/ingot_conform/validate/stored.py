@@ -130,10 +130,10 @@ def check_case(manifest: Json, _: Agents | None, __: Findings) -> Iterator[Fault
 def as_the_ir_has(expected: Json, found: Json) -> str:
     """Return the message for a value that differs from the one in the IR."""
 
-    def spelt(value: Json) -> str:
+    def show(value: Json) -> str:
         return f"[{', '.join(map(brief, value))}]" if isinstance(value, list) else brief(value)
 
-    return f"expected {spelt(expected)}, as the IR has it, found {spelt(found)}"
+    return f"expected {show(expected)}, as the IR has it, found {show(found)}"
 
 
 def _other_agent(document: Json, agents: Agents) -> FaultAt | None:

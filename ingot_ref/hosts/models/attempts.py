@@ -188,7 +188,7 @@ class Attempts:
             advice = table.PROXY if is_from_proxy else table.ADVICE_FOR_STATUS[status]
             return ProviderMisconfigured(f"{message} ({advice})")
         if status < 400:
-            return ProviderMisconfigured(f"{message} (that is no model's answer; {table.URL})")
+            return ProviderMisconfigured(f"{message} (this is not a model's reply; {table.URL})")
         if (refusal.wait or 0) > LONGEST_WAIT:
             message += f" (it asks for a wait of {refusal.wait:.0f} s)"
             if refusal.says(table.DAILY_LIMIT):

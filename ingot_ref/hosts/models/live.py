@@ -142,7 +142,9 @@ class HttpProvider:
         if not key:
             raise ProviderMisconfigured(f"`{self.name}` has no API key; export {variable}")
         if not re.fullmatch(r"[ -~]+", key):
-            raise ProviderMisconfigured(f"{variable} holds a character that no API key has")
+            raise ProviderMisconfigured(
+                f"{variable} holds a character that is not valid in an API key"
+            )
         return key
 
     def _base_url(self) -> httpx.URL:

@@ -62,7 +62,7 @@ class ResponseShape:
             return value
         if type(value) is not dict or "value" not in value:
             raise InvalidResponse(
-                f"the answer is {types.describe(value)} with no `value`, against its schema"
+                f"the answer is {types.describe(value)} without the required `value` field"
             )
         return value["value"]
 

@@ -48,7 +48,7 @@ def value_of(result: dict[str, Json], declared: str, types: Types) -> Json:
             jsonio.parse(text.encode())
         except FormatError as error:
             why = f"its text is {error}"
-    raise ToolError(f"the result is no `{declared}`: {lack}, and {why}")
+    raise ToolError(f"the result is not of type `{declared}`: {lack}, and {why}")
 
 
 def _candidates(texts: list[str], structured: Json, declared: str, types: Types) -> list[Json]:

@@ -96,7 +96,7 @@ class McpTools:
         if types.mismatch(value, declared):
             # Return the value anyway, so that it is recorded. The interpreter will reject it but
             # cannot name the server, so this warning does (§8).
-            self._warn(f"{subject} gave a result that is no `{declared}`")
+            self._warn(f"{subject} gave a result that is not of type `{declared}`")
         return self._keys.result(value, f"the result of {subject}", self._warn)
 
     def _needs(self, ir: AgentIr) -> set[str]:

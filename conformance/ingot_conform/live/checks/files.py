@@ -12,8 +12,8 @@ from ingot_conform.compare.excerpts import (
     json_part,
     json_whole,
     marked,
+    path_text,
     plain,
-    spelt,
 )
 from ingot_conform.compare.findings import Excerpt, Finding, side_by_side
 from ingot_conform.live.checks import exhibits
@@ -104,7 +104,7 @@ def _outcome(
         return
     due, undue = ("value", "error") if "value" in row else ("error", "value")
     if due not in written or undue in written:
-        detail = f"`{spelt(place)}` must have `{due}`, and no `{undue}`"
+        detail = f"`{path_text(place)}` must have `{due}`, and no `{undue}`"
         shows = _part(evidence, *place, undue if undue in written else due)
         yield Offence("a recorded tool call has the wrong outcome", detail, None, clause, shows)
     elif not jsonio.equal(written.get("value"), row.get("value")):
@@ -194,7 +194,7 @@ def _wrong_value(
 ) -> Offence:
     found = at(json_or_text(evidence.recording or b""), *path)
     written = "absent" if found is None else jsonio.compact(found).decode()
-    detail = f"`{spelt(path)}` is {written}, and must be {jsonio.compact(wanted).decode()}"
+    detail = f"`{path_text(path)}` is {written}, and must be {jsonio.compact(wanted).decode()}"
     return Offence(cause, detail, None, clause, _part(evidence, *path))
 
 

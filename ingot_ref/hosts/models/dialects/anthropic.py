@@ -21,7 +21,9 @@ def headers(key: str | None) -> dict[str, str]:
     sent = {"x-api-key": key or "", "anthropic-version": "2023-06-01"}
     if workspace := os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip():
         if not re.fullmatch(r"[!-~]+", workspace):
-            raise ProviderMisconfigured("ANTHROPIC_WORKSPACE_ID holds a character that no id has")
+            raise ProviderMisconfigured(
+                "ANTHROPIC_WORKSPACE_ID holds a character that is not valid in an id"
+            )
         sent["anthropic-workspace-id"] = workspace
     return sent
 

@@ -119,7 +119,9 @@ class Transport:
                 f"{self.proxy} is SOCKS; `pip install socksio`, or add {url.host} to NO_PROXY"
             ) from None
         except (ValueError, httpx.InvalidURL):
-            raise ProviderMisconfigured(f"{self.proxy} is no http, https or socks5 URL") from None
+            raise ProviderMisconfigured(
+                f"{self.proxy} must be an http, https or socks5 URL"
+            ) from None
         self._client = httpx.Client(transport=way, timeout=timeout, trust_env=False)
 
     @contextmanager

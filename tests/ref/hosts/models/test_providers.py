@@ -247,7 +247,7 @@ def test_a_key_that_the_service_echoes_is_hidden(call, failure, watcher):
 
 def test_a_key_that_cannot_be_sent_is_refused_unseen(failure, server, monkeypatch):
     monkeypatch.setenv("TEST_KEY", f"{KEY}\nsecond line")
-    assert str(failure("openai")) == "TEST_KEY holds a character that no API key has"
+    assert str(failure("openai")) == "TEST_KEY holds a character that is not valid in an API key"
     assert server.received == []
 
 
