@@ -75,6 +75,7 @@ NO_CASE = {
         r"class (LiveText|Nobody|EventSink|NullSink)",
         r"def (output_ceiling|check_scopes|_copied|left_over|cost|failed_attempt)\(",
         r"def (parts_of|root_cause|contents|first|save|accept_any_request)\(",
+        r"def (next_row|last_row|_tape_for)\(",
         r"return len\(self.interactions\)",
         r"if self._unfinished == INTERRUPTED",
         r"if row.model == NO_ANSWER",
