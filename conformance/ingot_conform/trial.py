@@ -1,4 +1,4 @@
-"""Trying one case on a backend. It goes one way: runs, observations, a verdict, a result."""
+"""Trying one case on a backend: run it, judge what was observed, and make the result."""
 
 import os
 from functools import partial
@@ -18,7 +18,7 @@ from ingot_conform.suite.case import Case
 from ingot_conform.suite.versions.cases import presented
 
 _IF_IT_FAILS_EVERYTHING = ("unsupported", "fails-early", "failure-text")
-"""What is found of a backend that fails whatever it is asked, for which no rule is to blame."""
+"""The kinds of finding that a backend gets if it fails every request, whatever the rule."""
 
 
 def try_case(
@@ -43,7 +43,7 @@ def try_case(
         attempt = _attempt(backend, case, folder, compare, kept)
         if first is not None:
             attempt = attempts.against_the_first(first, attempt, number)
-        if attempt.against_specs != ():  # So that the specs get the same answer in every mode.
+        if attempt.against_specs != ():  # Stop at the same attempt whatever `compare` is.
             break
         first = first or attempt
     attempt = _refusal_of_the_control(backend, case, attempt, compare) or attempt
@@ -51,7 +51,11 @@ def try_case(
 
 
 def _after_the_probes(backend: Backend, case: Case, attempt: Attempt) -> Attempt:
-    """Return `attempt`, less anything in the backend's favour if it fails a trivial request."""
+    """Return `attempt`, corrected if the backend fails even a trivial request.
+
+    Such a backend fails everything, so its failure here cannot count as a correct refusal or as
+    declining a feature.
+    """
     if attempt.verdict == "fail" and attempt.against_specs == ():
         return replace(attempt, against_specs=None) if failed_probe(backend, case) else attempt
     findings = attempt.against_specs or attempt.findings
@@ -74,7 +78,11 @@ def _attempt(backend: Backend, case: Case, folder: str, mode: Mode, keep: str | 
 def _refusal_of_the_control(
     backend: Backend, case: Case, attempt: Attempt, mode: Mode
 ) -> Attempt | None:
-    """Return a failure if a document that no compiler writes was refused for another reason."""
+    """Return a failure if the backend refused the case's document for the wrong reason.
+
+    A backend may refuse a document that no compiler writes. To see whether that is why it refused,
+    it is given the same request with a trivial flow, which it must run.
+    """
     if [finding.place.features for finding in attempt.findings] != [(choices.HANDWRITTEN,)]:
         return None
     from ingot_conform.oracle.control import control_for  # Few backends need it.
@@ -88,7 +96,7 @@ def _refusal_of_the_control(
 
 
 def without_running(backend: Backend, case: Case) -> Attempt | None:
-    """Return the verdict on a case that cannot be put to `backend`."""
+    """Return the verdict if `backend` lacks what the case needs, and otherwise `None`."""
     missing = _missing_features(backend, case)
     if missing or (case.is_extended and probes.failure(backend, extended=True)):
         return failed_probe(backend, case) or Attempt("unsupported", [lacking(missing)])

@@ -19,7 +19,7 @@ CANNOT_JUDGE = 2
 
 
 class _Commands(click.Group):
-    """Loads only the command that was asked for, and ends every command in the same way."""
+    """Imports only the command that is run, and turns errors and signals into exit codes."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_COMMANDS)
@@ -38,7 +38,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (IngotError, OSError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:
-                raise  # A reader such as `head` has had enough, which click knows how to take.
+                raise  # A reader such as `head` has closed the pipe, which click handles.
             click.echo(f"error: {printable(str(error))}", err=True)
             ctx.exit(CANNOT_JUDGE)
         except KeyboardInterrupt as interrupt:
@@ -47,7 +47,7 @@ class _Commands(click.Group):
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Unwind, so that backends are ended. A second signal must not cut that short."""
+    """Raise `KeyboardInterrupt`, so that backends are ended. Ignore a repeat of the signal."""
     signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt(number)
 

@@ -20,23 +20,41 @@ from ingot_conform.suite.selection import CASES
 from ingot_conform.user_case import recorded_run, with_gates_approved
 from ingot_ref import AgentIr, Cassette, load_cassette
 from ingot_ref.errors import ApprovalDenied, BudgetExceeded, IngotError, ReplayMismatch
-from ingot_ref.io import files, jsonio
+from ingot_ref.io import files, jsonio, shell
 from ingot_ref.io.jsonio import Json
-from ingot_ref.io.text import escaped_path, printable
+from ingot_ref.io.text import counted, escaped_path, printable
 from ingot_ref.project.build_folder import load_agents
 from ingot_ref.project.source.built import provenance
 from ingot_ref.project.source.compiler import CompileError
+
+FAILING_HELP = (
+    "Make the case expect a failure that is usually a mistake, such as a cassette that does not "
+    "match, a missing input or a spent budget."
+)
 
 
 @click.command("add")
 @click.argument("artifact", metavar="AGENT.ir.json")
 @click.argument("cassette", metavar="CASSETTE")
-@click.option("--suite", metavar="DIR", required=True, help="Your suite. It need not exist yet.")
-@click.option("--name", help="NAME or AREA/NAME. By default, the name of the agent.")
-@click.option("--what", help="One line on what the case is about.")
-@click.option("--inputs", metavar="FILE", help="A JSON object. By default, the cassette's inputs.")
-@click.option("--yes", is_flag=True, help="Approve the run's gates. By default they are denied.")
-@click.option("--failing", is_flag=True, help="Accept a failure that looks like a mistake.")
+@click.option(
+    "--suite",
+    metavar="DIR",
+    required=True,
+    help="The folder of your own cases. It is created if it does not exist.",
+)
+@click.option("--name", help="The case's name, as NAME or AREA/NAME. By default, the agent's name.")
+@click.option("--what", help="One sentence that says what the case tests.")
+@click.option(
+    "--inputs",
+    metavar="FILE",
+    help="A file with the agent's inputs as a JSON object. By default, the cassette's inputs.",
+)
+@click.option(
+    "--yes",
+    is_flag=True,
+    help="Grant every approval that the run asks for. By default, each is denied.",
+)
+@click.option("--failing", is_flag=True, help=FAILING_HELP)
 @click.option("--update", is_flag=True, help="Refresh a case that exists, keeping its settings.")
 def command(
     artifact: str,
@@ -49,9 +67,11 @@ def command(
     failing: bool,
     update: bool,
 ) -> None:
-    """Make a case of an IR document and a cassette.
+    """Add a recorded run of your agent to a suite.
 
-    Its goldens are what the reference does. Sub-agents come from the *.ir.json files beside it.
+    The reference interpreter replays CASSETTE on the compiled agent, and its events and outputs
+    become the case's expected results. Sub-agents are read from the *.ir.json files beside
+    AGENT.ir.json.
     """
     agents = load_agents(artifact)
     _warn_of_a_stale_build(artifact, agents)
@@ -65,7 +85,7 @@ def command(
     folder = os.path.join(suite, CASES, name)
     if os.path.lexists(folder) and not update:
         raise CannotJudge(f"{folder} exists; choose another --name, or pass --update")
-    old = _existing(name, folder) if update else None
+    old = _existing(suite, name, folder) if update else None
     for parent in Path(folder).parents[: name.count("/")]:
         if (parent / layout.MANIFEST).exists():
             raise CannotJudge(f"{parent} is a case, and cannot hold another; change --name")
@@ -73,7 +93,7 @@ def command(
     given = recording.inputs if inputs is None else files.read_json(inputs, dict[str, Json])
     manifest = Manifest(what=ir.doc or f"{ir.agent} on a recording.", outcome="finished")
     if old:
-        # What the reference found is found anew, and so are prices that ingot.toml gives.
+        # The failure's names come from the reference again, and the prices from ingot.toml.
         manifest = replace(old.manifest, failure_names=(), prices=None)
         own = _own_inputs(old) if inputs is None else None
         given = given if own is None else own
@@ -85,7 +105,8 @@ def command(
         golden = Golden(memory=old.runs[0].golden.memory)
         run = replace(run, terms=terms, memory=old.runs[0].memory, golden=golden)
     case = Case(name, manifest, [run])
-    case = with_gates_approved(case) if yes else case
+    if yes:
+        case = with_gates_approved(case)
     if old:
         _update(folder, old, case, failing)
         return
@@ -97,7 +118,7 @@ def command(
 
 
 def _warn_of_a_stale_build(artifact: str, agents: dict[str, AgentIr]) -> None:
-    """A case holds its own IR, so it is sound. But it is not of the agent that the source has."""
+    """Warn if the IR is older than its source. The case would work, but test the old agent."""
     try:
         origin = provenance(artifact, agents)
         is_stale = origin.is_in_build_folder and bool(origin.outdated)
@@ -110,23 +131,27 @@ def _warn_of_a_stale_build(artifact: str, agents: dict[str, AgentIr]) -> None:
 
 def _say(verb: str, folder: str, case: Case) -> None:
     events = len(case.runs[0].golden.events)
-    click.echo(printable(f"{verb} {folder}: {case.manifest.outcome}, with {events} event(s)"))
+    click.echo(
+        printable(f"{verb} {folder}: {case.manifest.outcome}, with {counted(events, 'event')}")
+    )
 
 
-def _existing(name: str, folder: str) -> Case:
+def _existing(suite: str, name: str, folder: str) -> Case:
     if not os.path.isfile(os.path.join(folder, layout.MANIFEST)):
         raise CannotJudge(f"{folder} is not a case; to make one, leave out --update")
     case = layout.read_case(name, folder, layout.read_manifest(folder))
     is_exported = os.path.exists(os.path.join(folder, layout.MANIFEST_EXTRA))
     if len(case.runs) > 1 or case.is_live or is_exported:
+        bless = ["ingot-conform", "bless", "--suite", suite, "--case", name]
         raise CannotJudge(
-            f"{folder} is more than `add` makes; copy the files in, and use `ingot-conform bless`"
+            f"{folder} is live, exported or has several runs, so `add` cannot update it; "
+            f"copy the new files into it, and run `{shell.join(bless)}`"
         )
     return case
 
 
 def _own_inputs(case: Case) -> dict[str, Json] | None:
-    """Those of a case that does not have its cassette's."""
+    """Return the inputs of `case`, or `None` if they are the same as its cassette's."""
     own: dict[str, Json] = jsonio.parse(case.runs[0].inputs)
     with files.naming(f"{case.name}: its cassette"):
         recorded = jsonio.decode(case.runs[0].cassette, Cassette).inputs
@@ -139,7 +164,9 @@ def _update(folder: str, old: Case, case: Case, failing: bool) -> None:
     if error and not failing and before.golden.events[-1:] != played.run.golden.events[-1:]:
         _refuse_mistakes(case)
         if before.terms.outcome != "failed":
-            raise CannotJudge(f"the run now fails: {error}. To pin that failure, pass --failing")
+            raise CannotJudge(
+                f"the run now fails: {error}. If the case should expect that, pass --failing"
+            )
     terms = case.runs[0].terms
     if error and old.manifest.has_name(str(error)):
         terms = replace(terms, failure_names=before.terms.failure_names)
@@ -167,9 +194,11 @@ def _refuse_mistakes(case: Case) -> None:
     if error and looks_like_a_mistake(error):
         is_gate = isinstance(error.root_cause, ApprovalDenied)
         gates = "To approve its gates, pass --yes. " if is_gate else ""
-        raise CannotJudge(f"the run fails: {error}. {gates}To pin that failure, pass --failing")
+        raise CannotJudge(
+            f"the run fails: {error}. {gates}If the case should expect that, pass --failing"
+        )
 
 
 def looks_like_a_mistake(error: IngotError) -> bool:
-    """A case is seldom meant to pin a stale cassette, a missing input or a spent budget."""
+    """Return whether `error` is one that a user seldom means a case to expect."""
     return error.is_operator_error or isinstance(error.root_cause, (ReplayMismatch, BudgetExceeded))

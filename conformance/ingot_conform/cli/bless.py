@@ -6,7 +6,7 @@ import sys
 import click
 
 from ingot_conform.cli import options
-from ingot_conform.cli.add import golden_differences, looks_like_a_mistake
+from ingot_conform.cli.add import FAILING_HELP, golden_differences, looks_like_a_mistake
 from ingot_conform.compare.findings import Finding, shown
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle import reference
@@ -16,19 +16,23 @@ from ingot_conform.suite.case import Golden
 from ingot_conform.suite.selection import Entry, find_cases, select
 from ingot_ref.errors import IngotError
 from ingot_ref.io.terminals import is_terminal
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 
 
 @click.command("bless")
-@click.option("--suite", metavar="DIR", required=True, help="Your suite.")
+@click.option("--suite", metavar="DIR", required=True, help="The folder of your own cases.")
 @options.cases
-@click.option("--yes", "-y", is_flag=True, help="On a terminal, do not ask before writing.")
+@click.option("--yes", "-y", is_flag=True, help="Write without asking first.")
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if anything would change.")
-@click.option("--failing", is_flag=True, help="Accept a new failure that looks like a mistake.")
+@click.option("--failing", is_flag=True, help=FAILING_HELP)
 def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool, failing: bool) -> None:
-    """Rewrite goldens from the reference, showing the diff first.
+    """Update the expected results of your own cases.
 
-    A run that would end in another way than its case.toml says is never blessed.
+    Each case is run on the reference interpreter, and its expected events and outputs (its goldens)
+    are replaced by what that does. The differences are shown first.
+
+    If a run now ends in another way than its case.toml says, such as by failing, nothing is
+    written.
     """
     entries = select(find_cases(suite, live=True), globs)
     changes = [change for entry in entries for change in _changes(entry, failing)]
@@ -36,16 +40,17 @@ def command(suite: str, globs: tuple[str, ...], yes: bool, check: bool, failing:
         click.secho(printable(os.path.normpath(folder)), bold=True)
         click.echo("\n".join(f"  {line}" for line in terminal.findings(findings)) + "\n")
     if check or not changes:
-        click.echo(f"{len(changes)} golden(s) out of date")
+        click.echo(f"{counted(len(changes), 'golden')} out of date")
         sys.exit(1 if changes else 0)
     if not yes and is_terminal(sys.stdin):
-        click.confirm(f"Rewrite {len(changes)} golden(s)?", abort=True)
+        click.confirm(f"Rewrite {counted(len(changes), 'golden')}?", abort=True)
     for folder, golden, _ in changes:
         layout.replace_golden(folder, golden)
-    click.echo(f"{len(changes)} golden(s) rewritten")
+    click.echo(f"{counted(len(changes), 'golden')} rewritten")
 
 
 def _changes(entry: Entry, failing: bool) -> list[tuple[str, Golden, list[Finding]]]:
+    """Return the folder, the new golden and the differences for each run that has changed."""
     case = entry.load(goldens=False)
     changes = []
     for number, (run, played) in enumerate(zip(case.runs, reference.play(case), strict=True)):
@@ -68,7 +73,7 @@ def _changes(entry: Entry, failing: bool) -> list[tuple[str, Golden, list[Findin
             if fails_anew and looks_like_a_mistake(played.error) and not failing:
                 raise CannotJudge(
                     f"{entry.name}: the run now fails: {played.error}. "
-                    "To pin that failure, pass --failing"
+                    "If the case should expect that, pass --failing"
                 )
             if run.terms.names and not run.terms.has_name(str(played.error)):
                 raise CannotJudge(  # The reference itself would fail such a case.
@@ -76,5 +81,6 @@ def _changes(entry: Entry, failing: bool) -> list[tuple[str, Golden, list[Findin
                     f"that the failure names `{run.terms.names[0]}`. If that is no longer meant, "
                     "change `failure-names`"
                 )
-        changes += [(folder, played.run.golden, findings)] if findings else []
+        if findings:
+            changes.append((folder, played.run.golden, findings))
     return changes

@@ -25,7 +25,7 @@ from ingot_conform.suite.streams import FREE_FIELDS
 from ingot_conform.trial import try_case
 from ingot_ref.formats import contract
 from ingot_ref.io import jsonio, shell
-from ingot_ref.io.text import escaped_path, printable
+from ingot_ref.io.text import counted, escaped_path, printable
 
 
 def _shard(context: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
@@ -44,17 +44,46 @@ def _colour(context: click.Context, option: click.Parameter, when: str) -> None:
 @options.backend
 @options.suite
 @options.cases
-@click.option("--clause", "clauses", metavar="GLOB", multiple=True, help="Only cases that pin it.")
-@click.option("--basis", type=click.Choice(BASES), help="Only cases of this basis.")
 @click.option(
-    "--shard", metavar="I/N", default="1/1", callback=_shard, help="Only one Nth of them."
+    "--clause",
+    "clauses",
+    metavar="GLOB",
+    multiple=True,
+    help="Select the cases that test a rule, by its id. `coverage` lists the ids. May be repeated.",
+)
+@click.option(
+    "--basis",
+    type=click.Choice(BASES),
+    help="Select cases by what demands them: a spec, Ingot's own behaviour (de-facto), or nothing "
+    "but good sense (advice).",
+)
+@click.option(
+    "--shard",
+    metavar="I/N",
+    default="1/1",
+    callback=_shard,
+    help="Split the cases into N parts and run part I. `report` merges the results.",
 )
 @options.spec
 @options.compare
-@click.option("--live", is_flag=True, help="Judge it against scripted servers on 127.0.0.1 too.")
+@click.option(
+    "--live",
+    is_flag=True,
+    help="Also run the live cases, in which the backend calls scripted model and tool servers on "
+    "127.0.0.1. They need no real key.",
+)
 @click.option("--strict", is_flag=True, help="Count an unsupported case as a failure.")
-@click.option("--baseline", metavar="FILE", help="Known failures, which keep the run green.")
-@click.option("--update-baseline", "mend", is_flag=True, help="Create or mend the baseline.")
+@click.option(
+    "--baseline",
+    metavar="FILE",
+    help="A TOML file of known failures. The cases that it lists do not fail the run.",
+)
+@click.option(
+    "--update-baseline",
+    "update",
+    is_flag=True,
+    help="Create the --baseline file, or update it to match this run.",
+)
 @click.option("--fail-fast", "-x", is_flag=True, help="Stop at the first new failure.")
 @click.option(
     "--repeat",
@@ -63,12 +92,24 @@ def _colour(context: click.Context, option: click.Parameter, when: str) -> None:
     metavar="N",
     help="Run each case N times, and require the same bytes each time.",
 )
-@click.option("--keep", metavar="DIR", help="Keep each request, its output and a rerun.sh here.")
+@click.option(
+    "--keep",
+    metavar="DIR",
+    help="Keep each case's request and output in this folder, with a rerun.sh that runs it again.",
+)
 @outputs.flags
 @click.option("--label", metavar="NAME", help="A short name for the backend, in reports.")
-@click.option("--list", "only_list", is_flag=True, help="List the cases, and run nothing.")
-@click.option("--export", metavar="DIR", help="Write the cases here, and run nothing.")
-@click.option("--adapter", metavar="FILE", help="Answer one request as the reference.")
+@click.option(
+    "--list", "only_list", is_flag=True, help="List the selected cases without running them."
+)
+@click.option(
+    "--export", metavar="DIR", help="Copy the selected cases to this folder without running them."
+)
+@click.option(
+    "--adapter",
+    metavar="FILE",
+    help="Act as a backend: run the request in FILE on the reference interpreter.",
+)
 @click.option(
     "--color",
     type=click.Choice(["auto", "always", "never"]),
@@ -92,15 +133,21 @@ def command(
     adapter: str | None,
     **settings: Any,
 ) -> None:
-    """Check that an Ingot runtime reproduces every case, byte for byte.
+    """Run test cases on an Ingot runtime (the backend), and report what it gets wrong.
 
     \b
-    The backend is run with one more argument, the path of a JSON request:
-      {"conformance": "0.1", "artifact": PATH, "cassette": PATH, "inputs": {...}, "outDir": PATH}
-    It writes events to stderr, one on each line, and artifacts to outDir,
-    and exits 0 only if the run finished.
+    Examples:
+      ingot-conform --backend "node adapter.mjs" --case models/prose
+      ingot-conform --backend "ingot conform --adapter" --html report.html
 
-    Exits 0 if all is as expected, 1 if the backend fell short, and 2 if it could not be judged.
+    \b
+    The backend command is run with one more argument, the path of a JSON request:
+      {"conformance": "0.1", "artifact": PATH, "cassette": PATH, "inputs": {...}, "outDir": PATH}
+    It must write events to stderr, one on each line, and output files to outDir,
+    and exit 0 only if the run finished.
+
+    Exits 0 if no case fails apart from those in the baseline, 1 if one does or the baseline is out
+    of date, and 2 if the backend could not be tested.
     """
     if context.invoked_subcommand:
         return _refuse_misplaced_options(context)
@@ -151,7 +198,7 @@ def _check(
     live: bool,
     strict: bool,
     baseline: str | None,
-    mend: bool,
+    update: bool,
     fail_fast: bool,
     repeat: int,
     keep: str | None,
@@ -159,17 +206,17 @@ def _check(
     scheduling: dict[str, Any] | None = None,
     **forms: Any,
 ) -> None:
-    outputs.check(forms, inputs=filter(None, [baseline]))
-    if mend and baseline is None:
+    outputs.check(forms, inputs=[baseline] if baseline else [])
+    if update and baseline is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
-    if mend and fail_fast:
+    if update and fail_fast:
         raise click.UsageError("--update-baseline needs every failure, so leave out --fail-fast")
     if keep is not None:
         check_nameable(os.path.abspath(keep))
     known = Baseline()
     if baseline is not None and os.path.exists(baseline):
         known = load_baseline(baseline, spec)
-    elif baseline is not None and not mend:
+    elif baseline is not None and not update:
         raise CannotJudge(f"{baseline}: no such file; --update-baseline creates it")
     rerun = rerun_command(
         backend=command_line,
@@ -219,24 +266,43 @@ def _check(
         not_run=len(entries) - len(results),
     )
     if baseline is not None:
-        report = _against_baseline(report, known, suites.case_names(suite), baseline, mend)
+        report = _against_baseline(report, known, suites.case_names(suite), baseline, update)
     outputs.publish(report, **forms)
+    if backend.can_run is False:
+        click.echo(printable(_how_it_was_run(backend)), err=True)
     sys.exit(0 if report.ok else 1)
 
 
+def _how_it_was_run(backend: Backend) -> str:
+    """Return a hint for a backend that runs nothing, which often means a wrong command."""
+    start = "note: the backend fails even a trivial request, so check --backend first."
+    if backend.worker:
+        return (
+            f"{start} It was started as `{backend.name} --worker`. "
+            "If it has no worker mode, leave out --worker"
+        )
+    return (
+        f"{start} It was run as `{backend.name} REQUEST.json`. "
+        "`ingot-conform --help` describes the request, and what the backend must do with it"
+    )
+
+
 def _against_baseline(
-    report: Report, known: Baseline, all_names: set[str], path: str, mend: bool
+    report: Report, known: Baseline, all_names: set[str], path: str, update: bool
 ) -> Report:
-    if mend:
+    """Return `report` with its known failures marked. With `update`, first update the file."""
+    if update:
         for table, (added, removed) in update_baseline(path, report, all_names).items():
             if added or removed or table == "failures":
                 where = "" if table == "failures" else f" under [{table}]"
                 click.echo(f"{printable(path)}: {added} added, {removed} removed{where}", err=True)
         return apply_baseline(report, load_baseline(path), all_names)
     judged = apply_baseline(report, known, all_names)
+    if judged.ok and not judged.new_causes:
+        return judged
     words = [word for word in sys.argv[1:] if word not in ("--fail-fast", "-x")]
     again = shell.join(["ingot-conform", *words, "--update-baseline"])
-    return judged if judged.ok and not judged.new_causes else replace(judged, mend=printable(again))
+    return replace(judged, mend=printable(again))
 
 
 def _list(entries: list[suites.Entry], as_json: bool) -> None:
@@ -267,4 +333,4 @@ def _export(entries: list[suites.Entry], folder: str, spec: str) -> None:
 
     for part, count in export(entries, folder, spec).items():
         if count:
-            click.echo(f"{count} case(s) in {os.path.join(folder, part)}")
+            click.echo(f"{counted(count, 'case')} in {os.path.join(folder, part)}")

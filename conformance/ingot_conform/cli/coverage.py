@@ -3,6 +3,7 @@
 import click
 
 from ingot_conform.cli import options, outputs
+from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
 from ingot_conform.report.views.standings import reason_for
 from ingot_conform.suite import citations
@@ -16,7 +17,7 @@ from ingot_ref.io.text import printable
 @click.command("coverage")
 @options.suite
 @options.spec
-@click.option("--verbose", "-v", is_flag=True, help="Name the cases that pin each clause.")
+@click.option("--verbose", "-v", is_flag=True, help="Name the cases that test each rule.")
 @outputs.earlier_run
 @options.as_json
 @click.pass_context
@@ -28,35 +29,49 @@ def command(
     source: str | None,
     as_json: bool,
 ) -> None:
-    """Show each clause, how many cases test it, and where its spec and its code are."""
+    """List the rules, and how many cases test each.
+
+    Each rule (a clause) is shown with its id, its place in the specs, and the lines of the
+    reference interpreter that implement it.
+    """
     report = None if source is None else outputs.read(source)
     if report and report.spec != spec:
         if context.get_parameter_source("spec") is not click.core.ParameterSource.DEFAULT:
-            raise click.UsageError(f"{source} is a report on Runtime {report.spec}, not {spec}")
+            raise click.UsageError(
+                f"{source} is a report on Runtime {report.spec}, not {spec}; leave out --spec"
+            )
         spec = report.spec
-    standings = report.clauses if report else {}
-    clauses = {id_: clause for id_, clause in register().items() if in_force(id_, spec)}
-    pinning: dict[str, list[str]] = {id_: [] for id_ in clauses}
+    pinning: dict[str, list[str]] = {id_: [] for id_ in register() if in_force(id_, spec)}
     for entry in find_cases(suite, live=True):
         if not entry.applies_to(spec):
             continue
         for id_ in pinning.keys() & entry.manifest.clauses:
             pinning[id_].append(entry.name)
     if as_json:
-        rows: dict[str, dict[str, object]] = {
-            id_: {
-                "clause": register()[id_],
-                "since": range_of_clauses([id_]).since,
-                "cases": names,
-                "url": citations.url_of(register()[id_]),
-                "code": citations.cited_lines().get(id_, []),
-            }
-            for id_, names in pinning.items()
+        _print_json(pinning, report)
+    else:
+        _print_table(pinning, report, verbose)
+        _print_totals(pinning, report)
+
+
+def _print_json(pinning: dict[str, list[str]], report: Report | None) -> None:
+    rows: dict[str, dict[str, object]] = {}
+    for id_, names in pinning.items():
+        rows[id_] = {
+            "clause": register()[id_],
+            "since": range_of_clauses([id_]).since,
+            "cases": names,
+            "url": citations.url_of(register()[id_]),
+            "code": citations.cited_lines().get(id_, []),
         }
-        for id_ in standings.keys() & rows:
-            rows[id_]["standing"] = standings[id_]
-        click.echo(jsonio.document(rows), nl=False)
-        return
+        if report and id_ in report.clauses:
+            rows[id_]["standing"] = report.clauses[id_]
+    click.echo(jsonio.document(rows), nl=False)
+
+
+def _print_table(pinning: dict[str, list[str]], report: Report | None, verbose: bool) -> None:
+    standings = report.clauses if report else {}
+    clauses = {id_: register()[id_] for id_ in pinning}
     width = max(map(len, pinning))
     section_width = max(len(clause.section) for clause in clauses.values())
     column = f"{'standing':12}" if report else ""
@@ -74,11 +89,16 @@ def command(
         if clause.withdrawn:
             notes.append(f"withdrawn in {clause.withdrawn}")
         notes += citations.sources(id_, clause)
-        for note in notes + (pinning[id_] if verbose else []):
+        if verbose:
+            notes += pinning[id_]
+        for note in notes:
             click.secho(" " * len(start) + printable(note), dim=True)
+
+
+def _print_totals(pinning: dict[str, list[str]], report: Report | None) -> None:
     click.echo()
     for basis in BASES:
-        ids = [id_ for id_, clause in clauses.items() if clause.basis == basis]
+        ids = [id_ for id_ in pinning if register()[id_].basis == basis]
         pinned = sum(bool(pinning[id_]) for id_ in ids)
         untestable = sum(bool(register()[id_].untestable) for id_ in ids if not pinning[id_])
         click.echo(

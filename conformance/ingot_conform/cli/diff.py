@@ -26,6 +26,7 @@ from ingot_ref.formats.cassette import Cassette, lists_of
 from ingot_ref.formats.run_record import RUN_ID
 from ingot_ref.hosts.manifest import find_manifest
 from ingot_ref.io import files, jsonio
+from ingot_ref.io.text import counted
 from ingot_ref.project.history import History
 from ingot_ref.project.paths import build_folder
 from ingot_ref.project.transcripts.calls import RecordedCalls, without_outcome
@@ -48,16 +49,19 @@ _CASSETTE_KEY = re.compile(rb'[{,]\s*"cassetteVersion"\s*:')
     "--dir",
     "build",
     metavar="DIR",
-    help="The build folder, for a run id.  [default: that of the nearest ingot.toml]",
+    help="The build folder in which to look up a run id. By default, that of the nearest "
+    "ingot.toml.",
 )
 @options.compare
 @options.as_json
 def command(expected: str, actual: str, build: str | None, compare: Mode, as_json: bool) -> None:
-    """Compare two cassettes, or two runs: event streams, run records or run ids.
+    """Compare two cassettes, or two runs.
 
-    The transcripts beside two cassettes give their requests. A is taken as expected, and either
-    may be `-` for standard input. Record lines, live lines and logs are left out. Exits 0 if the
-    two are the same and 1 if they are not.
+    A run is a file of events, a run record or a run id. Only its events are compared. If the
+    cassettes have transcripts beside them, changed requests are shown in full.
+
+    A is treated as the expected side. Either may be `-` for standard input. Exits 0 if the two are
+    the same and 1 if they are not.
     """
     left, right = _read(expected, build), _read(actual, build)
     if isinstance(left, Cassette) and isinstance(right, Cassette):
@@ -72,11 +76,13 @@ def command(expected: str, actual: str, build: str | None, compare: Mode, as_jso
         )
     elif left or right:
         findings, note = _compare_runs(left, right, compare), _NO_VALUES
-        same = f"the same {len(left)} event(s)"
+        same = f"the same {counted(len(left), 'event')}"
     else:
         raise CannotJudge(f"neither {expected} nor {actual} holds an event")
     if as_json:
-        result = {"same": not findings, "findings": findings} | ({"note": note} if note else {})
+        result: dict[str, object] = {"same": not findings, "findings": findings}
+        if note:
+            result["note"] = note
         click.echo(jsonio.document(result), nl=False)
     else:
         click.echo("\n".join(terminal.findings(findings)) or same)
@@ -124,7 +130,7 @@ def _compare_runs(left: list[bytes], right: list[bytes], mode: Mode) -> list[Fin
     differences = each_difference(left, right, mode)
     findings = [*islice(differences, _MOST_EVENT_FINDINGS)]
     if next(differences, None):
-        findings.append(Finding("more", f"… and more than these {len(findings)}"))
+        findings.append(Finding("more", f"… only the first {len(findings)} differences are shown"))
     if findings:
         findings += usage_change("the total usage", _usage(left), _usage(right))
     return findings
@@ -133,7 +139,7 @@ def _compare_runs(left: list[bytes], right: list[bytes], mode: Mode) -> list[Fin
 def _usage(stream: list[bytes]) -> Usage:
     total = NO_USAGE
     for fields in (fields_of(line) for line in stream if b"modelCall" in line):
-        with suppress(FormatError):  # A finding has said so, if it matters.
+        with suppress(FormatError):  # The comparison of events reports a corrupt line.
             if fields["event"] == "modelCall":
                 total += jsonio.convert(fields.get("usage"), Usage)
     return total

@@ -36,13 +36,20 @@ _SECONDS_TO_START_AND_END = 0.8
     metavar="N",
     help="How long the whole run may take, shrinking included.",
 )
-@click.option("--programs", type=click.IntRange(1, 10**18), metavar="N", help="Stop after so many.")
 @click.option(
-    "--seed", type=int, metavar="N", help="Gives the same programs. By default, a new one."
+    "--programs", type=click.IntRange(1, 10**18), metavar="N", help="Stop after N programs."
+)
+@click.option(
+    "--seed",
+    type=int,
+    metavar="N",
+    help="The same seed gives the same programs. By default, a random seed.",
 )
 @click.option("--save", metavar="DIR", help="Add each finding to this suite, as a case.")
 @click.option(
-    "--avoid-ingot-faults", is_flag=True, help="Leave out what Ingot 0.9.0 is known to get wrong."
+    "--avoid-ingot-faults",
+    is_flag=True,
+    help="Generate no program that Ingot 0.9.0 is known to get wrong.",
 )
 @options.spec
 @options.compare
@@ -62,11 +69,13 @@ def command(
     spec: str,
     compare: Mode,
 ) -> None:
-    """Try generated programs on a backend, and shrink each fault that they find to a case.
+    """Test a backend on randomly generated programs.
 
-    Unless --timeout is given, it is lowered to suit the speed of the backend.
+    Each program is run on the backend and on the reference interpreter. If they disagree, the
+    program is shrunk to a small example. Unless you pass --timeout, the timeout is lowered to suit
+    the speed of the backend.
 
-    Exits 0 if nothing was found, 1 if something was, and 2 if the backend could not be judged.
+    Exits 0 if nothing was found, 1 if something was, and 2 if the backend could not be tested.
     """
     saved = None if save is None else SavedFindings(save)
     avoided = Avoided(ingot_faults=avoid_ingot_faults, de_facto=compare == "spec", after=spec)
@@ -121,7 +130,7 @@ def _publish(search: Search, save: str | None, saved: SavedFindings | None) -> N
     try:
         if saved:
             saved.update(bugs)
-    finally:  # A full disk must not cost the findings.
+    finally:  # Print the findings even if they cannot be saved.
         for bug, case in zip(bugs, cases, strict=True):
             rerun = save and rerun_command(
                 backend=target.command,
@@ -144,9 +153,10 @@ def _summary(search: Search, seconds: float, save: str | None) -> Iterator[str]:
         yield f"The backend declined {counted(counts['unsupported'], 'program')}."
     if counts["skipped"]:
         yield f"Skipped {counted(counts['skipped'], 'program')} that would only repeat a finding."
-    if found:
-        where = f"Saved in {printable(os.path.join(save, CASES))}." if save is not None else None
-        yield where or f"To keep them as cases, add: --seed {search.target.seed} --save DIR"
+    if found and save is not None:
+        yield f"Saved in {printable(os.path.join(save, CASES))}."
+    elif found:
+        yield f"To keep them as cases, add: --seed {search.target.seed} --save DIR"
     yield from answer_lines({SPECS_KEPT: _specs_kept(search), SAME_BYTES: _same_bytes(search)})
     line = f"{counted(search.tried, 'program')} in {seconds:.1f} seconds: "
     line += f"{counts['failed']} failed, {counted(found, 'finding')}" if found else "no findings"

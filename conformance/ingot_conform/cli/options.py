@@ -16,6 +16,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    """Return one decorator that adds all of `options` to a command."""
+
     def decorate(function: F) -> F:
         for option in reversed(options):
             function = option(function)
@@ -25,44 +27,53 @@ def together(*options: Callable[[F], F]) -> Callable[[F], F]:
 
 
 suite = click.option(
-    "--suite", metavar="DIR", help="A folder of cases. By default, the corpus that is built in."
+    "--suite", metavar="DIR", help="Use the cases in this folder instead of the built-in ones."
 )
 cases = click.option(
     "--case",
     "globs",
     metavar="GLOB",
     multiple=True,
-    help="Only the cases, or the area, with such a name. May be repeated.",
+    help="Select cases by name or area, such as models/prose, loops or 'json/*'. May be repeated.",
 )
 compare = click.option(
     "--compare",
     type=click.Choice(["bytes", "fields", "spec"]),
     default="bytes",
     show_default=True,
-    help="What must match: every byte, events as typed JSON values, or only what the specs state.",
+    help="What must match. bytes: every byte. fields: the events as JSON values, however they are "
+    "written. spec: only what the specs state.",
 )
 spec = click.option(
     "--spec",
     type=click.Choice(list(RUNTIMES)),
     default=NEWEST,
     metavar="VERSION",
-    help=f"The version of the Runtime spec, from {OLDEST} to {NEWEST}. By default, {NEWEST}.",
+    help=f"The version of the Runtime spec that your runtime implements, from {OLDEST} to "
+    f"{NEWEST}. By default, {NEWEST}.",
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 backend: Callable[[Any], Any] = together(
     click.option(
         "--backend",
         "command_line",
         metavar="CMD",
-        help="The command that runs one request, quoted as for a shell. By default, the reference.",
+        help='The command that runs your runtime on one request, such as "node adapter.mjs". '
+        "By default, the reference interpreter.",
     ),
-    click.option("--worker", is_flag=True, help="Put many requests to each backend process."),
+    click.option(
+        "--worker",
+        is_flag=True,
+        help="Start the backend as `CMD --worker` and send it many requests, which is faster. "
+        "The backend must implement worker mode.",
+    ),
     click.option(
         "--unsupported",
         type=click.Choice(DECLINABLE),
         metavar="FEATURE",
         multiple=True,
-        help=f"A feature that the backend declines: {', '.join(DECLINABLE)}. May be repeated.",
+        help="Skip the cases that need a feature which the backend lacks: "
+        f"{', '.join(DECLINABLE)}. May be repeated.",
     ),
     click.option(
         "--jobs",
@@ -84,7 +95,10 @@ backend: Callable[[Any], Any] = together(
 
 @contextmanager
 def progress(total: float) -> Iterator[Callable[[float, str], None]]:
-    """A bar on a terminal, and nothing elsewhere. Tell it how much more is done, and a note."""
+    """Show a progress bar if stderr is a terminal.
+
+    Yields a function that takes how much more is done, and a note to show beside the bar.
+    """
     if not sys.stderr.isatty():
         yield lambda amount, note: None
         return

@@ -23,11 +23,13 @@ _FORMS = {
     "markdown": "a Markdown summary",
     "html": "an HTML page",
 }
-"""By flag. All but the first are made by the view of that name, which is loaded only then."""
+"""What each flag writes. Apart from `report`, each has a module of that name in `report/views/`."""
 
 flags: Callable[[Any], Any] = options.together(
     options.as_json,
-    click.option("--verbose", "-v", is_flag=True, help="List every case, and group no failures."),
+    click.option(
+        "--verbose", "-v", is_flag=True, help="List every case, and show every failure in full."
+    ),
     *(
         click.option(f"--{flag}", f"{flag}_file", metavar="FILE", help=f"Also write {form}.")
         for flag, form in _FORMS.items()
@@ -38,7 +40,7 @@ earlier_run: Callable[[Any], Any] = click.option(
     "--from",
     "source",
     metavar="REPORT",
-    help="Also show how a backend did, from the JSON report of its run.",
+    help="Also show a backend's results, from the JSON file that --report wrote.",
 )
 
 
@@ -47,14 +49,19 @@ def read(path: str) -> Report:
 
 
 def check(forms: Mapping[str, Any], inputs: Iterable[str]) -> None:
-    """Refuse any file in `forms` that cannot be written, or only at the cost of another."""
+    """Raise `CannotJudge` if a file in `forms` cannot be written, or would overwrite another.
+
+    This is called before the run, so that a wrong path does not waste it.
+    """
     taken: dict[object, str] = {targets.identity(path): "an input" for path in inputs}
     if forms["as_json"]:
         taken["-"] = "where --json goes"
     for flag, path in _wanted(forms).items():
         place = "-" if targets.is_stdout(path) else targets.identity(path)
         if place in taken and not targets.is_discarded(path):
-            raise CannotJudge(f"--{flag} cannot write to {path}, which is {taken[place]}")
+            raise CannotJudge(
+                f"--{flag} cannot write to {path}, which is {taken[place]}; choose another file"
+            )
         taken[place] = f"where --{flag} goes"
         targets.check(path, _FORMS[flag], partial(_is_ours, flag))
 
@@ -65,14 +72,17 @@ def publish(*reports: Report, **forms: Any) -> None:
     wanted = _wanted(forms)
     if len(reports) > 1 and (forms["as_json"] or "report" in wanted):
         names = ", ".join(f"`{report.backend}`" for report in reports)
-        raise CannotJudge(f"a JSON report is of one backend, and these files have {names}")
+        raise CannotJudge(
+            f"a JSON report is of one backend, and these files have {names}; "
+            "to compare backends, use --html or --markdown"
+        )
     stdout_is_taken = any(map(targets.is_stdout, wanted.values()))
     try:
         if forms["as_json"]:
             click.echo(jsonio.document(reports[0]), nl=False)
         else:
             click.echo(_for_a_terminal(reports, forms["verbose"]), err=stdout_is_taken)
-    finally:  # A pipe into `head` does not cost the files.
+    finally:  # Write the files even if stdout is a pipe that has been closed.
         for flag, path in wanted.items():
             targets.write(path, _render(flag, reports, path))
 
@@ -100,7 +110,7 @@ def _render(flag: str, reports: Sequence[Report], path: str) -> bytes:
 
 
 def _is_ours(flag: str, path: str) -> bool:
-    """Whether the file at `path` is one that `--flag` wrote."""
+    """Return whether the file at `path` was written by `--flag`, and so may be replaced."""
     if flag == "report":
         try:
             load_report(path)

@@ -17,14 +17,15 @@ from ingot_conform.report.merge import Shard, load_report, merge
 @click.argument("sources", metavar="[LABEL=]FILE...", nargs=-1, required=True)
 @outputs.flags
 def command(sources: tuple[str, ...], **forms: Any) -> None:
-    """Merge shards, and lay backends side by side.
+    """Merge the reports of shards, or compare backends.
 
-    Each FILE is a JSON report, or a glob for several. Reports that name one backend are its shards.
-    LABEL= gives the backend in FILE that name.
+    Each FILE is a JSON file that --report wrote, or a glob for several. Reports on the same backend
+    are merged, and different backends are shown side by side. Put LABEL= before a file to rename
+    its backend, as in `old=before.json new=after.json`.
 
-    Exits 0 if every report is as expected, 1 if a backend fell short, and 2 on an error.
+    Exits 0 if every run passed, 1 if one failed, and 2 on an error.
     """
-    # By path and label, so that a file which two globs match counts once.
+    # The key is the path and the label, so that a file which two globs match counts once.
     shards = {(shard[0], shard[1].backend): shard for text in sources for shard in _shards(text)}
     outputs.check(forms, inputs=(path for path, _ in shards))
     reports = merge(shards.values())

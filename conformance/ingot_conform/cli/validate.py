@@ -11,7 +11,7 @@ from ingot_conform.cli import options
 from ingot_conform.validate import Kind, Validation, validate
 from ingot_conform.validate.results import MAX_ERRORS
 from ingot_ref.io import jsonio
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 
 
 @click.command("validate")
@@ -20,13 +20,15 @@ from ingot_ref.io.text import printable
     "--kind",
     type=click.Choice(get_args(Kind)),
     metavar="KIND",
-    help=f"What the files are, whatever their content says: {', '.join(get_args(Kind))}.",
+    help="Treat the files as this kind, instead of telling it from their content: "
+    f"{', '.join(get_args(Kind))}.",
 )
 @click.option(
     "--ir",
     metavar="FILE",
-    help="The IR that streams, records, cassettes, snapshots and memory stores must fit. "
-    "Sub-agents come from the *.ir.json files beside it. By default, each file's own is used.",
+    help="The compiled agent to check events, run records, cassettes, snapshots and memory stores "
+    "against. Sub-agents are read from the *.ir.json files beside it. By default, the agent is "
+    "looked up in each file's project or case.",
 )
 @click.option(
     "--max-errors",
@@ -45,12 +47,12 @@ def command(
     verbose: bool,
     as_json: bool,
 ) -> None:
-    """Check IR, streams, records, cassettes and other files.
+    """Check that Ingot's and this kit's files are valid.
 
-    Each PATH is a file, a folder, or `-` for standard input. A file is held to its schema and to
-    what no schema can say: that ids and types exist, that events come in a legal order, that totals
-    add up. In a folder, files of no known kind are passed over. A record with no last line is
-    valid, and is reported as unfinished.
+    Each PATH is a file, a folder, or `-` for standard input. A file is checked against its schema,
+    and for what a schema cannot express: that ids and types exist, that events come in a legal
+    order, and that totals add up. In a folder, files of no known kind are skipped. A run record
+    that stops before the end of its run is valid, and is reported as unfinished.
 
     Exits 0 if all are valid, 1 if not, and 2 if a path cannot be read.
     """
@@ -80,7 +82,7 @@ def _lines(result: Validation) -> Iterator[str]:
     for error in result.errors:
         yield ": ".join(filter(None, [f"{result.file}:{error.line}", error.field, error.message]))
     if result.omitted:
-        yield f"{result.file}: and {result.omitted} more error(s); --max-errors shows more"
+        yield f"{result.file}: and {counted(result.omitted, 'more error')}; --max-errors shows more"
     if result.ir:
         yield f"{result.file}: its IR was taken from {result.ir}; --ir names another"
         if result.kind == "cassette" and result.ir.endswith(".ing"):
@@ -92,9 +94,13 @@ def _state(result: Validation) -> str:
         return "not checked"
     if result.on_purpose:
         return "broken on purpose"
-    return "valid but unfinished" if result.unfinished else "valid" if result.valid else "invalid"
+    if result.unfinished:
+        return "valid but unfinished"
+    return "valid" if result.valid else "invalid"
 
 
 def _tally(results: list[Validation]) -> str:
     counts = Counter(map(_state, results)).most_common()
-    return f"{len(results)} file(s): " + ", ".join(f"{count} {state}" for state, count in counts)
+    return f"{counted(len(results), 'file')}: " + ", ".join(
+        f"{count} {state}" for state, count in counts
+    )

@@ -39,7 +39,7 @@ def report(bug: Bug, case: Case, rerun: str | None) -> Iterator[str]:
     result = bug.occurrences[0].failure.result
     details = tuple(found for found in result.details if symptoms & {*symptoms_of(found)})
     result = replace(result, case=case.name, what=case.manifest.what, details=details, rerun=rerun)
-    yield from terminal.failure([result])
+    yield from terminal.failure(result)
     for symptom in sorted(map(str, symptoms.difference(*map(symptoms_of, details)))):
         yield f"  in other programs: {printable(symptom)}"
     yield "  the program:"

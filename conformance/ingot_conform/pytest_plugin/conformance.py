@@ -140,7 +140,7 @@ class _Corpus:
             if cause := self._known.new_cause(result):
                 note = f"{entry.name} is known to fail, but now for a new cause: {cause}"
                 warnings.warn(for_pytest(printable(note)), pytest.PytestWarning, stacklevel=1)
-            lines = terminal.failure(blame([result], self._settings.spec))
+            lines = terminal.failure(blame([result], self._settings.spec)[0])
             raise FellShort(for_pytest(*lines), pytrace=False)
         if result.verdict == "advice":
             pytest.skip(printable(f"advice: {result.what} Here, {result.findings[0]}"))

@@ -1,1 +1,1 @@
-"""The results of a run, and all that is made of them."""
+"""The results of a run: scores, baselines, and the views that present them."""

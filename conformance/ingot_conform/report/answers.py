@@ -1,4 +1,4 @@
-"""The two questions that every run answers, whichever of them sets its exit code."""
+"""The two questions that every run answers: are the specs kept, and are the bytes Ingot's?"""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -16,7 +16,7 @@ class RunAnswer(Structure, frozen=True):
 
     answer: Literal["yes", "no", "not shown"]
     detail: str
-    """On how many cases it rests, in words."""
+    """How many cases the answer rests on, in words."""
 
     def __str__(self) -> str:
         return f"{self.answer} ({self.detail})"
@@ -24,9 +24,13 @@ class RunAnswer(Structure, frozen=True):
 
 def specs_kept(cases: Sequence[CaseResult]) -> RunAnswer:
     judged = [c for c in cases if c.verdict != "unsupported" and c.basis != "de-facto"]
-    if breaking := [c for c in judged if shows_a_breach(c)]:
-        return RunAnswer("no", f"broken in {_some(breaking, judged)}")
-    if failing := [c for c in judged if c.against_specs]:
+    failing = [c for c in judged if c.against_specs]
+    if breaking := [c for c in failing if shows_a_breach(c)]:
+        detail = f"broken in {_some(breaking, judged)}"
+        if others := len(failing) - len(breaking):
+            detail += f"; {others:,} more failed, but may not break a spec"
+        return RunAnswer("no", detail)
+    if failing:
         why = "a digest or a file's form, which no spec settles"
         return RunAnswer("not shown", f"{_some(failing, judged)} failed on {why}")
     if unknown := [c for c in judged if c.against_specs is None and not c.passed]:
@@ -50,7 +54,7 @@ def same_bytes(cases: Sequence[CaseResult], compare: str) -> RunAnswer:
 
 
 def _some(some: Sequence[CaseResult], judged: Sequence[CaseResult]) -> str:
-    return f"{len(some)} of {counted(len(judged), 'case')}"
+    return f"{len(some):,} of {counted(len(judged), 'case')}"
 
 
 def _all(judged: Sequence[CaseResult], cases: Sequence[CaseResult]) -> str:

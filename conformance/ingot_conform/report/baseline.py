@@ -1,4 +1,4 @@
-"""What a backend is known to fail or to lack. A baseline that no longer holds is a failure."""
+"""Baselines: files that list what a backend is known to fail or to lack."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -39,25 +39,28 @@ class KnownCause(Structure, frozen=True, forbid_unknown_fields=True):
     way: str | None = None
     """How a value is written differently."""
     said: str | None = None
-    """Of a run that ends too soon, the backend's own words, without names and numbers."""
+    """If the run ends too soon, the backend's own error, with names and numbers left out."""
 
 
 class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
-    """What is known of a backend, by the name of each case."""
+    """What a backend is known to fail or to lack. Each table is keyed by the name of a case."""
 
     failures: dict[str, Annotated[str, Meta(pattern=r"\S")]] = {}
     """The reason for each known failure."""
     causes: dict[str, list[KnownCause]] = {}
-    """How each failed when it was last recorded."""
+    """How each of those cases failed when the baseline was last updated."""
     unsupported: dict[str, list[str]] | None = None
-    """The features that each case was not run for want of. Without it, any may be unsupported."""
+    """The missing features of each unsupported case. If absent, any case may be unsupported."""
     dialects: dict[str, Annotated[list[str], Meta(min_length=1)]] = {}
     """For a live case that fails in some dialects only, which they are."""
     spec: str = UNSTATED
     """The version of the Runtime spec that the backend was judged on."""
 
     def why_stale(self, case: CaseResult, strict: bool) -> str | None:
-        """Return how the baseline no longer holds for `case`, unless only by a new failure."""
+        """Return why the baseline's entry for `case` is out of date, or `None` if it is not.
+
+        A new failure does not make the baseline stale, since it is reported as a failure.
+        """
         if case.basis == "advice":
             return None
         is_known, is_unsupported = case.case in self.failures, case.verdict == "unsupported"
@@ -65,8 +68,8 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
         if is_known and (why := self.why_worse(case)):
             return why
         listed = self.dialects.get(case.case, ()) if is_known else ()
-        if mended := [name for name in listed if case.dialects.get(name) == "pass"]:
-            return f"passes now in {listing(mended)}"
+        if fixed := [name for name in listed if case.dialects.get(name) == "pass"]:
+            return f"passes now in {listing(fixed)}"
         if case.passed:  # A dialect that is listed and did not run says nothing.
             return "passes now" if (is_known and not listed) or was_unsupported else None
         if self.unsupported is None or (case.falls_short(strict) and not is_known):
@@ -94,7 +97,7 @@ class Baseline(Structure, frozen=True, forbid_unknown_fields=True):
 
 
 def _causes(case: CaseResult) -> Iterator[tuple[KnownCause, str]]:
-    """Yield each cause of the failure of `case`, with its words."""
+    """Yield each cause of the failure of `case`, with the title of its finding."""
     for finding in case.details:
         place, kind = finding.place, finding.kind
         ends_early = kind in ("no-answer", "fails-early")
@@ -106,7 +109,10 @@ def _causes(case: CaseResult) -> Iterator[tuple[KnownCause, str]]:
             artifact=place.artifact,
             said=in_general(case.backend_said[0]) if ends_early and case.backend_said else None,
         )
-        yield from ((replace(cause, way=way), finding.title) for way in finding.ways or (None,))
+        if not finding.ways:
+            yield cause, finding.title
+        for way in finding.ways:
+            yield replace(cause, way=way), finding.title
 
 
 def load_baseline(path: files.PathLike, spec: str | None = None) -> Baseline:
@@ -162,9 +168,10 @@ def apply_baseline(report: Report, baseline: Baseline, suite: Collection[str]) -
 
 
 def _left_out_by_first_release(report: Report, baseline: Baseline) -> dict[str, str]:
-    """Return a reason for each extended case that a baseline of 0.1.0 covers without listing it.
+    """Return the failures that a baseline of release 0.1.0 excuses without listing them.
 
-    Such a baseline covers them for as long as the backend fails in the very way that it records.
+    That release did not run the extended cases on a backend that failed the probe, so its baselines
+    lack them. They are excused while they fail for a cause that the baseline records.
     """
     if baseline.unsupported is not None:
         return {}
@@ -176,13 +183,13 @@ def _left_out_by_first_release(report: Report, baseline: Baseline) -> dict[str, 
 def update_baseline(
     path: files.PathLike, report: Report, suite: Collection[str]
 ) -> dict[str, tuple[int, int]]:
-    """Make the file hold for the cases in `report`, and leave the rest of it as it is.
+    """Update the file's entries for the cases in `report`, and leave the rest as it is.
 
     Returns how many entries each table gained and lost.
     """
-    import tomlkit  # It keeps comments and order, and only this needs that.
+    import tomlkit  # It keeps the file's comments and order, but is slow to import.
 
-    # Another shard may have written since this one began, or be about to.
+    # Other shards may update the same file, so it is read again under the lock.
     with locks.exclusive(os.path.dirname(os.path.realpath(path))):
         exists = os.path.exists(path)
         before = load_baseline(path, report.spec) if exists else Baseline()

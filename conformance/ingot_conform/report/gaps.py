@@ -20,10 +20,13 @@ def not_tested(report: Report, live_flag: str = "--live") -> list[str]:
     if unsupported := [case for case in report.cases if case.verdict == "unsupported"]:
         needs = Counter(need for case in unsupported for need in case.lacks)
         each = ", ".join(f"{need} ({count})" for need, count in needs.most_common())
-        gaps.append(f"{len(unsupported)} case(s)" + (f", which need {each}" if each else ""))
+        cases = counted(len(unsupported), "case")
+        gaps.append(f"{cases} for which the backend lacks {each or 'a feature'}")
     if report.spec != NEWEST:
         gaps.append(f"whatever came after Runtime {report.spec}")
-    return gaps + (_rules(report, live_flag) if any(case.clauses for case in report.cases) else [])
+    if any(case.clauses for case in report.cases):
+        gaps += _rules(report, live_flag)
+    return gaps
 
 
 def _rules(report: Report, live_flag: str) -> list[str]:
@@ -34,6 +37,6 @@ def _rules(report: Report, live_flag: str) -> list[str]:
     counts = {
         "for which no case ran": len(untested) - live,
         f"that only {live_flag} can test": live,
-        "that no black box can show": [*standings.values()].count("untestable"),
+        "that cannot be tested from outside a runtime": [*standings.values()].count("untestable"),
     }
     return [f"{counted(count, 'rule')} {why}" for why, count in counts.items() if count]

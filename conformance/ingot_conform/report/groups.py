@@ -1,4 +1,4 @@
-"""Failures gathered by what there is to fix."""
+"""Failures, grouped so that each group is one thing to fix."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,20 +13,20 @@ _MOST_SYMPTOMS = 3
 
 
 class FailureGroup(msgspec.Struct, frozen=True):
-    """The cases that are traced to one clause or, if to none, that fail for one cause."""
+    """The cases that are blamed on one clause, or that share a cause and blame no clause."""
 
     clause: str | None
     cases: list[CaseResult]
-    """The one that shows the mistake best comes first."""
+    """The case that shows the mistake best comes first."""
 
     @property
     def findings(self) -> list[Finding]:
-        """Those of the first case, less any that belong to another group."""
+        """The first case's findings, without those that belong to another group."""
         return _findings(self.cases[0], self.clause)
 
     @property
     def suspects(self) -> tuple[str, ...]:
-        """The clause and its close rivals. Empty if a finding names the clause."""
+        """The likely clause and the runners-up. Empty if a finding names the clause for certain."""
         if all(case.suspects[:1] == (self.clause,) for case in self.cases):
             return self.cases[0].suspects
         return ()
@@ -81,6 +81,7 @@ def _best_first(cases: list[CaseResult], clause: str | None) -> list[CaseResult]
 
 
 def _findings(case: CaseResult, clause: str | None) -> list[Finding]:
+    """Return the findings of `case` that concern `clause`, if the case shows several mistakes."""
     if len(case.guilty) < 2:
         return list(case.details)
     own = [found for found in case.details if found.clause in (clause, None)]

@@ -1,4 +1,4 @@
-"""How a backend stands on its version of the Runtime spec, and on those just before it."""
+"""The ladder: whether a backend keeps its version of the Runtime spec, and the two before it."""
 
 from collections.abc import Mapping, Sequence
 

@@ -30,7 +30,7 @@ class Row(msgspec.Struct, frozen=True):
 
     @property
     def verdicts(self) -> list[str | None]:
-        """Each backend's, or `None` where it did not run the case or lacks a feature for it."""
+        """Each backend's verdict, or `None` if it did not run the case or lacks a feature."""
         return [
             result.verdict if result and result.verdict != "unsupported" else None
             for result in self.results
@@ -64,7 +64,7 @@ def areas(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
 
 
 def clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
-    """Return each backend's results on each clause, or nothing for a suite that pins none."""
+    """Return each backend's results on each clause. It is empty if no case names a clause."""
     columns = [scores.by_clause(report.cases) for report in reports]
     if not any(any(own.values()) for own in columns):
         return {}
@@ -76,7 +76,7 @@ def clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
 
 
 def totals(report: Report) -> dict[str, str]:
-    """Return the scores that sum up a report, by name, less those that it has no cases for."""
+    """Return the report's overall scores by name, leaving out those that have no cases."""
     found = {
         f"{basis} cases": ratio(case for case in report.cases if case.basis == basis)
         for basis in ("spec", "de-facto")

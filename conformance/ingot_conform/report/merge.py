@@ -14,7 +14,7 @@ from ingot_ref.errors import FormatError
 from ingot_ref.io import files, jsonio
 
 Shard: TypeAlias = tuple[str, Report]
-"""A report, after the path that it came from."""
+"""The path of a report file, and the report in it."""
 
 
 def load_report(path: str) -> Report:
@@ -23,7 +23,7 @@ def load_report(path: str) -> Report:
         report = jsonio.decode(data, Report)
         for version in (report.spec, *(case.since for case in report.cases if case.since)):
             if version not in RUNTIMES:
-                raise FormatError(f"this release does not know Runtime {version}")
+                raise FormatError(f"this release does not know Runtime {version}; upgrade it")
         for case in report.cases:
             if case.passed != (case.verdict == "pass") or (case.passed and case.known):
                 raise FormatError(f"the entry for `{case.case}` says both that it passed and not")
@@ -63,7 +63,7 @@ def _join(shards: list[Shard]) -> Report:
         cases=[cases[name][1] for name in sorted(cases)],
         stale=dict(sorted(entry for report in reports for entry in report.stale.items())),
         new_causes=dict(sorted(entry for report in reports for entry in report.new_causes.items())),
-        # Each shard's command mends only its own part of the baseline.
+        # Each shard's command updates only its own part of the baseline.
         mend=" && ".join(sorted({report.mend for report in reports if report.mend})) or None,
         not_run=sum(report.not_run for report in reports),
     )
@@ -74,7 +74,10 @@ def _refuse_missing_shards(reports: list[Report]) -> None:
     present = {report.shard for report in reports if report.shard}
     for total in sorted({total for _, total in present}):
         if missing := next((n for n in range(1, total + 1) if (n, total) not in present), None):
-            raise CannotJudge(f"shard {missing}/{total} of `{reports[0].backend}` is missing")
+            raise CannotJudge(
+                f"shard {missing}/{total} of `{reports[0].backend}` is missing; "
+                "pass the reports of all the shards"
+            )
 
 
 def _verdict(case: CaseResult) -> str:

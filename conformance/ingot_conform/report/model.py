@@ -1,4 +1,4 @@
-"""The one report. Every output format is a view of it."""
+"""The results of one run, as data. Every output format is a view of a `Report`."""
 
 from typing import Literal
 
@@ -15,21 +15,21 @@ from ingot_ref.io.jsonio import Structure, always_written
 
 
 class Report(Structure, frozen=True, kw_only=True):
-    """One backend's results. It holds no clock, so the same verdicts give the same bytes."""
+    """One backend's results. It has no timestamps, so the same verdicts give the same bytes."""
 
     contract: Literal["0.1"] = always_written("0.1")
     backend: str
     cases: list[CaseResult]
     report_version: Literal[1, 2]
-    """Version 2 adds the two answers and `clauses`."""
+    """Version 2 adds `specsKept`, `sameBytes` and `clauses`."""
     spec: str = always_written(UNSTATED)
     """The version of the Runtime spec that the backend was judged on."""
     ladder: dict[str, str] = {}
-    """What the cases show of that version, and of those just before it."""
+    """Whether the backend keeps that version of the spec, and each of the two before it."""
     specs_kept: RunAnswer | None = None
     """Whether the backend does what the specs state."""
     same_bytes: RunAnswer | None = None
-    """Whether its bytes are Ingot's."""
+    """Whether the backend writes the same bytes as Ingot."""
     clauses: dict[str, Standing] = {}
     """The standing of each clause. The broken ones come first, by their number of failures."""
     blocked_by: dict[str, list[str]] = {}
@@ -46,13 +46,13 @@ class Report(Structure, frozen=True, kw_only=True):
     mend: str | None = None
     """The command that brings the baseline up to date."""
     shard: tuple[int, int] | None = None
-    """Which of how many, if this is one shard of a run."""
+    """The I and N of `--shard I/N`, if this is one shard of a run."""
     not_run: int = 0
     """How many chosen cases `--fail-fast` left out."""
 
     @property
     def answers(self) -> dict[str, RunAnswer]:
-        """By question."""
+        """The two overall answers, keyed by the words of their questions."""
         both = {SPECS_KEPT: self.specs_kept, SAME_BYTES: self.same_bytes}
         return {question: answer for question, answer in both.items() if answer}
 
@@ -76,10 +76,10 @@ class Report(Structure, frozen=True, kw_only=True):
 
 
 def with_blame(report: Report) -> Report:
-    """Return `report` with all that follows from its cases: blame, standings, answers."""
+    """Return `report` with the fields that are derived from its cases, such as the blame."""
     cases = report.cases
     if any(case.falls_short() for case in cases):
-        from ingot_conform.judge.blame import blame  # A green run does not pay for it.
+        from ingot_conform.judge.blame import blame  # Slow to import, and often not needed.
 
         cases = blame(cases, report.spec)
     clauses = {

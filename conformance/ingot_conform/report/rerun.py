@@ -11,7 +11,11 @@ def rerun_command(**settings: object) -> str:
     words = ["ingot-conform"]
     for name, given in settings.items():
         for value in given if isinstance(given, tuple) else (given,):
-            if value and value != defaults.get(name):
-                text = str(value).removesuffix(".0") if type(value) is float else str(value)
-                words += [f"--{name}"] if value is True else [f"--{name}", text]
+            if not value or value == defaults.get(name):
+                continue
+            words.append(f"--{name}")
+            if type(value) is float:
+                words.append(str(value).removesuffix(".0"))
+            elif value is not True:
+                words.append(str(value))
     return shell.join(words)

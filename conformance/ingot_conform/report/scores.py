@@ -49,9 +49,10 @@ def by_clause(cases: Iterable[CaseResult]) -> dict[str, list[CaseResult]]:
 
 
 def own_cases(clause: str, cases: Iterable[CaseResult]) -> list[CaseResult]:
-    """Return the cases that ran and name `clause` first.
+    """Return the cases that decide the standing of `clause`: those that ran and name it first.
 
-    If there are none, the cases that pin it later stand in: those that are met, if any is.
+    If there are none, the cases that name it later are used. If any of those meets the clause, the
+    others are left out, since they probably fail for another reason.
     """
     ran = [case for case in cases if case.verdict != "unsupported" and clause in case.clauses]
     if own := [case for case in ran if case.clauses[0] == clause]:
@@ -61,7 +62,10 @@ def own_cases(clause: str, cases: Iterable[CaseResult]) -> list[CaseResult]:
 
 
 def is_met(clause: str, case: CaseResult) -> bool:
-    """Return whether `case` is met: on bytes for a de-facto clause, and else on the specs."""
+    """Return whether the backend did what `clause` asks in `case`.
+
+    A de-facto clause asks for Ingot's bytes. Any other asks only for what the specs state.
+    """
     if register()[clause].basis == "de-facto":
         return case.passed and case.same_bytes is not False
     return case.passed or case.against_specs == ()

@@ -1,4 +1,4 @@
-"""The standing of each clause, which rests on what the backend did with the clause's own cases."""
+"""The standing of each clause, such as held or broken. It depends on the clause's own cases."""
 
 from collections.abc import Sequence
 
@@ -19,15 +19,21 @@ def standings(cases: Sequence[CaseResult]) -> dict[str, Standing]:
 
 def blockers(cases: Sequence[CaseResult], found: dict[str, Standing]) -> dict[str, list[str]]:
     """Return what fails the cases of each blocked clause: other clauses, or else a cause."""
+    # One case's message may quote a path or a name, so a cause is worded once for all its cases.
+    causes = {
+        case.case: group.cause
+        for group in by_blame(case for case in cases if case.falls_short() and not case.guilty)
+        for case in group.cases
+    }
     return {
-        clause: _blockers(clause, related)
+        clause: _blockers(clause, related, causes)
         for clause, related in by_clause(cases).items()
         if found.get(clause) == "blocked"
     }
 
 
 def reasons_untested(cases: Sequence[CaseResult], found: dict[str, Standing]) -> dict[str, str]:
-    """Return why each untested clause is so, as a phrase."""
+    """Return a phrase for each untested clause that says why it was not tested."""
     was_live = any(case.area.startswith("live-") for case in cases)
     return {
         clause: _why_untested(clause, related, was_live)
@@ -51,17 +57,25 @@ def _standing(clause: str, related: Sequence[CaseResult]) -> Standing:
 
 
 def _breaks(clause: str, case: CaseResult) -> bool:
-    """Return whether a finding names `clause`, or it is the only explanation of its own case."""
+    """Return whether `case` shows that `clause` is broken.
+
+    It does if a finding names the clause. If the clause is only the likeliest suspect, the case
+    must also be one of the clause's own.
+    """
     if clause not in case.guilty or is_met(clause, case):
         return False
     return case.suspects[:1] != (clause,) or case.clauses[:1] == (clause,)
 
 
-def _blockers(clause: str, related: Sequence[CaseResult]) -> list[str]:
+def _blockers(clause: str, related: Sequence[CaseResult], causes: dict[str, str]) -> list[str]:
     unmet = [case for case in own_cases(clause, related) if not is_met(clause, case)]
-    groups = by_blame(case for case in unmet if case.falls_short())
-    names = [group.cause if group.clause in (None, clause) else group.clause for group in groups]
-    return [name for name in names if name]
+    names = []
+    for group in by_blame(case for case in unmet if case.falls_short()):
+        if group.clause is None:
+            names.append(causes[group.cases[0].case])
+        else:
+            names.append(group.cause if group.clause == clause else group.clause)
+    return names
 
 
 def _why_untested(clause: str, related: Sequence[CaseResult], was_live: bool) -> str:

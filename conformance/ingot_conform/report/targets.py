@@ -1,4 +1,4 @@
-"""Where a form of the report may be written, and how, so that nothing else is lost."""
+"""Writing report files without overwriting anything but an earlier report."""
 
 import os
 import stat

@@ -150,5 +150,9 @@ def _suggestion(pattern: str, names: Sequence[tuple[str, ...]]) -> str:
     known = sorted({name for own in names for name in own})
     if pattern.startswith("live-") and not any(name.startswith("live-") for name in known):
         return "; live cases need --live"
-    close = [name for name in known if pattern in name] or get_close_matches(pattern, known)
+    close = (
+        [name for name in known if name.endswith(f"/{pattern}")]
+        or [name for name in known if pattern in name]
+        or get_close_matches(pattern, known)
+    )
     return f"; did you mean `{close[0]}`?" if close else ""

@@ -52,7 +52,7 @@ def test_a_record_equals_its_events_as_a_person_saved_them(tmp_path):
     saved = b"\xef\xbb\xbf" + b'\r\n\r\n{"delta":{"text":"x"}}\r\nlog\r\n'.join(events)
     result = conform("diff", RECORD, "-", input=saved.replace(b"router", b"tape").decode())
     same, note = result.stdout.splitlines()
-    assert (result.returncode, same) == (0, f"the same {len(events)} event(s)")
+    assert (result.returncode, same) == (0, f"the same {len(events)} events")
     assert "equal events do not mean equal values" in note
 
 

@@ -92,7 +92,7 @@ def test_unsupported_is_neither_a_pass_nor_a_failure_until_strict(bench):
     bench.add(make_case("tool", "A tool.", RUNS["tool"]))
     result = bench.run("", "--unsupported", "tools")
     assert result.returncode == 0
-    assert "Not tested: 1 case(s), which need tools (1)" in result.stdout
+    assert "Not tested: 1 case for which the backend lacks tools (1)" in result.stdout
     assert result.stdout.splitlines()[-1] == "7 cases: 6 passed, 1 unsupported"
     assert bench.run("", "--unsupported", "tools", "--strict").returncode == 1
 

@@ -62,7 +62,7 @@ def test_verdicts_and_a_baseline_become_outcomes_under_xdist(runtime):
     summary = ran.output.partition("Ingot conformance: test_it.py::test")[2].splitlines()
     assert summary[1].startswith("Fix first: ") and summary[2].endswith("--case flow/wrong")
     assert summary[3:7] == [
-        "Not tested: 1 case(s), which need approvals (1)",
+        "Not tested: 1 case for which the backend lacks approvals (1)",
         "Runtime 0.5: kept. 0.6: kept. 0.7: kept.",
         "Specs kept: yes (in 4 cases; 1 unsupported)",
         "Bytes are Ingot's: no (different in 2 of 4 cases)",

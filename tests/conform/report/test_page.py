@@ -334,3 +334,15 @@ def test_the_page_needs_no_other_file(page):
     text = page.read_text(encoding="utf-8")
     assert set(re.findall(r"<(\w+)[^>]* href=", text)) == {"a"}
     assert not re.search(r"src=|url\(|@import|<link", text)
+
+
+def test_a_message_that_starts_with_a_name_keeps_its_letter_case(desk, browser):
+    desk.view("html", desk.mixed()[0])
+    browser.open(desk.folder / "view.html")
+    shown = browser.ask("[...document.querySelectorAll('.symptom')].map(e => e.textContent)")
+    transforms = browser.ask(
+        "[...document.querySelectorAll('.symptom')]"
+        ".map(e => getComputedStyle(e, '::first-letter').textTransform)"
+    )
+    by_text = dict(zip(shown, transforms, strict=True))
+    assert (by_text["steps is wrong"], by_text["a crash"]) == ("none", "uppercase")

@@ -103,8 +103,8 @@ def test_every_view_of_a_green_run_says_what_was_not_tested(desk):
     assert finished.returncode == 0
     beside = desk.report(source, f"other={source}").stdout
     for text in (finished.stdout, beside, *map(desk.read, "mhj")):
-        assert "1 case(s), which need tools (1)" in text
-        for why in ("for which no case ran", "that only --live can", "that no black box can show"):
+        assert "1 case for which the backend lacks tools (1)" in text
+        for why in ("for which no case ran", "that only --live can", "that cannot be tested from"):
             assert f" rules {why}" in text
 
 
@@ -203,8 +203,8 @@ def test_markdown_has_the_scores_and_shows_each_cause_once(desk):
     assert ["flow", "1/3", "3/3"] in rows and ["tools/crashes", "crash", "pass"] in rows
     assert "❌" in text and "tools/excused: not written yet" in text
     assert text.count('\n+     {"steps":13}') == 1
-    first = "2 case(s): likely <code>startup.major-version: `steps` is wrong"
-    assert text.index(first) < text.index("1 case(s): <code>a crash")
+    first = "2 cases: likely <code>startup.major-version: `steps` is wrong"
+    assert text.index(first) < text.index("1 case: <code>a crash")
     assert "✅" in desk.view("markdown", "good.json")
 
 
@@ -242,3 +242,13 @@ def test_explain_shows_settings_apart_from_inputs_and_what_must_be_said():
     assert "names `other-1`" in conform("explain", "cost/no-prices-is-said").stdout
     second = conform("explain", "resumption/inputs-are-carried").stdout.partition(", in then-1/\n")
     assert second[2].startswith("\nSettings\n  resume = true\n")
+
+
+def test_failures_that_may_break_no_spec_are_counted_beside_those_that_do(desk):
+    digest = [{"cause": "a digest has a surplus part", "message": "part 5", "kind": "digest"}]
+    cases = [
+        desk.result("a/breach", "fail", basis="spec"),
+        desk.result("a/digest", "fail", basis="spec", details=digest),
+    ]
+    text = desk.report(desk.save("run.json", *cases)).stdout
+    assert "no (broken in 1 of 2 cases; 1 more failed, but may not break a spec)" in text

@@ -220,7 +220,7 @@ def test_blessing_shows_the_diff_and_rewrites_only_what_changed(bench):
     shutil.rmtree(bench.case("data") / "expected")
     check = conform("bless", "--suite", bench.suite, "--check")
     assert (check.returncode, '`output` should be "note", not "memo"' in check.stdout) == (1, True)
-    assert "2 golden(s) rewritten" in conform("bless", "--suite", bench.suite).stdout
+    assert "2 goldens rewritten" in conform("bless", "--suite", bench.suite).stdout
     assert [path.name for path in bench.case("note").glob("expected/outputs/*")] == ["memo.md"]
     assert conform("--suite", bench.suite).returncode == 0
 
@@ -248,7 +248,7 @@ def test_blessing_refuses_a_failure_that_is_now_only_a_stale_cassette(tmp_path):
     case = tmp_path / "cases/logbook"
     for path, old, new, when_forced in (
         (case / "agent.ir.json", "Rate ", "Score ", "change `failure-names`"),
-        (case / "case.toml", "Positive", "cassette", "1 golden(s) rewritten"),
+        (case / "case.toml", "Positive", "cassette", "1 golden rewritten"),
     ):
         path.write_text(path.read_text().replace(old, new))
         refused = conform("bless", "--suite", tmp_path)

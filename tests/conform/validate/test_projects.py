@@ -96,7 +96,7 @@ def test_the_hook_takes_only_files_that_validate_knows(repository):
     hooks = (ROOT / ".pre-commit-hooks.yaml").read_text()
     entry, pattern = re.search(r"entry: (.*)\n(?s:.*?)files: '(.*)'", hooks).groups()
     chosen = [path for path in Path().rglob("*") if re.search(pattern, path.as_posix())]
-    assert "5 file(s): 5 valid" in command(*entry.split(), *chosen).stdout
+    assert "5 files: 5 valid" in command(*entry.split(), *chosen).stdout
 
 
 def test_a_pytest_snapshot_is_held_to_an_ir_only_when_one_is_named(repository):

@@ -52,7 +52,7 @@ def suite(tmp_path):
 
 def test_a_fault_that_a_case_is_about_counts_only_when_its_file_is_named(suite):
     result = conform("validate", suite)
-    assert (result.returncode, result.stdout) == (0, "10 file(s): 9 valid, 1 broken on purpose\n")
+    assert (result.returncode, result.stdout) == (0, "10 files: 9 valid, 1 broken on purpose\n")
     assert not validate(suite / "cases/area/dangling/agent.ir.json").valid
 
 

@@ -15,7 +15,7 @@ _MOST_CASES = 20
 
 
 def render(reports: Sequence[Report], *, verbose: bool = False) -> str:
-    """With `verbose`, every case is listed, and not only the first on which backends differ."""
+    """Return the tables. They list the cases on which backends differ, or with `verbose` all."""
     names = [printable(report.backend) for report in reports]
     cases, rest = matrix.difference_table(reports), []
     if verbose:

@@ -1,4 +1,4 @@
-"""One case, laid out for someone whose runtime fails it."""
+"""What `ingot-conform explain` prints about one case."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -46,9 +46,8 @@ def explain(case: Case, folder: str, report: Report | None = None) -> Iterator[s
     yield from _section(f"Rules ({manifest.basis})" if manifest.basis else "Rules", _rules(case))
     yield from _section("Applies to", [str(range_of(case))])
     yield from _section("Counts towards", [_COUNTS_TOWARDS.get(manifest.basis, _BOTH)])
-    yield from _section(
-        "Needs the extension", [", ".join(sorted(case.needs))] if case.needs else []
-    )
+    if case.needs:
+        yield from _section("Needs the extension", [", ".join(sorted(case.needs))])
     runs = with_live_reasons(case, scripts_of(case)).runs if case.is_live else case.runs
     for number, (run, played) in enumerate(zip(runs, reference.play(case), strict=True), 1):
         if manifest.then:
@@ -88,17 +87,19 @@ def _standing(case: Case, report: Report) -> Iterator[str]:
     if result is None:
         yield "the report does not have this case"
     elif result.falls_short() or result.verdict == "advice":
-        yield from map(unstyle, terminal.failure([result]))
+        yield from map(unstyle, terminal.failure(result))
     else:
         yield "; ".join([result.verdict, *result.findings])
     if result:
         answers = {SPECS_KEPT: specs_kept([result]), SAME_BYTES: same_bytes([result], "bytes")}
         yield from terminal.answer_lines(answers)
-    for id_ in dict.fromkeys([*(result.guilty if result else ()), *case.manifest.clauses]):
+    guilty = result.guilty if result else ()
+    for id_ in dict.fromkeys([*guilty, *case.manifest.clauses]):
         yield f"{id_}: {reason_for(id_, report) or standing_of(id_, report)}"
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:
+    """Return `lines` indented under `title`, or nothing if there are no lines."""
     body = [f"  {printable(line)}" for line in lines]
     return ["", style(title, bold=True), *body] if body else []
 

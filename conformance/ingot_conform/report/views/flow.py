@@ -1,4 +1,4 @@
-"""A document as a few lines that read like a program."""
+"""An IR document, shown as a few lines that read like a program."""
 
 from collections.abc import Iterator
 
@@ -42,14 +42,20 @@ def _region(unseen: dict[str, ir.Node], node_id: str | None, depth: int) -> Iter
 
 
 def _node(node: ir.Node) -> str:
-    words = [f"{node.id}:", *([node.binding, "="] if node.binding else []), node.kind]
+    words = [f"{node.id}:"]
+    if node.binding:
+        words += [node.binding, "="]
+    words.append(node.kind)
     words += filter(None, [node.tool, node.agent, node.verifier, node.field, node.output])
-    words += [] if node.label is None else [_json(node.label)]
+    if node.label is not None:
+        words.append(_json(node.label))
     words += map(_value, filter(None, [node.prompt, node.condition, node.source, node.value]))
     if node.args:
         words.append(f"({', '.join(f'{a.name}: {_value(a.value)}' for a in node.args)})")
-    words += ["while", _value(node.guard)] if node.guard else []
-    words += ["else", _value(node.fallback)] if node.fallback else []
+    if node.guard:
+        words += ["while", _value(node.guard)]
+    if node.fallback:
+        words += ["else", _value(node.fallback)]
     written = msgspec.to_builtins(node)
     return " ".join(words + [f"{key}={_json(written[key])}" for key in _NAMED if key in written])
 
@@ -59,8 +65,8 @@ def _value(value: ir.Value) -> str:
         case ir.Constant():
             return _json(value.value)
         case ir.Ref():
-            store = [value.scope] if value.scope in ("state", "memory") else []
-            return ".".join(store + value.path)
+            path = ".".join(value.path)
+            return f"{value.scope}.{path}" if value.scope in ("state", "memory") else path
         case ir.ListOf():
             return f"[{', '.join(map(_value, value.items))}]"
         case ir.Template():

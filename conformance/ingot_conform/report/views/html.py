@@ -29,11 +29,11 @@ _PARTS = jinja2.PackageLoader(__package__, "page")
 Marked: TypeAlias = tuple[str, str, str]
 """A line in three parts, of which the middle one is where it differs from its neighbour."""
 Facets: TypeAlias = dict[str, list[str]]
-"""For each filter of the page, the values that keep a row in sight."""
+"""For each filter of the page, the values for which a row stays visible."""
 
 
 class _Column:
-    """One backend's causes, those of new failures apart from those that a baseline excuses."""
+    """One backend's failures, grouped by cause. Known failures are grouped apart from new ones."""
 
     def __init__(self, report: Report) -> None:
         self.report = report
@@ -118,7 +118,7 @@ def render(reports: Sequence[Report]) -> str:
 
 
 def _visible(value: object) -> object:
-    """Escaping keeps text from becoming markup. This keeps it from hiding or reordering itself."""
+    """Return `value` with control characters escaped, which could hide or reorder the text."""
     return printable(value) if type(value) is str else value
 
 
@@ -127,7 +127,7 @@ def _link(**filters: str | None) -> str:
 
 
 def _urgency(row: matrix.Row, columns: Sequence[_Column]) -> tuple[int, int]:
-    """New failures in the order of their causes, then known ones, then the rest."""
+    """Return a sort key: new failures in the order of their causes, known ones, then the rest."""
     name = row.case.case
     return min((own.ranks[name] for own in columns if name in own.ranks), default=(2, 0))
 
@@ -147,7 +147,7 @@ def _clause_score(id_: str, cases: list[CaseResult]) -> str:
 
 
 def _case_facets(row: matrix.Row, columns: Sequence[_Column]) -> list[Facets]:
-    """Those of the row, and then those of each backend. Its `versus` differ from it."""
+    """Return the facets of a case's row, followed by those of each backend's cell in it."""
     case = row.case
     shared: Facets = {
         "area": [printable(case.area)],
@@ -173,6 +173,7 @@ def _clause_facets(id_: str, reports: Sequence[Report]) -> list[Facets]:
 
 
 def _versus(results: Sequence[str | None], reports: Sequence[Report]) -> Iterator[Facets]:
+    """Yield a facet for each backend that names the backends whose result differs from its own."""
     for own in results:
         pairs = zip(reports, results, strict=True)
         others = [printable(report.backend) for report, its in pairs if matrix.differ([own, its])]
@@ -180,7 +181,7 @@ def _versus(results: Sequence[str | None], reports: Sequence[Report]) -> Iterato
 
 
 def _side_by_side(diff: Sequence[str]) -> Iterator[tuple[bool, Marked | None, Marked | None]]:
-    """A finding's diff as rows: whether the row is a change, the expected and the actual line."""
+    """Yield each row of a diff: whether it is a change, the expected line and the actual one."""
     for is_change, group in groupby(diff, lambda line: line.startswith(("-", "+"))):
         lines = list(group)
         left, right = ([line[2:] for line in lines if line[:1] != other] for other in "+-")
@@ -189,11 +190,12 @@ def _side_by_side(diff: Sequence[str]) -> Iterator[tuple[bool, Marked | None, Ma
 
 
 def _event_name(line: str) -> str:
-    """Two events of different names are not versions of each other, so no part is marked."""
+    """Return the start of an event's line, up to its name. Any other line gives "" instead."""
     return line.partition(",")[0] if line.startswith('{"event":') else ""
 
 
 def _marked(line: str | None, neighbour: str | None) -> Marked | None:
+    """Split `line` around the part that differs from `neighbour`, unless that is another event."""
     if line is None:
         return None
     if neighbour is None or len({_event_name(line), _event_name(neighbour)} - {""}) > 1:

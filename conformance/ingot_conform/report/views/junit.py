@@ -40,8 +40,8 @@ def _suites(report: Report, prefix: str) -> Iterator[JunitSuite]:
     if report.stale:
         suite, tests = f"{prefix}stale-baseline", []
         for name, why in report.stale.items():
-            message = f"the baseline lists `{name}`: {why}"
-            advice = f"To bring it up to date: {report.mend or message}"
+            message = f"the baseline is out of date for `{name}`: {why}"
+            advice = f"To bring it up to date: {report.mend or 'add --update-baseline to the run'}"
             tests.append(
                 JunitTest(name, suite, JunitOutcome("failure", message, "stale", [advice]))
             )
@@ -56,7 +56,7 @@ def _outcome(case: CaseResult, report: Report) -> JunitOutcome | None:
     if case.known:
         return JunitOutcome("skipped", f"known to fail: {case.known}")
     if case.falls_short(report.strict):
-        lines = [unstyle(line) for line in terminal.failure([case])]
+        lines = [unstyle(line) for line in terminal.failure(case)]
         is_error = case.verdict in ("crash", "timeout")
         return JunitOutcome("error" if is_error else "failure", case.title, case.verdict, lines)
     if case.verdict == "advice":

@@ -1,6 +1,7 @@
 """The report as GitHub-flavoured Markdown, for the page of a CI job.
 
-Other people's text stands only in code, where it cannot become a link, a mention or a tag.
+Text from a user or a backend is always shown as code, so that it cannot become a link, a mention or
+a tag.
 """
 
 import html
@@ -15,7 +16,7 @@ from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report
 from ingot_conform.report.views import terminal
 from ingot_conform.report.views.standings import reason_for
-from ingot_ref.io.text import printable
+from ingot_ref.io.text import counted, printable
 
 OPENING = "<!-- Written by ingot-conform. -->"
 _MOST_BYTES = 2**20
@@ -27,7 +28,10 @@ _CUT = "_Some of this summary is left out, to fit the page. The HTML report has 
 
 
 def render(reports: Sequence[Report], used: int = 0) -> str:
-    """As many whole blocks as fit, the most important first, in a file that has `used` bytes."""
+    """Return the summary, for a file that already holds `used` bytes.
+
+    The most important blocks come first, and a block that would pass GitHub's limit is left out.
+    """
     room = _MOST_BYTES - used
     kept, ending, left = [], "", room - len(_CUT)
     for block in _blocks(reports):
@@ -48,7 +52,7 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
     yield _table("", reports, matrix.summary_table(reports), name=str)
     yield _folded("Scores by area", _table("area", reports, matrix.area_table(reports)))
     if differing := matrix.difference_table(reports):
-        title = f"{len(differing)} case(s) on which the backends differ"
+        title = f"{counted(len(differing), 'case')} on which the backends differ"
         yield _folded(title, _table("case", reports, differing))
     if left_out := matrix.left_out(reports):
         yield left_out
@@ -56,21 +60,22 @@ def _blocks(reports: Sequence[Report]) -> Iterator[str]:
         yield from _faults(report)
     for report in reports:
         if changed := [f"{name}: {why}" for name, why in report.new_causes.items()]:
-            title = f"{len(changed)} known failure(s) of {_html_code(report.backend)}"
+            title = f"{counted(len(changed), 'known failure')} of {_html_code(report.backend)}"
             yield _folded(f"{title} with a new cause", _fenced(changed), is_open=True)
         if known := [f"{case.case}: {case.known}" for case in report.cases if case.known]:
-            title = f"{len(known)} known failure(s) of {_html_code(report.backend)}"
+            title = f"{counted(len(known), 'known failure')} of {_html_code(report.backend)}"
             yield _folded(title, _fenced(known))
         if blocked := [f"{id_}: {reason_for(id_, report)}" for id_ in report.blocked_by]:
-            title = f"{len(blocked)} blocked clause(s) of {_html_code(report.backend)}"
+            title = f"{counted(len(blocked), 'blocked clause')} of {_html_code(report.backend)}"
             yield _folded(title, _fenced(blocked))
         if report.advice:
-            title = f"{len(report.advice)} case(s) with advice for {_html_code(report.backend)}"
+            cases = counted(len(report.advice), "case")
+            title = f"{cases} with advice for {_html_code(report.backend)}"
             yield _folded(title, _fenced([unstyle(line) for line in terminal.advice(report)]))
 
 
 def _verdict(report: Report) -> str:
-    """What to fix first, both answers, and what was not tested."""
+    """Return a list of what to fix first, both answers, and what was not tested."""
     lines = []
     if groups := by_blame(report.failures):
         first = groups[0]
@@ -87,7 +92,7 @@ def _verdict(report: Report) -> str:
 
 
 def _plain(text: str) -> str:
-    """A report may name any feature, so only harmless text stands outside code."""
+    """Return `text` as it is if Markdown cannot interpret any of it, and otherwise as code."""
     return text if re.fullmatch(r"[a-zA-Z0-9 ,/()-]*", text) else _code(text)
 
 
@@ -99,11 +104,13 @@ def _faults(report: Report) -> Iterator[str]:
         yield "The baseline is stale:\n\n" + _fenced([f"{n}: {w}" for n, w in report.stale.items()])
     groups = by_blame(report.failures)
     for number, group in enumerate(groups[:_MOST_CAUSES]):
-        title = f"{len(group.cases)} case(s): {'likely ' if group.suspects else ''}"
+        title = f"{counted(len(group.cases), 'case')}: {'likely ' if group.suspects else ''}"
         title += _html_code(group.title)
         yield _folded(title, _failure(group), is_open=number == 0)
-    if rest := [f"{len(group.cases)} case(s): {group.title}" for group in groups[_MOST_CAUSES:]]:
-        yield _folded(f"{len(rest)} more cause(s)", _fenced(rest))
+    if rest := [
+        f"{counted(len(group.cases), 'case')}: {group.title}" for group in groups[_MOST_CAUSES:]
+    ]:
+        yield _folded(f"{counted(len(rest), 'more cause')}", _fenced(rest))
     if report.mend:
         yield f"To bring the baseline up to date:\n\n{_fenced([report.mend])}"
 
@@ -149,12 +156,13 @@ def _code(text: str) -> str:
 
 
 def _fenced(lines: list[str], language: str = "text") -> str:
-    rest = [f"and {len(lines) - _MOST_ROWS} more"] if len(lines) > _MOST_ROWS else []
-    body = "\n".join([*map(printable, lines[:_MOST_ROWS]), *rest])
+    body = "\n".join(map(printable, lines[:_MOST_ROWS]))
+    if len(lines) > _MOST_ROWS:
+        body += f"\nand {len(lines) - _MOST_ROWS} more"
     ticks = _ticks(body, at_least=3)
     return f"{ticks}{language}\n{body}\n{ticks}"
 
 
 def _ticks(text: str, at_least: int) -> str:
-    """More backticks than `text` has in a row."""
+    """Return a run of backticks that is longer than any in `text`."""
     return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -22,7 +22,9 @@ def standing_of(clause: str, report: Report) -> str:
 def reason_for(clause: str, report: Report) -> str:
     """Return what blocks `clause` or why it is untested, as a phrase, or else nothing."""
     if blockers := report.blocked_by.get(clause):
-        return f"blocked by {'; '.join(blockers)}"
+        # A blocker is a clause's id, or else a whole sentence about a failure.
+        names = [name if name in register() else f'"{name}"' for name in blockers]
+        return f"blocked by {'; '.join(names)}"
     if why := report.why_untested.get(clause):
         return f"untested because {why}"
     return ""

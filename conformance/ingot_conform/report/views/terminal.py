@@ -28,19 +28,18 @@ _COLOURS |= dict.fromkeys(["unsupported", "known", "advice"], "yellow")
 
 
 def render(report: Report, *, verbose: bool = False) -> str:
-    """With `verbose`, every case is listed and every failure is shown in full."""
+    """Return the report as text. With `verbose`, list every case and show every failure in full."""
     blocks: list[Iterable[str]] = [[f"Checking {style(printable(report.backend), bold=True)}"]]
     blocks.append(_areas(report))  # First, since it is the longest and the least urgent.
     blocks.append(advice(report))
     groups = by_blame(report.failures)
     if verbose:
         blocks.append(_verdict_line(case) for case in report.cases)
-        blocks += (failure([case]) for case in report.advice)
-        blocks += (failure([case]) for case in report.failures)
+        blocks += map(failure, [*report.advice, *report.failures])
     else:
         blocks += map(group_of_failures, groups[:_MOST_CAUSES])
-    if len(groups) > _MOST_CAUSES and not verbose:
-        blocks.append(_other_causes(groups[_MOST_CAUSES:]))
+        if len(groups) > _MOST_CAUSES:
+            blocks.append(_other_causes(groups[_MOST_CAUSES:]))
     blocks.append(_hints(report.failures))
     blocks += [clause_counts(report), _stale(report), _fix_first(report, groups)]
     blocks.append(
@@ -49,13 +48,13 @@ def render(report: Report, *, verbose: bool = False) -> str:
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
-def failure(cases: Sequence[CaseResult]) -> Iterator[str]:
-    """The first of `cases` with all that is wrong in it, and the names of the others."""
-    case = cases[0]
-    return _failure(cases, _rules(case.guilty, case.suspects), case.title, case.details)
+def failure(case: CaseResult) -> Iterator[str]:
+    """Yield the lines that show all that is wrong in `case`."""
+    return _failure([case], _rules(case.guilty, case.suspects), case.title, case.details)
 
 
 def group_of_failures(group: FailureGroup) -> Iterator[str]:
+    """Yield the lines that show the group's first case, and then name the others."""
     rules = _rules([group.clause] if group.clause else [], group.suspects)
     return _failure(group.cases, rules, group.summary, group.findings)
 
@@ -75,7 +74,7 @@ def _failure(
     yield f"  {printable(case.what)}"
     yield from (f"  {printable(rule)}" for rule in rules)
     if not (rules and case.clauses):
-        yield from (style(f"  pins: {printable(pin)}", dim=True) for pin in case.pins)
+        yield from (style(f"  tests: {printable(pin)}", dim=True) for pin in case.pins)
     if verdicts := ", ".join(f"{dialect}: {own}" for dialect, own in by_dialect(case).items()):
         yield f"  by dialect: {printable(verdicts)}"
     yield from (f"  {line}" for line in findings(found))
@@ -143,7 +142,8 @@ def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
     if any(line.startswith(("-", "+")) for line in lines):
         yield "In a diff, - is what the case expects and + is what the backend did."
     if failures:
-        yield "`ingot-conform explain CASE` shows a case's flow and what is hashed in it."
+        suite = "" if failures[0].basis else " --suite DIR"  # Only built-in cases have a basis.
+        yield f"`ingot-conform explain CASE{suite}` shows a case's flow and what is hashed in it."
     early = (case for case in failures if case.details and case.details[0].kind == "fails-early")
     if any(_ABOUT_A_CASSETTE.search(line) for case in early for line in case.backend_said):
         yield "To learn which byte of a digest is wrong, have the backend write this to stderr:"
@@ -158,7 +158,7 @@ def _verdict_line(case: CaseResult) -> str:
 
 
 def _other_causes(groups: list[FailureGroup]) -> Iterator[str]:
-    yield f"{len(groups)} more causes, which --verbose shows in full:"
+    yield f"{counted(len(groups), 'more cause')}, which --verbose shows in full:"
     for group in groups:
         yield f"  {_names(case.case for case in group.cases)}: {printable(group.title)}"
 
@@ -205,7 +205,10 @@ def clause_counts(report: Report) -> Iterator[str]:
         for reason, clauses in list(blocked.items())[:_MOST_NAMES]:
             yield f"{printable(reason[0].upper() + reason[1:])}: {_names(clauses)}"
         if len(blocked) > _MOST_NAMES:
-            yield "`ingot-conform coverage --from REPORT` says what blocks each of the others."
+            yield (
+                "To see what blocks the others, add `--report report.json`, "
+                "and then run `ingot-conform coverage --from report.json`."
+            )
 
 
 def _not_tested(report: Report, live_flag: str = "--live") -> Iterator[str]:
@@ -243,7 +246,7 @@ def size_of(group: FailureGroup) -> str:
 
 
 def conclusion(report: Report, live_flag: str = "--live") -> Iterator[str]:
-    """The last lines, for a caller that shows the failures and counts the cases itself."""
+    """Yield the last lines of the report, for a caller that shows the failures itself."""
     yield from advice(report)
     yield from _fix_first(report, by_blame(report.failures))
     yield from _not_tested(report, live_flag)
@@ -270,9 +273,9 @@ def answer_lines(answers: Mapping[str, RunAnswer]) -> Iterator[str]:
 def _summary(report: Report) -> str:
     counts = scores.counts(report.cases)
     order: tuple[scores.Status, ...] = (*VERDICTS, "known")
-    parts = [f"{counts[name]} {scores.WORDS[name]}" for name in order if name in counts]
+    parts = [f"{counts[name]:,} {scores.WORDS[name]}" for name in order if name in counts]
     if report.not_run:
-        parts.append(f"{report.not_run} {scores.NOT_RUN}")
+        parts.append(f"{report.not_run:,} {scores.NOT_RUN}")
     total = len(report.cases) + report.not_run
     line = f"{counted(total, 'case')}: {', '.join(parts) or 'nothing to run'}"
     if report.shard:
