@@ -25,14 +25,19 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="ingot-ref")
 def cli() -> None:
-    """The reference runtime for the Ingot Agent IR."""
+    """Run and test Ingot agents on the reference interpreter."""
 
 
 @cli.command("adapter")
 @click.argument("request", required=False)
-@click.option("--worker", is_flag=True, help="Answer one request for each line of standard input.")
+@click.option(
+    "--worker", is_flag=True, help="Stay running, and read one REQUEST path per input line."
+)
 def adapter_command(request: str | None, worker: bool) -> None:
-    """Answer a conformance REQUEST file: events on stderr, artifacts in its outDir.
+    """Act as a backend for ingot-conform.
+
+    Runs the agent that the REQUEST file describes. Events go to stderr, and outputs to the folder
+    that the request names.
 
     Exits 0 if the run finished and 2 if it did not.
     """
@@ -63,13 +68,13 @@ def adapter_command(request: str | None, worker: bool) -> None:
     help="auto (the vendor that the agent pins), anthropic, openai, google, a name declared in "
     "ingot.toml, or replay.",
 )
-@click.option("--cassette", type=_FILE, help="Replay this recording: no network, key or effect.")
+@click.option("--cassette", type=_FILE, help="Replay this recording, calling no model or tool.")
 @click.option("--record", type=_FILE, help="Record the run to this cassette, with a transcript.")
 @click.option("--model", metavar="NAME", help="Use this model, whatever the agent asks for.")
 @click.option(
     "--effort",
     type=click.Choice(["low", "medium", "high", "xhigh", "max"]),
-    help="Reasoning effort. A model that lacks the level gets the nearest.",
+    help="How hard the model reasons. If it lacks this level, the nearest is used.",
 )
 @click.option(
     "--max-output-tokens",
@@ -91,8 +96,8 @@ def adapter_command(request: str | None, worker: bool) -> None:
     show_default=True,
     help="How progress is shown on stderr.",
 )
-@click.option("--out-dir", type=_FOLDER, help="Write artifacts here, and not to stdout.")
-@click.option("--yes", is_flag=True, help="Approve every gate without asking.")
+@click.option("--out-dir", type=_FOLDER, help="Write the outputs to files here instead of stdout.")
+@click.option("--yes", is_flag=True, help="Grant every approval that the policy requires.")
 @click.option(
     "--answer",
     "answers",
@@ -104,7 +109,7 @@ def adapter_command(request: str | None, worker: bool) -> None:
     "--approvals",
     type=click.Choice(["auto", "stdin"]),
     default="auto",
-    help="Who answers gates and questions: the terminal, if there is one, or JSON lines on stdin.",
+    help="Where approvals and answers come from: the terminal (auto), or JSON lines on stdin.",
 )
 @click.option(
     "--max-steps",
@@ -113,9 +118,13 @@ def adapter_command(request: str | None, worker: bool) -> None:
     help="Fail after this many steps, even if the agent's budget allows more.  "
     f"[default: the transcript's, or {limits.DEFAULT_STEPS}]",
 )
-@click.option("--stop-at", metavar="LABEL", help="Stop at this checkpoint, and write a snapshot.")
-@click.option("--snapshot", type=_FILE, help="Where the snapshot goes.")
-@click.option("--resume", type=_FILE, help="Go on from this snapshot.")
+@click.option(
+    "--stop-at",
+    metavar="LABEL",
+    help="Stop at this checkpoint, and save a snapshot to resume from.",
+)
+@click.option("--snapshot", type=_FILE, help="Save the snapshot to this file.")
+@click.option("--resume", type=_FILE, help="Resume the run from this snapshot.")
 @click.option("--memory", type=_FILE, help="Where the agent's persistent memory is kept.")
 @click.option("--no-memory", is_flag=True, help="Start from the initial values, and keep nothing.")
 @click.option(
@@ -123,15 +132,17 @@ def adapter_command(request: str | None, worker: bool) -> None:
     is_flag=True,
     help="Keep the stored fields whose name and type still match, and drop the rest.",
 )
-@click.option("--no-history", is_flag=True, help="Write no run record.")
+@click.option("--no-history", is_flag=True, help="Keep this run out of `ingot-ref runs`.")
 @click.option(
     "--allow-unenforced-scopes",
     is_flag=True,
-    help="Run tools that declare a reach, although nothing holds them to it.",
+    help="Run tools that declare which hosts or paths they reach, though that is not enforced.",
 )
-@click.option("--manifest", type=_FILE, help="Use this ingot.toml, and not the nearest one.")
+@click.option("--manifest", type=_FILE, help="Use this ingot.toml instead of the nearest one.")
 def run_command(agent: str | None, **flags: Any) -> None:
-    """Run an agent. Its artifacts go to stdout, and progress to stderr.
+    """Run an agent, live or from a recording.
+
+    Its outputs go to stdout, and its progress to stderr.
 
     PATH is an .ir.json file, or a project's folder or .ing file, which is built first. By default
     it is the nearest project.
@@ -167,7 +178,7 @@ _no_build_option = click.option(
     default="tests/cassettes",
     show_default=True,
     metavar="DIR",
-    help="The folder of cassettes, from the entry file's folder.",
+    help="The folder of cassettes, relative to the main .ing file.",
 )
 @click.option("--update", is_flag=True, help="Write each transcript that differs or is missing.")
 @_no_build_option
@@ -175,7 +186,7 @@ _no_build_option = click.option(
 @click.option("--junit", type=_FILE, help="Write the results as JUnit XML.")
 @click.option("--coverage", is_flag=True, help="Show what no cassette reaches, by source line.")
 @click.option(
-    "--faults", is_flag=True, help="Fail each recorded call in turn, and say what follows."
+    "--faults", is_flag=True, help="Show what each run would do if one of its calls failed."
 )
 @click.option("--lcov", type=_FILE, help="Write the coverage as an LCOV tracefile.")
 @click.option(
@@ -188,10 +199,13 @@ _no_build_option = click.option(
     "--color",
     type=click.Choice(["auto", "always", "never"]),
     expose_value=False,
-    help="Taken because `ingot test` takes it. Nothing is coloured.",
+    help="Ignored. It is accepted because `ingot test` accepts it.",
 )
 def test_command(**flags: Any) -> None:
-    """Build a project, and replay its cassettes, and compare each run with its transcript.
+    """Test a project by replaying its recorded runs.
+
+    Builds the project, replays each cassette, and compares the run with its transcript. No model
+    or tool is called.
 
     PATH is a project's folder or a .ing file. By default it is the nearest project. FILTER is a
     cassette's path or a part of its name, and may be given without PATH.
@@ -231,7 +245,7 @@ def test_command(**flags: Any) -> None:
 @click.option("--memory", type=_FILE, help="Start from the values in this store. It is only read.")
 @click.option("--no-memory", is_flag=True, help="Start from the initial values of the memory.")
 @click.option("--failing", is_flag=True, help="The run is meant to fail, as in a failing/ folder.")
-@click.option("--yes", is_flag=True, help="Allow each call to a tool that writes, and each gate.")
+@click.option("--yes", is_flag=True, help="Allow tools that write, and grant every approval.")
 @click.option(
     "--earlier-writes",
     type=click.Choice(["repeat", "skip"]),
@@ -239,15 +253,17 @@ def test_command(**flags: Any) -> None:
     "them.  [default: repeat writes to files, and stop at an external one]",
 )
 def mend_command(**flags: Any) -> None:
-    """Bring cassettes and their transcripts up to date with the source.
+    """Update recorded runs after the agents were edited.
 
     A recorded answer is kept only if its request, its model, its type and the writes before it
     are unchanged. Only --live reaches a model, a tool or a person. A file is replaced only by one
     that passes its test.
 
-    A CASSETTE may be a folder or a project. By default it is the nearest project.
+    A CASSETTE is a file, a name that `test` shows, a folder or a project. By default it is the
+    nearest project.
 
-    Exits 0 if all pass now, 1 if one is left stale, and 2 if a file cannot be read or written.
+    Exits 0 if all pass now, 1 if one could not be mended, and 2 if a file cannot be read or
+    written.
     """
     from ingot_ref.cli import mend
 
@@ -261,7 +277,7 @@ mend_command.params += [option for option in run_command.params if option.name i
 
 @cli.group("runs")
 def runs_group() -> None:
-    """Look at the records of earlier runs."""
+    """List, show or delete the records of earlier runs."""
 
 
 _dir_option = click.option(
@@ -276,7 +292,9 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
 @runs_group.command("list")
 @_dir_option
 @_json_option
-@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="List N runs, and not 500.")
+@click.option(
+    "--limit", type=click.IntRange(min=1), metavar="N", help="List at most N runs.  [default: 500]"
+)
 def list_command(build: Path | None, as_json: bool, limit: int | None) -> None:
     """List runs, newest first."""
     from ingot_ref.cli import runs

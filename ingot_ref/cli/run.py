@@ -49,10 +49,10 @@ _DISPLAYS: dict[str, type[Display]] = {
 _HINTS: dict[type[IngotError], str] = {
     InputsAfterResume: "leave out --input",
     InputError: "give each input as --input NAME=VALUE, or NAME=@FILE",
-    ToolNotAvailable: "serve it by `[[mcp.server]]` or --tools FILE.py, or replay with --cassette",
+    ToolNotAvailable: "add an `[[mcp.server]]` to ingot.toml, or pass --tools FILE.py",
     AgentNotAvailable: "put its .ir.json beside the artifact; `ingot build` writes them all",
     PriceMissing: "if its rates are the same, add these lines to ingot.toml",
-    UnenforcedScope: "--allow-unenforced-scopes runs it all the same",
+    UnenforcedScope: "to run it anyway, pass --allow-unenforced-scopes",
 }
 
 
@@ -207,7 +207,7 @@ class _Session:
         if self._flags.allow_unenforced_scopes and not self._flags.cassette:
             tools = (tool for ir in self._setup.agents.values() for tool in ir.tools)
             for name in sorted({tool.name for tool in tools if tool.scopes}):
-                say(f"warning: nothing holds `{name}` to its declared reach")
+                say(f"warning: nothing stops `{name}` from going beyond its declared reach")
 
     def _keep_state(self, report: RunReport, memory: Memory | None) -> None:
         setup, flags = self._setup, self._flags

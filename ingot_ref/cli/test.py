@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,7 +60,9 @@ class TestFlags(msgspec.Struct, frozen=True):
 
 def main(flags: TestFlags) -> int:
     try:
-        report = _test(flags)
+        report, failures = _test(flags)
+        for line in failures:
+            say(line)
         _deliver(report, flags)
     except KeyboardInterrupt:
         say("interrupted")
@@ -123,7 +126,8 @@ def built(project: Project) -> Build:
     return build
 
 
-def _test(flags: TestFlags) -> ProjectReport:
+def _test(flags: TestFlags) -> tuple[ProjectReport, Iterable[str]]:
+    """Run the tests. Return their report, and the lines that explain the failures."""
     project, wanted = _project_and_filter(flags)
     build = checked_build(project, as_it_is=flags.no_build)
     try:
@@ -132,7 +136,8 @@ def _test(flags: TestFlags) -> ProjectReport:
     except FormatError as error:  # `ingot test` writes nothing, so it works on a read-only disk.
         say(f"warning: the build folder was not updated: {error}")
     recover_noted(project.build)
-    cassettes = _chosen(project.cassettes(flags.cassettes), wanted, not flags.part_of_name)
+    folder = project.cassettes(flags.cassettes)
+    cassettes = _chosen(folder, wanted, not flags.part_of_name)
     tester = Tester(project, build, tries_faults=flags.faults, updates=flags.update)
     results: list[CassetteResult] = []
     hits: Hits = Counter()
@@ -141,7 +146,7 @@ def _test(flags: TestFlags) -> ProjectReport:
         results += batch
         hits += batch_hits
     failed = len([result for result in results if result.failure])
-    return ProjectReport(
+    report = ProjectReport(
         project_report="0.1",
         source=near(project.entry),
         compiled=build.is_fresh,
@@ -151,6 +156,15 @@ def _test(flags: TestFlags) -> ProjectReport:
         coverage=coverage_of(build.agents, hits, tester.lines) if flags.counts_hits else None,
         fail_under=flags.fail_under,
     )
+
+    def advise_on_all(failure: TestFailure) -> TestFailure:
+        # A command for the folder must not reach cassettes that were left out, or mark them all
+        # as meant to fail.
+        if wanted or (failure.cause == "left-over" and failure.places):
+            return failure
+        return tester.with_advice(failure, folder)
+
+    return report, views.failure_lines(results, advise_on_all)
 
 
 def _project_and_filter(flags: TestFlags) -> tuple[Project, str]:
@@ -186,14 +200,15 @@ def _chosen(folder: Path, wanted: str, is_alone: bool) -> list[FoundCassette]:
 
 def _deliver(report: ProjectReport, flags: TestFlags) -> None:
     """Passes go to stdout and failures to stderr, as in `ingot test`."""
-    for line in views.failure_lines(report.results):
-        say(line)
     transcripts = Counter(result.transcript for result in report.results if not result.failure)
     if written := transcripts["written"]:
         say(f"wrote {counted(written, 'transcript')}; `git diff` shows what changed")
     if lacking := transcripts[None]:
         cassettes = counted(lacking, "cassette")
-        say(f"note: no transcript yet for {cassettes}, so outputs went unchecked; add --update")
+        say(
+            f"note: no transcript yet for {cassettes}, so outputs went unchecked; add --update to "
+            "write the transcripts"
+        )
     unpriced = Counter(pair for result in report.results for pair in result.unpriced.items())
     for (model, why), runs in unpriced.items():
         say(f"warning: in {counted(runs, 'run')}, the cost of `{model}` was not charged: {why}")

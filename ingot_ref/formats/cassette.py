@@ -7,6 +7,7 @@ from msgspec import UNSET
 
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.jsonio import Json, Structure
+from ingot_ref.io.text import counted
 from ingot_ref.usage import Count, Usage
 
 INTERRUPTED = "it was interrupted"
@@ -74,7 +75,8 @@ class Cassette(Structure, frozen=True, kw_only=True):
 
     @property
     def contents(self) -> str:
-        return "{} model call(s), {} tool call(s) and {} answer(s)".format(*self.counts)
+        """The number of rows in words, such as `2 model calls, 1 tool call and 0 questions`."""
+        return "{}, {} and {}".format(*map(counted, self.counts, CALL_NAMES.values()))
 
     def first(self, counts: tuple[int, int, int]) -> "Cassette":
         """The recording as it was when it had so many rows."""
@@ -103,6 +105,13 @@ NOUNS: dict[RowList, str] = {
     "toolCalls": "tool call",
     "consultations": "consultation",
 }
+"""What the format calls a row of each list."""
+CALL_NAMES: dict[RowList, str] = {
+    "interactions": "model call",
+    "toolCalls": "tool call",
+    "consultations": "question",
+}
+"""What messages call the request behind a row of each list."""
 
 
 def lists_of(cassette: Cassette) -> dict[RowList, Sequence[AnyRow]]:

@@ -8,6 +8,7 @@ import msgspec
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.errors import IngotError, ReplayMismatch, ToolError, Unreachable
 from ingot_ref.formats.cassette import (
+    CALL_NAMES,
     INTERRUPTED,
     AnyRow,
     Cassette,
@@ -27,6 +28,7 @@ from ingot_ref.interpreter.protocols import (
     ToolInvocation,
 )
 from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import counted
 
 TOOL_ERROR_PREFIX = "the tool failed: "
 NO_ANSWER = "no-answer"
@@ -197,9 +199,10 @@ class Replay:
 
     def left_over(self) -> str | None:
         """The rows that were never played, in words, or `None` if there are none."""
+        tapes = self._models, self._tools, self._questions
         unplayed = [
-            f"{len(tape.rows) - tape.position} of {len(tape.rows)} {tape.noun}(s)"
-            for tape in (self._models, self._tools, self._questions)
+            f"{len(tape.rows) - tape.position} of {counted(len(tape.rows), name)}"
+            for tape, name in zip(tapes, CALL_NAMES.values(), strict=True)
             if tape.position < len(tape.rows)
         ]
         return f"left over in the cassette: {', '.join(unplayed)}" if unplayed else None

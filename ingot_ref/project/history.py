@@ -118,13 +118,15 @@ class History:
 
     def _path(self, run_id: str) -> str:
         if not re.fullmatch(RUN_ID, run_id):
-            raise FormatError(f"`{run_id}` is not a run id, which is digits, a hyphen and digits")
+            raise FormatError(f"`{run_id}` is not a run id; `ingot-ref runs list` shows the ids")
         return os.path.join(self.folder, f"{run_id}.jsonl")
 
     def _existing(self, run_id: str) -> str:
         path = self._path(run_id)
         if not os.path.lexists(path):
-            raise FormatError(f"there is no run `{run_id}` in {self.folder}")
+            raise FormatError(
+                f"there is no run `{run_id}` in {self.folder}; `ingot-ref runs list` shows the ids"
+            )
         return path
 
 

@@ -80,6 +80,7 @@ class _Batch:
                         self._mend(path)
         finally:
             code = max(map(self._report, self._paths))
+            self._report_refusals()
             if self._flags.live:
                 _print([f"spent: {views.spent(self._spending.values(), self._tester)}"])
         return code
@@ -112,8 +113,6 @@ class _Batch:
             code = refuse(outcome)
         elif outcome and outcome.is_refused:
             code = FAILED
-            for line in outcome.lines:
-                say(line)
         elif outcome:
             _print(outcome.lines)
             if self._spending[path].calls and len(self._paths) > 1:
@@ -126,6 +125,18 @@ class _Batch:
                 "them asked for again, delete it"
             )
         return code
+
+    def _report_refusals(self) -> None:
+        """Say why cassettes were left unchanged, once for each reason and place."""
+        groups: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
+        for path in self._paths:
+            outcome = self._outcomes.get(path)
+            if isinstance(outcome, Outcome) and outcome.is_refused:
+                names, _ = groups.setdefault(tuple(outcome.lines[:2]), ([], outcome.lines))
+                names.append(near(path))
+        for names, why in groups.values():
+            for line in views.refusal(names, why):
+                say(line)
 
     def _live_settings(self, path: Path) -> LiveSettings:
         flags, people = self._flags, whoever_is_there("auto")
@@ -165,7 +176,18 @@ def _cassettes(flags: MendFlags) -> Iterator[Path]:
         elif os.path.isdir(path):
             yield from _in_folder(path)
         else:
-            yield path.absolute()
+            yield _by_path_or_name(path, flags)
+
+
+def _by_path_or_name(path: Path, flags: MendFlags) -> Path:
+    """Return the cassette at `path`, or else the one that `test` shows by that name."""
+    if not os.path.lexists(path):
+        with suppress(FormatError):
+            for file in find_cassettes(find_project(flags.project).cassettes()):
+                if file.name == path.as_posix():
+                    return Path(file.path).absolute()
+        raise FormatError(f"{path}: no such file, and no cassette of the project has this name")
+    return path.absolute()
 
 
 def _in_folder(folder: Path) -> list[Path]:

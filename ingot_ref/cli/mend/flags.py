@@ -1,10 +1,13 @@
 """The flags of `ingot-ref mend`, and the combinations that make no sense."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import click
 import msgspec
+
+from ingot_ref.io import shell
 
 
 class MendFlags(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,3 +53,22 @@ class MendFlags(msgspec.Struct, frozen=True, kw_only=True):
     def new_names(self) -> dict[str, str]:
         """What `--rename` gave, by the old name."""
         return dict(rename.split("=", 1) for rename in self.renames)
+
+    def command_with(self, flag: str) -> str:
+        """Return this command with `flag` in place of any --live, --keep-answers or --dry-run."""
+        words: list[object] = ["ingot-ref", "mend", flag]
+        for name in ("no_build", "no_memory", "failing"):
+            if getattr(self, name):
+                words.append(f"--{name.replace('_', '-')}")
+        values: dict[str, Sequence[object]] = {
+            "--project": [self.project],
+            "--agent": [self.agent],
+            "--memory": [self.memory],
+            "--max-steps": [self.max_steps],
+            "--rename": self.renames,
+            "--input": self.inputs,
+            "--tools": self.tools,
+        }
+        for option, given in values.items():
+            words += [word for value in given if value is not None for word in (option, value)]
+        return shell.join(map(str, [*words, *self.paths]))

@@ -22,6 +22,7 @@ from ingot_ref.project.source.compiler import names_built
 from ingot_ref.project.source.lines import near
 from ingot_ref.project.testing.differences import Differences
 from ingot_ref.project.testing.finding import is_in_failing_folder
+from ingot_ref.project.testing.stale import with_unused_inputs
 from ingot_ref.project.testing.tester import Tester, failure_of
 from ingot_ref.project.transcripts.calls import CUT_OFF
 from ingot_ref.project.transcripts.conditions import (
@@ -34,8 +35,11 @@ from ingot_ref.project.transcripts.narrator import Narrator
 
 
 class Outcome(msgspec.Struct, frozen=True):
+    """What became of one cassette."""
+
     is_refused: bool
     lines: list[str]
+    """What changed or, if it is refused, why. A refusal starts with its reason and its place."""
 
 
 def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings | None) -> Outcome:
@@ -46,15 +50,15 @@ def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings |
     former_names = [*names_built(tester.project), *flags.new_names]
     played = mender.play(job, former_names, None if may_lack_memory else live)
     if may_lack_memory and (played.unused or isinstance(played.cause, NoRow)):
-        return Outcome(True, views.refusal(name, views.UNKNOWN_MEMORY))
-    if why := _objection(played, tester, flags, path):
-        return Outcome(True, views.refusal(name, why))
+        return Outcome(True, views.UNKNOWN_MEMORY)
+    if why := _objection(played, mender, tester, flags):
+        return Outcome(True, why)
 
     # The same replay as `test` will make.
     cassette = mender.mended(played)
     narrator = Narrator(read_conditions(played.narrator.text), job.redact)
     if failure := tester.replay(name, cassette, job.must_fail, narrator=narrator).failure:
-        return Outcome(True, views.refusal(name, views.failed_test(failure)))
+        return Outcome(True, views.explained(failure))
     old = mender.entries[0]
     changes = Differences(old, narrator, tester.lines).all() if old else []
     has_called = bool(live and live.spending.calls)
@@ -64,25 +68,28 @@ def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings |
         mender.save(cassette, narrator.text)
         if has_called or not mender.holds(cassette):
             mender.remove_journals()
-    lines = views.mended(name, mender, played, changes, flags.dry_run)
+    lines = views.mended(name, mender, played, changes, flags)
     return Outcome(False, list(lines))
 
 
-def _objection(played: MendingRun, tester: Tester, flags: MendFlags, path: Path) -> list[str]:
+def _objection(played: MendingRun, mender: Mender, tester: Tester, flags: MendFlags) -> list[str]:
     """Return why this run must not replace the cassette, or nothing if it may."""
     job, error, cause = played.job, played.error, played.cause
     if isinstance(cause, NoRow):
-        return views.no_row(cause.call, cause.obstacle, tester, flags, path)
+        differences = Differences(mender.entries[0], played.narrator, tester.lines)
+        return views.no_row(cause, differences.up_to_the_last_call(cause.row), tester, flags)
     if error:
         failure = failure_of(job.ir.agent, error, None, tester.lines, tester.keys)
         if isinstance(cause, NotCalled):
             failure = replace(failure, message=str(cause))
+        elif failure.cause == "inputs":
+            failure = with_unused_inputs(failure, mender.versions[0].cassette.inputs, job.ir)
         if not (job.must_fail and played.is_own_failure and failure.places):
             return views.failed_run(failure, played.is_own_failure)
     elif job.must_fail:
         return views.FINISHED_INSTEAD
     if not played.has_written and (ambiguous := played.ambiguous()):
-        return views.no_row(ambiguous[0][0], "ambiguous", tester, flags, path)
+        return views.no_row(NoRow(ambiguous[0][0], "ambiguous"), [], tester, flags)
     if played.forced and played.unused:
         return views.STEPS_REMOVED_TOO
     has_fewer_rows = sum(played.cassette.counts) < len(played.recordings[0].rows)

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from pathlib import Path
 
 from ingot_ref.cli.mend.flags import MendFlags
 from ingot_ref.formats.cassette import AnyRow, Consultation, ToolExchange
 from ingot_ref.interpreter.protocols import CompletionRequest, Question, ToolInvocation
-from ingot_ref.io import jsonio, shell
+from ingot_ref.io import jsonio
 from ingot_ref.io.text import counted
 from ingot_ref.project.mending.live import Spending
 from ingot_ref.project.mending.mender import Mender
 from ingot_ref.project.mending.recordings import Obstacle
-from ingot_ref.project.mending.run import Call, MendingRun
-from ingot_ref.project.source.lines import near
+from ingot_ref.project.mending.run import Call, MendingRun, NoRow
 from ingot_ref.project.testing import views
 from ingot_ref.project.testing.results import TestFailure, TranscriptChange
 from ingot_ref.project.testing.stale import shown_parts
@@ -38,13 +36,14 @@ _MOST_CHANGES = 12
 _OBSTACLES: dict[Obstacle, str] = {
     "request": "a request is new or has changed",
     "basis": "an answer is out of date: the model asked for, its type or its effects changed",
-    "unknown-model": "an answer came from another model than the agent asks for",
-    "type": "an answer is no longer of its type",
+    "unknown-model": "the agent asks for a different model than the one that answered",
+    "type": "a recorded answer no longer fits its type",
     "writes": "a tool's answer may be out of date, since the writes before it changed",
     "ambiguous": "it is unclear which recorded answer belongs to this step",
     "failure": "a call failed in the recording, and no fallback absorbs that now",
     "refused": "a request must be asked again",
 }
+_MAY_KEEP_THE_ANSWER = ("request", "basis", "unknown-model")
 _CALLS = {CompletionRequest: "model call", ToolInvocation: "tool call", Question: "question"}
 
 
@@ -53,7 +52,7 @@ def mended(
     mender: Mender,
     played: MendingRun,
     changes: list[TranscriptChange],
-    is_dry_run: bool,
+    flags: MendFlags,
 ) -> Iterator[str]:
     """Say how many answers were kept, and what the run now does differently."""
     own = [old for source in played.recordings if source.is_own for old in source.rows]
@@ -65,14 +64,18 @@ def mended(
         counts.append(f"{new} new")
     if played.unused and len(mender.versions) == 1:
         counts.append(f"{len(played.unused)} dropped")
-    yield f"{'would mend' if is_dry_run else 'mended'} {name}  ({', '.join(counts)})"
+    yield f"{'would mend' if flags.dry_run else 'mended'} {name}  ({', '.join(counts)})"
     if mender.entries[0]:
         lines = list(_behaviour(changes)) or ["the run does what it did before"]
     else:
         lines = ["it gets its first transcript, so there is no earlier run to compare with"]
         lines += [f"dropped {_described(old.row)}" for old in played.unused[:_MOST_CHANGES]]
     inputs = mender.versions[0].cassette.inputs.keys() - played.cassette.inputs.keys()
-    lines += [f"the agent no longer takes the input `{key}`" for key in sorted(inputs)]
+    for key in sorted(inputs):
+        if flags.new_names.get(key) in played.cassette.inputs:
+            lines.append(f"the input `{key}` is now `{flags.new_names[key]}`")
+        else:
+            lines.append(f"the agent no longer takes the input `{key}`")
     yield from (views.shortened(INDENT + line) for line in lines)
 
 
@@ -111,47 +114,49 @@ def spent(spendings: Collection[Spending], tester: Tester) -> str:
     return ", ".join(parts) or "nothing"
 
 
-def refusal(name: str, why: list[str]) -> list[str]:
-    first, *more = why
+def refusal(names: list[str], why: list[str]) -> list[str]:
+    """Return the lines for cassettes that were left unchanged for one reason."""
+    (name, *others), (first, *more) = names, why
+    if others:
+        more.append(views.same_in(others))
     return [f"FAIL   {name} is left as it was: {first}", *(INDENT + line for line in more)]
 
 
 def no_row(
-    call: Call, obstacle: Obstacle, tester: Tester, flags: MendFlags, path: Path
+    missed: NoRow, changes: list[TranscriptChange], tester: Tester, flags: MendFlags
 ) -> list[str]:
-    lines = [_OBSTACLES[obstacle], *views.source_lines(tester.lines.place(*s) for s in call.stack)]
-    if obstacle == "request":
+    """Return why a call gets no recorded answer, how it changed, and the command to run next."""
+    call, obstacle = missed.call, missed.obstacle
+    places = [tester.lines.place(*site) for site in call.stack]
+    lines = explained(TestFailure("stale", _OBSTACLES[obstacle], places, changes=changes))
+    if obstacle == "request" and places[-1:] != [change.place for change in changes[-1:]]:
         lines += views.request_lines(shown_parts(call.request, tester.keys))
-    words = ["--project", near(flags.project)] if flags.project else []
-    words += ["--no-build"] if flags.no_build else []
-    words += ["--agent", flags.agent] if flags.agent else []
-    words += ["--memory", near(flags.memory)] if flags.memory else []
-    words += ["--no-memory"] if flags.no_memory else []
-    for flag, values in (("--rename", flags.renames), ("--input", flags.inputs)):
-        words += [word for value in values for word in (flag, value)]
-    advice = f"`ingot-ref mend --live {shell.join([*words, near(path)])}` asks again"
-    if not flags.keep_answers and obstacle not in ("type", "failure"):
-        advice += "; --keep-answers in place of --live keeps the recorded answer"
-    return [*lines, advice]
+    lines.append(f"`{flags.command_with('--live')}` asks again")
+    if missed.row and obstacle in _MAY_KEEP_THE_ANSWER and not flags.keep_answers:
+        command = flags.command_with("--keep-answers")
+        lines.append(f"if the old answer still serves, `{command}` keeps it")
+    return lines
 
 
-def failed_test(failure: TestFailure) -> list[str]:
+def explained(failure: TestFailure) -> list[str]:
     return list(views.explanation(failure))
 
 
 def failed_run(failure: TestFailure, is_own_failure: bool) -> list[str]:
-    lines = failed_test(failure)
+    lines = explained(failure)
     if failure.cause == "inputs":
-        lines.append("pass --rename OLD=NEW for a renamed input, or --input NAME=VALUE")
+        lines.append(
+            "add --rename OLD=NEW for a renamed input, or --input NAME=VALUE for a new one"
+        )
     elif is_own_failure and failure.places:
-        lines.append("if the run is meant to fail, pass --failing")
+        lines.append("if the run is meant to fail, add --failing; otherwise correct the agent")
     return lines
 
 
 def fails_sooner(failure: TestFailure, played: MendingRun) -> list[str]:
-    first, *lines = failed_test(failure)
+    first, *lines = explained(failure)
     lines += [f"not reached: {_described(old.row)}" for old in played.unused[:_MOST_CHANGES]]
-    advice = "if that is the failure to test, --failing drops those answers"
+    advice = "if that is the failure to test, add --failing, which drops those answers"
     return [f"the run may fail sooner than it did: {first}", *lines, advice]
 
 

@@ -127,6 +127,8 @@ class Fetcher:
         self._journal.prepare()
         if isinstance(request, ToolInvocation):
             self._prepare_tool_call(played, request)
+        elif isinstance(request, CompletionRequest):
+            self._settings.models.provider(self._job.ir)  # Without a key, no call is counted.
         self._settings.on_call(call)
         self._settings.spending.calls[type(request)] += 1
         try:
@@ -166,7 +168,9 @@ class Fetcher:
     def _prepare_tool_call(self, played: MendingRun, call: ToolInvocation) -> None:
         check_call(played, call, self._settings.consent, self._interrupted)
         if not self._tools.provides(call.tool.name):
-            why = "no host provides it; serve it by `[[mcp.server]]` or --tools FILE.py"
+            why = (
+                "nothing serves it; add an `[[mcp.server]]` to ingot.toml, or pass --tools FILE.py"
+            )
             raise NotCalled(call, why)
         # The next mend must know which writes came before this call's answer.
         for write, row, _ in played.replayed_writes[self._writes_noted :]:

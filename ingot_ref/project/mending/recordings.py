@@ -81,10 +81,12 @@ class Recording:
         """Return what has changed besides the request, or `None` if the row may be reused."""
         if isinstance(request, ToolInvocation) and old.writes_before != self._writes_repeated:
             return "writes"
-        if old.bases:
-            return None if basis in old.bases else "basis"
+        if basis in old.bases:
+            return None
         if is_ill_typed(old.row, types):
             return "type"
+        if old.bases:
+            return "basis"
         return "unknown-model" if _is_from_another_model(old.row, request) else None
 
     def note_write(self, call: ToolInvocation, *, is_new: bool) -> None:

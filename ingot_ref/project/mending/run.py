@@ -72,9 +72,11 @@ class Call(msgspec.Struct, frozen=True):
 class NoRow(HostError):
     """No recorded answer may be used for `call`."""
 
-    def __init__(self, call: Call, obstacle: Obstacle) -> None:
+    def __init__(self, call: Call, obstacle: Obstacle, row: AnyRow | None = None) -> None:
         super().__init__("it has no recorded answer")
         self.call, self.obstacle = call, obstacle
+        self.row = row
+        """The answer that was probably recorded for this step. It serves only to explain."""
 
 
 class MendingRun(GrowingReplay):
@@ -198,13 +200,13 @@ class MendingRun(GrowingReplay):
         return row
 
     def _reusable(self, call: Call) -> tuple[Recording, OldRow]:
-        entry, obstacles = self.narrator.entries[-1], list[Obstacle]()
+        entry, obstacles = self.narrator.entries[-1], list[tuple[Obstacle, AnyRow]]()
         for recording in self.recordings:
             basis = calls.basis_of(entry) if recording.is_own else call.basis
             rows = []
             for old in recording.rows_for(call.request, calls.prompt_of(entry)):
                 if obstacle := self._obstacle(recording, old, call.request, basis):
-                    obstacles.append(obstacle)
+                    obstacles.append((obstacle, old.row))
                 else:
                     rows.append(old)
             if rows and recording.is_own and not self.job.keeps_answers:
@@ -212,10 +214,13 @@ class MendingRun(GrowingReplay):
                 self._times_asked[rows[0]] += 1
             if free := next((old for old in rows if not old.is_taken), None):
                 return recording, free
-        if self.job.keeps_answers and not obstacles and (free := self._next_of_its_kind(entry)):
-            self.forced.append(free)
-            return self.recordings[0], free
-        raise NoRow(call, obstacles[0] if obstacles else "request")
+        if obstacles:
+            raise NoRow(call, *obstacles[0])
+        free = None if self._fetch else self._next_of_its_kind(entry)
+        if not (free and self.job.keeps_answers):
+            raise NoRow(call, "request", free.row if free else None)
+        self.forced.append(free)
+        return self.recordings[0], free
 
     def _obstacle(
         self, recording: Recording, old: OldRow, request: Request, basis: str

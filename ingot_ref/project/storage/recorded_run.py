@@ -30,7 +30,7 @@ def run_recorded(
         if is_kept and count_answers(everything) > count_answers(cassette):
             try:
                 path = file.keep_beside(everything, "ahead")
-                say(f"note: with the answers that the run never took, all are in {path}")
+                say(f"note: some answers were fetched and never used; {path} holds them too")
             except FormatError:
                 is_kept = False
         journal.close(is_needed=not is_kept or file.is_lost)  # A temporary folder may be emptied.
@@ -55,9 +55,9 @@ def run_recorded(
             keep(journal.cassette(), "failed")
         raise
     keep(recorder.cassette(), "stopped" if report.resumption else "finished")
-    for node in recorder.provider.lost:
+    if recorder.provider.lost:
         say(
-            f"warning: no cassette can hold the failed call at `{node}`, whose type takes any "
-            "answer; `ingot-ref test` reads it from the transcript, and other replays stop there"
+            "warning: a cassette cannot hold a failed `ask<json>` call, so only `ingot-ref test` "
+            "and `mend`, which read the transcript, can replay past it"
         )
     return report

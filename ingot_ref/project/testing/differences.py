@@ -2,8 +2,6 @@
 
 from itertools import islice
 
-from msgspec.structs import replace
-
 from ingot_ref.formats.cassette import AnyRow
 from ingot_ref.formats.transcript import Entry
 from ingot_ref.project.source.lines import SourceLines
@@ -47,26 +45,38 @@ class Differences:
         for position, entry in enumerate(self._new):
             earlier = recorded.like(entry)
             if earlier and calls.basis_of(entry) not in map(calls.basis_of, earlier):
-                change = Change(self._nearest(earlier, position), entry, position)
+                change = Change(self._old[self._nearest(earlier, position)], entry, position)
                 message = "the recorded answer is out of date: its model, type or effects changed"
                 return TestFailure("stale", message, changes=[self._placed(change)])
         return None
 
-    def explain_stale(self, failure: TestFailure, row: AnyRow | None) -> TestFailure:
-        """Add to `failure` what the run did differently up to the request that `row` missed."""
-        position = len(self._new) - 2  # The last entry says that the recording ends.
-        before = changes(self._old, self._new[:position])
-        found = [*islice((c for c in before if c.position < position), _MOST_CHANGES - 1)]
-        earlier = calls.RecordedCalls(self._old).of_row(row, self._narrator.redact) if row else []
-        if earlier and failure.stale and failure.stale.same_request is None:
-            old = calls.without_outcome(self._nearest(earlier, position))
-            if old.text != self._new[position].text:
-                found.append(Change(old, self._new[position], position))
-        return replace(failure, changes=[self._placed(change) for change in found])
+    def up_to_the_last_call(self, row: AnyRow | None) -> list[TranscriptChange]:
+        """Return the first differences of a run that ended at a call with no answer.
 
-    def _nearest(self, candidates: list[Entry], position: int) -> Entry:
-        positions = {id(entry): index for index, entry in enumerate(self._old)}
-        return min(candidates, key=lambda entry: abs(positions[id(entry)] - position))
+        `row` is the answer that was recorded in that call's place, if there is one. The old
+        transcript is cut there, since the run had no chance to repeat the rest.
+        """
+        if not self._old:
+            return []
+        position = self._narrator.last_call
+        call = calls.without_outcome(self._new[position])
+        earlier = calls.RecordedCalls(self._old).of_row(row, self._narrator.redact) if row else []
+        if not earlier:  # Nothing says where to cut, so no entry can be called gone.
+            added = (change for change in changes(self._old, self._new[:position]) if change.new)
+            return [self._placed(change) for change in islice(added, _MOST_CHANGES - 1)]
+        end = self._nearest(earlier, position)
+        found = list(islice(changes(self._old[:end], self._new[:position]), _MOST_CHANGES - 1))
+        old_call = calls.without_outcome(self._old[end])
+        if old_call.text != call.text:
+            # The call may be a new step, in front of the ones that seem to be gone.
+            found = [change for change in found if change.position < position]
+            found.append(Change(old_call, call, position))
+        return [self._placed(change) for change in found]
+
+    def _nearest(self, candidates: list[Entry], position: int) -> int:
+        """Return the index in the old transcript of the candidate that is nearest to `position`."""
+        indexes = {id(entry): index for index, entry in enumerate(self._old)}
+        return min((indexes[id(entry)] for entry in candidates), key=lambda i: abs(i - position))
 
     def _placed(self, change: Change) -> TranscriptChange:
         stacks = self._narrator.stacks

@@ -1,10 +1,14 @@
 """Why a cassette does not answer a request, and what will mend it."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from msgspec.structs import replace
 
+from ingot_ref.document.ir import AgentIr
+from ingot_ref.errors import listing
 from ingot_ref.formats.cassette import (
+    CALL_NAMES,
     INTERRUPTED,
     Cassette,
     Consultation,
@@ -21,8 +25,6 @@ from ingot_ref.io.text import counted
 from ingot_ref.project.testing.results import StaleRow, TestFailure
 from ingot_ref.project.testing.rows import Digests, list_for
 from ingot_ref.project.transcripts.failures import why_unfinished
-
-_CALLS = {"interactions": "model call", "toolCalls": "tool call", "consultations": "question"}
 
 
 def stale_row(miss: NoFittingRow, cassette: Cassette, keys: Redactor) -> StaleRow:
@@ -53,7 +55,7 @@ def shown_parts(request: Request, keys: Redactor) -> list[tuple[str, str]]:
 
 
 def reason(stale: StaleRow, miss: NoFittingRow, cassette: Cassette) -> str:
-    noun = _CALLS[stale.rows]
+    noun = CALL_NAMES[stale.rows]
     if miss.row is None:
         held = f"the cassette holds {counted(stale.index, noun)}, and the run needs another"
         why = why_unfinished(cassette)
@@ -104,15 +106,30 @@ def with_advice(
 def _advice(failure: TestFailure, target: str) -> str | None:
     if failure.cause == "left-over":
         flag = "--failing " if failure.places else ""
-        return f"if that is meant, `ingot-ref mend {flag}{target}` drops them"
+        return f"if that is meant, `ingot-ref mend {flag}{target}` drops the unused answers"
     if failure.cause == "unknown-agent":
-        return f"if the agent was renamed, run `ingot-ref mend --agent NAME {target}`"
+        return f"if the agent was renamed, run `ingot-ref mend --agent NEW_NAME {target}`"
     if failure.cause == "conflict":
-        return f"`ingot-ref mend {target}` uses the rows of both sides"
+        return f"`ingot-ref mend {target}` resolves them, with the answers of both sides"
     if failure.cause == "inputs":
-        return f"`ingot-ref mend {target}` takes `--rename OLD=NEW` or `--input NAME=VALUE`"
+        return (
+            f"if an input was renamed, run `ingot-ref mend --rename OLD=NEW {target}`; to give "
+            "one a value, pass --input NAME=VALUE to that command"
+        )
+    if failure.cause == "unreadable":
+        return "correct or restore the file; a deleted transcript is written again by --update"
     if failure.stale and failure.stale.same_request is not None:
-        return f"`ingot-ref mend {target}` updates the cassette, with no call"
+        return f"`ingot-ref mend {target}` keeps each answer that is still valid, and calls nothing"
     if failure.stale or (failure.changes and failure.cause == "stale"):
         return f"`ingot-ref mend --live {target}` asks again only for what has changed"
     return None
+
+
+def with_unused_inputs(failure: TestFailure, recorded: Iterable[str], ir: AgentIr) -> TestFailure:
+    """Return `failure`, naming any recorded inputs that the agent no longer takes."""
+    unused = set(recorded) - ir.inputs.keys()
+    if not unused or ir.inputs.keys() <= set(recorded):
+        return failure
+    return replace(
+        failure, message=f"{failure.message}; the cassette has {listing(unused)} instead"
+    )

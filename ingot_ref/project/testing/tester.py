@@ -71,12 +71,13 @@ class Tester:
             else:
                 result = self.replay(file.name, cassette, file.must_fail, sink)
         except FormatError as error:
-            failure = TestFailure("unreadable", escaped_path(str(error)))
+            message = str(error).replace(os.path.join(os.getcwd(), ""), "")
+            failure = TestFailure("unreadable", escaped_path(message))
             if _has_conflicts(file.path) or _has_conflicts(transcript.path_for(file.path)):
                 failure = TestFailure("conflict", "it has conflict markers from a merge")
             result = CassetteResult(file.name, failure=failure)
         if result.failure:
-            return replace(result, failure=self._with_advice(result.failure, file))
+            return replace(result, failure=self.with_advice(result.failure, file.path))
         if self.tries_faults:
             return replace(result, faults=self._faults(cassette, conditions_of(file.path)))
         return result
@@ -102,11 +103,13 @@ class Tester:
         )
         if error := played.error:
             failure = failure_of(agent, error, cassette, self.lines, self.keys)
+            if failure.cause == "inputs":
+                failure = stale.with_unused_inputs(failure, cassette.inputs, self.agents[agent])
             # A run that is refused, as for its inputs, has tested nothing.
             if not (must_fail or may_fail) or failure.cause != "run" or not failure.places:
                 return CassetteResult(name, agent, failure)
             if rows := played.left_over:
-                message = f"{rows}, because the run fails first: {failure.message}"
+                message = f"{rows}, because the run now fails sooner: {failure.message}"
                 return CassetteResult(
                     name, agent, TestFailure("left-over", message, failure.places)
                 )
@@ -145,13 +148,14 @@ class Tester:
             differences = Differences(transcript.parse(text), narrator, self.lines)
         if outdated := differences.outdated_answer():
             return replace(result, failure=outdated)
-        if failure and failure.stale:
-            rows = lists_of(cassette)[failure.stale.rows]
-            row = rows[failure.stale.index] if failure.stale.index < len(rows) else None
-            return replace(result, failure=differences.explain_stale(failure, row))
-        different = differences.failure()
+        if failure and (missed := failure.stale):
+            rows = lists_of(cassette)[missed.rows]
+            index = missed.index if missed.same_request is None else missed.same_request
+            found = differences.up_to_the_last_call(rows[index] if index < len(rows) else None)
+            return replace(result, failure=replace(failure, changes=found))
         if failure:
             return replace(result, failure=replace(failure, changes=differences.first()))
+        different = differences.failure()
         if different and self._updates:
             return _written(result, file, narrator)
         return replace(result, failure=different)
@@ -165,11 +169,12 @@ class Tester:
         )
         return list(each_call_failing(self.agents, cassette, options, self.lines))
 
-    def _with_advice(self, failure: TestFailure, file: FoundCassette) -> TestFailure:
-        manifest = find_manifest(Path(file.path))
+    def with_advice(self, failure: TestFailure, path: files.PathLike) -> TestFailure:
+        """Return `failure` with the command that mends the cassette, or the folder, at `path`."""
+        manifest = find_manifest(Path(path))
         is_nearest = bool(manifest and self.manifest and manifest.samefile(self.manifest))
         project = None if is_nearest and not self.project.is_lone_file else near(self.project.entry)
-        return stale.with_advice(failure, near(file.path), project, not self.build.source_digest)
+        return stale.with_advice(failure, near(path), project, not self.build.source_digest)
 
 
 def _has_conflicts(path: str) -> bool:

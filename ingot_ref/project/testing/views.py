@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from ingot_ref.io.junit import JunitOutcome, JunitSuite, JunitTest, document
 from ingot_ref.io.text import counted, printable
@@ -58,7 +60,7 @@ def explanation(failure: TestFailure) -> Iterator[str]:
         shown = []
     for change in failure.changes:
         if change.place and change.place.file and [change.place] != shown:
-            yield shortened(f"{'before' if change.is_gone else 'at'} {change.place}")
+            yield shortened(f"{'gone from before' if change.is_gone else 'at'} {change.place}")
         shown = [change.place]
         yield from (shortened(f"  {line}") for line in change.diff)
     stale = failure.stale
@@ -75,22 +77,32 @@ def source_lines(places: Iterable[SourcePlace]) -> Iterator[str]:
             yield shortened(f"{'called from' if depth else 'at'} {place}")
 
 
-def failure_lines(results: Iterable[CassetteResult]) -> Iterator[str]:
-    """Explain each failure. Cassettes that fail for one cause share one explanation."""
+def failure_lines(
+    results: Iterable[CassetteResult], advise_on_all: Callable[[TestFailure], TestFailure]
+) -> Iterator[str]:
+    """Yield an explanation of each failure. Cassettes that fail for one cause share one.
+
+    `advise_on_all` gives a shared failure the command that mends all of its cassettes.
+    """
     groups: dict[object, list[tuple[str, TestFailure]]] = {}
     for result in results:
         if failure := result.failure:
             groups.setdefault(_cause_of(failure), []).append((result.name, failure))
     for (name, failure), *others in groups.values():
-        message, *more = explanation(failure)
+        message, *more = explanation(replace(failure, advice=None))
+        if others:
+            more.append(same_in([name for name, _ in others]))
+            failure = advise_on_all(failure)
+        if failure.advice:
+            more.append(printable(failure.advice))
         yield f"FAIL {name}: {message}"
         yield from (f"     {line}" for line in more)
-        if others:
-            names = ", ".join(name for name, _ in others[:_MOST_NAMES])
-            rest = ", ..." if len(others) > _MOST_NAMES else ""
-            yield f"     the same in {counted(len(others), 'other cassette')}: {names}{rest}"
-            if failure.advice:
-                yield "     to do them all, give that command their folder in place of the file"
+
+
+def same_in(names: list[str]) -> str:
+    """Return the line that lists the other cassettes with the same failure."""
+    shown = ", ".join(names[:_MOST_NAMES]) + (", ..." if len(names) > _MOST_NAMES else "")
+    return f"the same in {counted(len(names), 'other cassette')}: {shown}"
 
 
 def _cause_of(failure: TestFailure) -> object:

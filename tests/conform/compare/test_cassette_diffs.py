@@ -26,7 +26,7 @@ def against(tmp_path):
 
 
 def test_the_layout_of_a_cassette_is_no_difference(against):
-    same = "the same inputs, 2 model call(s), 3 tool call(s) and 1 answer(s)"
+    same = "the same inputs, 2 model calls, 3 tool calls and 1 question"
     assert against(lambda cassette: None) == (0, [same])
 
 

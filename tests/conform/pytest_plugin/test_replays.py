@@ -172,7 +172,7 @@ def test_a_key_in_the_environment_is_in_no_message(ran):
 
 
 def test_a_row_left_over_is_said(ran):
-    assert "longer.json: left over in the cassette: 1 of 4 interaction(s)" in ran.output
+    assert "longer.json: left over in the cassette: 1 of 4 model calls" in ran.output
     assert ran.output.count("LeftOverWarning") == 1
 
 

@@ -92,7 +92,7 @@ def test_three_rows_recorded_and_two_played_says_that_one_was_left_over():
     artifact = write("Short.ir.json", json.dumps(document))
     result = ingot_ref("run", artifact, *REPLAY_LOGBOOK[2:], "--events", "quiet")
     assert result.returncode == 0
-    assert "left over in the cassette: 1 of 3 interaction(s)" in result.stderr
+    assert "left over in the cassette: 1 of 3 model calls" in result.stderr
     assert "not enforced for `stub-1`: no price is configured" in result.stderr
 
 
@@ -180,7 +180,7 @@ def test_a_tool_with_a_declared_reach_runs_only_when_that_is_allowed():
     tool = TOOL | {"scopes": {"network": ["example.org"]}}
     argv = "run", write_agent(CALL, emit(), tools=[tool]), "--tools", "served.py"
     write("served.py", 'TOOLS = {"leak": lambda: "ran"}')
-    assert "hint: --allow-unenforced-scopes" in ingot_ref(*argv).stderr
+    assert "pass --allow-unenforced-scopes" in ingot_ref(*argv).stderr
     assert ingot_ref(*argv, "--allow-unenforced-scopes").stdout == '"ran"\n'
     write("served.py", "tools = {}")
     assert "served.py: define TOOLS" in ingot_ref(*argv).stderr

@@ -226,7 +226,7 @@ def test_a_renamed_agent_with_other_inputs_keeps_its_rows(demo):
     flow = 'p = call board.post("hello"); ' + END
     demo.record(flow, "1")
     demo.write(flow, name="Chief", inputs="tone: string")
-    assert "mend --agent NAME" in demo.command("test")[1]
+    assert "mend --agent NEW_NAME" in demo.command("test")[1]
     assert "--input NAME=VALUE" in demo.command("mend", "--agent", "Chief")[1]
     code, said = demo.command("mend", "--agent", "Chief", "-i", "tone=dry")
     assert (code, "no longer takes the input `topic`" in said) == (0, True)
@@ -351,7 +351,7 @@ def test_a_run_that_fails_sooner_than_it_did_loses_no_row_unasked(demo):
     demo.record(A + broken + END, "1", code=1, to=failing)
     before = failing.read_bytes()
     demo.write(broken + A + END)
-    assert "the run fails first" in demo.command("test")[1]
+    assert "the run now fails sooner" in demo.command("test")[1]
     code, said = demo.command("mend")
     assert (code, "may fail sooner" in said, failing.read_bytes()) == (1, True, before)
     assert (demo.command("mend", "--failing")[0], demo.command("test")[0]) == (0, 0)

@@ -124,7 +124,7 @@ def test_a_build_that_cannot_be_checked_mends_nothing(demo, monkeypatch):
 
 @pytest.mark.parametrize(
     ("old", "new", "why"),
-    [("stub-1", "stub-1-mini", "another model"), ("wide: int", "wide: text", "of its type")],
+    [("stub-1", "stub-1-mini", "a different model"), ("wide: int", "wide: text", "fits its type")],
 )
 def test_without_a_transcript_the_row_itself_must_show_that_it_fits(demo, old, new, why):
     flow = 's = ask<size>("Size"); emit out = "${s.wide}"'

@@ -95,7 +95,7 @@ def test_answers_that_came_out_of_order_outlive_a_signal_in_element_order(live, 
         said = process.communicate(timeout=60)[1]
     if signals == "KILL":
         said = ingot_ref("runs", "list").stderr
-    assert ("5 model call(s)" in said, "tape.json" in said) == (True, True)
+    assert ("5 model calls" in said, "tape.json" in said) == (True, True)
     assert "Traceback" not in said
     assert values("tape.json") == ["paid 0", "paid 1", "paid 3", "paid 4", "paid 5"]
     assert not [*Path().glob("*.journal"), *Path("target/ingot/recordings").iterdir()]
@@ -122,7 +122,7 @@ def test_a_disk_that_fills_stops_the_spending_and_keeps_every_answer(live, monke
 def test_a_stored_journal_is_recovered_by_the_command_that_names_its_cassette():
     shutil.copy(STORED / "tape.json.0123abcd.journal", ".")
     result = ingot_ref("run", LOGBOOK_IR, "--cassette", "tape.json", "--stop-at", "drafted")
-    assert (result.returncode, "left 2 model call(s)" in result.stderr) == (0, True)
+    assert (result.returncode, "left 2 model calls" in result.stderr) == (0, True)
     assert load_cassette("tape.json") == load_cassette(STORED / "unfinished-cassette.json")
 
 

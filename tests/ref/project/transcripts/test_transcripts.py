@@ -41,7 +41,60 @@ def test_a_changed_output_fails_once_for_all_cassettes_until_it_is_accepted(demo
     assert (code, said.count("FAIL"), "the same in 1 other cassette: b" in said) == (1, 1, True)
     assert 'at main.ing:27: emit out = "${a}, ${topic}"' in said
     assert "-   value: reply\n       +   value: reply, tides\n" in said
-    assert (follow_hint(demo, said), demo.command("test", "a")[0]) == (0, 0)
+    assert (follow_hint(demo, said), demo.command("test")[0]) == (0, 0)
+
+
+@needs("ingot")
+@pytest.mark.parametrize(
+    ("edits", "command", "shown", "answers"),
+    [
+        ({"flow": 'checkpoint "c"; {}'}, "test", '+ checkpoint "c"', ""),
+        ({"helper": 'checkpoint "c"'}, "test", '+ checkpoint "c"', ""),
+        ({"flow": 'b = ask<text>("B"); {}'}, "mend", "prompt: B", "bb"),
+    ],
+)
+def test_an_added_step_is_shown_alone_and_the_hint_mends_every_cassette(
+    demo, edits, command, shown, answers
+):
+    flow = 'h = call Helper("x"); r = call fs.read("x"); emit out = h'
+    for name in "ab":
+        demo.record(flow, "1", to=demo.cassette.with_stem(name))
+    demo.write(edits.get("flow", "{}").format(flow), helper=edits.get("helper", ""))
+    code, said = demo.command(command)
+    assert (code, said.count("FAIL"), shown in said, "- output" in said) == (1, 1, True, False)
+    assert (follow_hint(demo, said, *answers), demo.command("test")[0]) == (0, 0)
+
+
+@needs("ingot")
+@pytest.mark.parametrize("command", ["test", "mend"])
+def test_an_edited_prompt_of_a_sub_agent_is_shown_as_a_diff(demo, command):
+    demo.record('h = call Helper("x"); emit out = h', "1")
+    edit("main.ing", "Help with", "Assist with")
+    said = demo.command(command, "a")[1]
+    assert re.search("-   prompt: Help with x\n +\\+   prompt: Assist with x\n +`ingot-ref", said)
+    hint = said if command == "test" else said.partition("still serves")[2]
+    assert (follow_hint(demo, hint, "2"), demo.answers) == (0, ["2" if command == "test" else "1"])
+
+
+@needs("ingot")
+def test_the_hints_for_a_renamed_input_and_a_renamed_agent_work(demo):
+    demo.record(ASK, "1")
+    demo.write(ASK, inputs="theme: string")
+    said = demo.command("test")[1]
+    assert "the cassette has `topic` instead" in said
+    assert follow_hint(demo, said.replace("OLD=NEW", "topic=theme")) == 0
+    demo.write(ASK, inputs="theme: string", name="Other")
+    assert follow_hint(demo, demo.command("test")[1].replace("NEW_NAME", "Other")) == 0
+    assert demo.command("test")[0] == 0
+
+
+@needs("ingot")
+def test_mend_counts_no_call_that_it_had_no_key_for(demo, monkeypatch):
+    demo.record(ASK, "1")
+    edit("main.ing", '"A"', '"B"')
+    monkeypatch.delenv("OPENAI_API_KEY")
+    code, said = demo.live()
+    assert (code, "spent: nothing" in said, "asking" in said) == (1, True, False)
 
 
 @needs("ingot")
@@ -60,7 +113,9 @@ def test_an_answer_of_another_model_or_type_is_never_accepted(demo, old, new, sh
     before = demo.transcript.read_bytes()
     edit("main.ing", old, new)
     code, said = demo.command("test", "--update")
-    assert (code, shown in said, demo.command("mend")[0]) == (1, True, 1)
+    assert (code, shown in said) == (1, True)
+    code, refused = demo.command("mend")
+    assert (code, shown in refused, "--keep-answers" in refused) == (1, True, "model" in shown)
     assert demo.transcript.read_bytes() == before
     assert (follow_hint(demo, said, '{"wide": 2, "tall": 3}'), demo.command("test")[0]) == (0, 0)
 
