@@ -102,7 +102,7 @@ def _run_live(
 
 
 class _PromptSink(BufferedSink):
-    """Someone may be waiting for the event."""
+    """Flushes each event at once, since a live run's caller may be waiting for it."""
 
     def emit(self, event: Event) -> None:
         super().emit(event)

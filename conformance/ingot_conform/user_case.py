@@ -27,7 +27,10 @@ def recorded_run(
     inputs: Json,
     callees: Iterable[AgentIr],
 ) -> Run:
-    """Unless `terms` has prices, they are those of the manifest that `ingot-ref run` would use."""
+    """Return the run of a case for a user's IR file and cassette.
+
+    Unless `terms` has prices, they come from the manifest that `ingot-ref run` would use.
+    """
     document = files.read_text(artifact)
     ir, recorded = parse_ir(document, artifact), load_cassette(cassette).agent
     if recorded != ir.agent:
@@ -46,7 +49,10 @@ def run_of(
     agents: Sequence[AgentIr],
     prices: Sequence[Price],
 ) -> Run:
-    """`agents` are that of `artifact` and then its callees."""
+    """Return the run of a case from files already read.
+
+    `agents` is the agent and then its callees.
+    """
     # Prices take the run beyond the plain contract, so it has them only if they can matter.
     if terms.prices is None and prices and any(ir.budget.cost for ir in agents):
         terms = replace(terms, prices=tuple(prices))
@@ -60,7 +66,7 @@ def run_of(
 
 
 def _files_of(callees: Sequence[AgentIr]) -> dict[str, bytes]:
-    """Named as the compiler names them. Some disks take `A` and `a` for one name."""
+    """Return the callees' IR documents, under file names that differ even if case is ignored."""
     documents, names = {}, Counter[str]()
     for callee in callees:
         name = re.sub(r"[^\w-]", "_", callee.agent.rpartition(".")[2])[:100] or "_"
@@ -71,10 +77,10 @@ def _files_of(callees: Sequence[AgentIr]) -> dict[str, bytes]:
 
 
 def with_gates_approved(case: Case, *, denies_the_last: bool = False) -> Case:
-    """Return `case` with an approval for each gate that it reaches. With no gate, it stays 0.1.
+    """Return `case` with an approval for each gate that it reaches.
 
-    A recording that ended at a denied gate has no row for the call after it, so that gate is the
-    last which a replay reaches. `denies_the_last` denies it again.
+    A case with no gate is left within contract 0.1. `denies_the_last` denies the last gate that the
+    replay reaches, which is where a recording with a denied gate ended.
     """
 
     def approving(gates: int, *then: bool) -> Case:

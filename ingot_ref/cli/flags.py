@@ -79,7 +79,7 @@ class Flags(msgspec.Struct, frozen=True, kw_only=True):
         return HostChoices(**{name: getattr(self, name) for name in HostChoices.__struct_fields__})
 
     def to_resume(self, snapshot: Path) -> str:
-        """The command that goes on from `snapshot`, with every other flag as it was."""
+        """Return the command that resumes from `snapshot`, with the same flags."""
         command: list[object] = ["ingot-ref", "run", self.artifact, "--resume", snapshot]
         for name, value in msgspec.structs.asdict(self).items():
             if name in _NOT_REPEATED or value is False or value == _DEFAULTS.get(name):

@@ -16,9 +16,10 @@ from ingot_ref.io.jsonio import Json
 def read_inputs(
     arguments: Iterable[str], ir: AgentIr, recorded: Mapping[str, Json] | None = None
 ) -> dict[str, Json]:
-    """A value that is not of its type is passed on, for the run to refuse in its own words.
+    """Return the values of the `--input` arguments, by name.
 
-    `recorded` holds the inputs of the cassette that is being replayed.
+    A value of the wrong type is returned as it is, and the run then refuses it. `recorded` holds
+    the inputs of the cassette that is being replayed.
     """
     known = types.Types(ir.types)
     inputs = {}
@@ -37,6 +38,8 @@ def read_inputs(
 
 
 class _Declared:
+    """Reads a value for one input, by the type that the agent declares for it."""
+
     def __init__(self, name: str, type_text: str, known: types.Types) -> None:
         self._name, self._type_text, self._known = name, type_text, known
         type_ = types.parse_type(type_text)
@@ -44,7 +47,7 @@ class _Declared:
         self._members = set(members) - {types.NULL}
 
     def as_typed(self, text: str) -> Json:
-        """JSON if that is of the type, as with `ingot run`. So `42` can still be a string."""
+        """Return `text` parsed as JSON if that fits the type, and otherwise as a string."""
         looks_like_json = text.startswith(("{", "[", '"'))
         plain: Json = {"path": text} if "file" in self._members and not looks_like_json else text
         try:
@@ -56,6 +59,7 @@ class _Declared:
         return plain if self._takes(plain) and not self._takes(value) else value
 
     def from_file(self, path: str, recorded: Json) -> Json:
+        """Return the value of `NAME=@path`. `recorded` is the cassette's value for it, if any."""
         if self._members == {"file"}:
             with files.naming(path):
                 os.stat(path)

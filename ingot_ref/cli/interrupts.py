@@ -1,4 +1,4 @@
-"""Ctrl-C, a closed terminal and a request to terminate: each ends a run in good order."""
+"""Ending a run cleanly on Ctrl-C, a closed terminal or a request to terminate."""
 
 import math
 import signal
@@ -14,7 +14,7 @@ _SECONDS_TO_TIDY_UP = 2
 
 
 def recover_noted(build: Path) -> None:
-    """Say what killed runs left. Mostly there is nothing, and then nothing more is loaded."""
+    """Recover the journals of killed runs. The code for that is imported only if there are any."""
     if any(journal_notes(build).glob("*")):
         from ingot_ref.project.storage.recovery import recover
 
@@ -22,10 +22,10 @@ def recover_noted(build: Path) -> None:
 
 
 class Interrupts(EventSink):
-    """Raises `KeyboardInterrupt` for each, except while the run's files are being written.
+    """Turns each of those signals into `KeyboardInterrupt`, except while files are being saved.
 
-    That is just after one, and from the run's end until `files_are_written`: tool servers may take
-    seconds to close in between.
+    Signals are ignored for two seconds after the first one. They are also ignored from the end of
+    the run until `files_are_written`, since tool servers may take seconds to close.
     """
 
     def __init__(self) -> None:

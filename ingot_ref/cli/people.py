@@ -1,4 +1,4 @@
-"""Putting gates and questions to whoever started the run. Every way of not answering is a no."""
+"""Asking the operator to decide gates and answer questions. No reply counts as a refusal."""
 
 import sys
 
@@ -13,7 +13,7 @@ from ingot_ref.io.text import escaped_path, printable
 
 
 class Unattended:
-    """An unattended run."""
+    """Denies every gate and answers no question, for a run with no terminal."""
 
     def approve(self, gate: ApprovalRequested) -> bool:
         terminal.say("note: there is no terminal to ask at; --yes approves every gate")
@@ -24,7 +24,7 @@ class Unattended:
 
 
 class Person:
-    """Someone at a terminal. Prompts go to stderr, since stdout carries the artifacts."""
+    """Asks at the terminal. Prompts go to stderr, since stdout carries the artifacts."""
 
     def approve(self, gate: ApprovalRequested) -> bool:
         reply = self._ask(f"{gate.reason}: allow {listing(gate.effects)}? [y/N]")
@@ -56,7 +56,7 @@ class Person:
 
 
 class ParentProcess:
-    """A program that watches the event stream, and answers with one JSON line on stdin."""
+    """Reads each decision or answer as a JSON line on stdin, for `--approvals stdin`."""
 
     def approve(self, gate: ApprovalRequested) -> bool:
         try:
@@ -91,7 +91,8 @@ class GivenAnswers:
         return self._people.answer(question) if answer is None else escaped_path(answer)
 
 
-def whoever_is_there(approvals: str) -> Unattended | Person | ParentProcess:
+def choose_operator(approvals: str) -> Unattended | Person | ParentProcess:
+    """Return who decides gates and answers questions, given the value of `--approvals`."""
     if sys.stdin is None:
         return Unattended()
     if approvals == "stdin":

@@ -1,4 +1,4 @@
-"""`ingot-ref run`: the run itself, and what is kept and said when it ends."""
+"""`ingot-ref run`: running the agent, saving its files and reporting how it ended."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -91,8 +91,9 @@ def _explain(error: RunError, setup: Setup | None) -> None:
     cause = error.root_cause
     if hint := _hint(cause, setup):
         say(f"hint: {hint}")
-    for line in cause.table if isinstance(cause, PriceMissing) else ():
-        say(line)
+    if isinstance(cause, PriceMissing):
+        for line in cause.table:
+            say(line)
 
 
 def _hint(cause: IngotError, setup: Setup | None) -> str | None:
@@ -147,6 +148,7 @@ class _Session:
         return report
 
     def deliver(self, outputs: Mapping[str, Artifact]) -> None:
+        """Write the outputs to `--out-dir`, or else to stdout."""
         folder = self._flags.out_dir
         if folder and self._keep(lambda: write_artifacts(outputs, self._setup.start / folder)):
             for name, artifact in outputs.items():
@@ -210,6 +212,7 @@ class _Session:
                 say(f"warning: nothing stops `{name}` from going beyond its declared reach")
 
     def _keep_state(self, report: RunReport, memory: Memory | None) -> None:
+        """Save the memory and any snapshot."""
         setup, flags = self._setup, self._flags
         if flags.resume and setup.resume and not flags.cassette:
             self._snapshots.mark_resumed(setup.start / flags.resume, setup.resume)
@@ -241,6 +244,7 @@ class _Session:
         return wanted.with_name(path.name)
 
     def _account(self, report: RunReport | None) -> None:
+        """Print the path of the run record, and the cost."""
         if self._record.fault:
             say(f"warning: the run history was not written: {self._record.fault}")
         elif self._record.path:
@@ -249,7 +253,9 @@ class _Session:
             self._tell(f"cost: {report.spend.cost}")
 
     def _keep(self, write: Callable[[], None]) -> bool:
-        """One file that cannot be written must not cost the others."""
+        """Call `write` and return whether it worked. A failure is reported, and stops no other
+        write.
+        """
         try:
             write()
         except FormatError as error:

@@ -59,7 +59,7 @@ def _history(build: Path | None) -> History:
 
 
 def _cells(run: RunSummary) -> tuple[str, ...]:
-    tokens = run.usage and run.usage.total
+    tokens = run.usage.total if run.usage else None
     started = _local_time(run.started_unix)
     counts = run.event_count, run.steps, tokens, run.cost
     cells = run.id, started, run.state, run.agent, run.provider, *counts

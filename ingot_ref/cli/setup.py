@@ -1,6 +1,6 @@
-"""Everything that `ingot-ref run` reads or refuses before it spends anything.
+"""Loading and checking everything that `ingot-ref run` needs, before anything is spent.
 
-A tool may change the working folder, so a path is joined to `start` before it is written to.
+A tool may change the working folder, so join a path to `start` before writing to it.
 """
 
 import os
@@ -10,7 +10,7 @@ from ingot_ref import limits
 from ingot_ref.cli import terminal
 from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
-from ingot_ref.cli.people import GivenAnswers, whoever_is_there
+from ingot_ref.cli.people import GivenAnswers, choose_operator
 from ingot_ref.document.ir import content_type
 from ingot_ref.errors import FormatError
 from ingot_ref.formats import journal
@@ -23,7 +23,7 @@ from ingot_ref.interpreter import RunOptions
 from ingot_ref.io import files
 from ingot_ref.project.build_folder import load_agents
 from ingot_ref.project.paths import build_folder, memory_path, snapshot_path
-from ingot_ref.project.storage.destinations import about_to_be_replaced
+from ingot_ref.project.storage.destinations import load_before_replacing
 from ingot_ref.project.storage.recovery import recover
 from ingot_ref.project.transcripts.conditions import conditions_of
 
@@ -67,7 +67,7 @@ class Setup:
                 memory = recorded.memory_for(self.ir)
             if max_steps is None:
                 max_steps = recorded.max_steps
-        people = whoever_is_there(flags.approvals)
+        people = choose_operator(flags.approvals)
         return RunOptions(
             inputs=inputs,
             approvals=ScriptedApprovals(otherwise=True) if flags.yes else people,
@@ -91,19 +91,22 @@ class Setup:
         return cassette
 
     def _check_destinations(self) -> None:
-        """A result that has been paid for must have somewhere to go."""
+        """Raise `FormatError` if one of the run's files could not be written, or would replace
+        another.
+        """
         flags = self.flags
         snapshot = None if flags.stop_at is None else self.snapshot
-        about_to_be_replaced(snapshot, "snapshot", load_resumption)
+        load_before_replacing(snapshot, "snapshot", load_resumption)
         written = [path for path in (flags.record, snapshot, self.memory) if path]
         places = [os.path.realpath(path) for path in (*written, flags.cassette) if path]
         if len(set(places)) < len(places):
             raise FormatError("--cassette, --record, --snapshot and --memory need a file each")
         places += [os.path.realpath(path) for path in (flags.artifact, flags.resume) if path]
-        for name, type_ in self.ir.outputs.items() if flags.out_dir else ():
-            path = Path(flags.out_dir or "", Artifact(name, content_type(type_), None).file_name)
-            if "\0" not in name and os.path.realpath(path) in places:
-                raise FormatError(f"{path}: the output `{name}` would replace it")
+        if flags.out_dir:
+            for name, type_ in self.ir.outputs.items():
+                path = flags.out_dir / Artifact(name, content_type(type_), None).file_name
+                if "\0" not in name and os.path.realpath(path) in places:
+                    raise FormatError(f"{path}: the output `{name}` would replace it")
         for folder in filter(None, [*(path.parent for path in written), flags.out_dir]):
             with files.naming(folder):
                 existing = next(p for p in (folder, *folder.absolute().parents) if p.exists())

@@ -1,4 +1,4 @@
-"""The command's two streams. A reader that goes away costs a run nothing."""
+"""Writing to stdout and stderr. A closed pipe does not stop a run."""
 
 import os
 import re
@@ -23,7 +23,7 @@ def out(data: bytes) -> None:
 
 
 def out_text(text: str) -> None:
-    """Exactly `text` for a pipe or a file. A terminal gets it with its escapes disarmed."""
+    """Write `text` to stdout. Control characters are escaped only if that is a terminal."""
     if sys.stdout and sys.stdout.isatty():
         text = printable_lines(escape_controls(text.encode()).decode())  # JSON stays JSON.
     out(text.encode())
@@ -35,7 +35,7 @@ def err(data: bytes) -> None:
 
 
 def status(line: str) -> None:
-    """A line that the next output on stderr replaces. Only a terminal gets it."""
+    """Show a line that the next output on stderr replaces, if stderr is a terminal."""
     global _status
     if line != _status and sys.stderr and sys.stderr.isatty():
         _write(sys.stderr, f"\r{' ' * len(_status)}\r{line}".encode())
@@ -43,13 +43,13 @@ def status(line: str) -> None:
 
 
 def say(line: str) -> None:
-    """One line on stderr. Whatever it quotes, it cannot pass for an event or move the cursor."""
+    """Write one line to stderr, escaped so that it cannot pass for an event or move the cursor."""
     err(f"{printable(line)}\n".encode())
 
 
 @contextmanager
 def stdout_held_back() -> Iterator[None]:
-    """Send stdout to stderr. What a tool prints, or a program that it runs, is not an artifact."""
+    """Redirect stdout to stderr, so that what a tool prints is not mixed with the artifacts."""
     with ExitStack() as undo:
         with suppress(OSError):  # Either may have been closed before we started.
             saved = os.dup(1)
@@ -61,7 +61,7 @@ def stdout_held_back() -> Iterator[None]:
 
 
 def printable_lines(text: str) -> str:
-    """`text` with its line breaks and tabs, but nothing else that a terminal would obey."""
+    """Return `text` with its control characters escaped, except for line breaks and tabs."""
     return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", _escaped, text)
 
 

@@ -1,4 +1,4 @@
-"""`ingot-ref test`. Its plain form must start without click, so it imports none."""
+"""`ingot-ref test`. It does not import click, so that a plain `test` starts quickly."""
 
 import os
 from collections import Counter
@@ -22,7 +22,6 @@ from ingot_ref.io.text import counted
 from ingot_ref.project.source.built import provenance
 from ingot_ref.project.source.compiler import (
     NOT_CHECKED,
-    Build,
     CompileError,
     checked_build,
     current_build,
@@ -75,7 +74,7 @@ def main(flags: TestFlags) -> int:
 
 
 def refuse(error: IngotError) -> int:
-    """Say why there is no run, and return the exit code that `ingot` has for it."""
+    """Print an error that prevents a run, and return the exit code that `ingot` uses for it."""
     if isinstance(error, CompileError):
         terminal.err(terminal.printable_lines(error.diagnostics).encode())
     say(f"error: {error}")
@@ -85,12 +84,14 @@ def refuse(error: IngotError) -> int:
 def agent_to_run(
     path: Path | None, name: str | None, cassette: Path | None
 ) -> tuple[Path, Path | None]:
-    """For `ingot-ref run` on a project: build it, and return the agent's file and the manifest."""
+    """Build the project for `ingot-ref run`, and return the agent's IR file and the manifest."""
     try:
         project = find_project(path)
-        build = built(project)
+        build = current_build(project)
     except IngotError as error:
         raise SystemExit(refuse(error)) from None
+    if build.source_digest is None:
+        say(f"warning: {NOT_CHECKED}")
     agent = build.choose(load_cassette(cassette).agent if cassette and not name else name)
     if build.is_fresh:
         build.save(project)
@@ -98,7 +99,7 @@ def agent_to_run(
 
 
 def explain_run(setup: "Setup", error: IngotError) -> None:
-    """For `ingot-ref run`: the failure, its lines in the source, and any stale row."""
+    """Print why `ingot-ref run` failed, with the source lines and any advice."""
     flags, lines = setup.flags, SourceLines(setup.agents, None)
     with suppress(IngotError):
         lines = provenance(flags.artifact, setup.agents).lines
@@ -117,13 +118,6 @@ def _ends_where_the_recording_failed(failure: TestFailure, cassette: Cassette | 
     has_run_out = failure.stale is not None and failure.stale.recorded_node is None
     has_failed = cassette is not None and cassette.unfinished not in (None, WAS_INTERRUPTED)
     return has_run_out and has_failed
-
-
-def built(project: Project) -> Build:
-    build = current_build(project)
-    if build.source_digest is None:
-        say(f"warning: {NOT_CHECKED}")
-    return build
 
 
 def _test(flags: TestFlags) -> tuple[ProjectReport, Iterable[str]]:
@@ -168,7 +162,7 @@ def _test(flags: TestFlags) -> tuple[ProjectReport, Iterable[str]]:
 
 
 def _project_and_filter(flags: TestFlags) -> tuple[Project, str]:
-    """A single argument that is no project is the name or the path of a cassette."""
+    """Return the project and the filter. A single argument that is not a project is the filter."""
     path = flags.path
     if path is None or flags.part_of_name or path.endswith(".ing"):
         return find_project(path), flags.part_of_name
@@ -199,7 +193,7 @@ def _chosen(folder: Path, wanted: str, is_alone: bool) -> list[FoundCassette]:
 
 
 def _deliver(report: ProjectReport, flags: TestFlags) -> None:
-    """Passes go to stdout and failures to stderr, as in `ingot test`."""
+    """Print the notes and the totals, and write the reports that the flags ask for."""
     transcripts = Counter(result.transcript for result in report.results if not result.failure)
     if written := transcripts["written"]:
         say(f"wrote {counted(written, 'transcript')}; `git diff` shows what changed")

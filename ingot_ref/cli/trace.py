@@ -77,7 +77,10 @@ def _word(value: Json) -> Json:
 
 
 class Display(EventSink):
-    """Shows events in batches while the run only computes, and all of them before it can wait."""
+    """Collects events and shows them in batches, flushing before any step that may wait.
+
+    This base class shows nothing, as `--events quiet` asks.
+    """
 
     def __init__(self) -> None:
         self._batch: list[Event] = []
@@ -97,10 +100,10 @@ class Display(EventSink):
             self.show(batch)
 
     def show(self, batch: list[Event]) -> None:
-        """By itself, a display is quiet."""
+        """Show a batch of events."""
 
     def progress(self, done: int, total: int) -> None:
-        """The run waits for a fan-out, of whose elements so many are done."""
+        """Show how many of a fan-out's elements are done."""
 
 
 class TextSink(Display):

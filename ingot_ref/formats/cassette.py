@@ -79,7 +79,7 @@ class Cassette(Structure, frozen=True, kw_only=True):
         return "{}, {} and {}".format(*map(counted, self.counts, CALL_NAMES.values()))
 
     def first(self, counts: tuple[int, int, int]) -> "Cassette":
-        """The recording as it was when it had so many rows."""
+        """Return a cassette with only the first rows of each list, as many as `counts` says."""
         return Cassette(
             cassette_version="0.3",
             agent=self.agent,

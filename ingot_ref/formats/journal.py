@@ -1,4 +1,4 @@
-"""A recording that is still being made: a line for each answer, in the order that they came."""
+"""The journal file: a recording in progress, with a line for each answer in order of arrival."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeVar
@@ -38,7 +38,7 @@ class JournalLine(Structure, frozen=True):
     """A tool's result or failure."""
     consultation: Consultation | None = None
     """A person's answer."""
-    basis: str | None = None
+    signature: str | None = None
     """In a journal of `mend`, the model, types and effects that the row's call had."""
     calling: str | None = None
     """In a journal of `mend`, in place of a row: a tool that writes is about to be called."""
@@ -51,16 +51,18 @@ class JournalLine(Structure, frozen=True):
         return jsonio.compact(msgspec.to_builtins(self)) + b"\n"
 
 
-def line_for(row: AnyRow, position: tuple[int, ...] = (), basis: str | None = None) -> JournalLine:
+def line_for(
+    row: AnyRow, position: tuple[int, ...] = (), signature: str | None = None
+) -> JournalLine:
     if isinstance(row, Interaction):
-        return JournalLine(position=position, interaction=row, basis=basis)
+        return JournalLine(position=position, interaction=row, signature=signature)
     if isinstance(row, ToolExchange):
-        return JournalLine(position=position, tool_call=row, basis=basis)
-    return JournalLine(position=position, consultation=row, basis=basis)
+        return JournalLine(position=position, tool_call=row, signature=signature)
+    return JournalLine(position=position, consultation=row, signature=signature)
 
 
 def as_cassette(start: Cassette, lines: Sequence[JournalLine]) -> Cassette:
-    """Every row, in the order of a sequential run."""
+    """Return `start` with the rows of `lines` added, in the order of a sequential run."""
     lines = sorted(lines, key=lambda line: line.position)
     return msgspec.structs.replace(
         start,
@@ -72,12 +74,14 @@ def as_cassette(start: Cassette, lines: Sequence[JournalLine]) -> Cassette:
 
 
 def load_journal(path: files.PathLike) -> Cassette:
+    """Return the journal at `path` as a cassette."""
     first, *lines = read_lines(path)
     assert first.start
     return as_cassette(first.start, lines)
 
 
 def read_lines(path: files.PathLike) -> list[JournalLine]:
+    """Return a journal's lines, without a last one that was only half written."""
     with files.naming(path), open(path, "rb") as file:
         lines: list[JournalLine] = []
         broken = None

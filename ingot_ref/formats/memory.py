@@ -23,7 +23,7 @@ class MemoryStore(Structure, frozen=True, forbid_unknown_fields=True):
 
 
 class Memory:
-    """A store that no other run can use until this one is done with it."""
+    """An agent's memory store, checked against its declarations. `open_memory` also locks it."""
 
     def __init__(self, path: files.PathLike, ir: AgentIr, migrate: bool) -> None:
         self._path, self._agent = os.path.abspath(path), ir.agent  # A tool may change folder.
@@ -36,15 +36,17 @@ class Memory:
             return
 
         store = files.read_json(path, MemoryStore)
-        misfits = self._misfits(store, Types(ir.types))
-        if misfits and not migrate:
-            faults = "; ".join(f"`{name}` {why}" for name, why in misfits.items())
+        mismatches = self._mismatches(store, Types(ir.types))
+        if mismatches and not migrate:
+            faults = "; ".join(f"`{name}` {why}" for name, why in mismatches.items())
             raise FormatError(
                 f"{path}: this memory store no longer fits `{ir.agent}`: {faults}. Pass "
                 "--migrate-memory to keep the fields that still fit, or --no-memory to ignore it"
             )
-        self.fields = {name: value for name, value in store.fields.items() if name not in misfits}
-        self.dropped = {name: why for name, why in misfits.items() if name in store.fields}
+        self.fields = {
+            name: value for name, value in store.fields.items() if name not in mismatches
+        }
+        self.dropped = {name: why for name, why in mismatches.items() if name in store.fields}
 
     def save(self, fields: Mapping[str, Json]) -> None:
         """Replace the store with `RunReport.memory`."""
@@ -53,19 +55,20 @@ class Memory:
     def document(self, fields: Mapping[str, Json]) -> bytes:
         return jsonio.document(MemoryStore("0.1", "memory", self._agent, self._shape, dict(fields)))
 
-    def _misfits(self, store: MemoryStore, types: Types) -> dict[str, str]:
-        misfits = {}
+    def _mismatches(self, store: MemoryStore, types: Types) -> dict[str, str]:
+        """Return each field that differs between the store and the agent, and how."""
+        mismatches = {}
         for name in sorted({*self._shape, *store.shape, *store.fields}):
             declared, stored = self._shape.get(name), store.shape.get(name)
             if declared is None:
-                misfits[name] = "is no longer declared"
+                mismatches[name] = "is no longer declared"
             elif stored is None:
-                misfits[name] = "is new"
+                mismatches[name] = "is new"
             elif stored != declared:
-                misfits[name] = f"was `{stored}` and is now `{declared}`"
+                mismatches[name] = f"was `{stored}` and is now `{declared}`"
             elif name in store.fields and (fault := types.mismatch(store.fields[name], declared)):
-                misfits[name] = f"holds a value of another type: {fault}"
-        return misfits
+                mismatches[name] = f"holds a value of another type: {fault}"
+        return mismatches
 
 
 @contextmanager

@@ -19,7 +19,10 @@ def picos_in(cost: Cost) -> int:
 
 
 def billable(usage: Usage) -> Usage:
-    """If a provider reports more cache reads than input, the rest of the input costs nothing."""
+    """Return `usage` with its input tokens raised to at least its cache reads.
+
+    Some providers report more cache reads than input, which would give a negative charge.
+    """
     cached = usage.cache_read_tokens
     return usage if cached <= usage.input_tokens else Usage(cached, usage.output_tokens, cached)
 
@@ -40,6 +43,7 @@ class Price(Structure, frozen=True, rename="kebab", forbid_unknown_fields=True):
             raise FormatError(f"the price of `{self.model}`: {error}") from None
 
     def picos(self, usage: Usage) -> int:
+        """Return the price of `usage` in millionths of millionths."""
         cache_read = self.input if self.cache_read is None else self.cache_read  # [cost.cache-read]
         return (
             # [cost.rates] [cost.cached-within-input]
@@ -78,7 +82,7 @@ class Spend(Structure, frozen=True):
         return f"{whole}.{fraction:012}".rstrip("0").rstrip(".") + f" {self.currency.upper()}"
 
     def plus(self, usage: Mapping[str, Usage], prices: Sequence[Price], currency: str) -> "Spend":
-        """This, and each model's usage at its price in `currency`."""
+        """Return this spend plus the price in `currency` of each model's usage."""
         total, priced_in, unpriced = self.total_picos, self.currency, dict(self.unpriced)
         for model, used in usage.items():
             price = _price_of(model, prices)

@@ -48,7 +48,7 @@ class Resumption(Structure, frozen=True, kw_only=True):  # [resumption.shared]
 
     @property
     def counts(self) -> tuple[int, int, int]:
-        """How many rows of each of a cassette's lists the first half took."""
+        """How many model calls, tool calls and questions the run made before it stopped."""
         return self.model_calls, self.tool_calls, self.consultations
 
     def save(self, path: files.PathLike) -> None:

@@ -162,7 +162,7 @@ def save_transcript(cassette: files.PathLike, text: str) -> None:
 
 @lru_cache(maxsize=256)  # An answer often comes again in the next prompt.
 def _line(line: str) -> str:
-    """Return one line of a value, spelt so that no editor or git hook would change it."""
+    """Return one line of a value, written so that no editor or git hook would change it."""
     if not line:
         return "    |"
     mark = "|"

@@ -1,4 +1,4 @@
-"""The part of a recording that comes before a snapshot."""
+"""Matching a snapshot to the cassette of the run that stopped, which is called its first half."""
 
 import sys
 from collections import Counter
@@ -22,25 +22,27 @@ def replay_first_half(
     resume: Resumption,
     stored: Mapping[str, Json] | None = None,
 ) -> tuple[Resumption, dict[str, Json]] | None:
-    """Return `resume` with its rows counted anew, and the memory that the first half leaves.
+    """Replay up to the snapshot. Return `resume` with corrected row counts, and the memory there.
 
-    Ingot's own count leaves out the calls of sub-agents. It is `None` if the cassette, played from
-    the `stored` or the initial memory, does not lead to this snapshot.
+    The counts need correcting because Ingot leaves out the calls of sub-agents. Return `None` if
+    the cassette, played from the `stored` or the initial memory, does not lead to this snapshot.
     """
     played = _play(ir, agents, cassette, resume, stored)
     if played is None:
         return None
-    ours, memory = played
-    shared = ours.bindings.keys() & resume.bindings.keys()
-    if not all(jsonio.equal(ours.bindings[name], resume.bindings[name]) for name in shared):
+    replayed, memory = played
+    shared = replayed.bindings.keys() & resume.bindings.keys()
+    if not all(jsonio.equal(replayed.bindings[name], resume.bindings[name]) for name in shared):
         return None
-    return _counted_as(ours, resume), memory
+    return _with_counts_of(replayed, resume), memory
 
 
-def resumed_onto(
+def resume_if_first_half(
     ir: AgentIr, agents: Mapping[str, AgentIr], cassette: Cassette, resume: Resumption
 ) -> Resumption | None:
-    """`resume` with its rows counted anew, if `cassette` is its first half and no more."""
+    """Return `resume` with corrected row counts if `cassette` is exactly its first half, else
+    `None`.
+    """
     if cassette.agent != resume.agent or not jsonio.equal(cassette.inputs, resume.inputs):
         return None
     if played := replay_first_half(ir, agents, cassette, resume):
@@ -48,9 +50,13 @@ def resumed_onto(
     elif not ir.persistent or not _holds_its_answers(ir, cassette, resume):
         return None  # With memory, it may have begun with values that no file holds any more.
     elif unchecked := _play(ir, agents, cassette, resume, checks_requests=False):
-        ours, _ = unchecked
-        if (ours.steps, ours.usage, ours.counts) == (resume.steps, resume.usage, cassette.counts):
-            resume = _counted_as(ours, resume)
+        replayed, _ = unchecked
+        if (replayed.steps, replayed.usage, replayed.counts) == (
+            resume.steps,
+            resume.usage,
+            cassette.counts,
+        ):
+            resume = _with_counts_of(replayed, resume)
     return resume if cassette.counts == resume.counts else None
 
 
@@ -73,18 +79,18 @@ def _play(
     return (report.resumption, report.memory) if report and report.resumption else None
 
 
-def _counted_as(ours: Resumption, resume: Resumption) -> Resumption:
+def _with_counts_of(replayed: Resumption, resume: Resumption) -> Resumption:
     return msgspec.structs.replace(
         resume,
-        model_calls=ours.model_calls,
-        tool_calls=ours.tool_calls,
-        consultations=ours.consultations,
-        delegated_consultations=ours.delegated_consultations,
+        model_calls=replayed.model_calls,
+        tool_calls=replayed.tool_calls,
+        consultations=replayed.consultations,
+        delegated_consultations=replayed.delegated_consultations,
     )
 
 
 def _holds_its_answers(ir: AgentIr, cassette: Cassette, resume: Resumption) -> bool:
-    """Whether each value in the snapshot that can only be a model's answer is in a row."""
+    """Return whether the cassette has each model answer that the snapshot holds in a binding."""
     binders = Counter([*ir.inputs, *(name for n in ir.nodes for name in (n.binding, n.binder))])
     answers = {(row.node, jsonio.compact(row.value)) for row in cassette.interactions}
     return all(

@@ -1,4 +1,4 @@
-"""Writing down what models, tools and people answer, as a cassette that `Replay` can play."""
+"""Recording what models, tools and people answer, as a cassette that `Replay` can play."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -77,7 +77,9 @@ class _Recording(Wrapper):
             self.lost.append(request.node)
 
     def forget_last_failure(self) -> None:
-        """Drop the row of a failure that ended the run. A replay ends there for want of a row."""
+        """Drop the row of the failure that ended the run. A replay ends there by running out of
+        rows.
+        """
         (self.lost if self._last_was_lost else self.rows).pop()
 
 
@@ -103,7 +105,7 @@ class RecordingConsultant(_Recording):
 
 
 class Recorder(EventSink):
-    """One run, recorded. `cassette()` holds all that it was told, however it ended."""
+    """Runs an agent and records it. `cassette()` returns every answer, however the run ended."""
 
     def __init__(
         self,
@@ -186,7 +188,10 @@ class Recorder(EventSink):
             raise
 
     def _add_answers_ahead(self) -> None:
-        for outcome in self._overlap.unused if self._overlap else ():
+        """Record the answers that a fan-out fetched early and the interrupted run never used."""
+        if self._overlap is None:
+            return
+        for outcome in self._overlap.unused:
             if not isinstance(outcome.result, Exception):
                 is_a_tool = isinstance(outcome.request, ToolInvocation)
                 (self.tools if is_a_tool else self.provider).add(outcome.request, outcome.result)
@@ -206,5 +211,7 @@ class Recorder(EventSink):
 
 
 def _leaves_no_row(cause: IngotError) -> bool:
-    """Whether a replay may go on past this failure, and so run out of rows."""
+    """Return whether the cassette has no row for this failure, so that a replay would not repeat
+    it.
+    """
     return cause.is_operator_error or isinstance(cause, BilledPastBudget)

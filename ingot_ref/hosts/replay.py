@@ -1,4 +1,4 @@
-"""Answering a run from a cassette: by position, checked by digest, with no effect performed."""
+"""Answering a run from a cassette. Rows are played in order, and each digest is checked."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
@@ -38,18 +38,20 @@ Row = TypeVar("Row", Interaction, ToolExchange, Consultation)
 
 
 def failed_attempt(request: CompletionRequest) -> Completion | None:
-    """What fails `request` on any runtime, or `None` if its type takes every answer.
+    """Return a wrongly typed answer to `request`, or `None` if its type accepts every value.
 
-    A row cannot hold an error. An ill-typed answer replays to the same events: a fallback absorbs
-    it, and it costs no tokens.
+    A row cannot hold a model's error, so this answer is recorded in its place. It replays to the
+    same events on any runtime: a fallback absorbs it, and it costs no tokens.
     """
     candidates: list[Json] = [None, [], {}]
-    misfits = [c for c in candidates if request.types.mismatch(c, request.response_type)]
-    return Completion(misfits[0], model=NO_ANSWER) if misfits else None
+    ill_typed = [c for c in candidates if request.types.mismatch(c, request.response_type)]
+    return Completion(ill_typed[0], model=NO_ANSWER) if ill_typed else None
 
 
 class NoFittingRow(ReplayMismatch):
-    """Row `index` of the list for `request` is of another request, or is `None`: there is none."""
+    """The cassette's next row was recorded for another request, or (`row` is `None`) it has no
+    more.
+    """
 
     def __init__(
         self,
@@ -132,12 +134,12 @@ class Replay:
             options or RunOptions(),
             consultant=self,
             resume=self._resume,
-            allow_unenforced_scopes=True,  # A replay reaches nothing, so it keeps every reach.
+            allow_unenforced_scopes=True,  # A replay calls no tool.
         )
         return runner(ir, agents=agents, provider=self, tools=self, sink=sink, options=options)
 
     def note(self, request: Request) -> None:
-        """Take note of a request, before its row is looked for."""
+        """Remember a request. This is called before its row is looked up."""
         self.requests.append(request)
 
     def complete(self, request: CompletionRequest, on_delta: Callable[[str], None]) -> Completion:
@@ -193,12 +195,12 @@ class Replay:
         return self._tools if isinstance(request, ToolInvocation) else self._questions
 
     def accept_any_request(self) -> None:
-        """Give each row to whichever request comes to it."""
+        """Stop checking that each row was recorded for the request that it answers."""
         for tape in (self._models, self._tools, self._questions):
             tape.is_checked = False
 
     def left_over(self) -> str | None:
-        """The rows that were never played, in words, or `None` if there are none."""
+        """Return a message that counts the unplayed rows, or `None` if there are none."""
         tapes = self._models, self._tools, self._questions
         unplayed = [
             f"{len(tape.rows) - tape.position} of {counted(len(tape.rows), name)}"
@@ -215,8 +217,7 @@ class ReplayResult(msgspec.Struct, frozen=True):
     error: IngotError | None
     requests: list[Request]
     left_over: str | None
-    """The rows that were not played, in words. A run that stops leaves none: they are its second
-    half's."""
+    """A message that counts the unplayed rows. `None` if the run stopped at a checkpoint."""
 
     def report_or_raise(self) -> RunReport:
         if self.error:

@@ -9,10 +9,11 @@ from ingot_ref.io import files, jsonio
 
 
 def load_agents(ir_path: files.PathLike) -> dict[str, AgentIr]:
-    """The agent at `ir_path` and all that it may come to call, from the `*.ir.json` beside it.
+    """Return the agent at `ir_path` and every agent that it can call, from the `*.ir.json` beside
+    it.
 
-    A neighbour that cannot be read, or that repeats another's name, matters only if it may be
-    a callee. A callee that is simply absent is left for the node that calls it.
+    An unreadable or duplicate file is an error only if it may be a callee. A missing callee is not
+    an error here; the run fails if it reaches that call.
     """
     root = load_ir(ir_path)
     agents = {root.agent: root}
@@ -41,7 +42,7 @@ def load_agents(ir_path: files.PathLike) -> dict[str, AgentIr]:
 
 
 def load_directory(folder: files.PathLike) -> dict[str, Cassette]:
-    """Every `*.json` cassette in `folder`, by its name without the extension, in name order."""
+    """Return every `*.json` cassette in `folder`, keyed and sorted by name."""
     return {name: load_cassette(path) for name, path in files_in(folder, ".json").items()}
 
 
@@ -50,7 +51,10 @@ def callees(ir: AgentIr) -> set[str]:
 
 
 def files_in(folder: files.PathLike, suffix: str) -> dict[str, str]:
+    """Return the paths of the files that end in `suffix`, keyed and sorted by the rest of their
+    names.
+    """
     with files.naming(folder), os.scandir(folder) as entries:
         paths = {e.name: e.path for e in entries if e.name.endswith(suffix) and e.is_file()}
-    # Hidden files, such as the `._x.json` that macOS leaves on other disks, are nobody's work.
+    # Skip hidden files, such as the `._x.json` that macOS leaves on other disks.
     return {n.removesuffix(suffix): paths[n] for n in sorted(paths) if not n.startswith(".")}

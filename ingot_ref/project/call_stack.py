@@ -1,4 +1,4 @@
-"""Where a run is, from its events."""
+"""Tracking which node of which agent a run is at."""
 
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias

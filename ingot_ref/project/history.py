@@ -23,7 +23,7 @@ _BLOCK_BYTES = 2**16  # Small enough to stay in the cache, and to reuse its allo
 
 
 class RunSummary(msgspec.Struct, frozen=True, rename="camel"):
-    """What a record says of its run. A run with no last line may be going on, or was killed."""
+    """A summary of one run record. An `unfinished` run is still going, or was killed."""
 
     id: str
     agent: str
@@ -40,7 +40,7 @@ class RunSummary(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class RunDetail(RunSummary, frozen=True):
-    """A summary, and the events as they were written, those of later releases included."""
+    """A run's summary and its events, including kinds that this release does not know."""
 
     events: list[Json]
 
@@ -60,15 +60,15 @@ class History:
         self.folder = os.path.join(build_folder, "runs")
 
     def record(self) -> RecordWriter:
-        """A sink that records one run here."""
+        """Return an event sink that records one run here."""
         return RecordWriter(self.folder)
 
     def count(self) -> int:
-        """How many records there are. It opens none of them."""
+        """Return the number of records, without opening any."""
         return len(self._ids())
 
     def list(self, limit: int = NEWEST) -> Listing:
-        """The newest runs, newest first. It parses only the first and last line of each."""
+        """Return the newest runs, newest first. Only the first and last line of each are parsed."""
         ids = self._ids()
         runs: list[RunSummary] = []
         faults: list[str] = []
@@ -140,6 +140,7 @@ def _opening(lines: Iterator[tuple[int, bytes]]) -> StartedLine:
 
 
 def _skim(run_id: str, file: IO[bytes]) -> RunSummary:
+    """Return the summary of a record, counting its events without parsing them."""
     started = _opening(files.numbered_lines(file))
     count, line = 0, b""
     while block := file.read(_BLOCK_BYTES):

@@ -38,6 +38,7 @@ def model_provider(
     choices: HostChoices,
     warn: Callable[[str], None] | None = None,
 ) -> ModelProvider:
+    """Return the provider for a live run. Raise an error at once if its key is missing."""
     from ingot_ref.hosts.models.routing import RoutingProvider  # A replay loads no HTTP client.
 
     router = RoutingProvider.from_config(
@@ -66,10 +67,10 @@ def open_tools(
     say: Callable[[str], None],
     needs_all: bool = True,
 ) -> Iterator[ToolHost]:
-    """Every tool of the run, for as long as the run lasts.
+    """Start the run's tool servers, yield one host for all its tools, and stop them afterwards.
 
-    The host is called from the run's own thread, one call at a time. Keys are taken out of its
-    results and its `ToolError`s afterwards. If it `needs_all`, a tool that no host has is refused.
+    Call the host from the run's own thread, one call at a time. The caller must redact its results
+    and errors. With `needs_all`, the run is refused if it may call a tool that nothing serves.
     """
     try:
         functions = load_tools(choices.tools)

@@ -1,4 +1,4 @@
-"""A run against real models and tools. It needs no terminal, so every command shares it."""
+"""A run against real models and tools, shared by `ingot-ref run` and the adapter."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -25,7 +25,7 @@ from ingot_ref.project.storage.recorded_run import run_recorded
 class LiveRun:
     """One run of `ir`, recorded to `record` if that is given. `say` gets warnings and notes.
 
-    A manifest, a provider or a `record` that will not do is refused here, with nothing spent.
+    The constructor refuses a bad manifest, provider or `record` path, before anything is spent.
 
     A call passes through these, from the run outwards:
 
@@ -58,7 +58,9 @@ class LiveRun:
         self._provider = model_provider(ir, self._config, self._choices, self._warn)
 
     def run(self, options: RunOptions, sink: EventSink) -> RunReport:
-        """As `ingot_ref.run`, at the manifest's prices unless `options` has its own."""
+        """Run the agent like `ingot_ref.run`, at the manifest's prices unless `options` has its
+        own.
+        """
         ir, agents = self._ir, self._agents
         options = msgspec.structs.replace(options, prices=options.prices or self._config.price)
         self._keys.check_inputs(options.inputs)  # Before any server is started.
@@ -109,8 +111,9 @@ class LiveRun:
                 )
         finally:
             guard.warn_of_waste(overlap.unused_bills())
-        snapshot = report.resumption and guard.ledger.with_bill(report.resumption)
-        return msgspec.structs.replace(report, resumption=snapshot)
+        if report.resumption is None:
+            return report
+        return msgspec.structs.replace(report, resumption=guard.ledger.with_bill(report.resumption))
 
     def _warn(self, warning: str) -> None:
         self._say(f"warning: {warning}")

@@ -12,7 +12,10 @@ from ingot_ref.interpreter.values import evaluate_condition
 
 
 def needed_tools(frame: Frame, entry: str | None) -> set[str]:
-    """Those of every call from `entry` to the stop, except in a branch that the inputs rule out."""
+    """Return the tools that the run can call from `entry` until it ends or stops.
+
+    A branch that the inputs rule out does not count.
+    """
     needed, called = set(), set()
     for node in _reachable(frame, entry):
         if isinstance(node, nodes.ToolCall):

@@ -20,7 +20,7 @@ class _BuildTable(Structure, frozen=True):
 
 
 def build_folder(manifest: Path | None, artifact: Path | None = None) -> Path:
-    """The folder for run records, memory stores and snapshots."""
+    """Return the folder for run records, memory stores and snapshots."""
     if artifact and Path(os.path.abspath(artifact)).parent.parts[-2:] == BUILD_FOLDER.parts:
         return artifact.parent
     if manifest is None:
@@ -38,7 +38,7 @@ def memory_path(build: Path, agent: str) -> Path:
 
 
 def journal_notes(build: Path) -> Path:
-    """The folder in which a recording that is being made leaves its place."""
+    """Return the folder where each recording in progress notes the path of its journal."""
     return build.absolute() / "recordings"
 
 

@@ -57,7 +57,10 @@ class RecordWriter(EventSink):
             self._write(opening.line())
 
     def _create(self) -> str:
-        """The id is the time, at a fixed width, so that ids sort as numbers and as file names."""
+        """Create the record's file and return its id.
+
+        The id is the time at a fixed width, so ids sort alike as numbers and as file names.
+        """
         now = time.time_ns() // 1000
         while True:
             self._started, microseconds = divmod(now, 10**6)
@@ -84,7 +87,7 @@ class RecordWriter(EventSink):
             self._file.flush()
         except OSError as error:
             self.fault = f"{self.path}: {error.strerror}"
-            self._close()  # A record with a hole in it would be a lie.
+            self._close()  # Later lines would make a record with a gap look complete.
 
     def _close(self) -> None:
         if self._file is not None:

@@ -1,4 +1,4 @@
-"""A run against a cassette, as the command makes it."""
+"""The replay that `ingot-ref run --cassette` makes."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -44,7 +44,7 @@ class ReplayedRun(EventSink):
         self._no_tools = no_tools
         self.cassette_file = CassetteFile(record, say) if record else None
         self._usage: dict[str, Usage] | None = None
-        """By model, once the run has started. One that fails has no report to give it."""
+        """The tokens of each model, counted here because a run that fails has no report."""
 
     def emit(self, event: Event) -> None:
         if self._usage is None:
@@ -68,7 +68,10 @@ class ReplayedRun(EventSink):
         return played.report_or_raise()
 
     def _after_first_half(self, options: RunOptions) -> RunOptions:
-        """No file holds the memory of a replay that stopped, so its first half is played again."""
+        """Return `options` with the memory that a resumed replay starts from.
+
+        No file holds the memory of a replay that stopped, so its first half is played again.
+        """
         if options.resume is None:
             return options
         stored = None if self._has_store else options.memory  # That of the transcript, if any.
@@ -79,7 +82,7 @@ class ReplayedRun(EventSink):
         if self._ir.persistent and not self._has_store:
             self._say(
                 "warning: this cassette does not lead to this snapshot from the initial memory, so "
-                "the memory starts anew here; --memory FILE names a store"
+                "the memory starts anew here; to use a store, pass --memory FILE"
             )
         return options
 

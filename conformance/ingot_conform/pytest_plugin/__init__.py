@@ -20,15 +20,15 @@ __all__ = ["LeftOverWarning", "corpus", "project"]
 
 _OPTIONS = {
     "backend": ("CMD", "The runtime for `corpus()`, and for replays if not the reference"),
-    "worker": (None, "Put many requests to one process of the backend"),
+    "worker": (None, "Send many requests to one process of the backend"),
     "timeout": ("SECONDS", "How long one request to a backend may take (default: 30)"),
-    "spec": ("VERSION", "The version of the Runtime spec that the backend implements."),
+    "spec": ("VERSION", "The version of the Runtime spec that the backend implements"),
     "compare": (
         "MODE",
         "Compare `bytes` (default), typed JSON `fields`, or what the `spec` states",
     ),
-    "strict": (None, "Fail, and do not skip, a test that needs what the backend lacks"),
-    "live": (None, "Judge the backend of `corpus()` against scripted servers too"),
+    "strict": (None, "Fail instead of skipping a test that needs a feature the backend lacks"),
+    "live": (None, "Also run the live cases of `corpus()`, against scripted servers"),
     "suite": ("DIR", "The cases for `corpus()` (default: those that are built in)"),
     "baseline": ("FILE", "Known failures of `corpus()`, which become strict xfails"),
 }
@@ -52,10 +52,10 @@ def corpus(
     live: bool | None = None,
     spec: str | None = None,
 ) -> Callable[..., None]:
-    """A test for each conformance case: `test_corpus = corpus("./my-runtime")`.
+    """Return a test of each conformance case: `test_corpus = corpus("./my-runtime")`.
 
-    The arguments are the flags of `ingot-conform`. One that is left out comes from its
-    `--ingot-*` option or `ingot_*` ini key.
+    The arguments are the flags of `ingot-conform`. One that is left out comes from its `--ingot-*`
+    option or `ingot_*` ini key.
     """
     given = dict(locals())
 
@@ -74,11 +74,11 @@ def project(
     events: bool = True,
     build: bool = True,
 ) -> Callable[..., None]:
-    """A test with a snapshot for each cassette of an Ingot project: `test_project = project()`.
+    """Return a test of each cassette of an Ingot project: `test_project = project()`.
 
-    `path` and `cassettes` are as for `ingot-ref test`. By default the project is the nearest
-    above the test's file. With `events=False` only the transcripts are stored, and with
-    `build=False` the IR in the build folder is tested as it is.
+    `path` and `cassettes` are as for `ingot-ref test`. By default the project is the nearest above
+    the test's file. With `events=False` only the transcripts are stored, and with `build=False` the
+    IR in the build folder is tested as it is.
     """
     given = dict(locals())
 
@@ -146,7 +146,9 @@ def ingot_syrupy_session(request: pytest.FixtureRequest) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    if run_state.sites(session.config):  # They may be unused because no test of ours is left.
+    if run_state.snapshot_folders(
+        session.config
+    ):  # They may be unused because no test of ours is left.
         for item in session.items:
             if (
                 isinstance(item, pytest.Function)
@@ -195,8 +197,11 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
-    """A wrapper, so that it comes before syrupy's own."""
-    if run_state.SYRUPY in session.config.stash and run_state.sites(session.config):
+    """Tell syrupy of unused snapshots.
+
+    This is a wrapper so that it runs before syrupy's own hook.
+    """
+    if run_state.SYRUPY in session.config.stash and run_state.snapshot_folders(session.config):
         from ingot_conform.pytest_plugin import storage
 
         storage.report_orphans(session)

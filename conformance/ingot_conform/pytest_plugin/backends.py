@@ -1,4 +1,4 @@
-"""A replay on a backend command, after the reference has made it."""
+"""Repeating a replay on the user's backend, after the reference has run it."""
 
 import io
 from functools import partial
@@ -21,16 +21,17 @@ from ingot_ref.formats.contract import HandBack
 from ingot_ref.io import files, jsonio
 
 
-class Lacking(CannotJudge):
+class MissingFeature(CannotJudge):
     """The backend does not have a feature that the run needs."""
 
 
 def replay_on(
     backend: Backend, case: Case, optional: set[str], settings: Settings, own: Replayed
 ) -> Replayed:
-    """The backend's version of the run that the reference made `own` of.
+    """Run `case` on the backend and return the result. `own` is the reference's result.
 
-    `optional` are the features that the run can do without, because the test did not ask for them.
+    `optional` names features that are dropped if the backend lacks them, since the test did not ask
+    for them.
     """
     if wanted := optional & case.needs:
         case = replace(case, runs=[_without(case.runs[0], wanted - probes.extensions(backend))])
@@ -43,7 +44,7 @@ def replay_on(
     if verdict in ("pass", "unsupported") and (probe := failed_probe(backend, case)):
         raise _no_run(probe)
     if verdict == "unsupported":
-        raise Lacking(findings[0].message)
+        raise MissingFeature(findings[0].message)
     if verdict != "pass" and (seen.ending.fault or not seen.transcript.events):
         raise CannotJudge("\n".join([findings[0].message, *said]))
     with files.naming("the backend's events"):
@@ -53,8 +54,12 @@ def replay_on(
         return replace(own, stream=joined(events), outputs={}, failure=failed, memory={})
     outputs = {name: data for name, data in seen.artifacts.items() if data is not None}
     # The stage reads only the files that the reference wrote too.
-    if own.failure is None and (strays := seen.artifacts.keys() - (outputs.keys() & own.outputs)):
-        raise CannotJudge(f"the backend wrote {listing(strays)}, which is no artifact of this run")
+    if own.failure is None and (
+        unexpected := seen.artifacts.keys() - (outputs.keys() & own.outputs)
+    ):
+        raise CannotJudge(
+            f"the backend wrote {listing(unexpected)}, which is no artifact of this run"
+        )
     memory = None if own.memory else own.memory
     if "memory" in run.needs:
         with files.naming("the backend's `handBack` file"):
@@ -63,9 +68,10 @@ def replay_on(
 
 
 def _no_run(attempt: Attempt) -> CannotJudge:
+    """Return the error for a case that the backend could not run."""
     message = attempt.findings[0].message
     if attempt.verdict == "unsupported":
-        return Lacking(message)
+        return MissingFeature(message)
     return CannotJudge("\n".join([message, *backend_said(attempt.seen[-1])]))
 
 

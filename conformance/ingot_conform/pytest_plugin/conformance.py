@@ -36,7 +36,7 @@ from ingot_ref.io.text import printable
 
 
 class FellShort(pytest.fail.Exception):  # type: ignore[name-defined, misc]
-    """A verdict against the backend. A baseline excuses this, and not a fault in the setup."""
+    """The backend failed a case. A baseline can excuse this, but never an error in the setup."""
 
     __module__ = "builtins"  # As pytest's own has, so that the summary line is not a long path.
 
@@ -60,7 +60,7 @@ def parametrize(
 
 
 def summarise(writer: pytest.TerminalReporter, tests: Iterable[Any]) -> None:
-    """For each `corpus()`, how the runner would end: the first fix, the gaps and both answers."""
+    """Print the runner's closing summary for each `corpus()`."""
     by_corpus: dict[str, list[Report]] = {}
     for test in sorted(tests, key=lambda test: test.nodeid):
         report = msgspec.json.decode(test.ingot_verdict, type=Report)
@@ -105,7 +105,9 @@ class _Corpus:
         else:
             entries = suites.select(suites.find_cases(self._suite), globs)
         entries = suites.of_version(entries, self._settings.spec)
-        for entry in suites.of_the_specs(entries) if self._settings.compare == "spec" else entries:
+        if self._settings.compare == "spec":
+            entries = suites.of_the_specs(entries)
+        for entry in entries:
             marks = []
             reason = self._known.failures.get(entry.name)
             if reason and entry.manifest.basis != "advice":

@@ -1,4 +1,4 @@
-"""syrupy's extensions for one stream or one artifact, which the runner's comparer judges."""
+"""syrupy extensions that compare an event stream or an artifact as the runner does."""
 
 import codecs
 import re
@@ -20,7 +20,7 @@ from ingot_ref.io.text import printable
 
 
 class SnapshotFile(storage.Files):
-    """One file. Each comparison has an instance of its own."""
+    """One snapshot file. Each comparison gets its own instance."""
 
     mode: Mode
 
@@ -32,7 +32,9 @@ class SnapshotFile(storage.Files):
     def write_snapshot_collection(
         cls, *, snapshot_collection: SnapshotCollection, name_order: Any = None
     ) -> None:
-        """syrupy's own would leave a file that only its owner can read."""
+        """Write the file with the usual permissions. syrupy would make it readable only by its
+        owner.
+        """
         data: Any = next(iter(snapshot_collection)).data
         files.write_atomically(snapshot_collection.location, data)
 
@@ -71,7 +73,9 @@ class ArtifactFile(SnapshotFile):
 
 
 def as_written(stored: bytes, actual: bytes) -> bytes:
-    """`stored` without what a checkout or an editor may have added, if `actual` has none of it."""
+    """Return `stored` without a BOM or CRLFs, unless `actual` has them. Git or an editor may add
+    them.
+    """
     if not actual.startswith(codecs.BOM_UTF8):
         stored = stored.removeprefix(codecs.BOM_UTF8)
     return stored if b"\r\n" in actual else stored.replace(b"\r\n", b"\n")

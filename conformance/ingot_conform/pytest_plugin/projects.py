@@ -64,7 +64,10 @@ class _ProjectTests:
 
     @cached_property
     def _build(self) -> Build:
-        """In the first test, and not while collecting: a fixture may write the source."""
+        """The project's build.
+
+        It is made in the first test, since a fixture may write the source.
+        """
         return checked_build(self._project, as_it_is=not self._compiles, option="`build=False`")
 
     @cached_property

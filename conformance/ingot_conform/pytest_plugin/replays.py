@@ -15,7 +15,7 @@ from ingot_conform.compare.findings import first_difference, shown
 from ingot_conform.errors import CannotJudge
 from ingot_conform.oracle import reference
 from ingot_conform.pytest_plugin import LeftOverWarning, keys, run_state, storage
-from ingot_conform.pytest_plugin.backends import Lacking, replay_on
+from ingot_conform.pytest_plugin.backends import MissingFeature, replay_on
 from ingot_conform.pytest_plugin.settings import (
     Settings,
     backend_for,
@@ -64,15 +64,16 @@ class ReplayPlan(msgspec.Struct, frozen=True):
     """The cassette's path, if `ingot-ref mend` would make the same run of it."""
 
     def failure(self, error: IngotError) -> TestFailure:
+        """Return the explanation of `error`, with advice if `mend` could help."""
         cassette = jsonio.decode(self.case.runs[0].cassette, Cassette)
         why = failure_of(self.case.name, error, cassette, self.lines, keys.redactor())
         return with_advice(why, self.recording) if self.recording else why
 
 
 class AsOutcome:
-    """Turns an error of ours into the test's failure, or its skip.
+    """A context manager that turns an `IngotError` into the test's failure or skip.
 
-    With `contextmanager`, pytest would report both at a line of contextlib.
+    It is a class because with `contextmanager` pytest would report a line of contextlib.
     """
 
     def __init__(self, config: pytest.Config) -> None:
@@ -85,7 +86,7 @@ class AsOutcome:
         __tracebackhide__ = True
         if not isinstance(error, IngotError):
             return
-        if isinstance(error, Lacking) and not settings_for(self._config).strict:
+        if isinstance(error, MissingFeature) and not settings_for(self._config).strict:
             pytest.skip(str(error))
         said = error.diagnostics if isinstance(error, CompileError) else ""
         raise failure(*map(printable, f"{error}\n{said}".strip().split("\n"))) from None
@@ -144,7 +145,10 @@ class Replayer:
         return run
 
     def run(self, plan: ReplayPlan, settings: Settings) -> Replayed:
-        """The reference always plays. Only it can tell which rows were stale or left over."""
+        """Replay on the reference, and then on the backend if there is one. Return the last run.
+
+        The reference always runs, because only it can tell which rows were stale or left over.
+        """
         __tracebackhide__ = True
         played = next(reference.play(plan.case))
         agent, error = plan.case.name, played.error
@@ -162,7 +166,7 @@ class Replayer:
         self, plan: ReplayPlan, played: reference.Played, settings: Settings, own: Replayed
     ) -> Replayed:
         if not plan.is_portable:
-            raise Lacking("no cassette can make a call for `json` fail on another runtime")
+            raise MissingFeature("no cassette can make a call for `json` fail on another runtime")
         cause = played.error and played.error.root_cause
         needs_prices = isinstance(cause, BudgetExceeded) and cause.budget == "cost"
         optional = plan.optional - {"prices"} if needs_prices else plan.optional
@@ -170,11 +174,12 @@ class Replayer:
             run = replay_on(backend, replace(plan.case, runs=[played.run]), optional, settings, own)
         if run.memory is None:
             if settings.strict:
-                raise Lacking(_NO_MEMORY)
+                raise MissingFeature(_NO_MEMORY)
             run_state.of_test(self._item).notes.add(_NO_MEMORY)
         return run
 
     def _check_build(self, document: Path, agents: Mapping[str, AgentIr]) -> SourceLines:
+        """Fail if the IR file is a stale build, and otherwise return its source lines."""
         origin = provenance(document, agents)
         notes, where = run_state.of_test(self._item).notes, near(self._item.config, document)
         if origin.is_in_build_folder and not origin.is_checked:
@@ -192,9 +197,9 @@ class Replayer:
     def _unexpected_ending(
         self, plan: ReplayPlan, run: Replayed, why: TestFailure | None, error: IngotError | None
     ) -> list[str]:
-        """How `run` did not end as the test expects.
+        """Return lines that say how `run` did not end as the test expects, or none if it did.
 
-        `why` is the reference's failure. `error` is given only if `run` is that very run.
+        `why` is the reference's failure. `error` is given only if `run` is the reference's run.
         """
         fails, is_stale = plan.fails, why is not None and why.cause == "stale"
         who = printable(run.agent)
@@ -229,7 +234,7 @@ class Replayer:
         return [f"{who} failed, but not with `{fails}`", *said]
 
     def _first_difference(self, run: Replayed) -> Iterator[str]:
-        """Where the run leaves the nearest of the test's snapshots, if it has any."""
+        """Yield the first difference from the most similar of the test's snapshots, if any."""
         snapshots = {}
         for path in storage.stored(self._item):
             if run.stream and storage.is_stream(path):
@@ -272,6 +277,7 @@ def _data(values: Mapping[str, Json]) -> Json:
 def _with_faults(
     plan: ReplayPlan, agents: Mapping[str, AgentIr], fail: str | Sequence[str], approves_all: bool
 ) -> ReplayPlan:
+    """Return `plan` with a cassette in which the calls named by `fail` fail."""
     with files.naming("`fail`"):
         names = [fail] if isinstance(fail, str) else jsonio.convert(fail, list[str])
     plain = next(reference.play(with_gates_approved(plan.case) if approves_all else plan.case))

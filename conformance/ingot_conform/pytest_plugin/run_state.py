@@ -1,4 +1,4 @@
-"""What a pytest run has done so far: enough to tell a live snapshot from an orphan."""
+"""What each test has done so far, from which unused snapshots are found."""
 
 from pathlib import Path
 
@@ -33,8 +33,8 @@ def of_test(item: pytest.Item) -> TestState:
     return item.stash.setdefault(_TEST, TestState())
 
 
-def sites(config: pytest.Config) -> list[Path]:
-    """The snapshot folders beside the test files that were collected."""
+def snapshot_folders(config: pytest.Config) -> list[Path]:
+    """Return the snapshot folders beside the test files that were collected."""
     collected = config.stash.get(COLLECTED, {})
     folders = {node.path.parent for node in collected if isinstance(node, pytest.File)}
     return [folder / FOLDER for folder in sorted(folders) if (folder / FOLDER).is_dir()]

@@ -1,4 +1,4 @@
-"""What a test is to use: its own arguments, else the command line, else the ini file."""
+"""A test's settings, from its own arguments, else the command line, else the ini file."""
 
 import os
 from collections.abc import Iterator
@@ -40,10 +40,14 @@ class Settings(msgspec.Struct, frozen=True):
 
 def settings_for(config: pytest.Config, **given: Any) -> Settings:
     values = {name: _for_the_run(config, name) for name in _FOR_THE_RUN}
-    is_typed = given.get("backend") is None and config.getoption("ingot_backend") is not None
-    values["folder"] = str(config.invocation_params.dir if is_typed else config.rootpath)
+    is_from_command_line = (
+        given.get("backend") is None and config.getoption("ingot_backend") is not None
+    )
+    values["folder"] = str(
+        config.invocation_params.dir if is_from_command_line else config.rootpath
+    )
     if given.get("backend") is not None:
-        del values["worker"]  # That is said of another backend.
+        del values["worker"]  # The option applies to the configured backend, not this one.
     pairs = (*values.items(), *given.items())
     try:
         return msgspec.convert({k: v for k, v in pairs if v is not None}, Settings, strict=False)
@@ -64,7 +68,11 @@ _BACKENDS = pytest.StashKey[dict[Settings, Backend]]()
 
 @contextmanager
 def backend_for(config: pytest.Config, settings: Settings, *, shared: bool) -> Iterator[Backend]:
-    """A `shared` backend lasts until pytest ends. Any other gets the test's own environment."""
+    """Yield a backend for `settings`.
+
+    A `shared` one is kept until pytest ends. Any other is started anew, with the test's
+    environment.
+    """
     backends = config.stash.setdefault(_BACKENDS, {}) if shared else {}
     with chdir(settings.folder), ExitStack() as cleanup:
         if settings not in backends:
@@ -93,7 +101,7 @@ def path_setting(item: pytest.Item, name: str, given: files.PathLike | None) -> 
 
 
 def locate(item: pytest.Item, path: files.PathLike) -> Path:
-    """A relative path may start from the test's file, the working folder or pytest's root."""
+    """Return `path` resolved from the test's folder, the working folder or pytest's root folder."""
     starts = item.path.parent, Path.cwd(), item.config.rootpath
     places = list(dict.fromkeys(start / os.path.expanduser(path) for start in starts))
     found = [place for place in places if place.exists()]
@@ -106,7 +114,7 @@ def locate(item: pytest.Item, path: files.PathLike) -> Path:
 
 
 def near(config: pytest.Config, path: Path) -> str:
-    """`path` as the person who started pytest would type it."""
+    """Return `path` relative to the folder where pytest was started, if it is below that."""
     start = config.invocation_params.dir
     return str(path.relative_to(start) if path.is_relative_to(start) else path)
 
@@ -116,7 +124,7 @@ def failure(*lines: str) -> AssertionError:
 
 
 def for_pytest(*lines: str) -> str:
-    """The runner's text without its colours, with the plugin's flags, and with no API key."""
+    """Return the runner's text with no colours or API keys, and with the plugin's flags."""
     text = click.unstyle("\n".join(lines)).replace("raise --timeout", "raise --ingot-timeout")
     text = text.replace("ass --spec ", "ass --ingot-spec ")
     return keys.redactor().message(text)

@@ -1,4 +1,4 @@
-"""The `ingot_snapshot` fixture: which files a comparison has, and what it says of them."""
+"""The `ingot_snapshot` fixture, which compares a value with the test's snapshot files."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -28,7 +28,7 @@ from ingot_ref.io.text import printable
 
 _CREATE = "--snapshot-update-new-only writes it, and changes no snapshot that exists"
 _UPDATE = "if the change is meant, --snapshot-update stores it"
-_TIDIED = (
+_ONLY_SPACE_DIFFERS = (
     "they differ only in a final newline or in spaces at the ends of lines. If a hook such as "
     "end-of-file-fixer, or an editor, changed the snapshot, exclude __ingot_snapshots__/ from it "
     "first; then --snapshot-update restores the file"
@@ -42,7 +42,7 @@ _MEMORY = "persistent-memory.json"
 
 
 class Snapshot:
-    """Equal to a run, a stream or artifacts, if they are what the test's next snapshot holds."""
+    """Compares equal to a run, a stream or artifacts that match the test's next snapshot."""
 
     def __init__(
         self,
@@ -56,7 +56,9 @@ class Snapshot:
         self._used = run_state.of_test(item).used
 
     def __call__(self, *, name: str | None = None, fails: bool = False) -> Self:
-        """`name` stands for the order of the comparison. `fails` says that a failure is meant."""
+        """Return a snapshot with this `name` instead of a number. `fails` allows storing a failed
+        run.
+        """
         return type(self)(self._item, self._counts, name, fails)
 
     def __repr__(self) -> str:
@@ -94,7 +96,7 @@ class Snapshot:
         return for_pytest(*lines)
 
     def _replay(self, run: Replayed, events: list[bytes], label: str, may_write: bool) -> list[str]:
-        """Events hold no values, so the outputs and the memory are kept beside them."""
+        """Compare a replay's events, outputs and memory, and return the lines that differ."""
         values = _by_file_name(run.outputs)
         if run.memory:
             values[_MEMORY] = jsonio.pretty(run.memory) + b"\n"
@@ -104,12 +106,18 @@ class Snapshot:
             return lines
         option = self._item.config.option
         if not (option.update_snapshots or option.update_new_snapshots_only):
-            values = {n: data for n, data in values.items() if not self._is_pinned(label, n, data)}
+            values = {
+                n: data
+                for n, data in values.items()
+                if not self._has_its_own_snapshot(label, n, data)
+            }
         unknown = [_MEMORY] if run.memory is None else []
         return lines + self._artifacts(values, label + _OF_A_RUN, may_write, unknown)
 
-    def _is_pinned(self, label: str, name: str, data: bytes) -> bool:
-        """Whether an output has no file as the run's, and one of `run.outputs` says the same."""
+    def _has_its_own_snapshot(self, label: str, name: str, data: bytes) -> bool:
+        """Return whether an output has no `=` file, but an `@` file of the test holds the same
+        bytes.
+        """
         own, given = (self._path(label + mark + name) for mark in (_OF_A_RUN, _OF_A_TEST))
         if own.exists() or not given.is_file():
             return False
@@ -125,7 +133,10 @@ class Snapshot:
     def _artifacts(
         self, artifacts: Artifacts, prefix: str, may_write: bool, unknown: Collection[str] = ()
     ) -> list[str]:
-        """The files whose endings start with `prefix` must be these, and may be the `unknown`."""
+        """Compare `artifacts` with the files under `prefix`, and return the lines that differ.
+
+        A file with no artifact is a difference too, unless its name is in `unknown`.
+        """
         config, start = self._item.config, self._path(prefix).name
         lines = []
         for path in storage.stored(self._item):
@@ -151,7 +162,7 @@ class Snapshot:
         may_write: bool,
         refusal: str | None = None,
     ) -> list[str]:
-        """Compare `data` with one file, or store it there. No lines means that all is well."""
+        """Compare `data` with one file, or store it there. Return the lines that differ, if any."""
         path = self._path(ending)
         is_first = path not in self._used
         self._used.add(path)
@@ -171,8 +182,10 @@ class Snapshot:
         advice = refusal or _UPDATE
         if not is_first:
             advice = "an earlier comparison in this test has the same name"
-        elif not storage.is_stream(path) and _tidied(as_written(stored, data)) == _tidied(data):
-            advice = _TIDIED
+        elif not storage.is_stream(path) and _without_trailing_space(
+            as_written(stored, data)
+        ) == _without_trailing_space(data):
+            advice = _ONLY_SPACE_DIFFERS
         return [f"- {where}, + this run", *extension.diff_lines(data, stored), advice]
 
     def _path(self, ending: str) -> Path:
@@ -183,12 +196,12 @@ def _by_file_name(artifacts: Artifacts) -> Artifacts:
     return {storage.artifact_name(name): data for name, data in artifacts.items()}
 
 
-def _tidied(text: bytes) -> list[bytes]:
+def _without_trailing_space(text: bytes) -> list[bytes]:
     return [line.rstrip() for line in text.rstrip().split(b"\n")]
 
 
 def _refusal_to_store(events: list[bytes], path: Path) -> str | None:
-    """Why a failed run should not become the snapshot at `path`, unless the test means it to."""
+    """Return why a failed run must not become the snapshot at `path`, or `None` if it may."""
     last = fields_of(events[-1])
     if last["event"] != "runFailed":
         return None
@@ -199,14 +212,16 @@ def _refusal_to_store(events: list[bytes], path: Path) -> str | None:
     with suppress(FormatError, IndexError):
         if not why and fields_of(read_golden(path)[-1])["event"] != "runFailed":
             why = "the run in the snapshot did not fail"
-    return why and (
+    if why is None:
+        return None
+    return (
         f"--snapshot-update does not store this failed run, because {why}\n"
         "if it is meant to fail, compare it with `ingot_snapshot(fails=True)`"
     )
 
 
 def _ends_unanswered(events: list[bytes]) -> bool:
-    """Whether the last event before the failure, and before those of any callers, is a request."""
+    """Return whether the run failed straight after a request that needed a recorded answer."""
     last = next((e for e in map(fields_of, reversed(events)) if e["event"] != "runFailed"), {})
     if last.get("event") == "nodeStarted":
         return last.get("kind") in ANSWERED_BY_A_CASSETTE

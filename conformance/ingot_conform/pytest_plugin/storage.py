@@ -30,7 +30,7 @@ _SNAPSHOT = re.compile(r"([^.+@=][^+@=]*)(?:(?:\+[^@=]+)?[@=].+|(?:\+.+)?\.jsonl
 
 
 def file_safe(name: str) -> str:
-    """`name` as part of a file name that no other name shares, even where case is ignored."""
+    """Return `name` as part of a file name that is unique to it, even if case is ignored."""
     if len(name) <= _READABLE and _PLAIN.fullmatch(name):
         return name
     readable = re.sub(r"[^\w.\[\]-]+", "_", name.replace("::", "."), flags=re.ASCII)
@@ -39,7 +39,10 @@ def file_safe(name: str) -> str:
 
 
 def artifact_name(name: str) -> str:
-    """An artifact keeps its extension, so that editors and code review know how to show it."""
+    """Return a safe file name for an artifact.
+
+    It keeps its extension, for editors and code review.
+    """
     stem, extension = os.path.splitext(name)
     return (
         file_safe(stem) + extension if re.fullmatch(r"\.[a-z]{1,8}", extension) else file_safe(name)
@@ -57,7 +60,7 @@ def path_of(item: pytest.Item, ending: str) -> Path:
 
 
 def stored(item: pytest.Item) -> list[Path]:
-    """The test's snapshots. Each folder is listed once, however many tests share it."""
+    """Return the test's snapshot files. Each folder is listed once, however many tests share it."""
     listings, folder = item.config.stash.setdefault(_LISTINGS, {}), path_of(item, "").parent
     if folder not in listings:
         listings[folder] = _by_test(folder)
@@ -112,7 +115,9 @@ class Files(SingleFileSnapshotExtension):
         return Path(snapshot_location).parent.name == test_location.basename
 
     def discover_snapshots(self, **arguments: Any) -> SnapshotCollections:
-        """None. syrupy would delete that of a test which failed early or was never reached."""
+        """Return no snapshots, or syrupy would delete those of a test that failed early or did not
+        run.
+        """
         return SnapshotCollections()
 
 
@@ -121,7 +126,7 @@ class Orphans(Files):
 
     @classmethod
     def discovery_dirname(cls, *, test_location: PyTestLocation) -> str:
-        """The same for every test, so that syrupy does not ask in each folder."""
+        """Return one name for every test, so that syrupy asks only once."""
         return run_state.FOLDER
 
     def discover_snapshots(self, **arguments: Any) -> SnapshotCollections:
@@ -143,7 +148,7 @@ def report_orphans(session: pytest.Session) -> None:
 
 
 def _orphans(session: pytest.Session) -> Iterator[Path]:
-    """A snapshot is unused if its test passed without it, or is known to exist no longer."""
+    """Yield each snapshot whose test passed without it, or is known to be gone."""
     collected = session.config.stash[run_state.COLLECTED]
     passed: dict[tuple[Path, str], bool | None] = {}
     is_whole: dict[Path, bool] = {}
@@ -159,7 +164,7 @@ def _orphans(session: pytest.Session) -> Iterator[Path]:
     if session.config.getoption("lf", False):  # It drops tests while it collects them.
         is_whole.clear()
     used = {path for item in session.items for path in run_state.of_test(item).used}
-    for site in run_state.sites(session.config):
+    for site in run_state.snapshot_folders(session.config):
         files_here = {path.stem for path in site.parent.iterdir() if path.is_file()}
         for folder in sorted(site.glob("*/")):
             has_no_other_test = folder.name not in files_here or is_whole.get(folder)

@@ -52,6 +52,7 @@ def split(stream: bytes) -> list[bytes]:
 
 
 def read_subject(subject: object) -> list[bytes] | Artifacts:
+    """Return the event lines or the artifacts of a value that a test compares with a snapshot."""
     found: list[bytes] | Artifacts
     if isinstance(subject, Artifact):
         subject = {subject.name: subject}
@@ -135,6 +136,7 @@ def _encoded(text: bytes | bytearray | str) -> bytes:
 
 
 def refuse_keys(*contents: bytes) -> None:
+    """Raise `CannotJudge` if any of `contents` holds an API key."""
     redactor = keys.redactor()
     for content in contents:
         text = content.decode(errors="replace")

@@ -12,7 +12,7 @@ from ingot_ref.cli.interrupts import Interrupts
 from ingot_ref.cli.mend import views
 from ingot_ref.cli.mend.flags import MendFlags
 from ingot_ref.cli.mend.one_file import Outcome, mend_file
-from ingot_ref.cli.people import GivenAnswers, whoever_is_there
+from ingot_ref.cli.people import GivenAnswers, choose_operator
 from ingot_ref.cli.terminal import FAILED, FINISHED, INTERRUPTED, say
 from ingot_ref.cli.test import refuse
 from ingot_ref.errors import AgentNotAvailable, FormatError, IngotError, listing
@@ -86,7 +86,9 @@ class _Batch:
         return code
 
     def _mend_at_once(self) -> None:
-        """Make the model calls on several threads. A cassette that needs more is left for later."""
+        """Mend the cassettes on several threads. One that needs a tool or a person is left for
+        later.
+        """
         ceiling = self._models.config.max_concurrency
         threads = max(1, limits.DEFAULT_CONCURRENCY if ceiling is None else ceiling)
         pool = ThreadPoolExecutor(threads)
@@ -108,6 +110,7 @@ class _Batch:
             self._outcomes[path] = error
 
     def _report(self, path: Path) -> int:
+        """Print what became of one cassette, unless it was refused. Return its exit code."""
         outcome, code = self._outcomes.get(path), FINISHED
         if isinstance(outcome, IngotError):
             code = refuse(outcome)
@@ -139,7 +142,7 @@ class _Batch:
                 say(line)
 
     def _live_settings(self, path: Path) -> LiveSettings:
-        flags, people = self._flags, whoever_is_there("auto")
+        flags, people = self._flags, choose_operator("auto")
         approver = ScriptedApprovals(otherwise=True) if flags.yes else people
         return LiveSettings(
             manifest=self._tester.manifest,

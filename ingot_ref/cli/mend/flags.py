@@ -51,7 +51,7 @@ class MendFlags(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def new_names(self) -> dict[str, str]:
-        """What `--rename` gave, by the old name."""
+        """The new name for each old one, from `--rename`."""
         return dict(rename.split("=", 1) for rename in self.renames)
 
     def command_with(self, flag: str) -> str:

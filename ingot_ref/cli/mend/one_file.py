@@ -43,6 +43,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
 
 def mend_file(path: Path, tester: Tester, flags: MendFlags, live: LiveSettings | None) -> Outcome:
+    """Mend one cassette. It is replaced only if the new one passes its test."""
     mender, name = Mender(path), near(path)
     job = _job(mender, tester, flags)
     knows_memory = bool(mender.entries[0] or flags.memory or flags.no_memory)
@@ -90,7 +91,7 @@ def _objection(played: MendingRun, mender: Mender, tester: Tester, flags: MendFl
         return views.FINISHED_INSTEAD
     if not played.has_written and (ambiguous := played.ambiguous()):
         return views.no_row(NoRow(ambiguous[0][0], "ambiguous"), [], tester, flags)
-    if played.forced and played.unused:
+    if played.kept_anyway and played.unused:
         return views.STEPS_REMOVED_TOO
     has_fewer_rows = sum(played.cassette.counts) < len(played.recordings[0].rows)
     if error and has_fewer_rows and not flags.failing:
@@ -99,6 +100,7 @@ def _objection(played: MendingRun, mender: Mender, tester: Tester, flags: MendFl
 
 
 def _job(mender: Mender, tester: Tester, flags: MendFlags) -> MendingJob:
+    """Return the run that the cassette should now record."""
     recorded = [version.cassette.agent for version in mender.versions]
     agent = next((name for name in recorded if name in tester.agents), None)
     if agent is None and flags.agent is None:
@@ -143,6 +145,7 @@ def _inputs(mender: Mender, ir: AgentIr, tester: Tester, flags: MendFlags) -> di
 
 
 def _conditions(mender: Mender, ir: AgentIr, flags: MendFlags) -> Conditions:
+    """Return the transcript's conditions, with the memory and step cap that the flags give."""
     conditions = mender.conditions[0]
     memory = conditions.memory
     if flags.memory:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from ingot_ref.cli.mend.flags import MendFlags
-from ingot_ref.formats.cassette import AnyRow, Consultation, ToolExchange
-from ingot_ref.interpreter.protocols import CompletionRequest, Question, ToolInvocation
+from ingot_ref.formats.cassette import CALL_NAMES, AnyRow, Consultation, RowList, ToolExchange
+from ingot_ref.interpreter.protocols import Question, ToolInvocation
 from ingot_ref.io import jsonio
 from ingot_ref.io.text import counted
 from ingot_ref.project.mending.live import Spending
@@ -35,7 +35,7 @@ STEPS_REMOVED_TOO = [
 _MOST_CHANGES = 12
 _OBSTACLES: dict[Obstacle, str] = {
     "request": "a request is new or has changed",
-    "basis": "an answer is out of date: the model asked for, its type or its effects changed",
+    "signature": "an answer is out of date: the model asked for, its type or its effects changed",
     "unknown-model": "the agent asks for a different model than the one that answered",
     "type": "a recorded answer no longer fits its type",
     "writes": "a tool's answer may be out of date, since the writes before it changed",
@@ -43,8 +43,7 @@ _OBSTACLES: dict[Obstacle, str] = {
     "failure": "a call failed in the recording, and no fallback absorbs that now",
     "refused": "a request must be asked again",
 }
-_MAY_KEEP_THE_ANSWER = ("request", "basis", "unknown-model")
-_CALLS = {CompletionRequest: "model call", ToolInvocation: "tool call", Question: "question"}
+_MAY_KEEP_THE_ANSWER = ("request", "signature", "unknown-model")
 
 
 def mended(
@@ -54,12 +53,12 @@ def mended(
     changes: list[TranscriptChange],
     flags: MendFlags,
 ) -> Iterator[str]:
-    """Say how many answers were kept, and what the run now does differently."""
+    """Yield the lines for a mended cassette: the answers kept, and how the run has changed."""
     own = [old for source in played.recordings if source.is_own for old in source.rows]
     kept = len([old for old in own if old.is_taken])
     counts = [f"{counted(kept, 'answer')} kept"]
-    if played.forced:
-        counts.append(f"{len(played.forced)} of them under a changed request")
+    if played.kept_anyway:
+        counts.append(f"{len(played.kept_anyway)} of them under a changed request")
     if new := sum(played.cassette.counts) - kept:
         counts.append(f"{new} new")
     if played.unused and len(mender.versions) == 1:
@@ -80,7 +79,7 @@ def mended(
 
 
 def _behaviour(changes: list[TranscriptChange]) -> Iterator[str]:
-    """Give a line to each kind of change at each source line, and show how the result differs."""
+    """Yield a line for each kind of change on each source line, and a diff of the run's results."""
     steps = Counter(_located(change) for change in changes if not change.is_of_the_result)
     for line, count in list(steps.items())[:_MOST_CHANGES]:
         yield line if count == 1 else f"{line} ({count} times)"
@@ -100,12 +99,13 @@ def _located(change: TranscriptChange) -> str:
 
 
 def spent(spendings: Collection[Spending], tester: Tester) -> str:
-    calls = sum((spending.calls for spending in spendings), Counter[type]())
+    """Return the calls, tokens and cost in words."""
+    calls = sum((spending.calls for spending in spendings), Counter[RowList]())
     usage: dict[str, Usage] = {}
     for spending in spendings:
         for model, used in spending.usage.items():
             usage[model] = usage.get(model, NO_USAGE) + used
-    parts = [counted(calls[kind], noun) for kind, noun in _CALLS.items() if calls[kind]]
+    parts = [counted(calls[kind], noun) for kind, noun in CALL_NAMES.items() if calls[kind]]
     if usage:
         total = sum(usage.values(), NO_USAGE)
         parts.append(f"{total.input_tokens:,} tokens in and {total.output_tokens:,} out")
@@ -161,6 +161,7 @@ def fails_sooner(failure: TestFailure, played: MendingRun) -> list[str]:
 
 
 def step(call: Call, tester: Tester) -> str:
+    """Return who is asked, and at which source line."""
     request, whom = call.request, "the model"
     if isinstance(request, ToolInvocation):
         whom = f"the tool `{request.tool.name}`"

@@ -1,4 +1,4 @@
-"""Fetching the answers that a cassette lacks, from the hosts of `ingot-ref run`."""
+"""Asking live models, tools and people for the answers that a cassette lacks."""
 
 import threading
 from collections import Counter
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ingot_ref.document.ir import AgentIr, ModelRequirement
 from ingot_ref.errors import Abandoned, ProviderError, ToolError, listing
-from ingot_ref.formats.cassette import AnyRow, ToolExchange
+from ingot_ref.formats.cassette import AnyRow, RowList, ToolExchange
 from ingot_ref.formats.journal import JournalLine, line_for
 from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.rows import row_of
@@ -33,24 +33,27 @@ from ingot_ref.project.mending.recordings import is_failure, writes
 from ingot_ref.project.mending.run import Call, MendingJob, MendingRun
 from ingot_ref.project.mending.writes import Consent, NotCalled, NotFetched, check_call
 from ingot_ref.project.storage.journal import Journal
+from ingot_ref.project.testing.rows import list_for
 from ingot_ref.usage import NO_USAGE, Usage
 
 
 class NeedsTheMainThread(Exception):
-    """Cassettes share their tools and their operator, so they take turns to call either."""
+    """A worker thread needs a tool or a person. Only the main thread may ask, since all the
+    cassettes share them.
+    """
 
 
 class Spending(msgspec.Struct):
-    """What the mending of one cassette has asked for."""
+    """The live calls that were made to mend one cassette."""
 
-    calls: Counter[type] = msgspec.field(default_factory=Counter)
-    """By the class of the request."""
+    calls: Counter[RowList] = msgspec.field(default_factory=Counter)
+    """The number of calls of each kind."""
     usage: dict[str, Usage] = {}
-    """By model."""
+    """The tokens that each model used."""
 
 
 class Models:
-    """A project's model providers, for every thread. A key is looked for at the first call."""
+    """A project's model providers, shared by all threads. They are set up at the first call."""
 
     def __init__(
         self, manifest: Path | None, choices: HostChoices, warn: Callable[[str], None]
@@ -75,12 +78,14 @@ class Models:
 
 
 class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
+    """What `mend --live` needs to make the calls for one cassette."""
+
     manifest: Path | None
     models: Models
     choices: HostChoices
     consent: Consent
     consultant: Callable[[], Consultant]
-    """Gives whoever answers one run's questions."""
+    """Returns a new consultant, which answers the questions of one run."""
     has_answers: bool
     """Whether the operator gave answers, which then replace those of an earlier mend."""
     refreshes: bool
@@ -88,11 +93,11 @@ class LiveSettings(msgspec.Struct, frozen=True, kw_only=True):
     spending: Spending
     say: Callable[[str], None]
     on_call: Callable[[Call], None]
-    """Told of each call, just before it is made."""
+    """Called just before each live call."""
 
 
 class Fetcher:
-    """Makes the calls of one run. Each answer is in `journal` before the run goes on."""
+    """Makes the live calls of one run, and writes each answer to `journal` as it arrives."""
 
     name, streams = "mend", True
 
@@ -119,6 +124,7 @@ class Fetcher:
         self._writes_noted = 0
 
     def __call__(self, played: MendingRun, call: Call) -> AnyRow:
+        """Make the call and return its row. Raise `NotFetched` if it fails."""
         request = call.request
         self._keys.check_inputs(self._options.inputs)
         is_main_thread = threading.current_thread() is threading.main_thread()
@@ -130,7 +136,7 @@ class Fetcher:
         elif isinstance(request, CompletionRequest):
             self._settings.models.provider(self._job.ir)  # Without a key, no call is counted.
         self._settings.on_call(call)
-        self._settings.spending.calls[type(request)] += 1
+        self._settings.spending.calls[list_for(request)] += 1
         try:
             outcome, why = self._ask(call), "its answer is not of the declared type"
         except (ProviderError, ToolError) as error:
@@ -141,7 +147,7 @@ class Fetcher:
         if isinstance(request, Question):
             why = f"`{outcome}` is not among the choices {listing(request.choices)}"
         if row := row_of(request, outcome):
-            self._journal.add(line_for(row, basis=call.basis))
+            self._journal.add(line_for(row, signature=call.signature))
         if row is None or (is_failure(row, played.types) and not _failed_before(played, call)):
             raise NotFetched(why)
         return row
@@ -166,6 +172,7 @@ class Fetcher:
         return options.consultant.answer(request)
 
     def _prepare_tool_call(self, played: MendingRun, call: ToolInvocation) -> None:
+        """Check that the tool may be called, and note in the journal any write it will make."""
         check_call(played, call, self._settings.consent, self._interrupted)
         if not self._tools.provides(call.tool.name):
             why = (
@@ -174,7 +181,7 @@ class Fetcher:
             raise NotCalled(call, why)
         # The next mend must know which writes came before this call's answer.
         for write, row, _ in played.replayed_writes[self._writes_noted :]:
-            self._journal.add(line_for(row, basis=write.basis))
+            self._journal.add(line_for(row, signature=write.signature))
         self._writes_noted = len(played.replayed_writes)
         if writes(call.tool):
             self._journal.add(JournalLine(calling=call.tool.name))
@@ -182,7 +189,7 @@ class Fetcher:
 
     @cached_property
     def _tools(self) -> ToolHost:
-        """The servers start at the first tool call."""
+        """The run's tool host. Its servers are started when this is first used."""
         tools = open_tools(
             self._job.ir,
             self._job.agents,
@@ -200,7 +207,7 @@ class Fetcher:
 
 
 def _failed_before(played: MendingRun, call: Call) -> bool:
-    """Return whether the cassette has this very tool call failing, so that it is no outage."""
+    """Return whether the same tool call failed in the old cassette. If so, it is not an outage."""
     if not isinstance(call.request, ToolInvocation):
         return False
     for old in played.recordings[0].rows_for(call.request):

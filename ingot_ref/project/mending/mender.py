@@ -1,6 +1,5 @@
-"""Mending one file: it is replaced only by a cassette that passes its test."""
+"""Reading one cassette, running the agent on its answers, and saving the result."""
 
-import glob
 import os
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
@@ -25,7 +24,8 @@ from ingot_ref.project.mending.recordings import OldRow, Recording, old_row
 from ingot_ref.project.mending.run import MendingJob, MendingRun
 from ingot_ref.project.mending.writes import StartAgain
 from ingot_ref.project.source.compiler import short_name
-from ingot_ref.project.storage.journal import Journal, if_abandoned
+from ingot_ref.project.storage.destinations import found_beside
+from ingot_ref.project.storage.journal import Journal, lock_if_abandoned
 from ingot_ref.project.transcripts.calls import RecordedCalls
 from ingot_ref.project.transcripts.conditions import Conditions, read_conditions
 from ingot_ref.project.transcripts.narrator import ENTER
@@ -36,13 +36,13 @@ _FIELDS = {field.encode_name for field in msgspec.structs.fields(Cassette)}
 
 def journals_beside(cassette: Path) -> list[Path]:
     """Return the files in which unfinished mends left their answers, the newest first."""
-    pattern = f"{glob.escape(cassette.name)}{_MENDING}.*{journal.SUFFIX}"
     with files.naming(cassette.parent):
-        return sorted(cassette.parent.glob(pattern), key=os.path.getmtime, reverse=True)
+        journals = found_beside(cassette, f"{_MENDING}.*{journal.SUFFIX}")
+        return sorted(journals, key=os.path.getmtime, reverse=True)
 
 
 class Mender:
-    """The cassette at `path`, its transcript, and what unfinished commands left beside it."""
+    """A cassette that is being mended, with its transcript and any journals beside it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()  # A tool may change the working folder.
@@ -57,7 +57,11 @@ class Mender:
     def play(
         self, job: MendingJob, former_names: Collection[str], live: LiveSettings | None
     ) -> MendingRun:
-        """Return the run of `job`. `former_names` are short names that agents may have had."""
+        """Run the job on the recorded answers, and return the run.
+
+        A live mend starts again, without the doubtful rows, whenever it finds that it reused one.
+        `former_names` are short names that the agents may have had when the cassette was recorded.
+        """
         refused: set[int] = set()
         if live and live.refreshes:
             refused = {id(row) for old in self.versions for row in old.cassette.interactions}
@@ -67,14 +71,15 @@ class Mender:
             except StartAgain as again:
                 refused.update(map(id, again.rows))
                 continue
-            # Starting again after a write would repeat it. By then no tool's row is in doubt.
+            # A run that has written is never started again, since that would repeat the write.
+            # `check_call` has dealt with any ambiguous tool rows before that write.
             has_ended = played.error is None or played.is_own_failure
             if live is None or not has_ended or played.has_written or not played.ambiguous():
                 return played
             refused.update(id(old.row) for _, rows in played.ambiguous() for old in rows)
 
     def mended(self, played: MendingRun) -> Cassette:
-        """Return the new cassette, in the old one's version if that can hold its rows."""
+        """Return the new cassette. It keeps the old format version if that can hold its rows."""
         old, cassette, error = self.versions[0].cassette, played.cassette, played.error
         if read_conditions(played.narrator.text).failures:
             cassette = replace(cassette, unfinished=old.unfinished)
@@ -89,11 +94,12 @@ class Mender:
         return self.holds(replace(cassette, unfinished=self.versions[0].cassette.unfinished))
 
     def holds(self, cassette: Cassette) -> bool:
+        """Return whether the file already holds exactly `cassette`, with no merge conflict."""
         old, *others = self.versions
         return not others and jsonio.document(old.cassette) == jsonio.document(cassette)
 
     def save(self, cassette: Cassette, text: str) -> None:
-        """Replace the cassette and its transcript. Keys that the format lacks are kept."""
+        """Replace the cassette and its transcript, keeping any keys that the user added."""
         others = {k: v for k, v in jsonio.parse(self.versions[0].data).items() if k not in _FIELDS}
         data = jsonio.as_given(others | jsonio.parse(jsonio.document(cassette)))
         with locks.exclusive(str(self.path.parent)):
@@ -115,9 +121,10 @@ class Mender:
         live: LiveSettings | None,
         refused: set[int],
     ) -> MendingRun:
+        """Run the job once. `refused` holds the `id` of each row that must not be reused."""
         with ExitStack() as held:
             beside = journals_beside(self.path)
-            self._used_journals = [p for p in beside if held.enter_context(if_abandoned(p))]
+            self._used_journals = [p for p in beside if held.enter_context(lock_if_abandoned(p))]
             journals = [journal.read_lines(path) for path in self._used_journals]
             tools = {tool.name: tool for ir in job.agents.values() for tool in ir.tools}
             agents = self._agent_names(job, former_names)
@@ -133,7 +140,7 @@ class Mender:
             own.begin(job.empty())
             held.callback(lambda: own.close(is_needed=own.has_anything_to_keep))
             self._used_journals.append(own.path)
-            # A call is the last thing in a journal only if no answer came.
+            # If a journal ends with the note of a write, that write never answered.
             interrupted = [lines[-1].calling for lines in journals if lines[-1].calling]
             fetcher = Fetcher(job, live, own, interrupted, held)
             played = MendingRun(job, recordings, refused, fetcher)
@@ -142,6 +149,7 @@ class Mender:
             return played
 
     def _own_rows(self, job: MendingJob) -> Iterator[list[OldRow]]:
+        """Yield the cassette's rows: one list, or one for each side of a merge conflict."""
         for version, entries in zip(self.versions, self.entries, strict=True):
             recorded = RecordedCalls(entries)
             rows = [row for rows in lists_of(version.cassette).values() for row in rows]
@@ -150,13 +158,16 @@ class Mender:
     def _other_rows(
         self, journals: list[list[journal.JournalLine]], live: LiveSettings | None
     ) -> Iterator[list[OldRow]]:
+        """Yield the rows of each journal or `.ahead` file, so that nothing is paid for twice."""
         for lines in journals:
-            rows = [OldRow(x.row, [] if x.basis is None else [x.basis]) for x in lines if x.row]
+            rows = [
+                OldRow(x.row, [] if x.signature is None else [x.signature]) for x in lines if x.row
+            ]
             if live and live.has_answers:
                 rows = [old for old in rows if not isinstance(old.row, Consultation)]
             yield rows
-        if live and not live.refreshes:  # What a failed recording fetched ahead of its run.
-            for path in sorted(self.path.parent.glob(f"{glob.escape(self.path.name)}.ahead*")):
+        if live and not live.refreshes:  # Answers that a failed recording fetched and never used.
+            for path in found_beside(self.path, ".ahead*"):
                 with suppress(FormatError):
                     answers: list[Interaction] = load_cassette(path).interactions
                     yield [OldRow(row, []) for row in answers]

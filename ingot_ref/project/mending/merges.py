@@ -28,20 +28,21 @@ class Version(msgspec.Struct, frozen=True):
 
 
 def read_versions(path: Path, data: bytes) -> list[Version]:
-    """Return the one version of the cassette that holds `data`, or both sides of its conflicts."""
+    """Return the cassette whose bytes are `data`: one version, or two if a merge left conflicts."""
     beside = Path(transcript.path_for(path))
     texts: list[str | None] = [None]
     if os.path.exists(beside):
         texts = [side.decode() for side in _sides(beside, files.read_text(beside))]
     sides = _sides(path, data)
     with files.naming(path):
-        return [
-            Version(sides[n], jsonio.decode(sides[n], Cassette), texts[n])
-            for n in ([0, -1] if len(sides) + len(texts) > 2 else [0])
-        ]
+        versions = [Version(sides[0], jsonio.decode(sides[0], Cassette), texts[0])]
+        if len(sides) > 1 or len(texts) > 1:
+            versions.append(Version(sides[-1], jsonio.decode(sides[-1], Cassette), texts[-1]))
+    return versions
 
 
 def _sides(path: Path, data: bytes) -> list[bytes]:
+    """Return `[data]`, or both sides of the merge if it has conflict markers."""
     if b"<<<<<<<" not in data or not _CONFLICT.search(data):
         return [data]
     # Between the markers git mixes both sides' lines, which can pair one side's request with the
@@ -52,6 +53,7 @@ def _sides(path: Path, data: bytes) -> list[bytes]:
 
 
 def _staged(path: Path, stage: int) -> bytes:
+    """Return the file as git's index has it: stage 2 is our side, and stage 3 theirs."""
     command = ["git", "cat-file", "blob", f":{stage}:./{path.name}"]
     done = subprocess.run(command, cwd=path.parent, capture_output=True, check=True)
     return done.stdout.removeprefix(codecs.BOM_UTF8)

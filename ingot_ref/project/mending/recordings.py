@@ -17,31 +17,31 @@ from ingot_ref.project.testing.rows import Digests
 from ingot_ref.project.transcripts import calls
 
 Obstacle: TypeAlias = Literal[
-    "request", "basis", "unknown-model", "type", "writes", "ambiguous", "failure", "refused"
+    "request", "signature", "unknown-model", "type", "writes", "ambiguous", "failure", "refused"
 ]
-"""Why a request gets no recorded answer. `cli/mend/views.py` has the words for each."""
+"""Why a request gets no recorded answer. `cli/mend/views.py` has the message for each."""
 
 _RELEASE = r"([-@:][0-9][0-9-]{2,}|:latest)?"
-"""What a server may add to the name of the model that was asked for."""
+"""A version or date that a server may append to the requested model's name."""
 
 
 class OldRow(msgspec.Struct, eq=False):
-    """A recorded answer, and what is known of the call that got it."""
+    """A recorded answer, and what the transcript or journal says about its request."""
 
     row: AnyRow
-    bases: Collection[str]
-    """What `calls.basis_of` gave for the call. It is empty if no transcript or journal says."""
+    signatures: Collection[str]
+    """The model, types and effects of each call that got this answer. Empty if they are unknown."""
     prompts: Collection[str] = ()
-    """What `calls.prompt_of` gave for it, if a transcript says."""
+    """The prompt of each such call. Empty if there is no transcript."""
     writes_before: int = 0
     is_taken: bool = False
 
 
 class Recording:
-    """The rows of a cassette, or those that an unfinished command left beside it.
+    """The rows of one earlier run, from a cassette or a journal.
 
-    `tools` are those that the project declares now, and `agents` every name that the agent of a
-    tool call may have had.
+    `tools` are the tools that the project declares now. `agents` lists every name that the agent of
+    a tool call may have had. `is_own` is true for the cassette that is being mended.
     """
 
     def __init__(
@@ -50,10 +50,10 @@ class Recording:
         self.rows, self.is_own, self._agents = rows, is_own, list(agents)
         self._writes: list[OldRow] = []
         self._writes_repeated: int | None = 0
-        """How many of its writes the new run has repeated. `None` once it has made another."""
+        """How many of these writes the new run has replayed, or `None` once its writes differ."""
         self._by_digest: dict[str, list[int]] = defaultdict(list)
         self._nodes: dict[str, set[str]] = defaultdict(set)
-        """The nodes of the model calls by their prompts, and under "" those with none known."""
+        """For each prompt, the nodes that sent it. Nodes with an unknown prompt are under `""`."""
         for index, old in enumerate(rows):
             self._by_digest[digest_of(old.row)].append(index)
             if isinstance(old.row, Interaction):
@@ -62,13 +62,13 @@ class Recording:
             elif isinstance(old.row, ToolExchange):
                 old.writes_before = len(self._writes)
                 tool = tools.get(old.row.tool)
-                # A tool of which nothing is known any more may have written.
-                may_write = writes(tool) if tool else not old.bases
-                if may_write or any(map(calls.declares_a_write, old.bases)):
+                # If a tool is gone and no transcript gives its effects, assume that it wrote.
+                may_write = writes(tool) if tool else not old.signatures
+                if may_write or any(map(calls.declares_a_write, old.signatures)):
                     self._writes.append(old)
 
     def rows_for(self, request: Request, prompt: str = "") -> list[OldRow]:
-        """Return the rows of this very request, at whatever node it was made."""
+        """Return the rows that were recorded for an equal request, at any node."""
         digests = Digests(request, self._agents)
         nodes = {request.node}
         if isinstance(request, CompletionRequest):  # Its digest holds the node's id.
@@ -77,20 +77,22 @@ class Recording:
         indexes = [index for digest in found for index in self._by_digest.get(digest, ())]
         return [self.rows[index] for index in sorted(indexes)]
 
-    def obstacle(self, old: OldRow, request: Request, basis: str, types: Types) -> Obstacle | None:
+    def obstacle(
+        self, old: OldRow, request: Request, signature: str, types: Types
+    ) -> Obstacle | None:
         """Return what has changed besides the request, or `None` if the row may be reused."""
         if isinstance(request, ToolInvocation) and old.writes_before != self._writes_repeated:
             return "writes"
-        if basis in old.bases:
+        if signature in old.signatures:
             return None
         if is_ill_typed(old.row, types):
             return "type"
-        if old.bases:
-            return "basis"
+        if old.signatures:
+            return "signature"
         return "unknown-model" if _is_from_another_model(old.row, request) else None
 
     def note_write(self, call: ToolInvocation, *, is_new: bool) -> None:
-        """Take note that the new run has passed a tool that writes."""
+        """Record that the new run has reached a write, which it made live if `is_new`."""
         done = self._writes_repeated
         if done is None:
             return
@@ -99,11 +101,12 @@ class Recording:
 
 
 def old_row(row: AnyRow, entries: list[Entry]) -> OldRow:
-    """Return `row` with what the transcript's `entries` for it say."""
-    return OldRow(row, {*map(calls.basis_of, entries)}, {*map(calls.prompt_of, entries)})
+    """Return `row` with the signatures and prompts of its `entries` in the transcript."""
+    return OldRow(row, {*map(calls.signature_of, entries)}, {*map(calls.prompt_of, entries)})
 
 
 def writes(tool: Tool) -> bool:
+    """Return whether the tool declares an effect that writes."""
     return any(effect in calls.WRITES for effect in tool.effects)
 
 
@@ -115,6 +118,7 @@ def is_failure(row: AnyRow, types: Types) -> bool:
 
 
 def is_ill_typed(row: AnyRow, types: Types) -> bool:
+    """Return whether the row has a value that does not fit the current definition of its type."""
     if isinstance(row, Consultation) or _has_no_value(row):
         return False
     type_text = row.result_type if isinstance(row, ToolExchange) else row.response_type
@@ -126,7 +130,10 @@ def _has_no_value(row: Interaction | ToolExchange) -> bool:
 
 
 def _is_from_another_model(row: AnyRow, request: Request) -> bool:
-    """Without a transcript, the model that answered is the only sign of the one asked for."""
+    """Return whether the model that answered is not the one that the request pins.
+
+    This is for a cassette with no transcript, which does not say what model was asked for.
+    """
     if not (isinstance(row, Interaction) and isinstance(request, CompletionRequest)):
         return False
     if row.model in (None, NO_ANSWER) or not isinstance(request.model, ExactModel):

@@ -34,7 +34,7 @@ from ingot_ref.project.mending.recordings import (
     writes,
 )
 from ingot_ref.project.testing.growing_replay import GrowingReplay
-from ingot_ref.project.testing.rows import keyed_for
+from ingot_ref.project.testing.rows import rekeyed
 from ingot_ref.project.transcripts import calls
 from ingot_ref.project.transcripts.conditions import Conditions, CutOff
 from ingot_ref.project.transcripts.failures import deepest_cause
@@ -42,7 +42,7 @@ from ingot_ref.project.transcripts.narrator import Narrator
 
 
 class MendingJob(msgspec.Struct, frozen=True, kw_only=True):
-    """The run that a cassette must answer from now on."""
+    """The agent, inputs and settings of the run that the mended cassette must record."""
 
     ir: AgentIr
     agents: Mapping[str, AgentIr]
@@ -56,6 +56,7 @@ class MendingJob(msgspec.Struct, frozen=True, kw_only=True):
     """The model that `--model` puts in place of the agents' own."""
 
     def empty(self) -> Cassette:
+        """Return a cassette for this run with no rows yet."""
         inputs = dict(self.options.inputs)
         return Cassette(cassette_version="0.3", agent=self.ir.agent, inputs=inputs, interactions=[])
 
@@ -65,8 +66,8 @@ class Call(msgspec.Struct, frozen=True):
 
     request: Request
     stack: list[Site]
-    basis: str
-    """What a journal notes with the answer: `calls.basis_of` the call, and any `--model`."""
+    signature: str
+    """The call's model, types and effects, and any `--model`, as a journal stores them."""
 
 
 class NoRow(HostError):
@@ -80,9 +81,10 @@ class NoRow(HostError):
 
 
 class MendingRun(GrowingReplay):
-    """Reuses a row where the rule allows. Any other request goes to `fetch`, or ends the run.
+    """A run that reuses recorded answers where they are still valid, and builds a new cassette.
 
-    The cassette's rows in `refused` are never reused. They are known by their `id`.
+    A request with no valid answer goes to `fetch`. If there is no `fetch`, it ends the run with
+    `NoRow`. `refused` holds the `id` of each row that must not be reused.
     """
 
     def __init__(
@@ -98,7 +100,7 @@ class MendingRun(GrowingReplay):
         self.error: IngotError | None = None
         self.replayed_writes: list[tuple[Call, AnyRow, Recording]] = []
         self.has_written = False
-        self.forced: list[OldRow] = []
+        self.kept_anyway: list[OldRow] = []
         """The rows that were kept under a changed request."""
         self._times_asked = Counter[OldRow]()
         self._equal_requests: dict[OldRow, tuple[Call, list[OldRow]]] = {}
@@ -110,6 +112,7 @@ class MendingRun(GrowingReplay):
         }
 
     def play(self, *sinks: EventSink) -> None:
+        """Run the agent. A failure is kept in `error`."""
         job, sink = self.job, TeeSink(self, *sinks)
         try:
             runner = self.narrator.run
@@ -123,7 +126,10 @@ class MendingRun(GrowingReplay):
 
     @property
     def is_own_failure(self) -> bool:
-        """Whether the run failed as a replay of it would, and not for want of an answer."""
+        """Whether the run failed in a way that a replay would repeat.
+
+        It is false if the run only lacked an answer, or could not be set up.
+        """
         cause = self.cause
         if cause is None or isinstance(self.error, InputError):
             return False
@@ -133,12 +139,12 @@ class MendingRun(GrowingReplay):
 
     @property
     def unused(self) -> list[OldRow]:
-        """The rows of the cassette that no request has taken."""
+        """The rows of the old cassette that this run has not reused."""
         return [old for old in self.recordings[0].rows if not old.is_taken]
 
     @property
     def open_gates(self) -> list[events.ApprovalRequested]:
-        """The gates before the calls that are under way. The run passed them with nobody asked."""
+        """The gates that guard the calls now under way. The replay approved them without asking."""
         depths = range(1, len(self._where.stack) + 1)
         return [gate for depth in depths for gate in self._gates[depth]]
 
@@ -147,9 +153,10 @@ class MendingRun(GrowingReplay):
         return self._types[self._where.stack[-1][0]]
 
     def ambiguous(self) -> list[tuple[Call, list[OldRow]]]:
-        """Return each request that is now made more or less often, with the rows that it had.
+        """Return each repeated request whose recorded answers can no longer be told apart.
 
-        Nothing says which of its rows belongs to which step, unless they are all alike.
+        That happens when equal requests had different answers, and the run now makes the request a
+        different number of times. Each request comes with its rows.
         """
         found = []
         for first, (call, rows) in self._equal_requests.items():
@@ -157,7 +164,7 @@ class MendingRun(GrowingReplay):
             answers = {jsonio.document(replace(old.row, index=0, node="")) for old in rows}
             if isinstance(call.request, CompletionRequest):  # Its digests differ by node.
                 answers = {jsonio.compact(getattr(old.row, "value", None)) for old in rows}
-            elif times > len(rows):  # A tool or a person may answer otherwise each time.
+            elif times > len(rows):  # A tool or a person may answer differently each time.
                 found.append((call, rows))
             if times < len(rows) and len(answers) > 1:
                 found.append((call, rows))
@@ -177,10 +184,10 @@ class MendingRun(GrowingReplay):
                 self._gates[depth].append(event)
 
     def row_for(self, request: Request) -> AnyRow:
-        basis = calls.basis_of(self.narrator.entries[-1])
+        signature = calls.signature_of(self.narrator.entries[-1])
         if self.job.model_flag and isinstance(request, CompletionRequest):
-            basis += f"\n--model {self.job.model_flag}"
-        call = Call(request, list(self._where.stack), basis)
+            signature += f"\n--model {self.job.model_flag}"
+        call = Call(request, list(self._where.stack), signature)
         write = request if isinstance(request, ToolInvocation) and writes(request.tool) else None
         try:
             recording, old = self._reusable(call)
@@ -190,7 +197,7 @@ class MendingRun(GrowingReplay):
             row, is_new = self._fetch(self, call), True
         else:
             old.is_taken = True
-            row, is_new = keyed_for(request, old.row), False
+            row, is_new = rekeyed(request, old.row), False
             if write:
                 self.replayed_writes.append((call, row, recording))
         if write:
@@ -200,12 +207,16 @@ class MendingRun(GrowingReplay):
         return row
 
     def _reusable(self, call: Call) -> tuple[Recording, OldRow]:
+        """Return a row that may answer `call`, and its recording.
+
+        Raise `NoRow` if there is none.
+        """
         entry, obstacles = self.narrator.entries[-1], list[tuple[Obstacle, AnyRow]]()
         for recording in self.recordings:
-            basis = calls.basis_of(entry) if recording.is_own else call.basis
+            signature = calls.signature_of(entry) if recording.is_own else call.signature
             rows = []
             for old in recording.rows_for(call.request, calls.prompt_of(entry)):
-                if obstacle := self._obstacle(recording, old, call.request, basis):
+                if obstacle := self._obstacle(recording, old, call.request, signature):
                     obstacles.append((obstacle, old.row))
                 else:
                     rows.append(old)
@@ -219,19 +230,24 @@ class MendingRun(GrowingReplay):
         free = None if self._fetch else self._next_of_its_kind(entry)
         if not (free and self.job.keeps_answers):
             raise NoRow(call, "request", free.row if free else None)
-        self.forced.append(free)
+        self.kept_anyway.append(free)
         return self.recordings[0], free
 
     def _obstacle(
-        self, recording: Recording, old: OldRow, request: Request, basis: str
+        self, recording: Recording, old: OldRow, request: Request, signature: str
     ) -> Obstacle | None:
+        """Return why `old` cannot answer an equal request, or `None` if it can."""
         if id(old.row) in self._refused:
             return "refused"
         if self.job.keeps_answers:
-            if old in self.forced:  # It is this request's own, and another step was given it.
+            if old in self.kept_anyway:  # This request's answer was already given to another step.
                 return "ambiguous"
-            return "type" if is_ill_typed(old.row, self.types) and basis not in old.bases else None
-        if obstacle := recording.obstacle(old, request, basis, self.types):
+            return (
+                "type"
+                if is_ill_typed(old.row, self.types) and signature not in old.signatures
+                else None
+            )
+        if obstacle := recording.obstacle(old, request, signature, self.types):
             return obstacle
         if is_failure(old.row, self.types):
             is_absorbed = not self._fallbacks.isdisjoint(self._where.stack)
@@ -243,6 +259,10 @@ class MendingRun(GrowingReplay):
         """Return the first unused row of the same tool or type, if its answer is of that type."""
         rows = (old for old in self.unused if calls.heading_of(old.row) == entry.heading)
         old = next(rows, None)
-        if old and is_ill_typed(old.row, self.types) and calls.basis_of(entry) not in old.bases:
+        if (
+            old
+            and is_ill_typed(old.row, self.types)
+            and calls.signature_of(entry) not in old.signatures
+        ):
             return None
         return old

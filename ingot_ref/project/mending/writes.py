@@ -15,18 +15,18 @@ from ingot_ref.project.transcripts.calls import WRITES
 
 
 class NotFetched(HostError):
-    """A call failed. No fallback absorbs that, or an outage would be recorded."""
+    """A live call failed. No fallback may absorb this, or the cassette would record an outage."""
 
 
 class NotCalled(HostError):
-    """A tool was not called, because it may not or cannot be."""
+    """A tool was not called, because that is not allowed or not possible."""
 
     def __init__(self, call: ToolInvocation, why: str) -> None:
         super().__init__(f"`{call.tool.name}` was not called, since {why}")
 
 
 class StartAgain(Exception):
-    """The run has reused rows that it should not have, and must be made again without them."""
+    """The run reused `rows` that it should not have, and must be started again without them."""
 
     def __init__(self, rows: list[AnyRow]) -> None:
         self.rows = rows
@@ -43,7 +43,10 @@ class Consent(msgspec.Struct, frozen=True):
 def check_call(
     played: MendingRun, call: ToolInvocation, consent: Consent, interrupted: Collection[str]
 ) -> None:
-    """Raise unless `call` may be made now. `interrupted` names tools that never answered a mend."""
+    """Raise an error unless the tool may be called now.
+
+    `interrupted` names the tools that an earlier mend was calling when it was interrupted.
+    """
     tool = call.tool
     replaces_one = any(getattr(old.row, "tool", None) == tool.name for old in played.unused)
     if played.job.must_fail and writes(tool) and not replaces_one:
@@ -74,7 +77,10 @@ def check_call(
 
 
 def _check_earlier_writes(played: MendingRun, call: ToolInvocation, consent: Consent) -> None:
-    """A tool's answer may depend on writes that this run only replayed from the cassette."""
+    """Raise an error if the call may depend on a write that was replayed and not really made.
+
+    `StartAgain` makes the run repeat every tool call. `NotCalled` asks the operator to choose.
+    """
     skipped = [write.request for write, _, source in played.replayed_writes if source.is_own]
     tools = [write.tool for write in skipped if isinstance(write, ToolInvocation)]
     if not tools or consent.earlier_writes == "skip":
@@ -92,7 +98,10 @@ def _check_earlier_writes(played: MendingRun, call: ToolInvocation, consent: Con
 
 
 def _check_rows_so_far(played: MendingRun) -> None:
-    """Once a write is made, it is too late to ask a tool what it would have said before."""
+    """Start again if an earlier tool call got an ambiguous row.
+
+    This must come before a write, after which the tool may answer differently.
+    """
     for call, rows in played.ambiguous():
         if isinstance(call.request, ToolInvocation):
             raise StartAgain([old.row for old in rows])

@@ -1,4 +1,4 @@
-"""An IR file in a project, against what the project's source compiles to now."""
+"""Checking whether an IR file is still what its project's source compiles to."""
 
 import os
 from collections.abc import Mapping
@@ -25,9 +25,9 @@ class Provenance(msgspec.Struct, frozen=True):
 
 
 def provenance(artifact: files.PathLike, agents: Mapping[str, AgentIr]) -> Provenance:
-    """`agents` is what `load_agents(artifact)` gave.
+    """Compare `agents`, which `load_agents(artifact)` returned, with the source of their project.
 
-    If it is in the build folder of a source that does not compile, this raises `CompileError`.
+    Raise `CompileError` if `artifact` is in the build folder of a source that does not compile.
     """
     folder = Path(os.path.abspath(artifact)).parent
     project = project_of(artifact, next(iter(agents.values())))

@@ -1,4 +1,4 @@
-"""A project's agents: what its source compiles to now or, without `ingot`, what was last built."""
+"""Getting a project's agents, from the compiler or else from the build folder."""
 
 import os
 import re
@@ -30,7 +30,7 @@ class CompileError(IngotError):
 
 
 class Build(msgspec.Struct, frozen=True):
-    """Each agent by its full name, with the file that is its place in the build folder."""
+    """A project's agents by full name, with the path and the bytes of each one's IR file."""
 
     agents: dict[str, AgentIr]
     paths: dict[str, Path]
@@ -48,7 +48,7 @@ class Build(msgspec.Struct, frozen=True):
         self.agents[ir.agent], self.paths[ir.agent], self.documents[ir.agent] = ir, path, document
 
     def save(self, project: Project) -> None:
-        """Leave the build folder as `ingot build` would, and touch no file that is up to date."""
+        """Write the build folder as `ingot build` would, skipping files that are up to date."""
         outdated = [
             agent
             for agent, path in self.paths.items()
@@ -62,14 +62,16 @@ class Build(msgspec.Struct, frozen=True):
             stamp.write(project, self.source_digest, self.documents)
 
     def with_callees(self, agent: str) -> list[AgentIr]:
-        """That agent, and then all that it may come to call."""
+        """Return `agent`, followed by every agent that it can call."""
         names = [agent]
         for name in names:
             names += sorted(callees(self.agents[name]).intersection(self.agents).difference(names))
         return [self.agents[name] for name in names]
 
     def choose(self, name: str | None) -> str:
-        """The agent with this full or short name. By default the last declared, as in Ingot."""
+        """Return the full name of the agent called `name`, or of the last one declared if it is
+        `None`.
+        """
         if name is None and self.agents:
             return max(self.agents, key=lambda agent: _position(self.agents[agent]))
         for agent in self.agents:
@@ -84,7 +86,7 @@ def short_name(agent: str) -> str:
 
 
 def names_built(project: Project) -> list[str]:
-    """The short names in the build folder, which keeps the file of an agent that was renamed."""
+    """Return the agents' short names in the build folder, which may include their former names."""
     return list(files_in(project.build, _SUFFIX)) if os.path.isdir(project.build) else []
 
 
@@ -116,9 +118,10 @@ def checked_build(project: Project, *, as_it_is: bool, option: str = "--no-build
 
 
 def compiled(project: Project) -> Build | None:
-    """What the source compiles to, or `None` if `ingot` is not on PATH.
+    """Compile the source and return its agents, or return `None` if `ingot` is not on PATH.
 
-    `ingot build` would first scan every cassette for secrets, which takes longer than testing them.
+    This runs `ingot ir`, because `ingot build` would first scan every cassette for secrets. That
+    takes longer than testing them.
     """
     digest = stamp.source_digest(project)  # First, since the source may be saved meanwhile.
     try:
@@ -138,7 +141,9 @@ def compiled(project: Project) -> Build | None:
 
 
 def _scan_for_secrets(project: Project) -> None:
-    """No build may be written without this (Image 0.1 §8), and only `ingot build` does it."""
+    """Run `ingot build` for its scan for secrets, which Image 0.1 §8 requires before a build is
+    written.
+    """
     import tempfile  # Mostly the build folder is up to date.
 
     # Not into the build folder, which may be in use.
@@ -170,7 +175,7 @@ def _ingot(project: Project, command: str, *flags: str) -> bytes:
 
 
 def same_agent(one: AgentIr, other: AgentIr) -> bool:
-    """Whether two documents are the same, except for what comments and layout can change."""
+    """Return whether two documents are equal apart from their comments and source positions."""
     return _without_layout(one) == _without_layout(other)
 
 
@@ -184,7 +189,7 @@ def _position(ir: AgentIr) -> int:
 
 
 def read_build(folder: Path) -> Build:
-    """Every agent in `folder`."""
+    """Return every agent in `folder`."""
     build = Build({}, {}, {}, is_fresh=False)
     for name, file in files_in(folder, _SUFFIX).items():
         path, document = folder / (name + _SUFFIX), files.read_text(file)

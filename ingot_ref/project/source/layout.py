@@ -15,7 +15,7 @@ CASSETTES = Path("tests", "cassettes")
 
 
 class Project(msgspec.Struct, frozen=True):
-    """A folder with an `ingot.toml`, or that of a source file which is no manifest's entry."""
+    """A project's paths. A lone `.ing` file that no manifest names counts as a project too."""
 
     root: Path
     entry: Path
@@ -25,14 +25,16 @@ class Project(msgspec.Struct, frozen=True):
     is_lone_file: bool = False
 
     def cassettes(self, folder: files.PathLike = CASSETTES) -> Path:
-        """Ingot looks beside the entry file. If nothing is there, the project's folder counts."""
+        """Return the cassettes' folder: beside the entry file as in Ingot, or else in the project's
+        root.
+        """
         beside_entry, at_root = self.entry.parent / folder, self.root / folder
         is_only_at_root = os.path.isdir(at_root) and not os.path.isdir(beside_entry)
         return at_root if is_only_at_root else beside_entry
 
 
 def find_project(path: files.PathLike | None = None) -> Project:
-    """The project of a folder or a `.ing` file. By default, the nearest one."""
+    """Return the project of a folder or a `.ing` file, or by default the nearest project."""
     if path is None:
         manifest = find_manifest()
         if manifest is None:
@@ -50,16 +52,16 @@ def find_project(path: files.PathLike | None = None) -> Project:
         raise FormatError(f"{path}: No such file or directory")
     if path.suffix != ".ing":
         raise FormatError(f"{path}: neither a project's folder nor a .ing file")
-    project = _around(path)
+    project = _enclosing_project(path)
     if project and os.path.realpath(project.entry) == os.path.realpath(path):
         return project
     return _of_lone_file(path)
 
 
 def project_of(artifact: files.PathLike, ir: AgentIr) -> Project | None:
-    """The project that holds the file of `ir`, and whose source may have been compiled to it."""
+    """Return the project whose source the IR file at `artifact` was probably compiled from."""
     folder = Path(os.path.abspath(artifact)).parent
-    project = _around(artifact)
+    project = _enclosing_project(artifact)
     spans = (node.source_span for node in ir.nodes if node.source_span)
     name = next((os.path.basename(span.source) for span in spans), None)
     is_entry = project and project.entry.name == name and project.build.absolute() == folder
@@ -70,8 +72,8 @@ def project_of(artifact: files.PathLike, ir: AgentIr) -> Project | None:
     return project
 
 
-def _around(file: files.PathLike) -> Project | None:
-    """The project of the nearest manifest above `file`."""
+def _enclosing_project(file: files.PathLike) -> Project | None:
+    """Return the project of the nearest manifest above `file`."""
     manifests = (folder / MANIFEST for folder in Path(os.path.abspath(file)).parents)
     return next((_of_manifest(path) for path in manifests if os.path.isfile(path)), None)
 

@@ -39,7 +39,7 @@ class SourcePlace(Structure, frozen=True):
 
 
 class SourceLines:
-    """The places of the nodes of `agents`. `folder` is that of the entry file."""
+    """Finds the source line of a node of `agents`. `folder` is the entry file's folder."""
 
     def __init__(self, agents: Mapping[str, AgentIr], folder: Path | None) -> None:
         self._agents, self._folder = agents, folder
@@ -58,12 +58,15 @@ class SourceLines:
         return SourcePlace(agent, node, source.name, line, text)
 
     def of_failure(self, agent: str, error: BaseException | None) -> Iterator[SourcePlace]:
-        """The node of `agent` at which a run failed, and then that of each agent called there."""
+        """Yield the place at which a run of `agent` failed, and then the place in each callee."""
         for site in failed_sites(self._agents, agent, error):
             yield self.place(*site)
 
     def _fits_its_source(self, agent: str) -> bool:
-        """An IR that was built before an edit, or from other line ends, would give wrong lines."""
+        """Return whether the agent's spans still match the source text.
+
+        They do not after an edit or a change of line endings, and would then give wrong lines.
+        """
         if agent not in self._fitting:
             self._fitting[agent] = all(map(self._is_at_its_span, self._agents[agent].nodes))
         return self._fitting[agent]
@@ -109,7 +112,7 @@ class _SourceFile:
 
 
 def near(path: files.PathLike) -> str:
-    """`path` from the working folder if it lies below that, as text that JSON can hold."""
+    """Return `path` for display: relative to the working folder if it is below that."""
     whole = Path(os.path.abspath(path))
     shown = whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
     return escaped_path(shown.as_posix())

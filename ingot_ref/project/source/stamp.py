@@ -1,6 +1,6 @@
-"""A note in the build folder of which source it was built from, for when `ingot` is absent.
+"""Recording which source a build came from, so that it can be checked without `ingot`.
 
-File times cannot tell, since a checkout or a cache sets them anew.
+File times would not do, since a checkout or a cache resets them.
 """
 
 import hashlib
@@ -33,14 +33,18 @@ def source_digest(project: Project) -> str:
 
 
 def write(project: Project, digest: str, documents: Mapping[str, bytes]) -> None:
-    """Note that the source with this digest compiles to `documents`, which are by agent."""
+    """Record that the source with this digest compiles to `documents`."""
     text = "".join(f"{line}\n" for line in (digest, *map(_digest, documents.values()))).encode()
     if not os.path.isfile(_path(project)) or files.read_bytes(_path(project)) != text:
         files.write_atomically(_path(project), text)
 
 
 def agents_built_from(project: Project, digest: str, documents: Mapping[str, bytes]) -> list[str]:
-    """Return the agents that this source compiles to, or none unless `documents` has them all."""
+    """Return the agents that were built from the source with this digest.
+
+    The list is empty if the source has changed, or if one of their `documents` is missing or
+    edited.
+    """
     noted: list[str] = []
     with suppress(FormatError):
         noted = files.read_text(_path(project)).decode().split()

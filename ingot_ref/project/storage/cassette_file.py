@@ -1,6 +1,5 @@
-"""Where a recording goes: to the file that was asked for, unless that holds a better one."""
+"""Saving a recording to the file that `--record` names, or beside it if that holds a better one."""
 
-import glob
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -13,7 +12,7 @@ from ingot_ref.errors import FormatError
 from ingot_ref.formats import transcript
 from ingot_ref.formats.cassette import Cassette, load_cassette
 from ingot_ref.formats.resumption import Resumption
-from ingot_ref.hosts.first_half import resumed_onto
+from ingot_ref.hosts.first_half import resume_if_first_half
 from ingot_ref.hosts.recording import NOT_THE_FIRST_HALF
 from ingot_ref.hosts.replay import NO_ANSWER
 from ingot_ref.io import files, jsonio, locks
@@ -27,9 +26,9 @@ class CassetteFile:
 
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
         self.path, self._as_given, self._say = path.absolute(), path, say
-        self._earlier = destinations.about_to_be_replaced(path, "cassette", load_cassette)
+        self._earlier = destinations.load_before_replacing(path, "cassette", load_cassette)
         beside = Path(transcript.path_for(path))
-        destinations.about_to_be_replaced(beside, "transcript", transcript.check_first_line)
+        destinations.load_before_replacing(beside, "transcript", transcript.check_first_line)
         self.half: Path | None = None
         """The file of the first half that this recording continues."""
         self.kept: Path | None = None
@@ -40,21 +39,26 @@ class CassetteFile:
     def first_half(
         self, ir: AgentIr, agents: Mapping[str, AgentIr], resume: Resumption
     ) -> tuple[Cassette, Resumption]:
-        """The recording that a resumed run continues, and `resume` with its rows counted anew."""
-        stopped = self.path.parent.glob(f"{glob.escape(self.path.name)}.stopped*")
-        for path in [self.path, *sorted(stopped)]:
-            if (half := _cassette_at(path)) and (counted := resumed_onto(ir, agents, half, resume)):
+        """Return the cassette that a resumed run continues, and `resume` with its row counts
+        corrected.
+        """
+        for path in [self.path, *destinations.found_beside(self.path, ".stopped*")]:
+            if (half := _cassette_at(path)) and (
+                counted := resume_if_first_half(ir, agents, half, resume)
+            ):
                 self.half = path
                 return half, counted
         empty = Cassette(
             cassette_version="0.3", agent=resume.agent, inputs=resume.inputs, interactions=[]
         )
-        if counted := resumed_onto(ir, agents, empty, resume):  # It asked for nothing.
+        if counted := resume_if_first_half(
+            ir, agents, empty, resume
+        ):  # The first half made no call.
             return empty, counted
         raise FormatError(f"{self._as_given}: {NOT_THE_FIRST_HALF}")
 
     def keep(self, cassette: Cassette, ending: Ending) -> bool:
-        """Write `cassette`, say where, and return whether it is anywhere."""
+        """Write `cassette` and say where. Return false if it could not be written anywhere."""
         data = jsonio.document(cassette)
         try:
             with locks.exclusive(str(self.path.parent)):
@@ -73,6 +77,9 @@ class CassetteFile:
         return True
 
     def keep_beside(self, cassette: Cassette, ending: str) -> Path:
+        """Write `cassette` to `FILE.ending`, or to a numbered name if that is taken. Return the
+        path.
+        """
         data = jsonio.document(cassette)
         with files.naming(self._as_given), locks.exclusive(str(self.path.parent)):
             path = destinations.first_free(destinations.names_beside(self.path, ending), data)
@@ -80,7 +87,7 @@ class CassetteFile:
         return self.shown(path)
 
     def shown(self, path: Path) -> Path:
-        """A file beside this one, as the operator would type it."""
+        """Return the path of a file beside this one, as the operator would type it."""
         return self._as_given.with_name(path.name)
 
     def _place(self, cassette: Cassette, data: bytes, ending: Ending) -> Path:
@@ -95,7 +102,7 @@ class CassetteFile:
         return destinations.first_free(destinations.names_beside(self.path, suffix), data)
 
     def _objection(self, cassette: Cassette, ending: Ending) -> str | None:
-        """Why `cassette` must not replace what the file holds now."""
+        """Return why `cassette` must not replace the file's contents, or `None` if it may."""
         earlier = _cassette_at(self.path)
         if earlier is None or earlier != self._earlier:
             return "something else wrote it during this run"
@@ -112,7 +119,7 @@ class CassetteFile:
         return None
 
     def _remove_half(self, ending: Ending, kept: Path) -> None:
-        """Remove a half that went beside the file, now that `kept` has all its rows."""
+        """Delete the `FILE.stopped` that this run continued, now that `kept` has all its rows."""
         if self.half and ending != "failed" and self.half not in (self.path, kept):
             with suppress(OSError):
                 os.unlink(self.half)
@@ -125,7 +132,7 @@ def _cassette_at(path: Path) -> Cassette | None:
 
 
 def _begins_with(cassette: Cassette, half: Cassette) -> bool:
-    """Whether it has every row of `half`, which it can then replace with nothing lost."""
+    """Return whether `cassette` starts with all the rows of `half`."""
     return jsonio.document(cassette.first(half.counts)) == jsonio.document(half.first(half.counts))
 
 

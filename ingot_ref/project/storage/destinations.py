@@ -1,5 +1,6 @@
-"""Writing a run's files so that none takes the place of a better one."""
+"""Choosing where a run's files go, so that nothing valuable is overwritten."""
 
+import glob
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -13,8 +14,11 @@ from ingot_ref.io import files
 T = TypeVar("T")
 
 
-def about_to_be_replaced(path: Path | None, noun: str, load: Callable[[Path], T]) -> T | None:
-    """What `path` holds now. A mistyped path must not replace a file of another kind."""
+def load_before_replacing(path: Path | None, noun: str, load: Callable[[Path], T]) -> T | None:
+    """Return what `load` reads from `path`, or `None` if the file is missing or empty.
+
+    Raise `FormatError` if it is another kind of file, so that a mistyped path destroys nothing.
+    """
     if path is None or not os.path.exists(path):
         return None
     if not os.path.isfile(path):
@@ -26,14 +30,22 @@ def about_to_be_replaced(path: Path | None, noun: str, load: Callable[[Path], T]
 
 
 def names_beside(path: Path, ending: str) -> Iterator[Path]:
-    """`FILE.ending`, `FILE.ending.2` and so on. None is a `*.json`, which would pass for a test."""
+    """Yield `FILE.ending`, `FILE.ending.2` and so on.
+
+    `test` ignores them, as none is a `*.json`.
+    """
     yield path.with_name(f"{path.name}.{ending}")
     for number in itertools.count(2):
         yield path.with_name(f"{path.name}.{ending}.{number}")
 
 
+def found_beside(path: Path, pattern: str) -> list[Path]:
+    """Return the files whose names are that of `path` followed by the glob `pattern`, in order."""
+    return sorted(path.parent.glob(glob.escape(path.name) + pattern))
+
+
 def first_free(names: Iterable[Path], data: bytes) -> Path:
-    """The first of `names` at which writing `data` would lose nothing."""
+    """Return the first of `names` that does not exist, or that already holds `data`."""
     return next(name for name in names if not os.path.lexists(name) or holds(name, data))
 
 
@@ -42,14 +54,17 @@ def holds(path: Path, data: bytes) -> bool:
 
 
 def write_to_disk(path: Path, data: bytes, as_private_as: Path | None = None) -> None:
-    """Write `path` so that it outlasts a power cut, since its only other copy is about to go."""
+    """Write `path` atomically and sync it, since the only other copy may be deleted next."""
     files.write_atomically(path, data, as_private_as)
     with suppress(OSError), open(path, "ab") as file:
         os.fsync(file.fileno())
 
 
 def write_elsewhere(name: str, data: bytes) -> Path | None:
-    """Write to the temporary folder what has been paid for, and has no room in its own."""
+    """Write `data` to a temporary folder as a last resort.
+
+    Return the path, or `None` on failure.
+    """
     import tempfile
 
     with suppress(OSError, FormatError):

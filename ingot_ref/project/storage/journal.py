@@ -1,4 +1,4 @@
-"""Putting each answer on disk as it arrives."""
+"""The journal, which saves each answer to disk as it arrives."""
 
 import os
 import sys
@@ -28,10 +28,11 @@ if sys.platform != "win32":
 
 
 class Journal:
-    """A file beside `target` that any thread adds lines to. It is locked for as long as it is open.
+    """A file beside `target` to which any thread can append. It is locked while it is open.
 
-    `notes` is a folder in which it leaves its place, for a later command that is given no `target`.
-    `infix` goes after the target's name, to tell one kind of journal from another.
+    If `notes` is given, the journal's path is noted in that folder, so that a later command can
+    find it. `infix` follows the target's name, and tells the journals of `mend` from those of
+    `run`.
     """
 
     def __init__(self, target: Path, notes: Path | None, infix: str = "") -> None:
@@ -46,11 +47,11 @@ class Journal:
         self.fault: str | None = None
 
     def begin(self, start: Cassette) -> None:
-        """`start` is what the recording holds before any call. The file is made at the first."""
+        """Set what the recording holds before its first call. The file is created at that call."""
         self._start = start
 
     def prepare(self) -> None:
-        """Refuse a call whose answer could not be kept."""
+        """Create the file if need be. Raise `NotRecorded` if an answer could not be saved."""
         with self._lock:
             if self._file is None and self.fault is None and not self._is_closed:
                 self._open()
@@ -63,7 +64,7 @@ class Journal:
             self._write(line)
 
     def cassette(self) -> Cassette:
-        """Every answer so far, even one that the disk had no room for."""
+        """Return every answer so far as a cassette, including any that could not be written."""
         with self._lock:
             return as_cassette(self._start, self._lines)
 
@@ -73,7 +74,7 @@ class Journal:
         return count_answers(self.cassette()) > 0 or any(line.calling for line in self._lines)
 
     def close(self, *, is_needed: bool) -> None:
-        """Leave the file only if it `is_needed`, because no cassette has its answers."""
+        """Close the file, and delete it unless it `is_needed` (no cassette has its answers)."""
         with self._lock:
             file, self._file, self._is_closed = self._file, None, True
         if file is None:
@@ -81,7 +82,9 @@ class Journal:
         with file:
             if sys.platform == "win32":  # Windows cannot delete an open file.
                 file.close()
-            for path in filter(None, () if is_needed else (self.path, self._note)):
+            if is_needed:
+                return
+            for path in filter(None, (self.path, self._note)):
                 with suppress(OSError):
                     path.unlink()
 
@@ -113,13 +116,16 @@ class Journal:
 
 
 def count_answers(cassette: Cassette) -> int:
-    """Its rows, except those that stand for a failed model call."""
+    """Return the number of rows, without those that stand for a failed model call."""
     return sum(cassette.counts) - sum(row.model == NO_ANSWER for row in cassette.interactions)
 
 
 @contextmanager
-def if_abandoned(path: Path) -> Iterator[bool]:
-    """Whether the run that wrote the journal at `path` is gone. If so, the block has it alone."""
+def lock_if_abandoned(path: Path) -> Iterator[bool]:
+    """Yield whether the process that wrote this journal has ended.
+
+    If so, hold the journal's lock.
+    """
     if sys.platform == "win32":
         try:
             os.rename(path, path)  # Windows cannot rename an open file.

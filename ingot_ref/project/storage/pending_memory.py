@@ -4,7 +4,6 @@ The new store is first put beside the old one, under a name made from the snapsh
 store. So only a run that resumes that snapshot finds it, and only while the store is unchanged.
 """
 
-import glob
 import hashlib
 import os
 from contextlib import suppress
@@ -19,7 +18,7 @@ _SUFFIX = ".pending"
 
 
 class PendingMemory:
-    """For a run that holds the lock of `store`."""
+    """The pending copies of one memory store. The caller must hold the store's lock."""
 
     def __init__(self, store: Path) -> None:
         self._store = Path(os.path.realpath(store))
@@ -29,12 +28,12 @@ class PendingMemory:
             destinations.write_to_disk(self._path(snapshot), document, as_private_as=self._store)
 
     def find(self, snapshot: Resumption) -> Path | None:
-        """The store that the run which wrote `snapshot` did not get to put in place."""
+        """Return the new store that a killed run left with `snapshot`, if there is one."""
         path = self._path(snapshot)
         return path if path.exists() and path.stat().st_size else None
 
     def clear(self) -> None:
-        for path in self._store.parent.glob(f"{glob.escape(self._store.name)}.*{_SUFFIX}"):
+        for path in destinations.found_beside(self._store, f".*{_SUFFIX}"):
             with suppress(OSError):
                 path.unlink()
 

@@ -23,6 +23,8 @@ def run_recorded(
     keys: Redactor,
     say: Callable[[str], None],
 ) -> RunReport:
+    """Run `recorder`, and save its cassette and transcript however the run ends."""
+
     def keep(cassette: Cassette, ending: Ending) -> None:
         everything = journal.cassette()
         is_kept = file.keep(cassette, ending)

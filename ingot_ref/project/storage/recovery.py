@@ -1,6 +1,5 @@
 """Making cassettes of the journals that killed runs left, and saying where they are."""
 
-import glob
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +10,7 @@ from ingot_ref.formats.journal import SUFFIX, load_journal
 from ingot_ref.io import files, jsonio, locks
 from ingot_ref.project.paths import journal_notes
 from ingot_ref.project.storage import destinations
-from ingot_ref.project.storage.journal import if_abandoned
+from ingot_ref.project.storage.journal import lock_if_abandoned
 
 
 def recover(
@@ -28,11 +27,10 @@ def recover(
             notes[note] = Path(os.fsdecode(note.read_bytes()))
     journals = [*notes.values()]
     for path in filter(None, (cassette, record)):
-        pattern = f"{glob.escape(path.name)}.{'[0-9a-f]' * 8}{SUFFIX}"
-        journals += path.absolute().parent.glob(pattern)
+        journals += destinations.found_beside(path.absolute(), f".{'[0-9a-f]' * 8}{SUFFIX}")
     for journal in sorted(set(journals)):
         if journal.suffix == SUFFIX and not _is_same(journal, cassette):
-            with suppress(OSError), if_abandoned(journal) as is_abandoned:
+            with suppress(OSError), lock_if_abandoned(journal) as is_abandoned:
                 if is_abandoned:
                     _recover(journal, record, say)
     for note, journal in notes.items():

@@ -14,7 +14,7 @@ from ingot_ref.project.storage import destinations
 
 
 class Snapshots:
-    """Those of one build folder, which remembers the ones that a live run has gone on from."""
+    """Saves snapshots, and notes in the build folder which of them a live run has resumed."""
 
     def __init__(self, build: Path, say: Callable[[str], None]) -> None:
         self._marks, self._say = build.absolute() / "resumed", say
@@ -24,10 +24,11 @@ class Snapshots:
             files.write_atomically(self._mark(path, snapshot), b"")
 
     def save(self, snapshot: Resumption, path: Path, *, is_named: bool) -> Path:
-        """Write `snapshot`, and return where.
+        """Write `snapshot` and return its path.
 
-        If another still waits at `path`, this one gets a number. But a path that `is_named` by
-        the operator is where they will look for this one, so there the other gets the number.
+        A snapshot at `path` that was never resumed is kept. If the operator named the path
+        (`is_named`), the old snapshot moves to a numbered name. Otherwise the new one gets the
+        number.
         """
         data = jsonio.document(snapshot)
         with files.naming(path), locks.exclusive(str(path.parent)):
@@ -51,6 +52,7 @@ class Snapshots:
         return path
 
     def _is_waiting(self, path: Path) -> bool:
+        """Return whether `path` holds a snapshot that no live run has resumed."""
         if not path.exists() or not path.stat().st_size:
             return False
         with suppress(UnusableSnapshot):

@@ -1,4 +1,6 @@
-"""The transcript of a new recording. It comes from a replay, so that a test will agree."""
+"""Writing a new recording's transcript. It is made from a replay, so that `test` gets the same
+text.
+"""
 
 import os
 from collections.abc import Callable, Mapping

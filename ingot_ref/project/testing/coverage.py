@@ -12,11 +12,11 @@ from ingot_ref.project.source.lines import SourceLines
 from ingot_ref.project.testing.results import CoveragePoint, PointKind, ProjectCoverage
 
 Hits: TypeAlias = Counter[tuple[str, str, PointKind]]
-"""By agent, node and kind."""
+"""The number of hits for each agent, node and kind of point."""
 
 
 class HitCounter(EventSink):
-    """Counts what the events of any number of runs show."""
+    """Counts the coverage points that the events of one or more runs reach."""
 
     def __init__(self) -> None:
         self.hits: Hits = Counter()
@@ -41,6 +41,7 @@ class HitCounter(EventSink):
 
 
 def coverage_of(agents: Mapping[str, AgentIr], hits: Hits, lines: SourceLines) -> ProjectCoverage:
+    """Return every coverage point of `agents` with its hits, in source order."""
     points = [
         CoveragePoint(kind, lines.place(agent, node.id), hits[agent, node.id, kind])
         for agent, ir in agents.items()

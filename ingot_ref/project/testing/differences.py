@@ -14,7 +14,7 @@ _MOST_CHANGES = 4
 
 
 class Differences:
-    """The transcript `old`, against the one that `narrator` has just written."""
+    """Compares the stored transcript `old` with the one that `narrator` has just written."""
 
     def __init__(self, old: list[Entry], narrator: Narrator, lines: SourceLines) -> None:
         self._old, self._narrator, self._lines = old, narrator, lines
@@ -44,7 +44,7 @@ class Differences:
         recorded = calls.RecordedCalls(self._old)
         for position, entry in enumerate(self._new):
             earlier = recorded.like(entry)
-            if earlier and calls.basis_of(entry) not in map(calls.basis_of, earlier):
+            if earlier and calls.signature_of(entry) not in map(calls.signature_of, earlier):
                 change = Change(self._old[self._nearest(earlier, position)], entry, position)
                 message = "the recorded answer is out of date: its model, type or effects changed"
                 return TestFailure("stale", message, changes=[self._placed(change)])
@@ -79,6 +79,7 @@ class Differences:
         return min((indexes[id(entry)] for entry in candidates), key=lambda i: abs(i - position))
 
     def _placed(self, change: Change) -> TranscriptChange:
+        """Return `change` with its source line."""
         stacks = self._narrator.stacks
         stack = stacks[change.position] if change.position < len(stacks) else []
         sites = [site for site in stack if site[1]]  # An agent that has just begun is at no node.

@@ -1,4 +1,4 @@
-"""A cassette in which chosen calls fail. It is an ordinary one, so any runtime can replay it."""
+"""Making chosen calls of a replay fail. The result is a cassette that any runtime can replay."""
 
 import itertools
 from collections import Counter, defaultdict, deque
@@ -37,6 +37,8 @@ class HostCall(msgspec.Struct, frozen=True):
 
 
 class Faulted(msgspec.Struct, frozen=True):
+    """A replay in which some calls were made to fail."""
+
     cassette: Cassette
     """The rows that the run plays. If it goes on past what was recorded, they run out there."""
     failed: list[HostCall]
@@ -47,7 +49,11 @@ class Faulted(msgspec.Struct, frozen=True):
 
     @property
     def is_portable(self) -> bool:
-        """A call for `json` takes any answer, so only the reference sees that its row failed."""
+        """Whether another runtime would see the same calls fail.
+
+        A failure is stored as a wrongly typed answer, and no answer is wrongly typed for
+        `ask<json>`.
+        """
         requests = (call.request for call in self.failed)
         return all(failed_attempt(r) for r in requests if isinstance(r, CompletionRequest))
 
@@ -59,7 +65,10 @@ def with_failures(
     options: RunOptions,
     should_fail: Callable[[HostCall], bool],
 ) -> Faulted:
-    """`should_fail` is asked of each call in turn. Any other gets the row with its digest."""
+    """Replay `cassette`, failing each call that `should_fail` chooses.
+
+    Every other call gets the row that has its digest.
+    """
     host = _FailingReplay(cassette, should_fail)
     try:
         host.run(ir, agents=agents, sink=host, options=options)
@@ -71,7 +80,9 @@ def with_failures(
 def each_call_failing(
     agents: Mapping[str, AgentIr], cassette: Cassette, options: RunOptions, lines: SourceLines
 ) -> Iterator[FaultResult]:
-    """One run for each call to a model or a tool that `cassette`, which must replay, holds."""
+    """Replay `cassette` once for each model or tool call, with that call failing. Yield the
+    results.
+    """
     ir, indexes = agents[cassette.agent], Counter[RowList]()
     for number in range(len(cassette.interactions) + len(cassette.tool_calls)):
         faulted = with_failures(ir, agents, cassette, options, _only_call(number))
@@ -95,7 +106,7 @@ def _only_call(number: int) -> Callable[[HostCall], bool]:
 
 
 class NamedCalls:
-    """A `should_fail` for the calls that have one of `names`. docs/pytest.md lists the forms."""
+    """Chooses the calls that have one of `names`, for `with_failures`. See docs/pytest.md."""
 
     def __init__(self, names: Iterable[str], lines: SourceLines) -> None:
         # Every agent is in the entry file, so the folder that `--faults` shows adds nothing.

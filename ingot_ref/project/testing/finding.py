@@ -1,4 +1,4 @@
-"""Which cassettes a project has."""
+"""Finding a project's cassettes."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A replay of a cassette that is written as the run goes."""
+"""A replay whose rows are chosen one at a time, as the run asks for them."""
 
 from typing import Any
 
@@ -16,14 +16,17 @@ from ingot_ref.project.testing.rows import list_for
 
 
 class GrowingReplay(Replay, EventSink):
-    """Adds each row to `cassette` just before it plays it. It must be a sink of its own run."""
+    """Appends the row from `row_for` to `cassette`, and then plays it.
+
+    Pass it as an event sink of the run too, so that it knows where the run is.
+    """
 
     def __init__(self, cassette: Cassette) -> None:
         super().__init__(cassette)
         self.cassette, self._where = cassette, CallStack()
 
     def row_for(self, request: Request) -> AnyRow | None:
-        """With `None`, the replay runs out of rows here."""
+        """Return the row that answers `request`, or `None` to end the replay there."""
         raise NotImplementedError
 
     def emit(self, event: Event) -> None:

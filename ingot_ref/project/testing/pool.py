@@ -1,4 +1,4 @@
-"""Testing many cassettes, on every core once there are enough to pay for the processes."""
+"""Testing many cassettes, in several processes if there are enough to make that faster."""
 
 import os
 from collections import Counter
@@ -24,7 +24,7 @@ _RUNS_WITH_FAULTS = 10  # For a cassette, as a rough guess.
 def test_all(
     tester: Tester, cassettes: Sequence[FoundCassette], count_hits: bool
 ) -> Iterator[Batch]:
-    """The results in order, a batch at a time."""
+    """Yield the cassettes' results in order, a batch at a time."""
     share = _BYTES_FOR_A_PROCESS // (_RUNS_WITH_FAULTS if tester.tries_faults else 1)
     most = min(cores(), _MOST_PROCESSES, len(cassettes))
     processes = min(most, _size(cassettes, up_to=most * share) // share)
@@ -46,6 +46,7 @@ def _test(tester: Tester, count_hits: bool, cassettes: Sequence[FoundCassette]) 
 
 
 def _size(cassettes: Sequence[FoundCassette], up_to: int) -> int:
+    """Return the total size of the files, counting no further than `up_to` bytes."""
     total = 0
     for file in cassettes:
         if total >= up_to:

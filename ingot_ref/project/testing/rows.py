@@ -1,4 +1,4 @@
-"""A cassette's rows of any kind, and the proof that one of them is of a given request."""
+"""Matching a cassette's rows to requests."""
 
 from collections.abc import Iterable
 
@@ -20,11 +20,12 @@ _LISTS: dict[type, RowList] = {
 
 
 def list_for(request: Request) -> RowList:
+    """Return the name of the cassette's list that holds answers to this kind of request."""
     return _LISTS[type(request)]
 
 
-def keyed_for(request: Request, row: AnyRow) -> AnyRow:
-    """`row` with its answer, as a recording of `request` would have it."""
+def rekeyed(request: Request, row: AnyRow) -> AnyRow:
+    """Return `row` with the node and digest of `request`, and its answer unchanged."""
     if isinstance(row, Interaction):
         return replace(row, node=request.node, request_digest=request.digest())
     if isinstance(row, ToolExchange):
@@ -40,10 +41,10 @@ def keyed_for(request: Request, row: AnyRow) -> AnyRow:
 
 
 class Digests:
-    """Those that `request` would have had in another place.
+    """The digests that `request` would have had at another node, or in a renamed agent.
 
-    A row with one of them is of this very request. Only a model call's digest holds its node, and
-    only a tool call's its agent, which may have been any of `agents`.
+    A row with one of them was recorded for an equal request. A model call's digest includes its
+    node. A tool call's includes its agent's name, which may have been any of `agents`.
     """
 
     def __init__(self, request: Request, agents: Iterable[str] = ()) -> None:

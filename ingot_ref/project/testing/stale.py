@@ -1,4 +1,4 @@
-"""Why a cassette does not answer a request, and what will mend it."""
+"""Explaining why a cassette does not answer a request, and which command mends it."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -28,6 +28,7 @@ from ingot_ref.project.transcripts.failures import why_unfinished
 
 
 def stale_row(miss: NoFittingRow, cassette: Cassette, keys: Redactor) -> StaleRow:
+    """Return a description of the request that the cassette did not answer."""
     request, name = miss.request, list_for(miss.request)
     rows, digests_at = lists_of(cassette)[name], cache(Digests(request).at)
     unplayed = range(miss.index, len(rows))
@@ -43,7 +44,7 @@ def stale_row(miss: NoFittingRow, cassette: Cassette, keys: Redactor) -> StaleRo
 
 
 def shown_parts(request: Request, keys: Redactor) -> list[tuple[str, str]]:
-    """What the digest is made of, with each argument under its name."""
+    """Return the parts of a request as labels and texts, with secrets redacted."""
     parts, name = [], ""
     for label, part in request.parts():
         text = keys.message(part.decode())
@@ -55,6 +56,7 @@ def shown_parts(request: Request, keys: Redactor) -> list[tuple[str, str]]:
 
 
 def reason(stale: StaleRow, miss: NoFittingRow, cassette: Cassette) -> str:
+    """Return the message for a request that the cassette did not answer."""
     noun = CALL_NAMES[stale.rows]
     if miss.row is None:
         held = f"the cassette holds {counted(stale.index, noun)}, and the run needs another"
@@ -72,7 +74,10 @@ def reason(stale: StaleRow, miss: NoFittingRow, cassette: Cassette) -> str:
 
 
 def _change(miss: NoFittingRow) -> str:
-    """As much as the row shows. Of the rest of its request, it has only the digest."""
+    """Return what changed, as far as the row shows.
+
+    It holds only a digest of most of its request.
+    """
     match miss.row, miss.request:
         case Interaction(response_type=old), CompletionRequest(response_type=new) if old != new:
             return f"it asked for `{old}`, and the run asks for `{new}`"

@@ -55,11 +55,12 @@ class Tester:
         )
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A process that is not a fork makes its own."""
+        """Pickle the constructor's arguments, so that a spawned process builds its own tester."""
         make = partial(Tester, tries_faults=self.tries_faults, updates=self._updates)
         return make, (self.project, self.build)
 
     def test(self, file: FoundCassette, sink: EventSink | None = None) -> CassetteResult:
+        """Return the result of one cassette's test."""
         try:
             cassette, path = load_cassette(file.path), transcript.path_for(file.path)
             if os.path.exists(path):
@@ -191,7 +192,7 @@ def _written(result: CassetteResult, file: FoundCassette, narrator: Narrator) ->
 def failure_of(
     agent: str, error: BaseException, cassette: Cassette | None, lines: SourceLines, keys: Redactor
 ) -> TestFailure:
-    """What `error`, which ended a run of `agent`, says about the run and any cassette."""
+    """Return a `TestFailure` for the `error` that ended a run of `agent`, with its source lines."""
     root = deepest_cause(error)
     cause: Cause = "stale" if isinstance(root, ReplayMismatch) else "run"
     if isinstance(error, InputError):

@@ -40,7 +40,7 @@ _MISSED: dict[PointKind, str] = {
 
 
 def passed_line(result: CassetteResult) -> str:
-    """As `ingot test` prints it."""
+    """Return the line for a cassette that passed, in the format of `ingot test`."""
     if result.expected_failure is not None:
         return shortened(f"ok   {result.name}  (fails: {result.expected_failure})")
     cost = f", {result.cost}" if result.cost else ""
@@ -50,7 +50,7 @@ def passed_line(result: CassetteResult) -> str:
 
 
 def explanation(failure: TestFailure) -> Iterator[str]:
-    """The failure, its source lines from the innermost outwards, and any stale request."""
+    """Yield the lines for a failure: its message, source lines, differences and advice."""
     yield shortened(failure.message)
     shown = [change.place for change in failure.changes]
     if len(failure.places) > 1 or (failure.places and failure.places[0] not in shown):
@@ -72,6 +72,7 @@ def explanation(failure: TestFailure) -> Iterator[str]:
 
 
 def source_lines(places: Iterable[SourcePlace]) -> Iterator[str]:
+    """Yield the source line of a failure, and then those of its callers."""
     for depth, place in enumerate(reversed([*places])):
         if place.file is not None:
             yield shortened(f"{'called from' if depth else 'at'} {place}")
@@ -115,7 +116,7 @@ def _cause_of(failure: TestFailure) -> object:
 
 
 def request_lines(parts: list[tuple[str, str]]) -> Iterator[str]:
-    """A cassette keeps only the digest of the old request, so only the new one can be shown."""
+    """Yield the new request. Without a transcript, only a digest of the old one is known."""
     yield "the request is now:"
     for label, text in parts:
         if text and label != "node id":
@@ -127,7 +128,7 @@ def shortened(text: str) -> str:
 
 
 def fault_lines(results: Iterable[CassetteResult]) -> Iterator[str]:
-    """By line, what comes of a failure there and in which cassettes, and then the totals."""
+    """Yield what happens if the calls on each source line fail, and then the totals."""
     faults = [(result.name, fault) for result in results for fault in result.faults]
     faults.sort(key=lambda pair: [(p.file or "", p.line or 0) for p in pair[1].places])
     names: dict[tuple[str, str], list[str]] = {}
@@ -164,7 +165,7 @@ def _where(place: SourcePlace) -> str:
 
 
 def coverage_lines(coverage: ProjectCoverage) -> Iterator[str]:
-    """What is missed, by line, and then the totals."""
+    """Yield what no cassette reaches on each source line, and then the totals."""
     for _, points in groupby(coverage.points, _line_or_node):
         on_line = list(points)
         reached = {(p.place.agent, p.place.node) for p in on_line if p.kind == "node" and p.hits}
@@ -185,13 +186,14 @@ def coverage_lines(coverage: ProjectCoverage) -> Iterator[str]:
 
 
 def shortfall(report: ProjectReport) -> str | None:
+    """Return the message for coverage below `--fail-under`, or `None`."""
     if not (report.coverage and report.lacks_coverage):
         return None
     return f"coverage is {_percent(report.coverage)}, and --fail-under is {report.fail_under:g}"
 
 
 def _percent(coverage: ProjectCoverage) -> str:
-    """Rounded down, so that 100% means all."""
+    """Return the coverage as a percentage, rounded down so that 100% means everything."""
     return f"{math.floor(coverage.percent * 10) / 10:g}%"
 
 
@@ -201,7 +203,7 @@ def _line_or_node(point: CoveragePoint) -> tuple[object, object]:
 
 
 def lcov(coverage: ProjectCoverage) -> bytes:
-    """A tracefile, as geninfo(1) describes it. Each point that is not a node is a branch."""
+    """Return an LCOV tracefile (see geninfo(1)). Each point that is not a node becomes a branch."""
     records = []
     for file, points in groupby(coverage.points, lambda point: point.place.file):
         if file is not None:

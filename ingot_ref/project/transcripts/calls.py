@@ -1,4 +1,4 @@
-"""The entry for a call to a model, a tool or a person."""
+"""The transcript's entry for a call to a model, a tool or a person."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ WRITES = ("filesystem_write", "external_write")
 """The effects of a tool that changes what later calls see."""
 UNANSWERED, CUT_OFF = "unanswered", "cut-off"
 """The labels of a call that has no row. A fallback may absorb the first, but not the second."""
-_BASIS = ("model", "type", "effects")
+_SIGNATURE = ("model", "type", "effects")
 _OUTCOME = ("answer", "answered", "result", "failed", UNANSWERED, CUT_OFF)
 
 
@@ -69,9 +69,12 @@ def without_outcome(entry: Entry) -> Entry:
     return entry.without(_OUTCOME)
 
 
-def basis_of(entry: Entry) -> str:
-    """Return what an answer depends on and its digest leaves out: the model, types and effects."""
-    return "\n".join(entry.labelled(_BASIS))
+def signature_of(entry: Entry) -> str:
+    """Return a call's signature: the model asked for, the type definitions and the effects.
+
+    An answer depends on these, but the digest in the cassette does not cover them.
+    """
+    return "\n".join(entry.labelled(_SIGNATURE))
 
 
 def prompt_of(entry: Entry) -> str:
@@ -79,12 +82,14 @@ def prompt_of(entry: Entry) -> str:
     return "".join(entry.labelled(["prompt", "question"]))
 
 
-def declares_a_write(basis: str) -> bool:
-    effects = [line for line in basis.split("\n") if label_of(line) == "effects"]
+def declares_a_write(signature: str) -> bool:
+    """Return whether a call's signature has an effect that writes."""
+    effects = [line for line in signature.split("\n") if label_of(line) == "effects"]
     return any(effect in line for line in effects for effect in WRITES)
 
 
 def heading_of(row: AnyRow) -> str:
+    """Return the heading of the transcript's entry for `row`."""
     if isinstance(row, Consultation):
         return "consult"
     if isinstance(row, ToolExchange):
@@ -93,9 +98,9 @@ def heading_of(row: AnyRow) -> str:
 
 
 class RecordedCalls:
-    """The calls in a transcript, found by their answers.
+    """The calls in a transcript, looked up by their answers.
 
-    A position would not do, since the cassette may have been recorded again or merged.
+    Their positions are not reliable, since the cassette may have been merged or recorded again.
     """
 
     def __init__(self, entries: list[Entry]) -> None:

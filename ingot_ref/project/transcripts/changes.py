@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import zip_longest
 
 import msgspec
 
@@ -25,19 +24,20 @@ class Change(msgspec.Struct, frozen=True):
 
     @property
     def labels(self) -> list[str]:
-        """Those of the fields that differ."""
+        """The labels of the fields that differ."""
         old, new = (entry.fields if entry else [] for entry in (self.old, self.new))
         differing = [part for part in new if part not in old] + [p for p in old if p not in new]
         return list(dict.fromkeys(map(label_of, differing)))
 
     @property
     def is_of_the_result(self) -> bool:
-        """Whether it is of an output, of the final memory or of the ending."""
+        """Whether the entry is an output, a field of the final memory, or the run's ending."""
         entry = self.new or self.old
         return entry is not None and _kind(entry).split()[0] in ("output", "store", "failed")
 
     @property
     def summary(self) -> str:
+        """The change in a few words."""
         if self.old is None or self.new is None:
             entry = self.old or self.new
             assert entry
@@ -57,7 +57,8 @@ class Change(msgspec.Struct, frozen=True):
         for tag, i, end_i, j, end_j in SequenceMatcher(None, old, new).get_opcodes():
             if tag == "equal":
                 continue
-            for above in _parents(old, i) if i < end_i else _parents(new, j):
+            parents = _parents(old, i) if i < end_i else _parents(new, j)
+            for above in parents:
                 if above not in shown and above in old and above in new:
                     shown.add(above)
                     lines.append(f"  {above}")
@@ -67,17 +68,22 @@ class Change(msgspec.Struct, frozen=True):
 
 
 def changes(old: list[Entry], new: list[Entry]) -> Iterator[Change]:
-    """Pair the entries by their whole text, and those that are left by their kind."""
+    """Yield each entry that was added, removed or edited.
+
+    Equal entries are matched first. Of the rest, two of the same kind count as one edited entry.
+    """
     for left, right in _differing([*map(_compared, old)], [*map(_compared, new)]):
         kinds = [_kind(old[i]) for i in left], [_kind(new[j]) for j in right]
         is_large = len(left) * len(right) > _MOST_PAIRS  # Then `autojunk` keeps the time linear.
         for tag, i, end_i, j, end_j in SequenceMatcher(None, *kinds, is_large).get_opcodes():
             if tag == "equal":
-                for at_old, at_new in zip_longest(left[i:end_i], right[j:end_j]):
+                for at_old, at_new in zip(left[i:end_i], right[j:end_j], strict=True):
                     yield Change(old[at_old], new[at_new], at_new)
             else:
-                yield from (Change(old[at], None, right.start + j) for at in left[i:end_i])
-                yield from (Change(None, new[at], at) for at in right[j:end_j])
+                for at in left[i:end_i]:
+                    yield Change(old[at], None, right.start + j)
+                for at in right[j:end_j]:
+                    yield Change(None, new[at], at)
 
 
 def _compared(entry: Entry) -> str:
@@ -86,6 +92,7 @@ def _compared(entry: Entry) -> str:
 
 
 def _differing(old: list[str], new: list[str]) -> Iterator[tuple[range, range]]:
+    """Yield the ranges of `old` and `new` that do not match."""
     for tag, i, end_i, j, end_j in SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
             yield range(i, end_i), range(j, end_j)
@@ -105,6 +112,7 @@ def _parents(lines: list[str], index: int) -> list[str]:
 
 
 def _first(lines: list[str], most: int = _MOST_LINES // 2) -> list[str]:
+    """Return the first `most` lines, and a line that counts the rest."""
     if len(lines) <= most + 1:
         return lines
     return [*lines[:most], f"  ... and {len(lines) - most} more lines"]

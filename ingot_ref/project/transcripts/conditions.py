@@ -25,11 +25,14 @@ _ANY_CONDITION = re.compile(
 
 
 class CutOff(HostError):
-    """The recorded run ended at this call, for a reason that no row can hold."""
+    """The recorded run ended at this call, with a failure that a cassette has no row for."""
 
 
 class Conditions(msgspec.Struct, frozen=True):
-    """A gate or a call is named by its entry's text, and by how many like it came before."""
+    """What a transcript says about its run that the cassette cannot.
+
+    A gate or a call is identified by its entry's text and by the number of equal entries before it.
+    """
 
     memory: Mapping[str, Json] = {}
     """The stored values that the run started from."""
@@ -83,8 +86,10 @@ def error_for(label: str, reason: str) -> HostError:
 
 def fields_read(ir: AgentIr) -> set[str]:
     """Return the persistent fields that the agent's flow can read."""
+    if not ir.persistent:
+        return set()
     read = set()
-    for _, part in parts_of(ir.nodes) if ir.persistent else ():
+    for _, part in parts_of(ir.nodes):
         if isinstance(part, Node) and part.kind == "state.read" and part.scope == "memory":
             read.add(part.field)
         elif isinstance(part, Ref) and part.scope == "memory":
@@ -97,9 +102,11 @@ def memory_can_reach_a_call(ir: AgentIr) -> bool:
 
     It cannot if its values only go back into memory, or into an output.
     """
+    if not ir.persistent:
+        return False
     reads = [node for node in ir.nodes if node.kind == "state.read" and node.scope == "memory"]
     bindings = {node.binding for node in reads}
-    for node in ir.nodes if ir.persistent else ():
+    for node in ir.nodes:
         if node.kind == "artifact.emit" or (node.kind == "state.write" and node.scope == "memory"):
             continue
         for _, part in parts_of(node):

@@ -39,10 +39,10 @@ ENTER = "enter agent "
 
 
 class Narrator(Wrapper, EventSink):
-    """One replay under `conditions`, and its transcript.
+    """Runs one replay under `conditions`, and writes its transcript.
 
-    Pass `run` to `replay` as its `runner`. The narrator then stands between the run and its
-    cassette, and decides the gates.
+    Pass `run` to `replay` as its `runner`. The narrator then sees every call and event, and decides
+    the gates.
     """
 
     name, streams = Replay.name, Replay.streams
@@ -140,7 +140,7 @@ class Narrator(Wrapper, EventSink):
                     return  # The last entries belong to the node at which the run ended.
                 self._add(f"leave agent {self._where.stack[-1][0]}")
             case events.BranchTaken():
-                condition = _spelt(self._node(event.node).condition)
+                condition = _condition_text(self._node(event.node).condition)
                 self._add(f"if {condition}: {'true' if event.arm == 'then' else 'false'}")
             case events.LoopIteration():
                 self._add(f"loop: pass {event.iteration}")
@@ -207,6 +207,7 @@ class Narrator(Wrapper, EventSink):
         return field(label, self.redact(value))
 
     def _occurrence(self, text: str) -> tuple[str, int]:
+        """Return `text` and the number of times that it has been seen before."""
         self._seen[text] += 1
         return text, self._seen[text] - 1
 
@@ -227,7 +228,7 @@ def cost_of(usage: Mapping[str, Usage], options: RunOptions) -> str | None:
     return cost or None
 
 
-def _spelt(value: document.Value, is_operand: bool = False) -> str:
+def _condition_text(value: document.Value, is_operand: bool = False) -> str:
     """Return a condition much as the source spells it."""
     match value:
         case document.Constant():
@@ -236,10 +237,12 @@ def _spelt(value: document.Value, is_operand: bool = False) -> str:
             scope = [value.scope] if value.scope in ("state", "memory") else []
             return ".".join([*scope, *value.path]).removeprefix("$")
         case document.Unary():
-            return value.op + _spelt(value.operand, is_operand=True)
+            return value.op + _condition_text(value.operand, is_operand=True)
         case document.Binary():
-            text = f"{_spelt(value.lhs, True)} {value.op} {_spelt(value.rhs, True)}"
+            text = (
+                f"{_condition_text(value.lhs, True)} {value.op} {_condition_text(value.rhs, True)}"
+            )
             return f"({text})" if is_operand else text
         case document.Builtin():
-            return f"{value.name}({', '.join(map(_spelt, value.args))})"
+            return f"{value.name}({', '.join(map(_condition_text, value.args))})"
     return "..."

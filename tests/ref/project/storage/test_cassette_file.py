@@ -33,7 +33,7 @@ from ingot_ref import (
     load_cassette,
     load_ir,
 )
-from ingot_ref.hosts.first_half import resumed_onto
+from ingot_ref.hosts.first_half import resume_if_first_half
 from ingot_ref.project.storage.cassette_file import CassetteFile
 
 TAPE = Path("tape.json")
@@ -234,5 +234,5 @@ def test_an_undercounted_half_is_known_though_its_prompts_held_stored_memory():
 
     (snapshot, half), (_, whole) = record(stop_at="half"), record()
     undercounted = replace(snapshot, model_calls=1)
-    assert resumed_onto(ir, agents, half, undercounted) == snapshot
-    assert resumed_onto(ir, agents, whole, undercounted) is None
+    assert resume_if_first_half(ir, agents, half, undercounted) == snapshot
+    assert resume_if_first_half(ir, agents, whole, undercounted) is None
