@@ -53,7 +53,8 @@ def test_the_examples_work_as_written(page, tmp_path, monkeypatch):
             (tmp_path / title).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / title).write_text(body, encoding="utf-8")
         elif language == "python":
-            exec(compile(body, str(page), "exec"), namespace)
+            # Under the page's real name, Hypothesis would try to read the Markdown as Python.
+            exec(compile(body, f"<{page.name}>", "exec"), namespace)
         elif language == "console":
             run_session(body, tmp_path)
 
