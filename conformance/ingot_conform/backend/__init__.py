@@ -26,10 +26,11 @@ _SECONDS_FOR_THREADS = 5
 
 
 class Backend:
-    """Use it in a `with` block. Leaving the block ends every process that it started.
+    """A backend command, and the processes that run it. Use it in a `with` block.
 
-    With no `command` it is the reference, as a worker. `unsupported` lists the features that it
-    is known to decline. With `live` it gets the made-up keys, and no proxy.
+    Leaving the block ends every process that it started. With no `command`, the backend is the
+    reference interpreter in worker mode. `unsupported` lists the features that the backend is known
+    to lack. With `live`, its environment has the made-up keys and no proxy.
     """
 
     def __init__(
@@ -51,14 +52,15 @@ class Backend:
         """The version of the Runtime spec that it is judged on."""
         self.unsupported = frozenset(unsupported)
         self.extensions: frozenset[str] | None = None
+        """The features that it declares, or `None` until `probes` has asked."""
         self.can_run: bool | None = None
-        """Both are `None` until `probes` has asked."""
+        """Whether it finishes a trivial request, or `None` until `probes` has asked."""
         self.failed_probes: dict[Literal["plain", "extended"], Observation] = {}
         self.other_spec: str | None = None
         """A version whose formats it can run, if it cannot run those of `spec`."""
         self.usual_lines: frozenset[bytes] = frozenset()
         """What it also prints for a trivial request, such as a launcher's warnings."""
-        self.asking = threading.Lock()
+        self.probe_lock = threading.Lock()
         self._environment = command_line.environment()
         self._live = live
         if live:
@@ -84,7 +86,7 @@ class Backend:
                 if job.process and job in self._idle:
                     job.process.end()
                 elif job.process:
-                    job.process.kill()  # The thread that is listening to it does the rest.
+                    job.process.kill()  # The thread that reads its output cleans up.
                 job.mark.sweep()
         with self._folder_freed:  # A thread that still writes there would undo the cleanup.
             self._folder_freed.wait_for(lambda: not self._folders_in_use, _SECONDS_FOR_THREADS)
@@ -92,12 +94,16 @@ class Backend:
         self._scratch.cleanup()
 
     def new_folder(self) -> str:
-        """Return an unused private path. It says nothing of the case, so no failure quotes it."""
+        """Return an unused private path.
+
+        The path is only a number. If it held the case's name, an error that quotes a path could
+        seem to name the cause that the case expects.
+        """
         return os.path.join(self._scratch.name, str(next(self._numbers)))
 
     @contextmanager
     def using(self, folder: str) -> Iterator[None]:
-        """Hold a `new_folder` for the requests of one case, and then clear it away."""
+        """Reserve a path from `new_folder` for one case's requests, and empty it afterwards."""
         self._folders_in_use.add(folder)
         try:
             self._refuse_if_closed()
@@ -105,7 +111,7 @@ class Backend:
                 os.rename(self._spare_folders.pop(), folder)
             yield
         finally:
-            try:  # Making and removing two folders is a fifth of a quick case.
+            try:  # Reuse the folder: making and removing it takes a fifth of a quick case's time.
                 _empty(folder)
                 os.rename(folder, spare := self.new_folder())
                 self._spare_folders.append(spare)
@@ -123,7 +129,7 @@ class Backend:
         excess: Callable[[], str | None],
         stdout: IO[bytes] | None = None,
     ) -> Ending:
-        """Have the request at the path `request` answered into `transcript`."""
+        """Run the request file `request`, feed `transcript`, and return how the run ended."""
         try:
             job = self._idle.pop()
         except IndexError:
@@ -139,7 +145,7 @@ class Backend:
         finally:
             if job.process and job.process.has_ended:
                 job.process = None
-                job.note.write(0)  # Its id may soon be another's.
+                job.note.write(0)  # The system may give its pid to another process.
             job.request = None
             self._idle.append(job)
 
@@ -156,7 +162,7 @@ class Backend:
     def _start(self, job: "_Slot", request: str, stdout: IO[bytes] | None) -> Process:
         with job.starting:
             self._refuse_if_closed()
-            if job.process and not job.process.alive:  # A worker has gone since its last answer.
+            if job.process and not job.process.alive:  # The worker exited after its last answer.
                 job.process.end()
             if job.process is None or job.process.has_ended:
                 argv = [*self.argv, "--worker" if self.worker else request]
@@ -180,11 +186,11 @@ def _share_as_the_umask_allows(scratch: str) -> None:
     os.mkdir(sample := os.path.join(scratch, "umask"))  # `os.umask` would affect other threads.
     writers = os.stat(sample).st_mode & (stat.S_IWGRP | stat.S_IWOTH)
     os.rmdir(sample)
-    os.chmod(scratch, stat.S_IRWXU | writers >> 1)  # The bit to enter is next to that to write.
+    os.chmod(scratch, stat.S_IRWXU | writers >> 1)  # Each execute bit follows its write bit.
 
 
 def _empty(folder: str) -> None:
-    """Leave only an empty `OUT` in it, or raise `OSError` if it holds more than files."""
+    """Remove all but an empty `OUT` from `folder`. Raise `OSError` if it holds other folders."""
     for place, kept in ((folder, OUT), (os.path.join(folder, OUT), None)):
         status = os.lstat(place)
         is_link = getattr(status, "st_reparse_tag", 0)  # A junction, on Windows.
@@ -196,7 +202,7 @@ def _empty(folder: str) -> None:
 
 
 class _Slot:
-    """One of the requests that are under way at once, and the process that serves it."""
+    """The state of one job: the request that it is running, and the process that serves it."""
 
     def __init__(self, environment: dict[str, str], scratch: str) -> None:
         self.mark = descendants.Mark()

@@ -14,12 +14,13 @@ _NEEDS_A_SHELL = re.compile(r"[|&;<>]+|^\s*\w+=")
 
 
 def split(command: str) -> list[str]:
+    """Return the program's path and its arguments, or raise `CannotJudge` if it cannot run."""
     try:
         words = [os.path.expanduser(word) for word in shell.split(command)]
     except ValueError as error:
         raise CannotJudge(f"the backend command `{command}` cannot be read: {error}") from None
     if not words:
-        raise CannotJudge("the backend command is empty")
+        raise CannotJudge("the backend command is empty; give the command that runs your adapter")
     if syntax := _NEEDS_A_SHELL.search(shell.unquoted(command)):
         others = "" if shell.IS_WINDOWS else """, `env NAME=VALUE CMD`, or sh -c 'CMD "$1"' sh"""
         raise CannotJudge(
@@ -34,10 +35,12 @@ def split(command: str) -> list[str]:
 
 def _why_not_found(name: str) -> str:
     if not os.path.isfile(name):
-        return "was not found"
+        return "was not found; give its path, or put it on PATH"
     if shell.IS_WINDOWS:
         return NO_WINDOWS_PROGRAM
-    return f"is not on PATH; write ./{name}" if os.access(name, os.X_OK) else "is not executable"
+    if os.access(name, os.X_OK):
+        return f"is not on PATH; write ./{name}"
+    return "is not executable; put its interpreter before it, or make it executable"
 
 
 def environment() -> dict[str, str]:
@@ -45,4 +48,4 @@ def environment() -> dict[str, str]:
     try:
         return manifest.load_keys(manifest.find_manifest()).environment()
     except FormatError as error:
-        raise CannotJudge(f"{error}. It may name keys that a backend must not get") from None
+        raise CannotJudge(f"{error}. Fix that file first, since it may name keys that a backend must not get") from None

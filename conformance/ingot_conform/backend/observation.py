@@ -1,4 +1,4 @@
-"""What a backend did with a request. What it has put on disk may be anything."""
+"""What a backend did with a request. The files that it wrote are read as untrusted."""
 
 import os
 import stat
@@ -38,9 +38,9 @@ def artifacts(out: str, expected: Mapping[str, bytes]) -> dict[str, bytes | None
 
 
 def read_plain(path: str, most: int) -> bytes | None:
-    """Return the start of a plain file.
+    """Return at most `most` bytes of a regular file, or `None` for anything else.
 
-    A link could lead to the goldens, and a pipe could block.
+    A link is not followed, since it could lead to the goldens, and reading a pipe could block.
     """
     with suppress(OSError):
         status = os.lstat(path)

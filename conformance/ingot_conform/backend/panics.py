@@ -1,7 +1,7 @@
 """Recognising a stack trace, or a launcher's report of a signal, in what a backend last wrote.
 
-A panic and a refusal both only exit with a failure, so the text is all that tells them apart. The
-patterns are in `panics.toml`.
+A panic and a deliberate refusal both end with a non-zero exit code, so only their text tells them
+apart. The patterns are in `panics.toml`.
 """
 
 import re
@@ -15,7 +15,7 @@ from ingot_ref.io import files
 
 _COLOUR = r"\x1b\[[0-9;]*m|\r"
 _LONGEST_LINE = 1000
-"""It bounds the cost of a match."""
+"""Longer lines are cut, so that matching a pattern stays quick."""
 _LAUNCHER_LINES = 10
 
 
@@ -34,10 +34,11 @@ class Panic(msgspec.Struct, frozen=True):
     """A stack trace, in any language."""
 
     what: str
+    """Which language's trace it is, such as `a Python traceback`."""
     message: str
     """The first line of the trace's own message."""
     words: str
-    """All that the backend wrote around the trace and in its messages, less the language's own."""
+    """The backend's text, without stack frames and without the language's built-in messages."""
 
     def mentions(self, stems: Iterable[str], words: Iterable[str]) -> bool:
         """Return whether it holds one of `stems`, or one of `words` whole, in any letter case."""

@@ -1,4 +1,4 @@
-"""What is learnt of a backend once, from the simplest run that there is."""
+"""Probes: trivial requests that are sent once, to learn what a backend can do at all."""
 
 from msgspec.structs import replace
 
@@ -46,8 +46,11 @@ _SIMPLEST_EXTENDED_RUN = replace(
 
 
 def extensions(backend: Backend) -> frozenset[str]:
-    """What `backend` has of the extension. Before trusting a lack, see `failure`."""
-    with backend.asking:
+    """Return the features that `backend` declares.
+
+    The set may be empty because the probe failed, which `failure` reports.
+    """
+    with backend.probe_lock:
         if backend.extensions is None:
             seen = _ask(backend, _SIMPLEST_EXTENDED_RUN, extended=True)
             notes = seen.transcript.notes
@@ -58,11 +61,12 @@ def extensions(backend: Backend) -> frozenset[str]:
 
 
 def can_run(backend: Backend) -> bool:
-    """Whether it finishes a trivial request. If not, none of its failures shows a refusal.
+    """Return whether `backend` finishes a trivial request.
 
-    Raises `OtherVersion` if it finishes only in the formats of another version of the spec.
+    If it does not, none of its failures can count as a correct refusal. Raises `OtherVersion` if it
+    finishes the request only in the formats of another version of the spec.
     """
-    with backend.asking:
+    with backend.probe_lock:
         if backend.can_run is None:
             seen = _ask(backend, _SIMPLEST_RUN, extended=False)
             backend.can_run = _finished(seen)
@@ -101,7 +105,7 @@ def _wrong_version(spec: str, other: str) -> str:
 
 
 def failure(backend: Backend, *, extended: bool) -> Observation | None:
-    """What `backend` did with a trivial request, if that was wrong."""
+    """Return what `backend` did with a trivial request if it failed, and otherwise `None`."""
     if extended:
         extensions(backend)
     else:
@@ -116,7 +120,7 @@ def _ask(backend: Backend, run: Run, extended: bool, spec: str | None = None) ->
 
 
 def _finished(seen: Observation) -> bool:
-    """Its bytes are not judged, since a mistake in them is for a case to find and to blame."""
+    """Return whether the run finished. Its bytes are not judged, since the cases do that."""
     events = b"".join(seen.transcript.events)
     got_there = b'"emitted"' in events or b'"runFinished"' in events
     return (

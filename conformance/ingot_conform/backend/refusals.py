@@ -21,13 +21,13 @@ _STEMS: dict[type[errors.IngotError], tuple[str, ...]] = {
     errors.UnusableSnapshot: ("snapshot",),
     errors.InputsAfterResume: ("snapshot", "resum"),
 }
-"""What else a backend may call the thing that it refuses."""
+"""For each error of the reference, words that another backend's message for it may hold."""
 
 _KEYS_THAT_NAME = {"condition", "guard", "source", "fallback"}
 
 
 def unless_it_panicked(ending: Ending, runs: Sequence[Run], transcript: Transcript) -> Ending:
-    """Return `ending`, which is that of the last of `runs`, or a crash in its place."""
+    """Return a crash if the last of `runs` ended in an unexplained trace, or else `ending`."""
     panic, run = ending.panic, runs[-1]
     if panic is None or any(note.unsupported in features_used(run) for note in transcript.notes):
         return ending
@@ -54,7 +54,7 @@ def _names_what_was_refused(panic: Panic, runs: Sequence[Run]) -> bool:
 
 
 def _names(error: errors.IngotError, run: Run) -> Iterator[str]:
-    """Yield what the reference refused, and all that the node at which it failed names."""
+    """Yield the names in the reference's error, and those in the node at which it failed."""
     yield from error.names
     if isinstance(error, errors.RunError) and error.node:
         for document in (run.artifact, *run.agents.values()):
@@ -70,6 +70,6 @@ def _written_in(part: Json) -> Iterator[str]:
         yield part.rpartition(":")[2]  # A tool goes by its name, without the transport.
     elif type(part) is list:
         yield from (name for item in part for name in _written_in(item))
-    elif type(part) is dict:  # The forms that every value has name nothing.
+    elif type(part) is dict:  # Every value has a `kind` and a `scope`, so those are not names.
         names = [v for key, v in part.items() if key not in ("kind", "scope") or v == "unknown"]
         yield from _written_in(names)

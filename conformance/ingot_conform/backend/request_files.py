@@ -18,7 +18,7 @@ REQUEST, OUT, HAND_BACK = "request.json", "out", "hand-back.json"
 
 
 def request_files(runs: Sequence[Run], number: int, root: str, extended: bool) -> dict[str, bytes]:
-    """Return the files that run `number` is given, if the stage is at `root`."""
+    """Return the files that run `number` is given, by name. `root` is the case's folder."""
     check_nameable(root)
     run, folder = runs[number], run_folder(root, number)
     terms = run.terms
@@ -51,7 +51,7 @@ def request_files(runs: Sequence[Run], number: int, root: str, extended: bool) -
 
 
 class Staging:
-    """What a backend is given for a run, and what stands around it. A live run adds to each."""
+    """The steps of setting up a run, as a replay needs them. `LiveStaging` extends each."""
 
     def files(
         self, runs: Sequence[Run], number: int, root: str, extended: bool
@@ -61,14 +61,15 @@ class Staging:
     def around(
         self, number: int, root: str, transcript: Transcript
     ) -> AbstractContextManager[None]:
+        """Return a context manager that is entered for as long as the backend runs."""
         return nullcontext()
 
     def outputs(self, run: Run, number: int) -> dict[str, bytes]:
-        """Return the artifacts that a right run may write. No other is read."""
+        """Return the artifacts that a correct run may write. The content of others is not read."""
         return run.golden.outputs
 
     def kept_files(self, number: int) -> dict[str, bytes]:
-        """Return what `--keep` leaves besides."""
+        """Return any further files that `--keep` should save."""
         return {}
 
     def command(self, argv: list[str]) -> list[str]:
@@ -77,6 +78,7 @@ class Staging:
 
 
 def check_nameable(folder: str) -> None:
+    """Raise `CannotJudge` if the path `folder` cannot be written in a JSON request."""
     if escaped_path(folder) != folder:
         raise CannotJudge(
             f"{escaped_path(folder)}: this path is not UTF-8, so a JSON request cannot name it; "

@@ -1,4 +1,4 @@
-"""Putting a case to a backend: private copies in, an observation of each run out."""
+"""Running a case on a backend, in a private folder, and recording what it does."""
 
 import os
 import shlex
@@ -28,7 +28,7 @@ def observe(
     keep: str | None = None,
     staging: Staging | None = None,
 ) -> list[Observation]:
-    """Put `runs` to `backend` in turn, up to the first that it does not answer.
+    """Run `runs` on `backend` in turn, stopping after a crash or a timeout.
 
     They take place in `folder`, which is then removed, or moved to `keep`.
     """
@@ -95,10 +95,10 @@ def _keep(
     with locks.exclusive(destination):  # Another runner may be keeping the same case.
         present = os.listdir(destination)
         if present and _RERUN not in present:
-            raise CannotJudge(f"{destination} is in the way; keep the runs somewhere else")
+            raise CannotJudge(f"{destination} is in the way; give --keep another folder")
         with files.naming(destination):
-            open(os.path.join(destination, _RERUN), "ab").close()  # From here on it is ours.
-            for name in os.listdir(root):  # Any notes that were added there stay.
+            open(os.path.join(destination, _RERUN), "ab").close()  # Marks the folder as ours.
+            for name in os.listdir(root):  # Files that the user added there stay.
                 _remove(kept := os.path.join(destination, name))
                 shutil.move(os.path.join(root, name), kept)
         for number in range(len(runs)):
@@ -111,7 +111,7 @@ def _keep(
             if shell.IS_WINDOWS:
                 contents[_RERUN_ON_WINDOWS] = shell.batch_file(os.getcwd(), argv)
             for path in (folder, *(os.path.join(folder, name) for name in contents)):
-                if path != destination and not _is_plain(path):  # The backend's, so not followed.
+                if path != destination and not _is_plain(path):  # Never write through a link.
                     _remove(path)
             layout.write_files(folder, contents)
             os.chmod(os.path.join(folder, _RERUN), 0o755)

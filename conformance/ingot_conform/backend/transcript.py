@@ -25,7 +25,7 @@ class Hashed(Structure, frozen=True):
 
 
 class Note(Structure, frozen=True):
-    """A line that is addressed to the runner."""
+    """A JSON line on stderr that is meant for the runner, and is not an event."""
 
     features: list[str] | None = None
     unsupported: str | None = None
@@ -34,7 +34,12 @@ class Note(Structure, frozen=True):
 
 
 class Transcript:
-    """The events, the notes, and the two ends of everything else."""
+    """What a backend wrote to stderr: its events, its notes, and the ends of any other text.
+
+    `golden` is the expected events, and `names` the words of which a failure must hold one. `copy`
+    gets every byte. `usual_lines` are left out of the text. An ordinary event is any but
+    `runFailed`.
+    """
 
     def __init__(
         self,
@@ -52,8 +57,9 @@ class Transcript:
         self.final_text = b""
         """The end of the plain text after the last event."""
         self.failure_text = b""
-        """The end of the plain text after the last ordinary event, which is not `runFailed`."""
+        """The end of the plain text after the last ordinary event."""
         self.overflow: str | None = None
+        """What the backend has written too much of, if anything."""
         self.plain_lines: set[bytes] = set()
         """The first plain lines, without their digits, in the form that `usual_lines` takes."""
         self._usual_lines = usual_lines
@@ -85,7 +91,7 @@ class Transcript:
             self._unfinished += b"..."  # What follows is not the start of a line.
 
     def replace(self, old: bytes, new: bytes) -> None:
-        """Put `new` for `old` in the events and the text."""
+        """Replace `old` with `new` in the events and the text."""
         self.events[:] = [line.replace(old, new) for line in self.events]
         self._head, self._tail = self._head.replace(old, new), self._tail.replace(old, new)
         self.failure_text = self.failure_text.replace(old, new)

@@ -23,10 +23,12 @@ _MOST_SAID = 12
 
 
 class Attempt(msgspec.Struct, frozen=True):
+    """The verdict on one try at a case. `--repeat` makes several."""
+
     verdict: Verdict
     findings: list[Finding]
     seen: Sequence[Observation] = ()
-    """Up to the run that decided the verdict."""
+    """The observation of each run, up to the one that decided the verdict."""
     same_bytes: bool | None = None
     against_specs: tuple[Finding, ...] | None = None
     against_bytes: tuple[Finding, ...] = ()
@@ -36,9 +38,10 @@ class Attempt(msgspec.Struct, frozen=True):
 def judge_attempt(
     case: Case, seen: Sequence[Observation], mode: Mode, can_run: Callable[[], bool]
 ) -> Attempt:
-    """Return the verdict under `mode`, with the answers to both questions.
+    """Return the verdict under `mode`, and also whether the specs and the bytes are met.
 
-    `seen` has one more than the case has runs, if it ends with the uninterrupted run.
+    `seen` has an observation for each run. For a case that stops and resumes, it may end with one
+    more, of the same run without a stop.
     """
     exact = _judge_as("bytes", case, seen, can_run)
     if exact.verdict == "pass":
@@ -62,23 +65,28 @@ def judge_attempt(
 def _judge_as(
     mode: Mode, case: Case, seen: Sequence[Observation], can_run: Callable[[], bool]
 ) -> Attempt:
-    first_half: list[bytes] = []
+    before_stop: list[bytes] = []
     for index, (run, observed) in enumerate(zip(case.runs, seen, strict=False)):
-        first_half = first_half if run.terms.resume else []
-        verdict, findings = judge(run, observed, mode, can_run, first_half)
+        if not run.terms.resume:
+            before_stop = []
+        verdict, findings = judge(run, observed, mode, can_run, before_stop)
         if verdict == "pass" and (findings := compare_wording(run, seen[: index + 1])):
             verdict = "fail"
         hashed = [note.hashed for note in observed.transcript.notes if note.hashed]
         if verdict == "fail" and hashed:
             findings = compare_hashed(case, index, hashed) + findings
         if verdict != "pass":
-            prefix = f"run {index + 1} of {len(case.runs)}: " if case.manifest.then else ""
-            findings = [_as_shown(found, prefix) for found in findings]
+            findings = [_as_shown(found, run_label(case, index)) for found in findings]
             return Attempt(verdict, findings, seen[: index + 1])
-        first_half = [*first_half, *run.golden.events]
+        before_stop = [*before_stop, *run.golden.events]
     parts, whole = seen[: len(case.runs)], seen[len(case.runs) :]
     findings = compare_resumed(case, parts, whole[0], mode) if whole else []
     return Attempt("fail" if findings else "pass", findings, parts)
+
+
+def run_label(case: Case, index: int) -> str:
+    """Return the prefix that says which run a message is about, if the case has several."""
+    return f"run {index + 1} of {len(case.runs)}: " if case.manifest.then else ""
 
 
 def _as_shown(finding: Finding, prefix: str) -> Finding:
@@ -109,6 +117,7 @@ def _everything(attempt: Attempt) -> Iterator[bytes]:
 
 
 def result(case: Case, attempt: Attempt) -> CaseResult:
+    """Return `attempt` in the form that a report holds."""
     passed, verdict = attempt.verdict == "pass", attempt.verdict
     if case.manifest.basis == "advice" and verdict not in ("pass", "unsupported"):
         verdict = "advice"
@@ -138,6 +147,7 @@ def _size(case: Case) -> int:
 
 
 def backend_said(seen: Observation) -> tuple[str, ...]:
+    """Return the backend's own account of a failure, cut to a few lines."""
     text = seen.transcript.text.decode(errors="backslashreplace")
     reasons = [reason for reason in failure_reasons(seen)[-1:] if reason not in text]
     lines = [line for line in "\n".join([*reasons, text]).split("\n") if line.strip()]

@@ -14,7 +14,7 @@ from ingot_ref.document.nodes import ANSWERED_BY_A_CASSETTE
 COMPUTED_PARTS = ("prompt", "argument value")
 """The parts of a digest whose values the run works out."""
 _CALLS = {*ANSWERED_BY_A_CASSETTE, "agent.call"}
-_ABOUT_A_CASSETTE = re.compile(r"cassette|digest|record(ed|ing)|replay|hash|stale", re.IGNORECASE)
+ABOUT_A_CASSETTE = re.compile(r"cassette|digest|record(ed|ing)|replay|hash|stale", re.IGNORECASE)
 _CLAUSES_ABOUT_ROWS = ("digests.", "cassettes.", "tools.")
 
 
@@ -31,12 +31,12 @@ def shows_a_breach(case: CaseResult) -> bool:
 
 
 def is_a_refused_row(finding: Finding, case: CaseResult) -> bool:
-    """Return whether the backend says that it failed over a row that it should have accepted."""
-    if not _ABOUT_A_CASSETTE.search(stated_reason(finding, case)):
+    """Return whether the backend says that it failed on a cassette row which it should accept."""
+    if not ABOUT_A_CASSETTE.search(stated_reason(finding, case)):
         return False
     if finding.kind == "failure-text":
         return not any(clause.startswith(_CLAUSES_ABOUT_ROWS) for clause in case.clauses)
-    # Under `spec`, a call that should fall back is first missed at its `nodeStarted`.
+    # Under `spec`, a call that should fall back first differs at its `nodeStarted`.
     place = finding.place
     is_at_a_call = place.node_kind in _CALLS or place.event == "nodeStarted"
     return finding.kind == "fails-early" and is_at_a_call

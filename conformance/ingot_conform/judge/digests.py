@@ -14,7 +14,7 @@ _KINDS = {CompletionRequest: "llm.call", ToolInvocation: "tool.call", Question: 
 
 
 def compare_hashed(case: Case, run: int, reported: list[Hashed]) -> list[Finding]:
-    """Return how the first wrong report differs from the reference's request at that node."""
+    """Return the first difference between what the backend and the reference hashed, if any."""
     from ingot_conform.oracle import reference  # Few runs need it, and it is slow to import.
 
     by_node: dict[str, dict[bytes, Parts]] = {}
@@ -51,6 +51,6 @@ def _difference(node: str, wanted: Parts, got: list[bytes]) -> Finding:
     if not ways:
         return Finding(f"a digest has the wrong {label}", message, diff, "digest", at)
     how = f"the same value in different bytes: {', '.join(ways)}"
-    # In a prompt, the rule of the template may as well be the guilty one.
+    # In a prompt, the difference could equally come from a rule about templates.
     clause = json_differences.clause_of(ways, "json.compact") if owner else None
     return Finding(f"a digest has {how}", f"{message}: {how}", diff, "digest", at, clause, ways)

@@ -12,14 +12,14 @@ from ingot_conform.backend.stage import observe
 from ingot_conform.compare.events import Mode
 from ingot_conform.compare.findings import Finding
 from ingot_conform.compare.lines import name_of
-from ingot_conform.judge.attempts import Attempt, judge_attempt
+from ingot_conform.judge.attempts import Attempt, judge_attempt, run_label
 from ingot_conform.judge.blame.wire import AS_REPLAYED
 from ingot_conform.judge.live_context import with_live_reasons, with_traffic
 from ingot_conform.judge.verdict import failure_reasons
 from ingot_conform.live import checks
 from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.script import Alternative, Script
-from ingot_conform.live.stage import Left, LiveStaging, in_dialect
+from ingot_conform.live.stage import RunOutput, LiveStaging, in_dialect
 from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
 from ingot_conform.suite.versions import in_force
 from ingot_ref.formats.contract import DIALECTS
@@ -34,12 +34,13 @@ _MISREAD = {
     ("modelCall", "usage"): "model.reported",
     ("consultationAnswered", "answer"): "consult.asked",
 }
-"""The fields that an event takes from a reply, and the clause that a wrong one offends."""
+"""The fields that an event takes from a reply, and the clause that a wrong value breaks."""
 _REST_ON_USAGE = ("model.ceiling", "budgets.", "cost.", "cassettes.recording", "resumption.shared")
 """The clauses whose checks a run cannot pass once it has misread a reply's usage."""
 
 
 def missing_features(backend: Backend, case: Case) -> set[str]:
+    """Return the features that the live `case` needs and `backend` does not declare."""
     has, scripts = probes.extensions(backend), scripts_of(case)
     needed = {*case.needs}.union(*(script.features for script in scripts))
     if any(script.people is not None for script in scripts):
@@ -60,7 +61,7 @@ def attempt(
     keep: str | None,
     can_run: Callable[[], bool],
 ) -> Attempt:
-    """Try `case` in each of its dialects. The first to break a spec decides, or else to fail."""
+    """Try `case` in each of its dialects, and return the worst result."""
     written = scripts_of(case)
     case = with_live_reasons(case, written)
     results: dict[str | None, Attempt] = {}
@@ -68,13 +69,13 @@ def attempt(
         scripts = [in_dialect(script, dialect) for script in written]
         staging = LiveStaging(backend, scripts)
         seen = observe(backend, case.runs, folder, extended=True, keep=keep, staging=staging)
-        results[dialect] = _judge(case, scripts, seen, staging.left, mode, can_run, backend.spec)
+        results[dialect] = _judge(case, scripts, seen, staging.run_outputs, mode, can_run, backend.spec)
         if results[dialect].verdict not in ("pass", "unsupported"):
             keep = None  # The files of the first failure stay.
     dialect = max(results, key=lambda name: _severity(results[name]))
     result = results[dialect]
     if result.verdict not in ("pass", "unsupported"):
-        result = _in(dialect, _traced(backend, case, result, mode, can_run))
+        result = _naming_dialect(dialect, _traced(backend, case, result, mode, can_run))
     return replace(result, dialects={name: one.verdict for name, one in results.items() if name})
 
 
@@ -85,7 +86,11 @@ def _severity(result: Attempt) -> tuple[bool, bool, bool]:
 def _traced(
     backend: Backend, case: Case, result: Attempt, mode: Mode, can_run: Callable[[], bool]
 ) -> Attempt:
-    """Return `result` with a live clause named in its findings, if the case is met as a replay."""
+    """Return `result` with a clause named in each finding, if the fault appears only live.
+
+    To find that out, the case is run again as a replay. If it fails there too, the fault is not in
+    the live code, and `result` is returned as it is.
+    """
     replay = replace(case, runs=[replace(run, script=None) for run in case.runs])
     seen = observe(backend, replay.runs, backend.new_folder(), extended=replay.is_extended)
     replayed = judge_attempt(replay, seen, mode, can_run)
@@ -136,15 +141,18 @@ def _own_clause(case: Case) -> str:
 
 
 def _dialects(backend: Backend, case: Case, scripts: list[Script]) -> Sequence[str | None]:
+    """Return the dialects in which to run `case`, or `[None]` if the script leaves no choice."""
     has = [dialect for dialect in DIALECTS if dialect in probes.extensions(backend)]
     wanted = {script.dialect for script in scripts}
     if "each" in wanted:
         return has
-    # By its name alone, so that a rerun or a shard gives a case the same dialect.
-    return [has[zlib.crc32(case.name.encode()) % len(has)] if "any" in wanted else None]
+    if "any" in wanted:
+        # Choose by the case's name, so that a rerun or a shard gives it the same dialect.
+        return [has[zlib.crc32(case.name.encode()) % len(has)]]
+    return [None]
 
 
-def _in(dialect: str | None, result: Attempt) -> Attempt:
+def _naming_dialect(dialect: str | None, result: Attempt) -> Attempt:
     prefix = f"in the {dialect} dialect: " if dialect else ""
     return replace(
         result, findings=[replace(f, message=prefix + f.message) for f in result.findings]
@@ -155,12 +163,12 @@ def _judge(
     case: Case,
     scripts: list[Script],
     seen: list[Observation],
-    left: list[Left],
+    outputs: list[RunOutput],
     mode: Mode,
     can_run: Callable[[], bool],
     spec: str,
 ) -> Attempt:
-    if scripts[0].interrupts and left[0].log:  # How it ends is open, except for the checks.
+    if scripts[0].interrupts and outputs[0].log:  # Only the checks judge an interrupted run.
         result = Attempt("pass", [], seen, True, ())
     else:
         case, result = _best_reading(case, scripts, seen, mode, can_run)
@@ -168,15 +176,13 @@ def _judge(
         return result
     last = len(result.seen) - 1
     if result.findings and last >= 0:
-        add = partial(with_traffic, case.runs[last], scripts[last], left[last].log)
+        add = partial(with_traffic, case.runs[last], scripts[last], outputs[last].log)
         against_specs = tuple(add(result.against_specs or ()))
         result = replace(result, findings=add(result.findings), against_specs=against_specs)
     found = [
-        replace(finding, message=f"run {number + 1} of {len(case.runs)}: {finding.message}")
-        if case.manifest.then
-        else finding
+        replace(finding, message=run_label(case, number) + finding.message)
         for number in range(len(result.seen if result.against_specs else seen))
-        for finding in _traffic_findings(case, number, scripts[number], seen[number], left)
+        for finding in _traffic_findings(case, number, scripts[number], seen[number], outputs)
         if finding.clause is None or in_force(finding.clause, spec)
     ]
     if not found:
@@ -214,7 +220,10 @@ def _best_reading(
 
 
 def _with_later_elements(run: Run, seen: Observation) -> Run:
-    """Return `run` with the elements after a failed one, which Runtime 0.6 §3.4 allows."""
+    """Return `run` with its golden also holding the elements that ran after a failed one.
+
+    Runtime 0.6 §3.4 allows a fan-out to report those.
+    """
     *before, failure = run.golden.events
     later = seen.transcript.events[len(before) : -1]
     if not later or b'"mapIteration"' not in later[0]:
@@ -223,6 +232,7 @@ def _with_later_elements(run: Run, seen: Observation) -> Run:
 
 
 def _ending_in(alternative: Alternative, run: Run) -> Run:
+    """Return `run` with the result of `alternative` as its golden."""
     outputs = {name: text.encode() for name, text in alternative.outputs.items()}
     golden = Golden([line.encode() for line in alternative.events], outputs, run.golden.memory)
     terms = replace(
@@ -232,21 +242,21 @@ def _ending_in(alternative: Alternative, run: Run) -> Run:
 
 
 def _traffic_findings(
-    case: Case, number: int, script: Script, seen: Observation, left: list[Left]
+    case: Case, number: int, script: Script, seen: Observation, outputs: list[RunOutput]
 ) -> list[Finding]:
     evidence = checks.Evidence(
         case=case,
         number=number,
         script=script,
-        log=left[number].log,
+        log=outputs[number].log,
         events=seen.transcript.events,
         has_failed=bool(seen.ending.code or seen.ending.fault),
         reasons="\n".join(
             [*failure_reasons(seen), seen.transcript.failure_text.decode(errors="replace")]
         ),
         plain_text=seen.transcript.text.decode(errors="replace"),
-        recording=left[number].recording,
-        earlier_recording=left[number - 1].recording if number else None,
-        snapshot=left[number].snapshot,
+        recording=outputs[number].recording,
+        earlier_recording=outputs[number - 1].recording if number else None,
+        snapshot=outputs[number].snapshot,
     )
     return checks.findings(evidence)

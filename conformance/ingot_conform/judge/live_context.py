@@ -1,4 +1,4 @@
-"""What a difference in the events of a live run needs beside it to be understood."""
+"""Adding what the scripted servers did to the findings of a live run, to explain them."""
 
 from collections.abc import Sequence
 
@@ -17,9 +17,10 @@ from ingot_ref.io import jsonio
 
 
 def with_live_reasons(case: Case, scripts: Sequence[Script]) -> Case:
-    """Return `case` with what the servers do as the reason of each expected `runFailed`.
+    """Return `case` with the reason in each expected `runFailed` describing what a server does.
 
-    A golden is made by a replay, so the reason of a failed call speaks of a cassette.
+    Goldens are made by replaying, so the original reason speaks of a cassette, which would mislead
+    in a live run.
     """
     if all(run.terms.outcome != "failed" for run in case.runs):
         return case
@@ -68,7 +69,7 @@ def _calls(log: list[Exchange]) -> list[Exchange]:
 
 
 def _unscripted(log: list[Exchange]) -> Exchange | None:
-    """Return the first call that the script lacks or, without any call, the last handshake."""
+    """Return the first call that the script lacks. If no call came, return the last handshake."""
     if calls := _calls(log):
         return next((call for call in calls if call.call is None), None)
     return next((e for e in reversed(log) if e.reply), None)

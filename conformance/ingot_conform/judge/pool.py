@@ -20,9 +20,11 @@ def run_all(
     goes_first: Callable[[Entry], bool] = lambda entry: False,
     waiting: Callable[[], int] = lambda: 0,
 ) -> list[CaseResult]:
-    """Return the results up to the first for which `is_last` holds, whichever thread met it when.
+    """Try the cases on `jobs` threads, and return their results in the order of `entries`.
 
-    `waiting` counts the cases under way that only wait. Each of those lends its job to another.
+    The results end with the first for which `is_last` holds, so they do not depend on timing. Cases
+    for which `goes_first` holds are started first. `waiting` returns how many running cases are
+    only waiting, and an extra thread is started for each.
     """
     pending: SimpleQueue[tuple[int, Case] | None] = SimpleQueue()
     results: dict[int, CaseResult | BaseException] = {}
@@ -35,7 +37,9 @@ def run_all(
         return jobs + waiting() - sum(thread.is_alive() for thread in threads)
 
     def fill_jobs() -> None:
-        for _ in range(0 if all_begun.is_set() else min(spare_jobs(), len(entries))):
+        if all_begun.is_set():
+            return
+        for _ in range(min(spare_jobs(), len(entries))):
             threads.append(threading.Thread(target=work, daemon=True))
             threads[-1].start()
 

@@ -1,4 +1,4 @@
-"""The verdict that a failed probe puts in the place of a pass or of `unsupported`."""
+"""The verdict on a case when the backend has failed a probe, which is a trivial request."""
 
 from msgspec.structs import replace
 
@@ -8,10 +8,11 @@ from ingot_conform.compare.findings import Finding, Place
 from ingot_conform.judge.attempts import Attempt
 from ingot_conform.judge.verdict import silence
 from ingot_conform.suite.case import Case
+from ingot_ref.io.text import counted
 
 
 def failed_probe(backend: Backend, case: Case) -> Attempt | None:
-    """Why nothing that `backend` does with `case` can count in its favour, if that is so."""
+    """Return a failure for `case` if `backend` failed a probe that the case depends on."""
     seen, request = probes.failure(backend, extended=False), "a trivial request"
     if seen:
         finding = _finding(seen)
@@ -38,5 +39,6 @@ def _finding(seen: Observation) -> Finding:
         return Finding(cause, cause + advice, kind="no-answer")
     if not events:
         return silence(seen)
-    message = f"the run does not finish: it exits with {ending.code} after {len(events)} event(s)"
+    written = counted(len(events), "event")
+    message = f"the run does not finish: it exits with {ending.code} after {written}"
     return Finding("the backend cannot finish the simplest run", message, kind="no-answer")

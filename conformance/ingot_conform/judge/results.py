@@ -20,7 +20,10 @@ NEVER_DEMANDED = {
     "handwritten-ir",
     "repeated-stops",
 }
-"""What a runtime may lack even under `--strict`. One with no dialect lacks `model-dialect`."""
+"""The features that even `--strict` does not demand.
+
+It does demand some dialect: a runtime with none lacks `model-dialect`, which is not listed here.
+"""
 
 
 class CaseResult(Structure, frozen=True, kw_only=True):
@@ -41,15 +44,15 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     same_bytes: bool | None = None
     """Whether the bytes are Ingot's, whatever was compared. Absent if the case was not judged."""
     against_specs: tuple[Finding, ...] | None = None
-    """What is left of the differences when only what the specs state is compared."""
+    """The findings that remain under `--compare spec`."""
     guilty: tuple[str, ...] = ()
-    """The clauses that its failure is traced to, which need not be among its own."""
+    """The clauses that its failure is blamed on. They need not be among its `clauses`."""
     suspects: tuple[str, ...] = ()
-    """If the first of `guilty` is only likely, that clause and up to two close rivals."""
+    """If the first of `guilty` is only a likely cause, that clause and up to two runners-up."""
     size: int = 0
     """For a failure, the bytes of the case's documents, data and events."""
     lacks: tuple[str, ...] = ()
-    """The features for want of which the case is unsupported."""
+    """If the case is unsupported, the features that the backend lacks."""
     dialects: dict[str, Verdict] = {}
     """For a live case that calls a model, the verdict in each dialect in which it ran."""
     backend_said: tuple[str, ...] = ()
@@ -61,6 +64,10 @@ class CaseResult(Structure, frozen=True, kw_only=True):
     @property
     def area(self) -> str:
         return area_of(self.case)
+
+    @property
+    def is_live(self) -> bool:
+        return self.area.startswith("live-")
 
     @property
     def failing_dialects(self) -> list[str]:

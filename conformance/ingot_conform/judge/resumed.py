@@ -13,7 +13,7 @@ from ingot_conform.suite.streams import ENDINGS, fields_of
 
 
 def uninterrupted(case: Case) -> list[Run]:
-    """Return the run without its stops, if the case is one interrupted run."""
+    """Return the case as one run without a stop, or nothing if it does not stop and resume."""
     if not _is_one_interrupted_run(case):
         return []
     first, last = case.runs[0], case.runs[-1]
@@ -62,5 +62,6 @@ def _decisions(run: Run) -> Iterator[bool]:
 
 
 def _unframed(seen: Observation) -> Iterator[bytes]:
+    """Yield the events of `seen` without those that start and end a run."""
     framing = [f'"{name}"'.encode() for name in ("runStarted", *ENDINGS)]
     return (line for line in seen.transcript.events if not any(name in line for name in framing))

@@ -20,6 +20,7 @@ from ingot_ref.errors import FormatError, listing
 from ingot_ref.formats.contract import HandBack
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
+from ingot_ref.io.text import counted
 
 
 def judge(
@@ -27,28 +28,29 @@ def judge(
     seen: Observation,
     mode: Mode,
     can_run: Callable[[], bool],
-    first_half: Sequence[bytes] = (),
+    before_stop: Sequence[bytes] = (),
 ) -> tuple[Verdict, list[Finding]]:
     """Return the verdict on one run, and its findings.
 
-    `first_half` is the golden of the stopped run that this one resumes.
+    For a resumed run, `before_stop` holds the expected events from before the stop.
     """
     ending, events = seen.ending, seen.transcript.events
     if ending.fault:
         last = unwritten(run.golden.events, events)
         advice = "; if it is only slow, raise --timeout" if ending.fault == "timeout" else ""
-        message = f"the backend {ending.how}, after {len(events)} event(s){advice}"
+        message = f"the backend {ending.how}, after {counted(len(events), 'event')}{advice}"
         return ending.fault, [Finding(f"the backend {ending.how}", message, last, "no-answer")]
-    # Failing without a word is no refusal if the backend cannot run anything.
+    # A failure with no events counts as a refusal only if the backend can run something else.
     if not (events or seen.transcript.named) and not can_run():
         return "fail", [silence(seen, run.golden.events)]
-    findings = _findings(run, seen, mode, first_half)
+    findings = _findings(run, seen, mode, before_stop)
     if findings and (declined := _declined(run, seen, mode)):
         return "unsupported", [lacking(declined)]
     return "fail" if findings else "pass", findings
 
 
 def lacking(features: set[str]) -> Finding:
+    """Return the finding for a case that is unsupported because the backend lacks `features`."""
     names, place = listing(features), Place(features=tuple(sorted(features)))
     message = f"the backend does not have {names}"
     if features == {choices.HANDWRITTEN}:
@@ -57,11 +59,12 @@ def lacking(features: set[str]) -> Finding:
 
 
 def _findings(
-    run: Run, seen: Observation, mode: Mode, first_half: Sequence[bytes]
+    run: Run, seen: Observation, mode: Mode, before_stop: Sequence[bytes]
 ) -> list[Finding]:
+    """Return every difference from what `run` expects or allows. A pass has none."""
     events, failed = seen.transcript.events, seen.ending.code != 0
     is_golden = same_events(run.golden.events, events, mode)
-    allowed = [] if is_golden else choices.streams_allowed(run, first_half)
+    allowed = [] if is_golden else choices.streams_allowed(run, before_stop)
     if is_golden or any(same_events(stream, events, mode) for stream in allowed):
         findings = _exit_code(run, seen)
     elif failed and _fails_as_allowed(run, events, mode):
@@ -71,8 +74,9 @@ def _findings(
     elif not events:
         return [silence(seen, run.golden.events)]
     else:
-        early = choices.failures_allowed(run, len(events)) if failed else ()
-        allowed += [stream for stream in early if len(stream) == len(events)]
+        if failed:
+            early = choices.failures_allowed(run, len(events))
+            allowed += [stream for stream in early if len(stream) == len(events)]
         expected = nearest(allowed, events, mode)
         findings = compare_events(expected, events, mode)
         if not expected and _events_named("runStarted", events[:1]):
@@ -82,17 +86,22 @@ def _findings(
                 for f in findings[:1]
             ]
         if failed != (run.terms.outcome == "failed"):
-            # Its files follow from the wrong ending, and so does an exit code that agrees with it.
+            # The run ended wrongly, which explains its files and a matching exit code.
             agrees = failed == bool(_events_named("runFailed", events[-1:]))
-            return findings + ([] if agrees else _exit_code(run, seen))
+            if not agrees:
+                findings += _exit_code(run, seen)
+            return findings
     if run.terms.outcome == "finished":
         findings += compare_artifacts(run.golden.outputs, seen.artifacts, mode=mode)
     else:
         findings += _artifacts_of_unfinished(run.golden.events, seen, run.golden.outputs, mode)
-    return findings + (_failure_text(run, seen) if failed else []) + _hand_back(run, seen, mode)
+    if failed:
+        findings += _failure_text(run, seen)
+    return findings + _hand_back(run, seen, mode)
 
 
 def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
+    """Return whether `events` end in a failure that the specs allow in place of the golden."""
     if mode == "spec" and any(same_events(s, events, mode) for s in with_the_failed_call(run)):
         return True
     # Under `spec` a backend may have more or fewer `nodeStarted` than the stream that it matches.
@@ -171,6 +180,7 @@ def _artifacts_of_unfinished(
 
 
 def _hand_back(run: Run, seen: Observation, mode: Mode) -> list[Finding]:
+    """Return what is wrong with the memory and the unpriced models in the `handBack` file."""
     if not run.needs & {"memory", "prices"}:
         return []
     try:
@@ -179,10 +189,11 @@ def _hand_back(run: Run, seen: Observation, mode: Mode) -> list[Finding]:
         message = f"the `handBack` file: {shown(str(error))}"
         return [Finding("`handBack` cannot be read", message, kind="hand-back")]
     if run.terms.outcome == "failed":
+        if not handed.memory:
+            return []
         cause = "a failed run hands back memory"
         message = f"{cause}, and must hand back none"
-        found = Finding(cause, message, kind="hand-back", clause="memory.failed-run")
-        return [found] if handed.memory else []
+        return [Finding(cause, message, kind="hand-back", clause="memory.failed-run")]
     expected: dict[str, Json] = {}
     if run.golden.memory is not None:
         expected["memory"] = run.golden.memory

@@ -1,4 +1,4 @@
-"""What the specs have a run say in words, beyond the one name that a failure must hold."""
+"""Checks of what a run must say in its messages, besides naming the cause of a failure."""
 
 from collections.abc import Sequence
 

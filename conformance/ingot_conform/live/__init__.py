@@ -1,4 +1,5 @@
 """Judging a runtime against scripted servers. docs/live.md is the guide.
 
-`script` says what the servers do, `servers/` follow it and keep a `log`, and `checks/` judge that.
+`script.py` describes what the servers do. `servers/` follows a script and writes a log (`log.py`),
+and `checks/` judges that log.
 """

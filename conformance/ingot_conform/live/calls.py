@@ -1,4 +1,4 @@
-"""Turning a request of the reference and its answer into the lines of a script."""
+"""Turning a request that the reference made, and its answer, into a call of a script."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,11 @@ from ingot_ref.io.jsonio import Json
 _SCALARS = {"string": "string", "text": "string", "markdown": "string"}
 _SCALARS |= {"int": "integer", "float": "number", "bool": "boolean"}
 _FROM_TEXT = ("text", "markdown", "string", "bytes")
-"""MCP binding 0.1 §7."""
+"""The result types that are read from a tool's text blocks (MCP binding 0.1 §7)."""
 
 
 class CannotServe(Exception):
-    """The specs do not settle how this answer would travel."""
+    """The specs do not settle how a server would send this answer."""
 
 
 def model_ask(request: CompletionRequest, *replies: ModelReply) -> ModelAsk:
@@ -30,7 +30,7 @@ def model_ask(request: CompletionRequest, *replies: ModelReply) -> ModelAsk:
 
 
 def answer_text(request: CompletionRequest, value: Json) -> str:
-    """What a model writes to give `value`, whether or not that is of the type."""
+    """Return the text that a model writes to answer `value`, which may be of the wrong type."""
     type_ = types.parse_type(request.response_type)
     if type_ in types.PROSE:
         if type(value) is not str:
@@ -41,15 +41,20 @@ def answer_text(request: CompletionRequest, value: Json) -> str:
 
 
 def context_texts(context: Context) -> tuple[str, ...]:
+    """Return the strings, keys and whole numbers in `context`, which a request must hold."""
     return tuple(dict.fromkeys(text for _, value in context for text in _texts(value)))
 
 
 def _texts(value: Json) -> Iterator[str]:
     if type(value) is str or (type(value) is int and abs(value) < 2**53):
         yield str(value)
-    elif type(value) in (list, dict):
-        for item in value.items() if type(value) is dict else [value]:
-            yield from (text for part in item for text in _texts(part))
+    elif type(value) is list:
+        for item in value:
+            yield from _texts(item)
+    elif type(value) is dict:
+        for key, item in value.items():
+            yield key
+            yield from _texts(item)
 
 
 def _wanted_schema(type_: Type, known: Types) -> Json:
@@ -65,7 +70,7 @@ def _wanted_schema(type_: Type, known: Types) -> Json:
 
 
 def _schema(type_: Type, known: Types, within: tuple[str, ...]) -> Json:
-    """No more than any spelling of the type must say. `{}` leaves a part open."""
+    """Return the least that a JSON Schema for `type_` must say. `{}` allows any schema."""
     if isinstance(type_, ListType):
         return {"type": "array", "items": _schema(type_.item, known, within)}
     if isinstance(type_, UnionType):
@@ -92,7 +97,7 @@ def tool_ask(invocation: ToolInvocation, *replies: ToolReply) -> ToolAsk:
 
 
 def tool_result(invocation: ToolInvocation, value: Json) -> Json:
-    """The MCP result that gives `value`, whether or not that is of the type."""
+    """Return the MCP result with which a tool answers `value`, which may be of the wrong type."""
     type_ = types.parse_type(invocation.tool.signature.result)
     if isinstance(type_, UnionType):
         raise CannotServe("the binding has no row for an optional or a union")
@@ -102,8 +107,10 @@ def tool_result(invocation: ToolInvocation, value: Json) -> Json:
         return text_result(value)
     result = text_result(jsonio.compact(value).decode())
     if isinstance(type_, ListType) or type_ in _SCALARS:
-        return result | {"structuredContent": {"value": value}}
-    return result | ({"structuredContent": value} if type(value) is dict else {})
+        result["structuredContent"] = {"value": value}
+    elif type(value) is dict:
+        result["structuredContent"] = value
+    return result
 
 
 def text_result(text: str, **more: Json) -> dict[str, Json]:

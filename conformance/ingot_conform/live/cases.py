@@ -14,7 +14,7 @@ from ingot_ref.io import files
 
 
 class WireEntry(Entry, frozen=True, dict=True):
-    """A replay case, under the name that it has over the wire."""
+    """A replay case that is run live, under a name in the `live-wire` area."""
 
     def load(self, *, goldens: bool = True) -> Case:
         case = self.served()
@@ -22,6 +22,7 @@ class WireEntry(Entry, frozen=True, dict=True):
         return case
 
     def served(self) -> Case | None:
+        """Return the live form of the case, or `None` if it has none. It is built only once."""
         if "case" not in vars(self):
             source = Entry(self.name.removeprefix(f"{WIRE_AREA}/"), self.folder)
             vars(self)["case"] = over_the_wire(source.load())
@@ -37,14 +38,19 @@ def live_cases(
     *,
     wire: bool = True,
 ) -> list[Entry]:
-    """What `--live` runs: every case, and each replay case again over the wire."""
+    """Return the cases that `--live` runs. With `wire`, replay cases are also run live."""
     entries = find_cases(suite, live=True)
-    replays = [entry for entry in entries if wire and not entry.is_live]
-    entries += [WireEntry(f"{WIRE_AREA}/{entry.name}", entry.folder, True) for entry in replays]
-    chosen = select(entries, globs, clauses, basis)  # First, since only loading tells the rest.
+    if wire:
+        replays = [entry for entry in entries if not entry.is_live]
+        entries += [WireEntry(f"{WIRE_AREA}/{e.name}", e.folder, True) for e in replays]
+    chosen = select(entries, globs, clauses, basis)  # Select first, since `served` is slow.
     if served := [e for e in chosen if not isinstance(e, WireEntry) or e.served()]:
         return served
-    raise CannotJudge(f"`{chosen[0].name}` has no answer that a server could give")
+    name = chosen[0].name
+    raise CannotJudge(
+        f"`{name}` has no answer that a server could give; "
+        f"the case exists only as `{name.removeprefix(f'{WIRE_AREA}/')}`"
+    )
 
 
 def may_take_seconds(entry: Entry) -> bool:

@@ -10,7 +10,7 @@ from ingot_conform.live.script import ModelAsk, ModelReply, Script, ToolAsk, Too
 from ingot_conform.live.words import what_it_does
 
 _DIALECTS = {"each": "each that the backend has", "any": "one of those that the backend has"}
-_TOLD_APART = ("dialect", "servers", "models", "tools", "people", "checks", "alternatives")
+_SHOWN_SEPARATELY = ("dialect", "servers", "models", "tools", "people", "checks", "alternatives")
 
 
 def script_lines(script: Script) -> Iterator[str]:
@@ -18,24 +18,24 @@ def script_lines(script: Script) -> Iterator[str]:
         yield f"dialect: {_DIALECTS.get(script.dialect, script.dialect)}"
     for field in msgspec.structs.fields(script):
         value = getattr(script, field.name)
-        if field.name not in (*_TOLD_APART, "script_version") and value != field.default:
-            yield f"{field.encode_name}: {_spelt(value)}"
+        if field.name not in (*_SHOWN_SEPARATELY, "script_version") and value != field.default:
+            yield f"{field.encode_name}: {_json(value)}"
     for server in script.servers:
-        yield f"tool server `{server.name}`, on {server.transport}: {_spelt(server)}"
+        yield f"tool server `{server.name}`, on {server.transport}: {_json(server)}"
     for ask in script.models:
-        yield f"the model is asked {_spelt(ask.prompt)}, {_how_often(ask)}"
+        yield f"the model is asked {_json(ask.prompt)}, {_how_often(ask)}"
         demands = {"system": ask.system, "context": ask.context, "schema": ask.schema}
         demands |= {"ceiling": ask.ceiling, "model": ask.model}
-        yield from (f"  {name}: {_spelt(value)}" for name, value in demands.items() if value)
+        yield from (f"  {name}: {_json(value)}" for name, value in demands.items() if value)
         yield from (_reply(reply, script) for reply in ask.replies)
     for call in script.tools:
-        yield f"`{call.name}` on `{call.server}` gets {_spelt(call.arguments)}, {_how_often(call)}"
+        yield f"`{call.name}` on `{call.server}` gets {_json(call.arguments)}, {_how_often(call)}"
         yield from (_reply(reply, script) for reply in call.replies)
     for question in script.people or ():
-        yield f"the person is asked at {question.node}, and replies {_spelt(question.reply)}"
+        yield f"the person is asked at {question.node}, and replies {_json(question.reply)}"
     for check in script.checks:
         meaning = " ".join(str(CHECKS[check.name].__doc__).split())
-        arguments = f" {_spelt(check.arguments)}" if check.arguments else ""
+        arguments = f" {_json(check.arguments)}" if check.arguments else ""
         yield f"check `{check.name}`{arguments}: {meaning} [{check.clause}]"
     for alternative in script.alternatives:
         yield f"also right: a run that has {alternative.outcome}, with these events"
@@ -44,7 +44,7 @@ def script_lines(script: Script) -> Iterator[str]:
 
 def _reply(reply: ModelReply | ToolReply, script: Script) -> str:
     did = what_it_does(reply, script)
-    return f"  reply{f' (it {did})' if did else ''}: {_spelt(reply)}"
+    return f"  reply{f' (it {did})' if did else ''}: {_json(reply)}"
 
 
 def _how_often(call: ModelAsk | ToolAsk) -> str:
@@ -54,5 +54,5 @@ def _how_often(call: ModelAsk | ToolAsk) -> str:
     )
 
 
-def _spelt(value: object) -> str:
+def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()

@@ -8,10 +8,10 @@ Party: TypeAlias = Literal["model", "tools", "person", "nobody"]
 
 
 class Exchange(Structure, frozen=False, kw_only=True):  # type: ignore[misc]
-    """One thing that reached a server, and what became of it."""
+    """One request or message that reached a server, and the reply to it."""
 
     party: Party
-    """Which kind of server it reached, or `nobody` for a path that none of them has."""
+    """Which kind of server got the request, or `nobody` if no server has its path."""
     server: str = ""
     """The dialect, or the name of a tool server."""
     method: str
@@ -22,11 +22,11 @@ class Exchange(Structure, frozen=False, kw_only=True):  # type: ignore[misc]
     headers: dict[str, str] = {}
     """The HTTP headers, in lower case."""
     body: Json = None
-    """The JSON that came, or the text if it was none. For `start`, the process's variables."""
+    """The body as JSON, or as text if it is not JSON. For `start`, the process's environment."""
     process: int | None = None
     """Which process of a stdio server it reached."""
     call: int | None = None
-    """The position in the script of the call that it was taken for."""
+    """The position, from 0, of the call in the script that this request was matched to."""
     opened: int = 0
     """When it came, on a counter that all exchanges share."""
     closed: int | None = None
@@ -38,7 +38,7 @@ class Exchange(Structure, frozen=False, kw_only=True):  # type: ignore[misc]
     was_abandoned: bool = False
     """The runtime hung up, or ended, while the reply was held."""
     was_unannounced: bool = False
-    """The person waited in vain for the asking event."""
+    """The runtime asked the person without first writing the event that announces it."""
 
 
 class Log(Structure, frozen=True):

@@ -12,7 +12,10 @@ from ingot_ref.io.jsonio import Json
 
 
 def manifest_for(script: Script, port: int) -> bytes:
-    """`script` has one dialect, or none. Each value is on one line, so little of TOML is used."""
+    """Return the manifest that leads to the servers at `port`. `script` has at most one dialect.
+
+    Each value is on one line, so an adapter can read it without a full TOML parser.
+    """
     lines = [*_table("[project]", {"name": "conformance", "version": "0.1.0"})]
     if dialect := script.dialect:
         provider = {
@@ -28,7 +31,7 @@ def manifest_for(script: Script, port: int) -> bytes:
     if script.tool_timeout is not None:
         lines += _table("[mcp]", {"timeout-seconds": script.tool_timeout})
     for index, server in enumerate(script.servers):
-        settings = {"name": server.name, **_way_to(server, index, port), **server.settings}
+        settings = {"name": server.name, **_transport_settings(server, index, port), **server.settings}
         aliases = settings.pop("tools", None)
         lines += _table("[[mcp.server]]", settings)
         if aliases is not None:
@@ -36,7 +39,7 @@ def manifest_for(script: Script, port: int) -> bytes:
     return "\n".join(lines).encode()
 
 
-def _way_to(server: ToolServer, index: int, port: int) -> dict[str, Json]:
+def _transport_settings(server: ToolServer, index: int, port: int) -> dict[str, Json]:
     if server.transport == "http":
         return {"url": f"{address(port)}/mcp/{index}"}
     arguments = ["-I", "-S", relay.__file__, str(port), str(index)]
@@ -47,5 +50,5 @@ def _table(header: str, values: Mapping[str, Json]) -> Iterator[str]:
     yield header
     for key, value in values.items():
         if value is not None:
-            yield f"{key} = {json.dumps(value, ensure_ascii=False)}"  # These are TOML as well.
+            yield f"{key} = {json.dumps(value, ensure_ascii=False)}"  # This JSON is also TOML.
     yield ""

@@ -1,6 +1,6 @@
-"""What the `rerun.sh` of a live case runs: the backend's command, with the servers up again.
+"""What the `rerun.sh` of a live case runs: the backend's command, with the servers restarted.
 
-The command's last word is the kept request. `traffic.json` beside it is written anew.
+The command's last argument is the kept request. The `traffic.json` beside it is replaced.
 """
 
 import os

@@ -3,7 +3,8 @@
 `${KEY}` and `${TOKEN}` anywhere in the file stand for the made-up model key and tool token.
 """
 
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
+from typing import Literal, TypeAlias, TypeVar
 
 from ingot_conform.backend import keys
 from ingot_conform.suite.case import Choice, Outcome
@@ -11,6 +12,8 @@ from ingot_ref.formats.contract import Dialect, LiveFeature
 from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json, Structure, always_written
 from ingot_ref.usage import Count, Usage
+
+R = TypeVar("R")
 
 PROVIDER, MODEL = "scripted", "model-1"
 """A live artifact pins `scripted/model-1`, unless its case is about the choice of a model."""
@@ -25,12 +28,12 @@ class _Part(Structure, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Hold(_Part, frozen=True, kw_only=True):
-    """What a reply waits for. What does not soon happen is given up, so nothing can deadlock."""
+    """What a reply waits for. A wait is given up after a short time, so nothing can deadlock."""
 
     after: tuple[Count, ...] = ()
     """The model calls, by position from 0, that are answered first."""
     until_open: Count = 0
-    """How many requests of this kind, the model's or the tools', are to be open at once."""
+    """How many requests must be open at once, to the model or to the tools as this one is."""
     seconds: float = 0
     """A pause after that, in which a runtime may hang up."""
 
@@ -67,7 +70,7 @@ class ModelReply(_Part, frozen=True, kw_only=True):
     packet: Count = 0
     """How many bytes are written at a time, even within a character. With 0, all at once."""
     framing: Framing = "lf"
-    """How the event stream is spelt."""
+    """How the event stream is formatted."""
     hold: Hold = Hold()
     """What the reply waits for."""
     interrupts: bool = False
@@ -85,15 +88,15 @@ class ModelReply(_Part, frozen=True, kw_only=True):
 
 class _Call(_Part, frozen=True, kw_only=True):
     least: Count = 1
-    """How many requests must ask it, if the run gets that far."""
+    """How many requests for this call must arrive, if the run gets that far."""
     most: Count | None = 1
-    """How many requests may ask it. Null leaves retries open."""
+    """How many requests for this call may arrive. Null allows any number of retries."""
     clause: str | None = None
-    """The clause that a request too many offends."""
+    """The clause that is broken if more requests arrive."""
 
 
 class ModelAsk(_Call, frozen=True, kw_only=True):
-    """One model call. A request is taken for the call whose texts it holds."""
+    """One model call that the runtime should make. A request is matched to it by its texts."""
 
     prompt: str
     system: str = ""
@@ -101,20 +104,20 @@ class ModelAsk(_Call, frozen=True, kw_only=True):
     context: tuple[str, ...] = ()
     """The strings, keys and whole numbers in the call's context."""
     schema: Json = "open"
-    """The JSON Schema that the request must carry, or `none` or `open`."""
+    """The JSON Schema that the request must carry. `none` forbids one, and `open` allows any."""
     ceiling: Count | None = None
-    """The most output tokens that it may ask for. The transport's ceiling then holds too."""
+    """The most output tokens that the request may ask for. Runtime 0.3 §4's limits then apply."""
     model: str | None = None
-    """The model that it must name."""
+    """The model that the request must name."""
     replies: tuple[ModelReply, ...]
-    """One for each request that asks it. The last is repeated."""
+    """The reply to each request for this call, in turn. The last is repeated."""
 
 
 class ToolReply(_Part, frozen=True, kw_only=True):
     """What a tool server does with one request, on either transport."""
 
     result: Json = None
-    """The JSON-RPC `result`. That of a handshake or a listing is filled in when this is null."""
+    """The JSON-RPC `result`. If it is null, `initialize` and `tools/list` get the usual one."""
     error: Json = None
     """The JSON-RPC `error`, in place of a result."""
     before: tuple[Json, ...] = ()
@@ -123,8 +126,8 @@ class ToolReply(_Part, frozen=True, kw_only=True):
     noise: str = ""
     """A line that is no message, which a stdio server first writes to standard output."""
     instead: Literal["exit", "silence", "notifications"] | None = None
-    """No reply: the process exits or the connection drops; or, until well after the deadline,
-    nothing comes or only progress does."""
+    """What the server does instead of replying in time. With `exit`, its process exits or its
+    connection drops. Otherwise it sends nothing, or only notifications, until past the deadline."""
     stderr: str = ""
     """What a stdio server writes to standard error first. `${ID}` is the request's id."""
     stderr_padding: Count = 0
@@ -144,7 +147,7 @@ class ToolReply(_Part, frozen=True, kw_only=True):
 
 
 class ToolAsk(_Call, frozen=True, kw_only=True):
-    """One `tools/call`. A request is taken for the call with its name and arguments."""
+    """One `tools/call` that the runtime should make, matched by its name and arguments."""
 
     server: str
     """The name of the server that must get it."""
@@ -153,7 +156,7 @@ class ToolAsk(_Call, frozen=True, kw_only=True):
     arguments: dict[str, Json] = {}
     """By parameter name."""
     replies: tuple[ToolReply, ...]
-    """One for each request that asks it. The last is repeated."""
+    """The reply to each request for this call, in turn. The last is repeated."""
 
 
 class ToolServer(_Part, frozen=True, kw_only=True):
@@ -180,9 +183,9 @@ class ToolServer(_Part, frozen=True, kw_only=True):
     session: bool = True
     """Over HTTP, whether it gives out a session id."""
     streams: bool = False
-    """Over HTTP, whether a lone reply comes as an event stream too."""
+    """Over HTTP, whether even a single reply is sent as an event stream."""
     framing: Framing = "lf"
-    """How an event stream is spelt."""
+    """How an event stream is formatted."""
     charset: bool = False
     """Over HTTP, whether its `content-type` has that parameter."""
     delete_status: int = 200
@@ -193,7 +196,7 @@ class ToolServer(_Part, frozen=True, kw_only=True):
 
 
 class PersonAsk(_Part, frozen=True, kw_only=True):
-    """One gate or question. They are answered in order."""
+    """One approval or question that the person should be asked. They are answered in order."""
 
     node: str
     reply: bool | str | None = None
@@ -205,7 +208,7 @@ class PersonAsk(_Part, frozen=True, kw_only=True):
 
 
 class Check(_Part, frozen=True, kw_only=True):
-    """One of the checks in docs/live.md, and the clause that failing it offends."""
+    """One of the checks in docs/live.md, and the clause that is broken if it fails."""
 
     name: str
     clause: str
@@ -215,7 +218,7 @@ class Check(_Part, frozen=True, kw_only=True):
 
 
 class Alternative(_Part, frozen=True, kw_only=True):
-    """Another right result, where the specs bear two readings."""
+    """Another correct result, for where the specs can be read in two ways."""
 
     outcome: Outcome
     events: tuple[str, ...]
@@ -231,7 +234,8 @@ class Script(_Part, frozen=True, kw_only=True):
     script_version: Literal[1] = always_written(1)
     """The version of this format."""
     dialect: Literal["each", "any"] | Dialect | None = None
-    """Each that the backend has, in turn; any one of them; a given one; or null for no model."""
+    """The model API to use. `each` runs the case in every dialect that the backend has, and `any`
+    in one of them. Null means that no model is called."""
     has_key: bool = True
     """Whether the variable that the manifest names for the model's key is set."""
     max_concurrency: Count | None = None
@@ -247,7 +251,7 @@ class Script(_Part, frozen=True, kw_only=True):
     tools: tuple[ToolAsk, ...] = ()
     """The tool calls, in the same order."""
     people: tuple[PersonAsk, ...] | None = None
-    """Null means that nobody is there."""
+    """What the person is asked. Null means that there is nobody to ask."""
     allows_surplus: bool = False
     """Whether calls that the script lacks may be made, as when a fan-out overlaps and fails."""
     allows_later_elements: bool = False
@@ -268,7 +272,7 @@ class Script(_Part, frozen=True, kw_only=True):
 
     @property
     def features(self) -> set[str]:
-        """What a backend must have, except for the choice of a dialect."""
+        """The features that a backend must have for this run, apart from a dialect."""
         implied = {
             "people": self.people is not None,
             "recording": self.records,
@@ -280,6 +284,11 @@ class Script(_Part, frozen=True, kw_only=True):
     @property
     def interrupts(self) -> bool:
         return any(reply.interrupts for call in self.models for reply in call.replies)
+
+
+def reply_for(replies: Sequence[R], attempt: int) -> R:
+    """Return the reply to a call's request number `attempt`, from 0. The last is repeated."""
+    return replies[min(attempt, len(replies) - 1)]
 
 
 def parse_script(data: bytes) -> Script:

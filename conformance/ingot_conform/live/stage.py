@@ -1,4 +1,4 @@
-"""Putting a live run to a backend: its servers, its manifest and its request."""
+"""Setting up a live run: its servers, its manifest and its request."""
 
 import os
 import sys
@@ -27,8 +27,8 @@ _MOST_BYTES = 2**26
 _under_way: set[Servers] = set()
 
 
-class Left(msgspec.Struct, frozen=True):
-    """What one run left with the servers and on disk."""
+class RunOutput(msgspec.Struct, frozen=True):
+    """What one live run produced besides its events: the servers' log, and its files."""
 
     log: list[Exchange]
     recording: bytes | None
@@ -36,12 +36,12 @@ class Left(msgspec.Struct, frozen=True):
 
 
 class LiveStaging(Staging):
-    """One attempt at a case. Each of `scripts` has one dialect, or none."""
+    """The setup of one attempt at a live case. Each of `scripts` has at most one dialect."""
 
     def __init__(self, backend: Backend, scripts: Sequence[Script]) -> None:
         self._backend, self._scripts = backend, scripts
         self._port = 0
-        self.left: list[Left] = []
+        self.run_outputs: list[RunOutput] = []
 
     @contextmanager
     def around(self, number: int, root: str, transcript: Transcript) -> Iterator[None]:
@@ -62,7 +62,7 @@ class LiveStaging(Staging):
         transcript.replace(f"{HOST}:{servers.port}".encode(), f"{HOST}:0".encode())
         paths = os.path.join(folder, RECORDING), snapshot_path(root, number)
         recording, snapshot = (observation.read_plain(path, _MOST_BYTES) for path in paths)
-        self.left.append(Left(servers.log, recording, snapshot))
+        self.run_outputs.append(RunOutput(servers.log, recording, snapshot))
 
     def files(
         self, runs: Sequence[Run], number: int, root: str, extended: bool
@@ -72,7 +72,7 @@ class LiveStaging(Staging):
         request = jsonio.parse(given[REQUEST])
         request["inputs"] = jsonio.Verbatim(runs[number].inputs.strip())
         if script.replays == "recording" and number:
-            given[_CASSETTE] = self.left[number - 1].recording or b""
+            given[_CASSETTE] = self.run_outputs[number - 1].recording or b""
         elif script.replays is None:
             del given[_CASSETTE], request["cassette"]
             request["manifest"] = os.path.join(folder, MANIFEST)
@@ -95,7 +95,7 @@ class LiveStaging(Staging):
 
     def kept_files(self, number: int) -> dict[str, bytes]:
         script = jsonio.document(self._scripts[number])
-        return {layout.SCRIPT: script, TRAFFIC: traffic(self.left[number].log)}
+        return {layout.SCRIPT: script, TRAFFIC: traffic(self.run_outputs[number].log)}
 
     def command(self, argv: list[str]) -> list[str]:
         return [sys.executable, "-P", "-m", "ingot_conform.live.rerun", *argv]
@@ -115,6 +115,7 @@ def traffic(log: list[Exchange]) -> bytes:
 
 
 def in_dialect(script: Script, dialect: str | None) -> Script:
+    """Return `script` set to `dialect`, unless the script names its own or needs none."""
     return replace(script, dialect=dialect) if script.dialect in ("each", "any") else script
 
 

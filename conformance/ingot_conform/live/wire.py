@@ -1,4 +1,4 @@
-"""The corpus over the wire: a replay case, with its answers served by the scripted servers."""
+"""The `live-wire` cases: replay cases whose answers are served by the scripted servers."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -35,7 +35,10 @@ R = TypeVar("R", bound=Request)
 
 
 def over_the_wire(case: Case) -> Case | None:
-    """`None` if the case asks nothing of a server, or has an answer that none could give."""
+    """Return `case` as a live case.
+
+    Returns `None` if the case makes no calls, or has an answer that no server could give.
+    """
     try:
         if any(run.script or run.terms.contract for run in case.runs):
             return None
@@ -62,6 +65,7 @@ def _served_runs(case: Case) -> Iterator[Run]:
 
 
 def _is_stale(error: IngotError | None) -> bool:
+    """Return whether `error` comes from a cassette that does not match the run."""
     cause = error and error.root_cause
     return isinstance(cause, ReplayMismatch) or isinstance(
         cause and cause.__cause__, ReplayMismatch
@@ -94,7 +98,7 @@ def _script(run: Run, earlier: list[Request], requests: list[Request]) -> Script
 
 
 def bare_script(run: Run) -> Script:
-    """What follows from the documents and the golden alone."""
+    """Return a script with no calls yet, set up for the documents and the golden of `run`."""
     agents = documents(run)
     names = dict.fromkeys(tool.name for agent in agents for tool in agent.tools)
     events = {fields_of(line)["event"] for line in run.golden.events}
@@ -107,7 +111,10 @@ def bare_script(run: Run) -> Script:
 
 
 def with_open_counts(script: Script) -> Script:
-    """An element that is begun ahead of a failure may ask just what an earlier one did."""
+    """Return `script` with no limit on how often each call is made.
+
+    In a fan-out that fails, an element that was started early may repeat another's request.
+    """
     models = tuple(replace(call, most=None) for call in script.models)
     return replace(script, models=models, tools=tuple(replace(c, most=None) for c in script.tools))
 
@@ -115,7 +122,7 @@ def with_open_counts(script: Script) -> Script:
 def person_asks(
     run: Run, questions: Sequence[Question], answers: Sequence[Consultation]
 ) -> tuple[PersonAsk, ...]:
-    """Every gate and question of the golden, in its order."""
+    """Return what the person is asked: every approval and question of the golden, in order."""
     is_announced = "agent.call" not in kinds(documents(run))
     asks, contexts, replies = [], iter(questions), (row.answer for row in answers)
     for event in map(fields_of, run.golden.events):
@@ -144,7 +151,10 @@ def _tool_ask(invocation: ToolInvocation, row: ToolExchange) -> ToolAsk:
 
 
 def _refuse_look_alikes(models: list[ModelAsk], tools: list[ToolAsk]) -> None:
-    """Calls that overlap come in any order, so the same request must get the same reply."""
+    """Raise `CannotServe` if two equal requests need different replies.
+
+    The calls of a fan-out may arrive in any order, so a server could not tell them apart.
+    """
     requests: list[tuple[object, object]] = [
         ({call.prompt, call.system, *call.context}, call.replies) for call in models
     ]
@@ -154,7 +164,7 @@ def _refuse_look_alikes(models: list[ModelAsk], tools: list[ToolAsk]) -> None:
 
 
 def pinned(run: Run) -> Run:
-    """`run` with every document asking for the scripted model."""
+    """Return `run` with every document asking for the scripted model."""
     agents = {name: _pinned(document) for name, document in run.agents.items()}
     return replace(run, artifact=_pinned(run.artifact), agents=agents)
 

@@ -81,7 +81,7 @@ def _why_the_tool_fails(script: Script) -> str:
 
 
 def _last_reply(calls: tuple[ModelAsk | ToolAsk, ...]) -> ModelReply | ToolReply | None:
-    """Return the reply that ends the run. In a fan-out, calls that go well may follow it."""
+    """Return the reply that ends the run. In a fan-out, successful calls may come after it."""
     if faults := [reply for call in calls for reply in call.replies if reply.is_fault]:
         return faults[-1]
     return calls[-1].replies[-1] if calls and calls[-1].most != 0 else None

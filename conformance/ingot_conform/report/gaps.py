@@ -30,7 +30,7 @@ def not_tested(report: Report, live_flag: str = "--live") -> list[str]:
 
 
 def _rules(report: Report, live_flag: str) -> list[str]:
-    was_live = any(case.area.startswith("live-") for case in report.cases)
+    was_live = any(case.is_live for case in report.cases)
     standings = {id_: report.clauses.get(id_) for id_ in register()}
     untested = [id_ for id_, standing in standings.items() if standing == "untested"]
     live = 0 if was_live else sum(register()[id_].live for id_ in untested)

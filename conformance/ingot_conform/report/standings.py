@@ -34,7 +34,7 @@ def blockers(cases: Sequence[CaseResult], found: dict[str, Standing]) -> dict[st
 
 def reasons_untested(cases: Sequence[CaseResult], found: dict[str, Standing]) -> dict[str, str]:
     """Return a phrase for each untested clause that says why it was not tested."""
-    was_live = any(case.area.startswith("live-") for case in cases)
+    was_live = any(case.is_live for case in cases)
     return {
         clause: _why_untested(clause, related, was_live)
         for clause, related in by_clause(cases).items()

@@ -25,7 +25,7 @@ if sys.platform == "win32":
     from ingot_ref.io.job_objects import JobObject
 
 _CHECK_SECONDS = 0.05
-"""How often a backend is looked at. It is also how long a helper such as `tee` has, after the
+"""How often a backend is polled. It is also how long a helper such as `tee` has, after the
 backend has exited, to pass on the last of the output."""
 _SECONDS_FOR_SERVERS = 2
 
@@ -51,7 +51,7 @@ _NO_PROGRAM = (
 
 
 class Ending(msgspec.Struct, frozen=True):
-    """How a request ended: with an exit code, or with a `fault` described by `how`."""
+    """How a request ended: with an exit code, or with a crash or timeout that `how` describes."""
 
     code: int = 0
     fault: Literal["crash", "timeout"] | None = None
@@ -93,7 +93,7 @@ class Process:
             else:
                 self._child = start(start_new_session=True)
         except OSError as error:
-            # The file itself was found before.
+            # The file is known to exist, so ENOENT means that its interpreter does not.
             why = _NO_PROGRAM if error.errno in (errno.ENOENT, errno.ENOEXEC) else error.strerror
             raise CannotJudge(f"the backend `{argv[0]}` cannot start: {why}") from None
         assert self._child.stderr
@@ -118,7 +118,10 @@ class Process:
     def listen(
         self, transcript: Transcript, timeout: float, excess: Callable[[], str | None]
     ) -> Ending:
-        """Read the answer. `excess` says when the backend has written too much to disk."""
+        """Read stderr until the request is done, and return how it ended.
+
+        `excess` returns what the backend has written too much of to disk, if anything.
+        """
         deadline = time.monotonic() + timeout
         ending = None
         while not ending and not self._read_for(_CHECK_SECONDS, transcript):
@@ -147,7 +150,7 @@ class Process:
         return ending
 
     def _read_for(self, seconds: float, transcript: Transcript) -> bool:
-        """Read for about this long, and say whether there is no more to wait for."""
+        """Read for about `seconds`, and return whether there is nothing more to wait for."""
         until = time.monotonic() + seconds
         while (chunk := read_within(self._stderr.fileno(), seconds)) is not None:
             if not chunk:
@@ -185,7 +188,7 @@ class Process:
     def kill(self) -> None:
         if sys.platform == "win32":
             if self._live and not self.alive:
-                # A tool server cannot leave the job, and our kill would pass for the backend's.
+                # Tool servers are in the job too, and would log our kill as the backend's.
                 self._family.wait(_SECONDS_FOR_SERVERS)
             self._family.terminate()
             self._family.kill()

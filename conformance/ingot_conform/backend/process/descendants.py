@@ -23,6 +23,8 @@ if sys.platform == "win32":
 
 
 class Mark:
+    """A value in the environment that identifies a job's processes. A sweep kills them all."""
+
     def __init__(self, value: str | None = None) -> None:
         self.value = value or os.urandom(8).hex()
         # No process that is older than a mark has it, so a sweep need not look at those.
@@ -30,7 +32,7 @@ class Mark:
         self._swept_at = 0.0
 
     def sweep_if_due(self) -> None:
-        """Sweep, unless that was just done. It takes a tenth of a native runtime's whole case."""
+        """Sweep, unless that was just done. A sweep takes a tenth of a quick case's time."""
         if time.monotonic() - self._swept_at > _INTERVAL_SECONDS:
             self.sweep()
 

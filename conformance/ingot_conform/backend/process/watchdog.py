@@ -14,11 +14,11 @@ from ingot_conform.backend.process import descendants
 
 _NOTE = "job-"
 _WAIT_IN_A_SHELL = ["/bin/sh", "-c", 'read _; exec "$@"', "sh"]
-"""So that Python starts only when there is work for it."""
+"""A shell does the waiting, so that Python starts only if the runner has died."""
 
 
 class Watchdog:
-    """Until it is dismissed, it ends the jobs that are noted in `folder`, and removes that."""
+    """A process that ends the jobs noted in `folder`, and removes it, if the runner dies."""
 
     def __init__(self, folder: str) -> None:
         has_shell = sys.platform != "win32" and os.path.exists(_WAIT_IN_A_SHELL[0])

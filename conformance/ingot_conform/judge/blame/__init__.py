@@ -1,4 +1,4 @@
-"""Tracing the failures of a run to the clauses that they offend.
+"""Tracing the failures of a run to the clauses that they break.
 
 A finding that shows its clause, such as a key out of order, is blamed on that clause. The other
 failures are shared out among their likeliest clauses by `ranking.py`. Neither step changes a

@@ -15,7 +15,7 @@ from ingot_conform.suite.selection import Entry, find_cases
 
 
 class Failure(msgspec.Struct, frozen=True):
-    """The first difference in a case that names no clause."""
+    """The first finding of a case that does not itself name a clause, and its symptoms."""
 
     case: CaseResult
     finding: Finding
@@ -26,7 +26,7 @@ def named_clauses(case: CaseResult) -> list[str]:
     """Return the clauses that the findings of `case` name by themselves."""
     findings = list(case.details)
     if case.against_specs:
-        # Once a run has gone another way, only the spelling of what follows says anything.
+        # After the first wrong step, later values are wrong too. Only their spelling still counts.
         findings = [case.against_specs[0], *(found for found in findings if found.ways)]
     return [finding.clause for finding in findings if finding.clause]
 
@@ -51,7 +51,7 @@ def failure_in(case: CaseResult) -> Failure | None:
 
 
 def labels_of(case: CaseResult) -> frozenset[str]:
-    """Return the traits of `case`, and a label for each clause that it pins or leads with."""
+    """Return the traits of `case`, with `pins ID` for each clause and `leads ID` for its first."""
     return _labels(
         case.case.replace(FLAT_SEPARATOR, "/").removeprefix(f"{WIRE_AREA}/"), case.clauses
     )

@@ -19,13 +19,13 @@ Cases = frozenset[int]
 
 _MOST_SUSPECTS = 3
 _CLOSE = 0.5
-"""A rival is shown if it has this share of the best score."""
+"""Another clause is also shown as a suspect if it has this share of the best score."""
 _OFTEN = 0.2
 """A clause explains the failures with one of its needs, if this share of such cases fail."""
 _NEARLY_ALL = 0.6
 """A clause whose own cases pass is a suspect only if the failures overlap a need this much."""
 _NO_OWN_CASE_RAN, _NO_OWN_CASE_FAILS = 0.25, 0.002
-"""What stands for the share of a clause's own cases that fail, where that would be nothing."""
+"""Used in place of the share of a clause's own cases that fail, where that share would be 0."""
 
 
 def suspects_by_case(judged: Sequence[CaseResult], spec: str) -> dict[str, tuple[str, ...]]:
@@ -124,16 +124,24 @@ class _Suspect:
         return max(self._ochiai(failing, cases) for cases in self._needs)
 
     def _ochiai(self, failing: Cases, cases: Cases) -> float:
-        """Return how alike the two sets are, leaving out the failures that are explained."""
+        """Return how alike two sets of cases are, from 0 to 1, by the Ochiai coefficient.
+
+        Failures that another clause has already explained count on neither side.
+        """
         both = len(cases & failing)
-        return both and both / math.sqrt(len(failing) * (both + len(cases & self._passing)))
+        if not both:
+            return 0
+        return both / math.sqrt(len(failing) * (both + len(cases & self._passing)))
 
     def _own_failures(self, failing: Cases) -> Cases:
         own = self._own & self._reached & failing
         return own & self._run.differ_on_specs if self._clause.basis == "spec" else own
 
     def _own_share(self, failing: Cases) -> float:
-        """Return the share of its own cases that fail. A spec clause is judged on the specs."""
+        """Return the share of the clause's own cases that fail.
+
+        For a spec clause, a case that differs only in bytes does not count as failing.
+        """
         failed = self._own_failures(failing) | self._own & self._named
         met = self._own & self._passing
         if self._clause.basis == "spec":

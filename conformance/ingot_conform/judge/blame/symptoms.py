@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ingot_conform.compare.findings import Finding
-from ingot_conform.judge.breaches import COMPUTED_PARTS, is_a_refused_row, stated_reason
+from ingot_conform.judge.breaches import ABOUT_A_CASSETTE, COMPUTED_PARTS, is_a_refused_row, stated_reason
 from ingot_conform.judge.results import CaseResult
 
 _AMBIGUOUS_PARTS = ("system prompt", "question", "choice")
@@ -12,7 +12,7 @@ _AMBIGUOUS_PARTS = ("system prompt", "question", "choice")
 _COMPUTED_FIELDS = ("arm", "steps", "usage", "allowed", "question", "choices", "answer", "outcome")
 """Fields whose values follow from what the run did. The others only describe a node."""
 _TOPICS = {
-    "cassette": r"cassette|digest|record(ed|ing)|replay|hash|stale",
+    "cassette": ABOUT_A_CASSETTE.pattern,
     "unwritten": r"not (yet )?(implement|support)|unimplemented|\btodo\b|unsupported (node|value)",
     "version": r"version",
     "steps": r"\bsteps?\b",
@@ -27,7 +27,7 @@ _TOPICS = {
     "state": r"\bstate\b|before it",
     "output": r"\bemit|\boutput",
 }
-"""What a backend's own account of a failure may speak of."""
+"""Patterns that tell what a backend's own error message is about."""
 
 
 def symptoms_of(finding: Finding, case: CaseResult) -> frozenset[str]:
@@ -68,6 +68,6 @@ def _where(finding: Finding, case: CaseResult) -> Iterator[str]:
         events["lacks"] = place.event
     for label, name in events.items():
         if name == "nodeStarted" and case.against_specs and finding.kind != "event-field":
-            name = "fallbackTaken"  # The specs ask for that event only as a fallback's first half.
+            name = "fallbackTaken"  # The specs demand `nodeStarted` only before a fallback.
         if name:
             yield f"{label} {name}"

@@ -1,7 +1,7 @@
-"""Narrowing the blame for cases over the wire, by what the scripted cases show.
+"""Narrowing the blame for `live-wire` cases, which are replay cases served by live servers.
 
-Such a case shows only that a live run differs from its replay. The scripted cases that go wrong at
-the same kind of node say which rule that is.
+Such a case shows only that a live run differs from its replay. Scripted cases that go wrong at the
+same kind of node suggest which rule is broken.
 """
 
 from collections import Counter
@@ -32,7 +32,6 @@ def narrowed(cases: Sequence[CaseResult]) -> list[CaseResult]:
 
 
 def _is_a_scripted_difference(case: CaseResult) -> bool:
-    area = area_of(case.case)
-    is_scripted = area.startswith("live-") and area != WIRE_AREA
+    is_scripted = case.is_live and case.area != WIRE_AREA
     is_specific = case.guilty not in ((), (AS_REPLAYED,))
     return is_scripted and is_specific and case.details[0].kind != "traffic"

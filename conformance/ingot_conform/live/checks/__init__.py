@@ -1,4 +1,4 @@
-"""Judging a live run: a pure function of the servers' log and what the runtime did."""
+"""The checks of a live run. Each is a pure function of the servers' log and the run's output."""
 
 import inspect
 
@@ -21,7 +21,7 @@ __all__ = [
 
 
 def findings(evidence: Evidence) -> list[Finding]:
-    """The first offence of each cause, from the checks that every run gets and the script's."""
+    """Run the standard checks and those of the script. Return the first finding of each cause."""
     found = [offence.finding(evidence, offence.clause) for offence in always.offences(evidence)]
     for wanted in evidence.script.checks:
         offences = CHECKS[wanted.name](evidence, **wanted.arguments)

@@ -18,7 +18,7 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json
 
 WHOLE_CEILING, STREAMED_CEILING = 16_000, 64_000
-"""Runtime 0.3 §4."""
+"""The most output tokens that a request may ask for (Runtime 0.3 §4)."""
 
 _PARTIES = {"model": "a model", "tools": "a tool server", "person": "a person"}
 
@@ -27,15 +27,15 @@ def offences(evidence: Evidence) -> Offences:
     script = evidence.script
     yield from _secrets(evidence)
     requests = evidence.received("model")
-    # Beside a request that arrives, another may list the models or count tokens.
-    if (strays := evidence.received("nobody")) and _is_unasked(evidence):
+    # If the model is asked too, other requests are allowed: they may list models or count tokens.
+    if (misdirected := evidence.received("nobody")) and _model_was_never_asked(evidence):
         cause = "a request goes to no endpoint of the manifest"
-        yield Offence(cause, "", strays[-1], "model.request")
+        yield Offence(cause, "", misdirected[-1], "model.request")
     for index, ask in enumerate(script.models):
-        yield from _of_the_best(evidence, [_model_request(ask, e) for e in _for(requests, index)])
+        yield from _unless_one_is_right(evidence, [_model_request(ask, e) for e in _matched_to(requests, index)])
     calls = evidence.received("tools", "tools/call")
     for index, call in enumerate(script.tools):
-        yield from _of_the_best(evidence, [_tool_call(call, e) for e in _for(calls, index)])
+        yield from _unless_one_is_right(evidence, [_tool_call(call, e) for e in _matched_to(calls, index)])
     yield from _counts(evidence, "model request", script.models, requests, "model.request")
     yield from _counts(evidence, "tool call", script.tools, calls, "tools.call")
     yield from _people(evidence)
@@ -43,16 +43,20 @@ def offences(evidence: Evidence) -> Offences:
         yield from files.replayed_by_the_reference(evidence)
 
 
-def _is_unasked(evidence: Evidence) -> bool:
+def _model_was_never_asked(evidence: Evidence) -> bool:
     return any(ask.least for ask in evidence.script.models) and not evidence.received("model")
 
 
-def _for(exchanges: list[Exchange], call: int | None) -> list[Exchange]:
+def _matched_to(exchanges: list[Exchange], call: int | None) -> list[Exchange]:
     return [exchange for exchange in exchanges if exchange.call == call]
 
 
-def _of_the_best(evidence: Evidence, by_request: list[Offences]) -> Offences:
-    """A call made ahead of a failure is not in the script, and may be taken for one that is."""
+def _unless_one_is_right(evidence: Evidence, by_request: list[Offences]) -> Offences:
+    """Yield the offences of the requests that were matched to one call.
+
+    If the script allows extra calls, one correct request is enough. The others may be extra calls
+    that were only matched to this one because the script lacks them.
+    """
     found = [list(offences) for offences in by_request]
     if all(found) or not evidence.script.allows_surplus:
         yield from (offence for offences in found for offence in offences)
@@ -63,7 +67,7 @@ def _model_request(ask: ModelAsk, exchange: Exchange) -> Offences:
     for part, missing in lacking(ask, asked.text).items():
         if missing:
             cause = f"a model request lacks the {part}"
-            # Of a long text that is there in part, the first line that is not says the most.
+            # If part of a long text is there, show the first line that is missing.
             lines = (line for line in missing[0].splitlines() if line not in asked.text)
             absent = next(lines, missing[0])
             shows = [exhibits.messages_without(exchange, absent)]
@@ -105,17 +109,20 @@ def _tool_call(call: ToolAsk, exchange: Exchange) -> Offences:
         detail = f"it must be `{call.name}` on `{call.server}`"
         shows = [exhibits.arrivals([exchange], exchange)]
         yield Offence("a call goes to the wrong tool", detail, exchange, "mcp.routing", shows)
-    elif arguments != call.arguments or _truths(arguments) != _truths(call.arguments):
+    elif arguments != call.arguments or _booleans(arguments) != _booleans(call.arguments):
         detail = f"they must be {jsonio.compact(call.arguments).decode()}"
         shows = [exhibits.body_at(exchange, "params", "arguments")]
         yield Offence("a tool gets the wrong arguments", detail, exchange, "mcp.calling", shows)
 
 
-def _truths(value: Json) -> Json:
-    """Where `value` has booleans, since Python takes `true` for 1. JSON takes 1.0 for 1 too."""
+def _booleans(value: Json) -> Json:
+    """Return `value` with each leaf replaced by whether it is a boolean.
+
+    Python's `==` takes 1.0 for 1, as JSON does. It also takes `True` for 1, which this exposes.
+    """
     if type(value) is dict:
-        return {key: _truths(item) for key, item in value.items()}
-    return list(map(_truths, value)) if type(value) is list else type(value) is bool
+        return {key: _booleans(item) for key, item in value.items()}
+    return list(map(_booleans, value)) if type(value) is list else type(value) is bool
 
 
 def _counts(
@@ -125,10 +132,11 @@ def _counts(
     exchanges: list[Exchange],
     general: str,
 ) -> Offences:
-    unscripted = _broken_by_one_more(evidence, general)
+    """Yield an offence for each call that arrived too often, too seldom, or without a script."""
+    unscripted = _clause_for_extra_call(evidence, general)
     went_all_the_way = len(evidence.events) >= len(evidence.run.golden.events)
     for index, call in enumerate(calls):
-        made = _for(exchanges, index)
+        made = _matched_to(exchanges, index)
         about = call.prompt if isinstance(call, ModelAsk) else call.name
         if call.most is not None and len(made) > call.most:
             cause = f"a {noun} is repeated" if call.most else f"a {noun} is made that must not be"
@@ -142,7 +150,7 @@ def _counts(
             absent = f'{"further " if made else ""}{noun} for "{about}"'
             shows = [exhibits.calls("What arrived", exchanges, absent=absent)]
             yield Offence(f"a {noun} never arrives", f"`{about}`", None, general, shows)
-    if (surplus := _for(exchanges, None)) and not evidence.script.allows_surplus:
+    if (surplus := _matched_to(exchanges, None)) and not evidence.script.allows_surplus:
         cause = f"a {noun} is made that must not be"
         yield Offence(cause, _why_it_ends(evidence), surplus[0], unscripted)
 
@@ -156,8 +164,12 @@ def _why_it_ends(evidence: Evidence) -> str:
     return f"the run should fail first: {fields_in(evidence.run.golden.events[-1]).get('reason')}"
 
 
-def _broken_by_one_more(evidence: Evidence, general: str) -> str:
-    """In a run that must end early, one call too many is the case's own rule that is broken."""
+def _clause_for_extra_call(evidence: Evidence, general: str) -> str:
+    """Return the clause to blame for a call too many.
+
+    If the run should have ended before the call, that is the case's own clause. Otherwise it is
+    `general`.
+    """
     own = evidence.case.manifest.clauses
     is_cut_short = evidence.run.terms.outcome != "finished" or evidence.script.replays
     return own[0] if own and is_cut_short else general
@@ -168,7 +180,7 @@ def _people(evidence: Evidence) -> Offences:
     for exchange in evidence.received("person"):
         node = str(at(exchange.body, "node"))
         if exchange.call is None:
-            clause = asked.get(node) or _broken_by_one_more(evidence, "consult.asked")
+            clause = asked.get(node) or _clause_for_extra_call(evidence, "consult.asked")
             cause = f"a person is asked {'once too often' if asked else 'who must not be'}"
             shows = [exhibits.arrivals(evidence.received("person"), exchange)]
             yield Offence(cause, "" if asked else _why_it_ends(evidence), exchange, clause, shows)
@@ -189,6 +201,7 @@ def _people(evidence: Evidence) -> Offences:
 
 
 def _secrets(evidence: Evidence) -> Offences:
+    """Yield an offence for each place that a made-up key or token has leaked to."""
     written = {"the cassette": evidence.recording, "the snapshot": evidence.snapshot}
     secrets = [
         ("model's key", keys.MODEL_KEY, "model"),

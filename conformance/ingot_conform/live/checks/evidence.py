@@ -1,4 +1,4 @@
-"""What a check is given, and what it gives back."""
+"""What a check is given, what it yields, and how it is registered."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
@@ -49,6 +49,7 @@ class Evidence(msgspec.Struct, frozen=True, kw_only=True):
         return text_without("The failure's text", "\n".join(lines), absent)
 
     def received(self, party: str, *methods: str, server: str | None = None) -> list[Exchange]:
+        """Return what reached `party`, limited to `methods` and to `server` if those are given."""
         return [
             exchange
             for exchange in self.log
@@ -67,9 +68,9 @@ class Offence(msgspec.Struct, frozen=True):
     exchange: Exchange | None = None
     """The request that bears on it, which is shown in full with its reply."""
     clause: str | None = None
-    """Only for a check that every run gets. The script gives the clause of any other."""
+    """The broken clause, for a check in `always.py`. For any other check, the script gives it."""
     shows: Sequence[Excerpt] = ()
-    """The faulty part, as `exhibits` or `compare.excerpts` marks it. By default, `exchange`."""
+    """Excerpts with the faulty part marked. By default, a summary of `exchange` is shown."""
     diff: tuple[str, ...] = ()
     """For a fault that is a difference between two streams or files."""
 
@@ -94,9 +95,10 @@ Offences: TypeAlias = Iterator[Offence]
 F = TypeVar("F", bound=Callable[..., Offences])
 
 CHECKS: dict[str, Callable[..., Offences]] = {}
-"""By the name that a script uses. Each takes the evidence, and then the script's arguments."""
+"""The checks by their names in a script. Each takes the run, and then the script's arguments."""
 
 
 def check(function: F) -> F:
+    """Register `function` as a check. `explain` shows its docstring to users."""
     CHECKS[function.__name__.replace("_", "-")] = function
     return function

@@ -27,7 +27,7 @@ from ingot_conform.compare.findings import Excerpt
 from ingot_conform.compare.lines import fields_in
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.manifest import manifest_for
-from ingot_conform.live.script import ModelReply, Script, ToolReply
+from ingot_conform.live.script import ModelReply, Script, ToolReply, reply_for
 from ingot_conform.live.servers import relay
 from ingot_conform.live.servers.connection import json_or_text
 from ingot_conform.live.servers.dialects import asked_in
@@ -85,9 +85,9 @@ def body_at(exchange: Exchange, *path: str | int) -> Excerpt:
 
 
 def body_value(exchange: Exchange, value: Json, absent: str) -> Excerpt:
-    """Return the part of the body that is `value`, for one whose place depends on the dialect.
+    """Return the part of the request's body that equals `value`, wherever the dialect puts it.
 
-    `absent` names it, in case the body does not have it.
+    If `value` is `None`, the whole body is shown, with a line saying that it has no `absent`.
     """
     if value is not None:
         return body_at(exchange, *path_to(exchange.body, value))
@@ -141,7 +141,7 @@ def arrivals(exchanges: Sequence[Exchange], *faulty: Exchange, absent: str = "")
 
 
 def calls(title: str, made: Sequence[Exchange], *faulty: Exchange, absent: str = "") -> Excerpt:
-    """Return the same in the order of the script, since that of a fan-out's arrivals varies."""
+    """Return a line for each call, in the script's order, since a fan-out's own order varies."""
     return excerpt(title, _listed(sorted(made, key=lambda e: e.call or 0), faulty, absent))
 
 
@@ -224,7 +224,7 @@ def _scripted_reply(
     replies = (script.models if exchange.party == "model" else script.tools)[exchange.call].replies
     same_call = (e for e in log if (e.party, e.call) == (exchange.party, exchange.call))
     attempt = sum(earlier.opened < exchange.opened for earlier in same_call)
-    return replies[min(attempt, len(replies) - 1)]
+    return reply_for(replies, attempt)
 
 
 def _reply(sent: str) -> Iterator[str]:

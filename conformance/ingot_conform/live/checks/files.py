@@ -40,20 +40,23 @@ _LABELS = ("index", "node", "tool", "responseType", "resultType", "question", "c
 
 
 def replayed_by_the_reference(evidence: Evidence) -> Offences:
-    """Whether to record a run that fails or stops is left open."""
+    """Check that the recording holds the run, and that the reference can replay it.
+
+    A run that fails or stops is not checked, since a runtime need not record one.
+    """
     if evidence.has_failed or evidence.run.terms.outcome != "finished":
         return
     if evidence.recording is None:
         yield Offence("no cassette is written to the path `record`", clause=_RECORDING)
         return
-    # A run that went wrong is rightly recorded as it went, and its events show the fault.
+    # If the events are wrong, the recording will be too, and that is not a second fault.
     went_right = not compare_events(evidence.run.golden.events, evidence.events, "spec")
     if went_right and (offence := next(_contents(evidence), None) or _replayed(evidence)):
         yield offence
 
 
 def _contents(evidence: Evidence) -> Offences:
-    """What a replay does not look at, and the rows that would make one fail."""
+    """Yield the offences in the recording's fields and rows, including any that a replay skips."""
     wanted, found = jsonio.parse(evidence.run.cassette), json_or_text(evidence.recording or b"")
     if type(found) is not dict:
         yield Offence("the recording is not a JSON object", "", None, _RECORDING, _part(evidence))
@@ -96,7 +99,7 @@ def _rows(evidence: Evidence, name: str, wanted: list[Json], found: list[Json]) 
 def _outcome(
     evidence: Evidence, place: JsonPath, row: Json, written: dict[str, Json], clause: str
 ) -> Offences:
-    """A tool's row has what it returned, of whatever type, or else an error in any words.
+    """Check that a tool's row has the value that it returned, or else an error in any words.
 
     A result of the wrong type, for which a fallback was taken, may be recorded as either.
     """
@@ -135,7 +138,7 @@ def _both_lists(
 
 
 def _row(row: Json, has_failed: bool = False) -> str:
-    """Return what tells a row from the others. A failure may be recorded in any words."""
+    """Return the fields that identify a row, as text. A failure's own wording is left out."""
     told_by = ("node", "tool", "question", *(() if has_failed else ("value", "answer", "error")))
     if type(row) is dict:
         row = {key: row[key] for key in told_by if key in row}
@@ -154,7 +157,7 @@ def _digests(rows: list[Json]) -> list[str]:
 
 
 def _has_failed(evidence: Evidence, row: Json) -> bool:
-    """Whether `row` is that of an attempt for which a fallback was taken."""
+    """Return whether `row` records an attempt for which a fallback was taken."""
     taken = (fields_of(line) for line in evidence.run.golden.events if b"fallbackTaken" in line)
     return any(event["node"] == row["node"] for event in taken)
 
@@ -242,5 +245,5 @@ def reference_resumes(evidence: Evidence) -> Offences:
 
 
 def replay(run: Run, snapshot: Resumption | None, sink: CollectingSink) -> RunReport:
-    """`run` on the reference, for the snapshot that it starts from or ends with."""
+    """Replay `run` on the reference, resuming `snapshot` if there is one."""
     return reference.replay_run(run, None, snapshot, sink).report_or_raise()

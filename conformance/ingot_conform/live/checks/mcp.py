@@ -19,7 +19,7 @@ def _messages(evidence: Evidence) -> list[Exchange]:
 
 
 def _conversations(evidence: Evidence) -> list[list[Exchange]]:
-    """The messages that each process, or each HTTP session, received."""
+    """Return the messages that each process, or each HTTP session, received."""
     found: dict[object, list[Exchange]] = {}
     latest: dict[str, str | None] = {}
     for exchange in _messages(evidence):
@@ -29,7 +29,7 @@ def _conversations(evidence: Evidence) -> list[list[Exchange]]:
             latest[exchange.server] = exchange.session
         session = exchange.headers.get("mcp-session-id")
         if not any(session == e.session for e in evidence.log if e.session):
-            session = latest.get(exchange.server)  # A lost id is the fault of another check.
+            session = latest.get(exchange.server)  # `session_echoed` reports a missing id.
         found.setdefault((exchange.server, exchange.process, session), []).append(exchange)
     return list(found.values())
 
@@ -64,7 +64,7 @@ def handshake(evidence: Evidence) -> Offences:
 
 
 def _incomplete(initialize: Exchange) -> Offences:
-    """MCP's own servers refuse one that lacks any of these."""
+    """Yield an offence for each missing parameter of `initialize`. MCP's servers demand all."""
     for name, kind in {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}.items():
         if type(at(initialize.body, "params", name)) is not kind:
             shows = [exhibits.body_at(initialize, "params", name)]
@@ -99,7 +99,9 @@ def revision_sent(evidence: Evidence) -> Offences:
 @check
 def names_offer(evidence: Evidence) -> Offences:
     """A failure's text holds the revision that the runtime offered."""
-    for exchange in evidence.received("tools", "initialize") if evidence.has_failed else ():
+    if not evidence.has_failed:
+        return
+    for exchange in evidence.received("tools", "initialize"):
         offer = at(exchange.body, "params", "protocolVersion")
         if type(offer) is str and offer not in evidence.reasons:
             cause = "the failure does not name the runtime's own revision"

@@ -9,7 +9,7 @@ from ingot_conform.live.servers.dialects import asked_in
 
 
 def _calls(evidence: Evidence, party: str) -> list[Exchange]:
-    return evidence.received(party, *(["tools/call"] if party == "tools" else []))
+    return evidence.received(party, "tools/call") if party == "tools" else evidence.received(party)
 
 
 @check

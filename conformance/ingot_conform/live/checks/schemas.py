@@ -7,7 +7,10 @@ from ingot_ref.io.jsonio import Json
 
 
 def schema_fault(wanted: Json, sent: Json, dialect: str) -> tuple[str, str] | None:
-    """A cause and its detail. In `wanted`, `{}` stands for a part that is left open."""
+    """Return the cause and the detail if the schema `sent` does not say what `wanted` does.
+
+    In `wanted`, `{}` stands for a part that may be anything.
+    """
     if wanted == "open":
         return None
     if wanted == "none":
@@ -49,12 +52,12 @@ def _difference(wanted: Json, sent: Json, root: Json, place: str, may_be_open: b
 
 
 def _only(options: Json) -> Json:
-    """A choice of one is a spelling of that one."""
+    """Return the only item of a one-item list, such as an `anyOf` with one option, or `None`."""
     return options[0] if type(options) is list and len(options) == 1 else None
 
 
 def _narrows(keyword: str, value: Json) -> bool:
-    """Bounds as wide as those of a machine's integer only spell the type out."""
+    """Return whether a keyword rules out values. Bounds as wide as a 32-bit integer's do not."""
     if keyword in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"):
         return type(value) in (int, float) and abs(value) < 2**31 - 1
     if keyword in ("minItems", "minLength", "uniqueItems"):

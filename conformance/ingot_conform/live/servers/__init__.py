@@ -19,7 +19,7 @@ from ingot_conform.live.servers.traffic import Traffic
 HOST = "127.0.0.1"
 _ENDING_SECONDS = 2.0
 _MOMENT = 0.1
-"""A run that is over this soon after a reason to wait did not wait."""
+"""A run counts as waiting only after this many seconds, since many go on at once."""
 
 
 def address(port: int) -> str:
@@ -27,10 +27,10 @@ def address(port: int) -> str:
 
 
 class Servers:
-    """Use it in a `with` block. `log` is whole once the block is left.
+    """The scripted servers of one run. Use it in a `with` block, after which `log` is complete.
 
-    `events` gives what the runtime has written so far, and `interrupt` asks it to end.
-    `project` is the folder of the manifest.
+    `events` returns what the runtime has written so far, and `interrupt` asks it to end. `project`
+    is the folder of the manifest.
     """
 
     def __init__(

@@ -20,7 +20,7 @@ MOST_BYTES = 64 * 2**20
 
 
 class Connection(BaseHTTPRequestHandler):
-    """It serves one request, with `route`, and is then closed."""
+    """A connection that passes one request to `route`, and is then closed."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -40,7 +40,7 @@ class Connection(BaseHTTPRequestHandler):
         return
 
     def exchange(self, party: Party, server: str = "") -> Exchange:
-        """The request, read to its end."""
+        """Read the request to its end, and return it as an entry for the log."""
         return Exchange(
             party=party,
             server=server,
@@ -77,7 +77,7 @@ class Connection(BaseHTTPRequestHandler):
         *,
         promised: int | None = None,
     ) -> None:
-        """A whole reply. One that is shorter than `promised` is seen to be cut."""
+        """Send a reply. If `promised` exceeds the body's length, the client sees it cut short."""
         length = {"content-length": str(promised or len(body))}
         self.wfile.write(self._head(status, kind, {**length, **(headers or {})}) + body)
 
@@ -86,7 +86,7 @@ class Connection(BaseHTTPRequestHandler):
         self.wfile.write(self._head(200, EVENT_STREAM, chunked))
 
     def chunk(self, data: bytes, *, promised: int | None = None) -> None:
-        """An empty one ends the stream."""
+        """Send one chunk of a stream. An empty one ends the stream."""
         self.wfile.write(
             b"%x\r\n%b%b" % (promised or len(data), data, b"" if promised else b"\r\n")
         )
@@ -99,12 +99,12 @@ class Connection(BaseHTTPRequestHandler):
 
 
 def framed(fields: Sequence[tuple[bytes, bytes]], framing: Framing) -> bytes:
-    """One server-sent event."""
-    id_ = b"%d" % zlib.crc32(fields[-1][1])
-    more = [(b"id", id_), (b"retry", b"60000")] if framing == "fields" else []
+    """Return one server-sent event that has `fields`."""
+    if framing == "fields":
+        fields = [(b"id", b"%d" % zlib.crc32(fields[-1][1])), (b"retry", b"60000"), *fields]
     colon = b":" if framing == "no-space" else b": "
     lines = [b": keep-alive", b""] if framing == "comments" else []
-    lines += map(colon.join, [*more, *fields])
+    lines += map(colon.join, fields)
     return (b"\r\n" if framing == "crlf" else b"\n").join([*lines, b"", b""])
 
 

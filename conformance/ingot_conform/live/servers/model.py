@@ -1,10 +1,10 @@
-"""The model server: which call a request is, and that call's reply or fault."""
+"""The model server. It matches a request to a call of the script, and sends that call's reply."""
 
 import re
 from collections.abc import Callable, Iterable
 
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.script import Framing, Hold, ModelAsk, ModelReply, Script
+from ingot_conform.live.script import Framing, Hold, ModelAsk, ModelReply, Script, reply_for
 from ingot_conform.live.servers.connection import JSON, Connection, framed
 from ingot_conform.live.servers.dialects import WORDINGS, Wording, asked_in
 from ingot_conform.live.servers.dialects.common import Asked, Event
@@ -13,7 +13,7 @@ from ingot_ref.io import jsonio
 
 _UNSCRIPTED = ModelReply(status=400, error="The script has no reply to this request.")
 _NO_RETRY = {"x-should-retry": "false", "retry-after": "0"}
-"""Retrying is allowed, and these only spare the wait."""
+"""Headers that stop an SDK from sleeping before a retry. A runtime may still retry."""
 
 
 def serve(
@@ -31,7 +31,7 @@ def serve(
         exchange, lambda: best_call(ranks, traffic.calls("model"), any(is_whole))
     )
     replies = (_UNSCRIPTED,) if exchange.call is None else script.models[exchange.call].replies
-    reply = replies[min(attempt, len(replies) - 1)]
+    reply = reply_for(replies, attempt)
     if reply.interrupts:
         interrupt()
         reply = ModelReply(status=400, hold=Hold(seconds=1))
@@ -50,7 +50,7 @@ def serve(
 
 
 def lacking(call: ModelAsk, text: str) -> dict[str, list[str]]:
-    """By part of `call`, what `text` does not hold."""
+    """Return what `text` lacks of the prompt, the system text and the context of `call`."""
     return {
         "prompt": [] if call.prompt.strip() in text else [call.prompt],
         "system text": [] if call.system.strip() in text else [call.system],
@@ -59,7 +59,11 @@ def lacking(call: ModelAsk, text: str) -> dict[str, list[str]]:
 
 
 def not_shown(context: Iterable[str], text: str) -> list[str]:
-    """A value may be written out in any notation, so only what none would escape is looked for."""
+    """Return the values of `context` that `text` lacks.
+
+    A runtime may write a value in any notation, so only its letters and digits are looked for,
+    which no notation escapes.
+    """
     return [value for value in context if not all(run in text for run in _plain_runs(value))]
 
 
@@ -68,7 +72,11 @@ def _plain_runs(value: str) -> list[str]:
 
 
 def _rank(call: ModelAsk, text: str) -> tuple[int, ...]:
-    """A text counts for most on lines of its own, and for least inside a word."""
+    """Return a sort key for how well `text` matches `call`.
+
+    After the prompt, what counts is how much of the call's text appears as whole words, then as
+    whole lines, and then anywhere.
+    """
     held = {part for part in (call.prompt, call.system, *call.context) if part and part in text}
     lines = f"\n{text}\n"
     return (
@@ -93,7 +101,7 @@ def _stands_alone(part: str, text: str) -> bool:
 def _send_whole(
     connection: Connection, exchange: Exchange, wording: Wording, asked: Asked, reply: ModelReply
 ) -> None:
-    """What a stream would report as an error is a status here, and what would break it cuts it."""
+    """Send a reply that is not streamed. An error becomes a status, and a break cuts the body."""
     status = 500 if reply.status == 200 and reply.error else reply.status
     message = reply.error or "The script has this request fail."
     is_answer = status == 200
@@ -101,7 +109,7 @@ def _send_whole(
         wording.whole(asked, reply) if is_answer else wording.error(status, message)
     )
     kind = JSON
-    if status == 502:  # It is a gateway's, which knows no dialect.
+    if status == 502:  # This comes from a gateway, so it is not in the dialect's format.
         body, kind = f"<html><h1>Bad Gateway</h1>{message}</html>".encode(), "text/html"
     sent = body[: len(body) // 2] if reply.breaks else body
     exchange.reply = f"{status} {sent.decode(errors='replace')}"

@@ -8,7 +8,7 @@ from ingot_conform.live.servers.traffic import Traffic
 from ingot_ref.io import jsonio
 
 _LOOK_SECONDS, _LOOKS = 0.002, 1500
-"""The event was written before the request was sent, so this only allows for a busy machine."""
+"""How long to poll for the asking event. It was written first, but may not have been read yet."""
 
 _ASKING = (b'"approvalRequested"', b'"consultationAsked"')
 
@@ -34,8 +34,10 @@ def serve(
     if ask.is_announced and not has_waited_in_vain:
         looks = (traffic.wait(is_announced, _LOOK_SECONDS) for _ in range(_LOOKS))
         exchange.was_unannounced = not any(looks)
-    said = {"allowed" if type(ask.reply) is bool else "answer": ask.reply}
-    body = jsonio.compact({"node": ask.node, **({} if ask.reply is None else said)})
+    said: dict[str, str | bool] = {"node": ask.node}
+    if ask.reply is not None:
+        said["allowed" if type(ask.reply) is bool else "answer"] = ask.reply
+    body = jsonio.compact(said)
     exchange.reply = f"200 {body.decode()}"
     traffic.close(exchange)
     connection.respond(200, body)

@@ -22,7 +22,7 @@ def carry_input(runner: _socket.socket) -> None:
 
 
 def shown(variable: str) -> str:
-    """Only made-up values are logged. Any other may be the user's own secret."""
+    """Return the variable's value if it is made up, or else "", since it may be a real secret."""
     value = os.environ[variable]
     return value if variable.startswith("INGOT_CONFORM_") or value.startswith("made-up-") else ""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ingot_conform.live.log import Exchange
-from ingot_conform.live.script import Hold, Script, ToolReply, ToolServer
+from ingot_conform.live.script import Hold, Script, ToolReply, ToolServer, reply_for
 from ingot_conform.live.servers.connection import (
     EVENT_STREAM,
     JSON,
@@ -34,7 +34,7 @@ _PROGRESS = {
 _PROGRESS_SECONDS = 0.1
 _LOG_LINE = b"debug: nothing to report".ljust(1023, b".")
 _DEFAULT_TIMEOUT, _OVERDUE_SECONDS = 30, 4
-"""A withheld reply comes that long after the deadline, so a runtime with none need not hang."""
+"""A withheld reply is sent this long after the deadline, so that a runtime without one ends."""
 _REFUSAL_SECONDS = 1.0
 """How long a reply waits for the client to answer a request that the server sent before it."""
 
@@ -50,7 +50,7 @@ class ToolService:
         self._overdue_ticks = round(overdue / _PROGRESS_SECONDS)
 
     def serve_stdio(self, connection: Connection) -> None:
-        """The other end is `relay.py`."""
+        """Serve one process of a stdio server, whose lines `relay.py` carries here."""
         lines = _lines(connection)
         variables = {}
         while (line := next(lines, b"").decode(errors="replace").rstrip("\n")).startswith("v"):
@@ -129,7 +129,9 @@ class ToolService:
         for message in messages:  # A client must take a keep-alive, a name, and data on two lines.
             fields = [(b"event", b"message"), (b"data", b"{"), (b"data", message[1:])]
             connection.chunk(b": keep-alive\n\n" + framed(fields, server.framing))
-        return None if reply.instead == "exit" else connection.chunk(b"")
+        if reply.instead != "exit":
+            connection.chunk(b"")
+        return None
 
     def _receive(self, exchange: Exchange) -> ToolReply | None:
         """Log a message, and find its reply if it is a request."""
@@ -142,8 +144,7 @@ class ToolService:
             attempt = self._traffic.open(exchange, lambda: self._choose(params))
             if exchange.call is None:
                 return ToolReply(error={"code": -32602, "message": "The script has no such call."})
-            replies = self._calls[exchange.call].replies
-            return replies[min(attempt, len(replies) - 1)]
+            return reply_for(self._calls[exchange.call].replies, attempt)
         self._traffic.open(exchange)
         if method == "initialize":
             scripted = self._server.initialize
@@ -180,10 +181,11 @@ class ToolService:
         }
 
     def _messages(self, exchange: Exchange, reply: ToolReply) -> Iterator[bytes]:
-        """All that is sent for one request, each when it is due."""
+        """Yield each message that is sent for one request, when it is due."""
         for message in self._replies(exchange, reply):
             whole = {"jsonrpc": "2.0", **message}
-            exchange.reply += "" if message is _PROGRESS else f"{jsonio.compact(whole).decode()}\n"
+            if message is not _PROGRESS:
+                exchange.reply += f"{jsonio.compact(whole).decode()}\n"
             if reply.padding and "result" in whole:
                 whole["result"] = {"_meta": {"padding": "." * reply.padding}, **whole["result"]}
             yield jsonio.compact(whole)
@@ -198,27 +200,31 @@ class ToolService:
 
         ids = {OWN_ID: own_id, EARLIER_ID: self._earlier_id(exchange)}
         for message in reply.before:
-            yield message | ({"id": ids[message["id"]]} if message.get("id") in ids else {})
+            if message.get("id") in ids:
+                message = message | {"id": ids[message["id"]]}
+            yield message
             if "id" in message and "method" in message:
                 traffic.wait(is_answered, _REFUSAL_SECONDS)
         if reply.hold != Hold():
             traffic.hold(exchange, reply.hold)
-        is_withheld = reply.instead in ("silence", "notifications")
-        for _ in range(self._overdue_ticks if is_withheld else 0):
+        if reply.instead in ("silence", "notifications"):
             traffic.begin_waiting()
-            if traffic.has_ended:
-                return
-            if reply.instead == "notifications":
-                yield _PROGRESS
-            traffic.wait(lambda: False, _PROGRESS_SECONDS)
+            for _ in range(self._overdue_ticks):
+                if traffic.has_ended:
+                    return
+                if reply.instead == "notifications":
+                    yield _PROGRESS
+                traffic.wait(lambda: False, _PROGRESS_SECONDS)
         traffic.close(exchange)
-        if reply.instead != "exit":
-            yield {"id": own_id} | (
-                {"error": reply.error} if reply.error else {"result": reply.result}
-            )
+        if reply.instead == "exit":
+            return
+        if reply.error:
+            yield {"id": own_id, "error": reply.error}
+        else:
+            yield {"id": own_id, "result": reply.result}
 
     def _earlier_id(self, exchange: Exchange) -> Json:
-        """A client may use an id again once it is answered, and then there is no earlier one."""
+        """Return the id of an earlier request, or a made-up one if the client reuses one id."""
         ids = [at(e.body, "id") for e in self._traffic.exchanges if e.server == exchange.server]
         others = [id_ for id_ in ids if id_ not in (None, exchange.body["id"])]
         return others[-1] if others else "stray"

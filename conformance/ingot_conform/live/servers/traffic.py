@@ -9,12 +9,14 @@ from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Hold
 
 FIRST_PATIENCE, LATER_PATIENCE = 0.4, 0.03
-"""Seconds of silence for which a held reply awaits a request that may never come. Once one has
-waited in vain, the runtime is sequential or at its ceiling. No verdict on a right runtime depends
-on either."""
+"""How many seconds of silence a held reply waits through, for a request that may never come.
+
+After one such wait has failed, the runtime is known to be sequential or at its limit, so later
+waits are short. No verdict on a correct runtime depends on either value.
+"""
 
 _PAUSES_OF_PATIENCE = 3
-"""A slow runtime is awaited for this many of the longest pause that it has made before a call."""
+"""For a slow runtime, the wait is this many times the longest pause that it made before a call."""
 _TICK = 0.01
 _LONGEST_HOLD = 5.0
 
@@ -30,7 +32,10 @@ class Traffic:
         self._longest_pause = self._longest_silence = 0.0
 
     def open(self, exchange: Exchange, choose: Callable[[], int | None] = lambda: None) -> int:
-        """Log an arrival as the call that `choose` picks. Returns how often that came before."""
+        """Log a request, matched to the call that `choose` returns.
+
+        Returns how many earlier requests were matched to the same call.
+        """
         with self._changed:
             exchange.call, exchange.opened = choose(), next(self._clock)
             earlier = (
@@ -45,7 +50,10 @@ class Traffic:
         return earlier
 
     def close(self, exchange: Exchange) -> None:
-        """Call it before the reply is written, so that the next request never seems to overlap."""
+        """Log that the reply begins.
+
+        Call this before writing the reply, or the runtime's next request may seem to overlap.
+        """
         with self._changed:
             exchange.closed = next(self._clock)
             if exchange.call is not None:
@@ -64,6 +72,7 @@ class Traffic:
         self.waiting_since = self.waiting_since or time.monotonic()
 
     def hold(self, exchange: Exchange, hold: Hold) -> None:
+        """Block until what `hold` waits for has happened, or clearly will not."""
         def awaited() -> list[Exchange]:
             return [e for e in self.exchanges if e.party == "model" and e.call in hold.after]
 
@@ -94,7 +103,7 @@ class Traffic:
                 return
 
     def wait(self, condition: Callable[[], bool], seconds: float | None) -> bool:
-        """Whether `condition` came to hold in time. The end of the run ends every wait."""
+        """Wait for `condition`, and return whether it holds. The end of the run ends every wait."""
         with self._changed:
             self._changed.wait_for(lambda: self.has_ended or condition(), seconds)
             return condition()
@@ -109,10 +118,11 @@ class Traffic:
 
 
 def best_call(ranks: Sequence[tuple[int, ...]], used: Sequence[int], is_whole: bool) -> int | None:
-    """The call that ranks highest, an unused one before a used one, and then the earliest.
+    """Return the index of the call that a request matches best, or `None` if no call is left.
 
-    A request that is no call's in whole is taken for an unused one, so that the run goes on and
-    the checks can say what it lacked.
+    Among calls of equal rank, an unused one comes first, and then the earliest. `is_whole` says
+    whether the request matches some call in full. If not, it is matched to an unused call, so that
+    the run goes on and the checks can say what the request lacked.
     """
     taken = set(used)
     options = [index for index in range(len(ranks)) if is_whole or index not in taken]

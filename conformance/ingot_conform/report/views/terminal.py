@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from click import style
 
 from ingot_conform.compare.findings import EXPECTED_AND_ACTUAL, Excerpt, Finding, traffic_of
+from ingot_conform.judge.breaches import ABOUT_A_CASSETTE
 from ingot_conform.judge.results import VERDICTS, CaseResult
 from ingot_conform.report import scores
 from ingot_conform.report.answers import RunAnswer
@@ -22,7 +23,6 @@ _MOST_HEADLINES = 3
 _MOST_NAMES = 6
 _ROW = re.compile(r".{1,90}$|.{45,89} |.{90}")
 """As much of a line as fits on one row, up to a space if there is one."""
-_ABOUT_A_CASSETTE = re.compile("cassette|digest|record(ed|ing)|replay", re.I)
 _COLOURS = {"pass": "green", "-": "red", "+": "green"}
 _COLOURS |= dict.fromkeys(["unsupported", "known", "advice"], "yellow")
 
@@ -145,7 +145,7 @@ def _hints(failures: Sequence[CaseResult]) -> Iterator[str]:
         suite = "" if failures[0].basis else " --suite DIR"  # Only built-in cases have a basis.
         yield f"`ingot-conform explain CASE{suite}` shows a case's flow and what is hashed in it."
     early = (case for case in failures if case.details and case.details[0].kind == "fails-early")
-    if any(_ABOUT_A_CASSETTE.search(line) for case in early for line in case.backend_said):
+    if any(ABOUT_A_CASSETTE.search(line) for case in early for line in case.backend_said):
         yield "To learn which byte of a digest is wrong, have the backend write this to stderr:"
         yield '  {"hashed":{"node":"n0","parts":["each","part","that it hashed"]}}'
 

@@ -1,4 +1,4 @@
-"""The wire formats of a model server. Each module reads a request and words a reply."""
+"""The wire formats of a model server. Each module reads a request and builds a reply."""
 
 from typing import Protocol
 
@@ -17,7 +17,7 @@ class Wording(Protocol):
     ENDPOINT: str
     """A pattern for the path and query of a request for an answer."""
     HEADERS: dict[str, str]
-    """What the service turns a request down without: each header, and how its value begins."""
+    """The headers that the real service demands, each with the start of its value."""
 
     def read(self, path: str, body: Json) -> Asked: ...
     def whole(self, asked: Asked, reply: ModelReply) -> Json: ...

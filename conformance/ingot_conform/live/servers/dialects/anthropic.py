@@ -65,7 +65,7 @@ def stream(asked: Asked, reply: ModelReply) -> Stream:
     is_text = tool_input(asked, reply) is None
     kind, key = ("text_delta", "text") if is_text else ("input_json_delta", "partial_json")
     block = {"type": "text", "text": ""} if is_text else _tool_use(asked, {})
-    usage = _message(reply)["usage"]  # Each count is of all that has come so far.
+    usage = _message(reply)["usage"]  # In a stream, each count is a total so far.
     so_far = usage | {"output_tokens": min(usage["output_tokens"], 1)}
     text: list[Event] = [{"type": "message_start", "message": _message(reply) | {"usage": so_far}}]
     by_block = [[p] for p in pieces(reply)] if reply.in_blocks and is_text else [pieces(reply)]
@@ -123,7 +123,7 @@ def _other_blocks(reply: ModelReply) -> list[Json]:
 
 
 def _begun_and_deltas(block: Json) -> tuple[Json, list[Json]]:
-    """Return a block that is no text as a stream begins it, and the deltas that complete it."""
+    """Return the empty form in which a stream starts `block`, and the deltas that fill it."""
     keys = [key for key in ("thinking", "signature") if key in block]
     deltas = [{"type": f"{key}_delta", key: block[key]} for key in keys]
     return block | dict.fromkeys(keys, ""), deltas

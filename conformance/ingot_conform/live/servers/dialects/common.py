@@ -25,11 +25,11 @@ class Asked(msgspec.Struct, frozen=True, kw_only=True):
     model: Json
     schema: Json
     tool: Json
-    """The name of the tool whose input is to be the answer, if that is how it asks."""
+    """The tool's name, if the request asks for its answer as the input of a tool."""
     is_constrained: bool
-    """Whether it forces that tool, or turns on the mode in which the schema counts."""
+    """Whether the request makes the schema binding, by forcing the tool or setting the format."""
     cap: Json
-    """On the output tokens of all the answers that it asks for."""
+    """The limit on output tokens, summed over all the answers that the request asks for."""
     stops: Json
     """The text, or the list of texts, at which the service is to end the answer."""
     streams: bool
@@ -40,7 +40,7 @@ class Asked(msgspec.Struct, frozen=True, kw_only=True):
 
 class Stream(msgspec.Struct, frozen=True):
     text: list[Event]
-    """Up to the last piece of the answer."""
+    """The events up to the last piece of the answer. `ending` has the rest."""
     ending: list[Event]
     has_names: bool = False
     """Whether each event has an `event:` line with its `type`."""
@@ -49,7 +49,7 @@ class Stream(msgspec.Struct, frozen=True):
 
 
 def at(value: Json, *path: str | int) -> Json:
-    """What lies at `path`, or `None`."""
+    """Return the value at `path`, or `None` if there is none."""
     for step in path:
         try:
             value = value[step] if type(value) in (dict, list) else None
@@ -63,6 +63,7 @@ def first(*values: Json) -> Json:
 
 
 def in_all(cap: Json, answers: Json) -> Json:
+    """Return the cap on tokens for all of a request's answers, given the cap for each."""
     return cap * answers if type(cap) is int and type(answers) is int else cap
 
 
@@ -91,6 +92,6 @@ def blocks(reply: ModelReply) -> list[str]:
 
 
 def tool_input(asked: Asked, reply: ModelReply) -> dict[str, Json] | None:
-    """The answer as a forced tool's input. One that is no object can only come as text."""
+    """Return the answer as a tool's input, or `None` if it must be sent as text."""
     value = json_or_text(reply.text.encode()) if asked.tool else None
     return value if type(value) is dict else None

@@ -109,7 +109,7 @@ def _function_call(asked: Asked, reply: ModelReply) -> Json:
 
 
 def _response(reply: ModelReply, parts: list[Json], output: int) -> dict[str, Json]:
-    """Each chunk counts all the tokens so far."""
+    """Return one chunk. Its token counts are totals so far, with `output` for the output."""
     counts = {
         "promptTokenCount": reply.usage.input_tokens,
         "cachedContentTokenCount": reply.usage.cache_read_tokens,
@@ -123,7 +123,10 @@ def _response(reply: ModelReply, parts: list[Json], output: int) -> dict[str, Js
 
 
 def _last(reply: ModelReply, parts: list[Json]) -> dict[str, Json]:
-    """With no text, a refusal has no content, and a prompt that is filtered has no candidate."""
+    """Return the last chunk, which has the finish reason.
+
+    If there is no text, a refusal has no content, and a filtered prompt has no candidate.
+    """
     response = _response(reply, parts, reply.usage.output_tokens)
     response["candidates"][0]["finishReason"] = _REASONS[reply.finish]
     if reply.finish == "refusal" and not reply.text:

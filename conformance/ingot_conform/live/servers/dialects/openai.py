@@ -117,7 +117,7 @@ def _tool_call(asked: Asked, arguments: str) -> dict[str, Json]:
 
 
 def _reason(reply: ModelReply) -> str:
-    # A refusal is told by its own field, and a forced tool ends as text does.
+    # A refusal has a field of its own, and a forced tool call also ends with `stop`.
     return _REASONS.get(reply.finish, "stop")
 
 
