@@ -91,7 +91,7 @@ def _refusal_of_the_control(
     if control is None:
         return None
     again = _attempt(backend, control, backend.new_folder(), mode, None)
-    has_begun = any(b'"emitted"' in line for seen in again.seen for line in seen.transcript.events)
+    has_begun = any(b'"emitted"' in line for seen in again.seen for line in seen.stderr.events)
     return again if again.verdict == "fail" and not has_begun else None
 
 

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from contrary.runtime import Answer, answer
 from contrary.side import Side, taken
 from ingot_conform.backend.observation import Observation
-from ingot_conform.backend.process import Ending
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.process import ProcessEnding
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.compare.events import Mode
 from ingot_conform.judge import resumed
 from ingot_conform.judge.attempts import Attempt, judge_attempt
@@ -37,8 +37,8 @@ def _runs(case: Case) -> list[Run]:
 def judged(case: Case, done: Sequence[Answer], mode: Mode) -> Attempt:
     seen = []
     for run, one in zip(_runs(case), done, strict=True):
-        transcript = Transcript(run.golden.events, run.terms.names)
-        transcript.feed(one.stderr)
-        ending = Ending(1 if one.failed else 0)
-        seen.append(Observation(ending, transcript, {**one.outputs}, one.hand_back))
+        reader = StderrReader(run.golden.events, run.terms.names)
+        reader.feed(one.stderr)
+        ending = ProcessEnding(1 if one.failed else 0)
+        seen.append(Observation(ending, reader, {**one.outputs}, one.hand_back))
     return judge_attempt(case, seen, mode, lambda: True)

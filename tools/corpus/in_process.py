@@ -12,8 +12,8 @@ from typing import IO
 from corpus import ROOT, semantics
 from ingot_conform.backend import Backend, panics
 from ingot_conform.backend.observation import Observation
-from ingot_conform.backend.process import Ending
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.process import ProcessEnding
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.oracle import reference
 from ingot_conform.suite.case import Run
 from ingot_ref.formats.contract import EXTENSIONS, HandBack
@@ -47,10 +47,10 @@ class Copy(Backend):
     def answer(
         self,
         request: str,
-        transcript: Transcript,
+        reader: StderrReader,
         excess: Callable[[], str | None],
         stdout: IO[bytes] | None = None,
-    ) -> Ending:
+    ) -> ProcessEnding:
         stderr = io.BytesIO()
         sys.modules.update(self._second)  # msgspec looks up quoted annotations there.
         try:
@@ -61,8 +61,8 @@ class Copy(Backend):
             stderr.write(traceback.format_exc().encode())
         finally:
             sys.modules.update(self._first)
-        transcript.feed(stderr.getvalue())
-        return Ending(code, panic=panics.find(transcript.final_text) if code == 1 else None)
+        reader.feed(stderr.getvalue())
+        return ProcessEnding(code, panic=panics.find(reader.final_text) if code == 1 else None)
 
     def clear_caches(self) -> None:
         for module in self._second.values():
@@ -78,9 +78,9 @@ def _imported() -> dict[str, ModuleType]:
 def observed(run: Run, played: reference.Played) -> Observation:
     """What the runner would see of a backend that did as `played` with `run`."""
     done = played.run.golden
-    transcript = Transcript(run.golden.events, run.terms.names)
+    reader = StderrReader(run.golden.events, run.terms.names)
     said = [f"error: {played.error}".encode()] if played.error else []
     unpriced = [f"no price for {model}: {why}".encode() for model, why in played.unpriced.items()]
-    transcript.feed(b"".join(line + b"\n" for line in [*done.events, *unpriced, *said]))
+    reader.feed(b"".join(line + b"\n" for line in [*done.events, *unpriced, *said]))
     hand_back = jsonio.document(HandBack(done.memory or {}, list(played.run.terms.unpriced)))
-    return Observation(Ending(len(said)), transcript, {**done.outputs}, hand_back)
+    return Observation(ProcessEnding(len(said)), reader, {**done.outputs}, hand_back)

@@ -13,10 +13,10 @@ from typing import IO, Literal, Self
 
 from ingot_conform.backend import command_line, keys
 from ingot_conform.backend.observation import Observation
-from ingot_conform.backend.process import Ending, Process, descendants
+from ingot_conform.backend.process import Process, ProcessEnding, descendants
 from ingot_conform.backend.process.watchdog import JobNote, Watchdog
 from ingot_conform.backend.request_files import OUT
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite.versions import NEWEST
 
@@ -125,11 +125,11 @@ class Backend:
     def answer(
         self,
         request: str,
-        transcript: Transcript,
+        reader: StderrReader,
         excess: Callable[[], str | None],
         stdout: IO[bytes] | None = None,
-    ) -> Ending:
-        """Run the request file `request`, feed `transcript`, and return how the run ended."""
+    ) -> ProcessEnding:
+        """Run the request file `request`, feed `reader`, and return how the run ended."""
         try:
             job = self._idle.pop()
         except IndexError:
@@ -138,9 +138,9 @@ class Backend:
         job.request = request
         try:
             is_reused = job.process is not None
-            ending = self._start(job, request, stdout).listen(transcript, self.timeout, excess)
+            ending = self._start(job, request, stdout).listen(reader, self.timeout, excess)
             if is_reused and ending.has_retired:
-                ending = self._start(job, request, stdout).listen(transcript, self.timeout, excess)
+                ending = self._start(job, request, stdout).listen(reader, self.timeout, excess)
             return ending
         finally:
             if job.process and job.process.has_ended:

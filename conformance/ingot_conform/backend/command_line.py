@@ -48,4 +48,6 @@ def environment() -> dict[str, str]:
     try:
         return manifest.load_keys(manifest.find_manifest()).environment()
     except FormatError as error:
-        raise CannotJudge(f"{error}. Fix that file first, since it may name keys that a backend must not get") from None
+        raise CannotJudge(
+            f"{error}. Fix that file first, since it may name keys that a backend must not get"
+        ) from None

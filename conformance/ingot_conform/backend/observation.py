@@ -8,8 +8,8 @@ from itertools import islice
 
 import msgspec
 
-from ingot_conform.backend.process import Ending
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.process import ProcessEnding
+from ingot_conform.backend.stderr import StderrReader
 
 DISK_BYTES = 256 * 2**20
 """How much a backend may write to its folder beyond twice the golden artifacts."""
@@ -21,8 +21,8 @@ _SPARE_BYTES = 2**20
 class Observation(msgspec.Struct, frozen=True):
     """All that a backend did with one request."""
 
-    ending: Ending
-    transcript: Transcript
+    ending: ProcessEnding
+    stderr: StderrReader
     artifacts: dict[str, bytes | None]
     """`None` stands for anything that is not a plain file. A huge file is cut short."""
     hand_back: bytes | None

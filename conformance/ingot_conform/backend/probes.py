@@ -53,7 +53,7 @@ def extensions(backend: Backend) -> frozenset[str]:
     with backend.probe_lock:
         if backend.extensions is None:
             seen = _ask(backend, _SIMPLEST_EXTENDED_RUN, extended=True)
-            notes = seen.transcript.notes
+            notes = seen.stderr.notes
             backend.extensions = frozenset(name for note in notes for name in note.features or ())
             if seen.ending.fault or (backend.extensions and not _finished(seen)):
                 backend.failed_probes["extended"] = seen
@@ -75,7 +75,7 @@ def can_run(backend: Backend) -> bool:
                 if seen.ending.fault != "timeout":  # Each further try would take as long.
                     backend.other_spec = _spec_that_runs(backend)
             else:
-                backend.usual_lines = frozenset(seen.transcript.plain_lines)
+                backend.usual_lines = frozenset(seen.stderr.plain_lines)
         if backend.other_spec:
             raise OtherVersion(_wrong_version(backend.spec, backend.other_spec))
         return backend.can_run
@@ -121,7 +121,7 @@ def _ask(backend: Backend, run: Run, extended: bool, spec: str | None = None) ->
 
 def _finished(seen: Observation) -> bool:
     """Return whether the run finished. Its bytes are not judged, since the cases do that."""
-    events = b"".join(seen.transcript.events)
+    events = b"".join(seen.stderr.events)
     got_there = b'"emitted"' in events or b'"runFinished"' in events
     return (
         got_there and b'"runFailed"' not in events and not (seen.ending.fault or seen.ending.code)

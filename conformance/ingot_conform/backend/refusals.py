@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ingot_conform.backend.panics import Panic
-from ingot_conform.backend.process import Ending
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.process import ProcessEnding
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.compare.findings import in_general
 from ingot_conform.compare.lines import name_of
 from ingot_conform.oracle.choices import features_used
@@ -26,17 +26,19 @@ _STEMS: dict[type[errors.IngotError], tuple[str, ...]] = {
 _KEYS_THAT_NAME = {"condition", "guard", "source", "fallback"}
 
 
-def unless_it_panicked(ending: Ending, runs: Sequence[Run], transcript: Transcript) -> Ending:
+def unless_it_panicked(
+    ending: ProcessEnding, runs: Sequence[Run], reader: StderrReader
+) -> ProcessEnding:
     """Return a crash if the last of `runs` ended in an unexplained trace, or else `ending`."""
     panic, run = ending.panic, runs[-1]
-    if panic is None or any(note.unsupported in features_used(run) for note in transcript.notes):
+    if panic is None or any(note.unsupported in features_used(run) for note in reader.notes):
         return ending
-    if transcript.events and name_of(transcript.events[-1]) == "runFailed":
+    if reader.events and name_of(reader.events[-1]) == "runFailed":
         return ending  # The error was handled, and the trace is only a log of it.
     if run.terms.outcome == "failed" and _names_what_was_refused(panic, runs):
         return ending
     message = f": {in_general(panic.message)}" if panic.message else ""
-    return Ending(fault="crash", how=f"ended in {panic.what}{message}")
+    return ProcessEnding(fault="crash", how=f"ended in {panic.what}{message}")
 
 
 def _names_what_was_refused(panic: Panic, runs: Sequence[Run]) -> bool:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
 
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Run, stored_memory
@@ -58,9 +58,7 @@ class Staging:
     ) -> dict[str, bytes]:
         return request_files(runs, number, root, extended)
 
-    def around(
-        self, number: int, root: str, transcript: Transcript
-    ) -> AbstractContextManager[None]:
+    def around(self, number: int, root: str, reader: StderrReader) -> AbstractContextManager[None]:
         """Return a context manager that is entered for as long as the backend runs."""
         return nullcontext()
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from ingot_conform.backend import Backend, observation, refusals
 from ingot_conform.backend.observation import Observation
 from ingot_conform.backend.request_files import HAND_BACK, OUT, REQUEST, Staging, run_folder
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.errors import CannotJudge
 from ingot_conform.suite import layout
 from ingot_conform.suite.case import Run
@@ -64,22 +64,22 @@ def _observe(
             held.enter_context(open(os.path.join(folder, name), "wb")) if logged else None
             for name in ("stdout.txt", "stderr.txt")
         )
-        transcript = Transcript(run.golden.events, run.terms.names, stderr, backend.usual_lines)
-        held.enter_context(staging.around(number, root, transcript))
+        reader = StderrReader(run.golden.events, run.terms.names, stderr, backend.usual_lines)
+        held.enter_context(staging.around(number, root, reader))
         with files.naming(folder):
             for name, data in staging.files(runs, number, root, extended).items():
                 with open(os.path.join(folder, name), "xb") as file:
                     file.write(data)
         request = os.path.join(folder, REQUEST)
         ending = backend.answer(
-            request, transcript, lambda: observation.excess(folder, expected), stdout
+            request, reader, lambda: observation.excess(folder, expected), stdout
         )
-    ending = refusals.unless_it_panicked(ending, runs[: number + 1], transcript)
+    ending = refusals.unless_it_panicked(ending, runs[: number + 1], reader)
     artifacts = observation.artifacts(os.path.join(folder, OUT), expected)
     hand_back = None
     if extended:
         hand_back = observation.read_plain(os.path.join(folder, HAND_BACK), _HAND_BACK_BYTES)
-    return Observation(ending, transcript, artifacts, hand_back)
+    return Observation(ending, reader, artifacts, hand_back)
 
 
 def _keep(

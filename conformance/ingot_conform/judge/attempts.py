@@ -72,7 +72,7 @@ def _judge_as(
         verdict, findings = judge(run, observed, mode, can_run, before_stop)
         if verdict == "pass" and (findings := compare_wording(run, seen[: index + 1])):
             verdict = "fail"
-        hashed = [note.hashed for note in observed.transcript.notes if note.hashed]
+        hashed = [note.hashed for note in observed.stderr.notes if note.hashed]
         if verdict == "fail" and hashed:
             findings = compare_hashed(case, index, hashed) + findings
         if verdict != "pass":
@@ -111,7 +111,7 @@ def against_the_first(first: Attempt, again: Attempt, number: int) -> Attempt:
 
 def _everything(attempt: Attempt) -> Iterator[bytes]:
     for seen in attempt.seen:
-        yield from seen.transcript.events
+        yield from seen.stderr.events
         for name, content in sorted(seen.artifacts.items()):
             yield os.fsencode(name) + b": " + (content or b"")
 
@@ -148,7 +148,7 @@ def _size(case: Case) -> int:
 
 def backend_said(seen: Observation) -> tuple[str, ...]:
     """Return the backend's own account of a failure, cut to a few lines."""
-    text = seen.transcript.text.decode(errors="backslashreplace")
+    text = seen.stderr.text.decode(errors="backslashreplace")
     reasons = [reason for reason in failure_reasons(seen)[-1:] if reason not in text]
     lines = [line for line in "\n".join([*reasons, text]).split("\n") if line.strip()]
     if len(lines) > _MOST_SAID:  # A stack trace has its cause at one end or the other.

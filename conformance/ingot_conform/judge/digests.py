@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from ingot_conform.backend.transcript import Hashed
+from ingot_conform.backend.stderr import Hashed
 from ingot_conform.compare import json_differences
 from ingot_conform.compare.findings import Finding, Place, first_difference, shown, side_by_side
 from ingot_conform.suite.case import Case

@@ -19,7 +19,7 @@ from ingot_conform.judge.verdict import failure_reasons
 from ingot_conform.live import checks
 from ingot_conform.live.cases import scripts_of
 from ingot_conform.live.script import Alternative, Script
-from ingot_conform.live.stage import RunOutput, LiveStaging, in_dialect
+from ingot_conform.live.stage import LiveStaging, RunOutput, in_dialect
 from ingot_conform.suite.case import WIRE_AREA, Case, Golden, Run, area_of
 from ingot_conform.suite.versions import in_force
 from ingot_ref.formats.contract import DIALECTS
@@ -69,7 +69,9 @@ def attempt(
         scripts = [in_dialect(script, dialect) for script in written]
         staging = LiveStaging(backend, scripts)
         seen = observe(backend, case.runs, folder, extended=True, keep=keep, staging=staging)
-        results[dialect] = _judge(case, scripts, seen, staging.run_outputs, mode, can_run, backend.spec)
+        results[dialect] = _judge(
+            case, scripts, seen, staging.run_outputs, mode, can_run, backend.spec
+        )
         if results[dialect].verdict not in ("pass", "unsupported"):
             keep = None  # The files of the first failure stay.
     dialect = max(results, key=lambda name: _severity(results[name]))
@@ -123,7 +125,7 @@ def _misread(result: Attempt, case: Case) -> tuple[str, str] | None:
     if (event, field) not in _MISREAD:
         return None
     golden = {line for run in case.runs for line in run.golden.events}
-    lines = (line for seen in result.seen for line in seen.transcript.events)
+    lines = (line for seen in result.seen for line in seen.stderr.events)
     # In a fan-out, the events may all be right and only stand in another order.
     is_reordered = golden.issuperset(line for line in lines if name_of(line) == event)
     return None if is_reordered else (event, field)
@@ -225,7 +227,7 @@ def _with_later_elements(run: Run, seen: Observation) -> Run:
     Runtime 0.6 §3.4 allows a fan-out to report those.
     """
     *before, failure = run.golden.events
-    later = seen.transcript.events[len(before) : -1]
+    later = seen.stderr.events[len(before) : -1]
     if not later or b'"mapIteration"' not in later[0]:
         return run
     return replace(run, golden=replace(run.golden, events=[*before, *later, failure]))
@@ -244,19 +246,19 @@ def _ending_in(alternative: Alternative, run: Run) -> Run:
 def _traffic_findings(
     case: Case, number: int, script: Script, seen: Observation, outputs: list[RunOutput]
 ) -> list[Finding]:
-    evidence = checks.Evidence(
+    observed = checks.ObservedRun(
         case=case,
         number=number,
         script=script,
         log=outputs[number].log,
-        events=seen.transcript.events,
+        events=seen.stderr.events,
         has_failed=bool(seen.ending.code or seen.ending.fault),
         reasons="\n".join(
-            [*failure_reasons(seen), seen.transcript.failure_text.decode(errors="replace")]
+            [*failure_reasons(seen), seen.stderr.failure_text.decode(errors="replace")]
         ),
-        plain_text=seen.transcript.text.decode(errors="replace"),
+        plain_text=seen.stderr.text.decode(errors="replace"),
         recording=outputs[number].recording,
         earlier_recording=outputs[number - 1].recording if number else None,
         snapshot=outputs[number].snapshot,
     )
-    return checks.findings(evidence)
+    return checks.findings(observed)

@@ -32,7 +32,7 @@ def failed_probe(backend: Backend, case: Case) -> Attempt | None:
 
 
 def _finding(seen: Observation) -> Finding:
-    ending, events = seen.ending, seen.transcript.events
+    ending, events = seen.ending, seen.stderr.events
     if ending.fault:
         cause = f"the backend {ending.how}"
         advice = " (if it is only slow, raise --timeout)" if ending.fault == "timeout" else ""

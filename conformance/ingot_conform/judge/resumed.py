@@ -64,4 +64,4 @@ def _decisions(run: Run) -> Iterator[bool]:
 def _unframed(seen: Observation) -> Iterator[bytes]:
     """Yield the events of `seen` without those that start and end a run."""
     framing = [f'"{name}"'.encode() for name in ("runStarted", *ENDINGS)]
-    return (line for line in seen.transcript.events if not any(name in line for name in framing))
+    return (line for line in seen.stderr.events if not any(name in line for name in framing))

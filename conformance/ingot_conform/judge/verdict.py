@@ -34,14 +34,14 @@ def judge(
 
     For a resumed run, `before_stop` holds the expected events from before the stop.
     """
-    ending, events = seen.ending, seen.transcript.events
+    ending, events = seen.ending, seen.stderr.events
     if ending.fault:
         last = unwritten(run.golden.events, events)
         advice = "; if it is only slow, raise --timeout" if ending.fault == "timeout" else ""
         message = f"the backend {ending.how}, after {counted(len(events), 'event')}{advice}"
         return ending.fault, [Finding(f"the backend {ending.how}", message, last, "no-answer")]
     # A failure with no events counts as a refusal only if the backend can run something else.
-    if not (events or seen.transcript.named) and not can_run():
+    if not (events or seen.stderr.named) and not can_run():
         return "fail", [silence(seen, run.golden.events)]
     findings = _findings(run, seen, mode, before_stop)
     if findings and (declined := _declined(run, seen, mode)):
@@ -62,7 +62,7 @@ def _findings(
     run: Run, seen: Observation, mode: Mode, before_stop: Sequence[bytes]
 ) -> list[Finding]:
     """Return every difference from what `run` expects or allows. A pass has none."""
-    events, failed = seen.transcript.events, seen.ending.code != 0
+    events, failed = seen.stderr.events, seen.ending.code != 0
     is_golden = same_events(run.golden.events, events, mode)
     allowed = [] if is_golden else choices.streams_allowed(run, before_stop)
     if is_golden or any(same_events(stream, events, mode) for stream in allowed):
@@ -116,7 +116,7 @@ def _fails_as_allowed(run: Run, events: Sequence[bytes], mode: Mode) -> bool:
 
 def silence(seen: Observation, expected: Sequence[bytes] = ()) -> Finding:
     """Return the finding for a run with no events, quoting the backend's own error."""
-    code, text = seen.ending.code, seen.transcript.text.decode(errors="replace")
+    code, text = seen.ending.code, seen.stderr.text.decode(errors="replace")
     due = unwritten(expected, [])
     if code == 0:
         cause = "the backend writes no events to stderr"
@@ -147,7 +147,7 @@ def _exit_code(run: Run, seen: Observation) -> list[Finding]:
 
 def _failure_text(run: Run, seen: Observation) -> list[Finding]:
     names = run.terms.names
-    if not names or seen.transcript.named or run.terms.has_name("\n".join(failure_reasons(seen))):
+    if not names or seen.stderr.named or run.terms.has_name("\n".join(failure_reasons(seen))):
         return []
     wanted = " or ".join(f"`{shown(name)}`" for name in names)
     message = (
@@ -157,9 +157,7 @@ def _failure_text(run: Run, seen: Observation) -> list[Finding]:
 
 
 def failure_reasons(seen: Observation) -> list[str]:
-    return [
-        str(event.get("reason")) for event in _events_named("runFailed", seen.transcript.events)
-    ]
+    return [str(event.get("reason")) for event in _events_named("runFailed", seen.stderr.events)]
 
 
 def _events_named(name: str, stream: Sequence[bytes]) -> list[dict[str, Json]]:
@@ -214,10 +212,10 @@ def _declined(run: Run, seen: Observation, mode: Mode) -> set[str]:
     """Return the features of this run that the backend has rightly refused."""
     if seen.ending.code == 0:
         return set()
-    said = {note.unsupported for note in seen.transcript.notes}
+    said = {note.unsupported for note in seen.stderr.notes}
     if declined := {feature for feature in choices.features_used(run) if feature in said}:
         return declined
-    events = seen.transcript.events
+    events = seen.stderr.events
     return {
         feature
         for feature, way in choices.rightful_refusals(run)

@@ -26,5 +26,5 @@ def compare_wording(run: Run, seen: Sequence[Observation]) -> list[Finding]:
 
 
 def _text(seen: Observation) -> str:
-    plain = seen.transcript.text.decode(errors="replace")
+    plain = seen.stderr.text.decode(errors="replace")
     return "\n".join([*failure_reasons(seen), plain]).lower()

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from ingot_conform.backend import keys
 from ingot_conform.live.script import PROVIDER, Script, ToolServer
 from ingot_conform.live.servers import address, relay
-from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_conform.live.servers.dialects import WIRE_FORMATS
 from ingot_ref.io.jsonio import Json
 
 
@@ -20,8 +20,8 @@ def manifest_for(script: Script, port: int) -> bytes:
     if dialect := script.dialect:
         provider = {
             "name": PROVIDER,
-            "kind": WORDINGS[dialect].KIND,
-            "base-url": address(port) + WORDINGS[dialect].PATH,
+            "kind": WIRE_FORMATS[dialect].KIND,
+            "base-url": address(port) + WIRE_FORMATS[dialect].PATH,
             "api-key-env": keys.MODEL_KEY_VARIABLE if script.has_key else keys.UNSET_VARIABLE,
         }
         lines += _table("[model]", {"default": PROVIDER, "max-concurrency": script.max_concurrency})
@@ -31,7 +31,11 @@ def manifest_for(script: Script, port: int) -> bytes:
     if script.tool_timeout is not None:
         lines += _table("[mcp]", {"timeout-seconds": script.tool_timeout})
     for index, server in enumerate(script.servers):
-        settings = {"name": server.name, **_transport_settings(server, index, port), **server.settings}
+        settings = {
+            "name": server.name,
+            **_transport_settings(server, index, port),
+            **server.settings,
+        }
         aliases = settings.pop("tools", None)
         lines += _table("[[mcp.server]]", settings)
         if aliases is not None:

@@ -13,8 +13,6 @@ from ingot_ref.io import jsonio
 from ingot_ref.io.jsonio import Json, Structure, always_written
 from ingot_ref.usage import Count, Usage
 
-R = TypeVar("R")
-
 PROVIDER, MODEL = "scripted", "model-1"
 """A live artifact pins `scripted/model-1`, unless its case is about the choice of a model."""
 
@@ -284,6 +282,9 @@ class Script(_Part, frozen=True, kw_only=True):
     @property
     def interrupts(self) -> bool:
         return any(reply.interrupts for call in self.models for reply in call.replies)
+
+
+R = TypeVar("R", bound=ModelReply | ToolReply)
 
 
 def reply_for(replies: Sequence[R], attempt: int) -> R:

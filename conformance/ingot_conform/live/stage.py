@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ingot_conform.backend import Backend, observation
 from ingot_conform.backend.request_files import REQUEST, Staging, run_folder, snapshot_path
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.live.log import Exchange, Log
 from ingot_conform.live.manifest import manifest_for
 from ingot_conform.live.script import Script
@@ -44,12 +44,12 @@ class LiveStaging(Staging):
         self.run_outputs: list[RunOutput] = []
 
     @contextmanager
-    def around(self, number: int, root: str, transcript: Transcript) -> Iterator[None]:
+    def around(self, number: int, root: str, reader: StderrReader) -> Iterator[None]:
         folder = run_folder(root, number)
         request = os.path.join(folder, REQUEST)
         servers = Servers(
             self._scripts[number],
-            lambda: transcript.events,
+            lambda: reader.events,
             lambda: self._backend.interrupt(request),
             folder,
         )
@@ -59,7 +59,7 @@ class LiveStaging(Staging):
             stack.callback(_under_way.remove, servers)
             yield
         # The port differs from run to run, and the same verdicts must give the same report.
-        transcript.replace(f"{HOST}:{servers.port}".encode(), f"{HOST}:0".encode())
+        reader.replace(f"{HOST}:{servers.port}".encode(), f"{HOST}:0".encode())
         paths = os.path.join(folder, RECORDING), snapshot_path(root, number)
         recording, snapshot = (observation.read_plain(path, _MOST_BYTES) for path in paths)
         self.run_outputs.append(RunOutput(servers.log, recording, snapshot))

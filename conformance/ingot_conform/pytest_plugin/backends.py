@@ -45,10 +45,10 @@ def replay_on(
         raise _no_run(probe)
     if verdict == "unsupported":
         raise MissingFeature(findings[0].message)
-    if verdict != "pass" and (seen.ending.fault or not seen.transcript.events):
+    if verdict != "pass" and (seen.ending.fault or not seen.stderr.events):
         raise CannotJudge("\n".join([findings[0].message, *said]))
     with files.naming("the backend's events"):
-        events = read_capture(io.BytesIO(joined(seen.transcript.events)))
+        events = read_capture(io.BytesIO(joined(seen.stderr.events)))
     if seen.ending.code != 0 or fields_of(events[-1])["event"] == "runFailed":
         failed = "\n".join(said) or f"it exited with {seen.ending.code}"
         return replace(own, stream=joined(events), outputs={}, failure=failed, memory={})

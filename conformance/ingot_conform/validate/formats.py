@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ingot_conform.backend.transcript import Note
+from ingot_conform.backend.stderr import Note
 from ingot_conform.live.log import Log
 from ingot_conform.live.script import Script
 from ingot_conform.report.baseline import Baseline

@@ -78,7 +78,7 @@ def failures_of(name, command, every):
             for mode in ("bytes", "spec"):
                 attempt = attempts.judge_attempt(case, seen, mode, lambda: True)
                 if attempt.verdict != "pass" and attempt.findings[0].kind != "halves":
-                    run, own = runs[len(attempt.seen) - 1], attempt.seen[-1].transcript.events
+                    run, own = runs[len(attempt.seen) - 1], attempt.seen[-1].stderr.events
                     streams = [*choices.streams_allowed(run, []), *choices.refusals(run)]
                     yield attempts.result(case, attempt), {x for s in streams for x in s}, {*own}
 

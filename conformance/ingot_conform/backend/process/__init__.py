@@ -17,7 +17,7 @@ from ingot_conform.backend import panics
 from ingot_conform.backend.command_line import NO_WINDOWS_PROGRAM
 from ingot_conform.backend.process import descendants
 from ingot_conform.backend.process.pipes import read_within
-from ingot_conform.backend.transcript import Transcript
+from ingot_conform.backend.stderr import StderrReader
 from ingot_conform.compare.findings import in_general
 from ingot_conform.errors import CannotJudge
 
@@ -50,7 +50,7 @@ _NO_PROGRAM = (
 )
 
 
-class Ending(msgspec.Struct, frozen=True):
+class ProcessEnding(msgspec.Struct, frozen=True):
     """How a request ended: with an exit code, or with a crash or timeout that `how` describes."""
 
     code: int = 0
@@ -116,47 +116,49 @@ class Process:
             self._child.stdin.write(os.fsencode(request) + b"\n")
 
     def listen(
-        self, transcript: Transcript, timeout: float, excess: Callable[[], str | None]
-    ) -> Ending:
+        self, reader: StderrReader, timeout: float, excess: Callable[[], str | None]
+    ) -> ProcessEnding:
         """Read stderr until the request is done, and return how it ended.
 
         `excess` returns what the backend has written too much of to disk, if anything.
         """
         deadline = time.monotonic() + timeout
         ending = None
-        while not ending and not self._read_for(_CHECK_SECONDS, transcript):
+        while not ending and not self._read_for(_CHECK_SECONDS, reader):
             if not self.alive:
                 # Something that it started holds the pipe open. What was written is still read.
-                self._read_for(_CHECK_SECONDS, transcript)
+                self._read_for(_CHECK_SECONDS, reader)
                 self.kill()
-                self._read_for(_CHECK_SECONDS, transcript)
+                self._read_for(_CHECK_SECONDS, reader)
                 break
             if written := excess():
                 ending = _flood(written)
             elif time.monotonic() > deadline:
                 what = 'write {"done":CODE} to stderr' if self._worker else "end"
-                ending = Ending(fault="timeout", how=f"did not {what} within {timeout:g} seconds")
-        transcript.end_line()
-        if transcript.overflow:
-            ending = _flood(transcript.overflow)
-        if self._worker and transcript.done is not None and not ending:
-            return _ending(transcript.done, transcript)
+                ending = ProcessEnding(
+                    fault="timeout", how=f"did not {what} within {timeout:g} seconds"
+                )
+        reader.end_line()
+        if reader.overflow:
+            ending = _flood(reader.overflow)
+        if self._worker and reader.done is not None and not ending:
+            return _ending(reader.done, reader)
         self.end()
-        ending = ending or _ending(self._child.returncode, transcript)
+        ending = ending or _ending(self._child.returncode, reader)
         if self._worker and not ending.fault and not ending.panic:
             how = f'exited with {ending.code} before it wrote {{"done":CODE}}, which a worker must'
-            has_retired = ending.code == 0 and not transcript.events
-            return Ending(fault="crash", how=how, has_retired=has_retired)
+            has_retired = ending.code == 0 and not reader.events
+            return ProcessEnding(fault="crash", how=how, has_retired=has_retired)
         return ending
 
-    def _read_for(self, seconds: float, transcript: Transcript) -> bool:
+    def _read_for(self, seconds: float, reader: StderrReader) -> bool:
         """Read for about `seconds`, and return whether there is nothing more to wait for."""
         until = time.monotonic() + seconds
         while (chunk := read_within(self._stderr.fileno(), seconds)) is not None:
             if not chunk:
                 return self._exits_by(until)
-            transcript.feed(chunk)
-            if transcript.overflow or (self._worker and transcript.done is not None):
+            reader.feed(chunk)
+            if reader.overflow or (self._worker and reader.done is not None):
                 return True
             if time.monotonic() > until:
                 break
@@ -199,20 +201,20 @@ class Process:
         self._child.wait()
 
 
-def _ending(code: int, transcript: Transcript) -> Ending:
+def _ending(code: int, reader: StderrReader) -> ProcessEnding:
     """Return how a request ended, given its exit code and the backend's last words."""
     if code == 0:
-        return Ending()
-    panic, death = panics.find(transcript.final_text), _death(code, transcript)
+        return ProcessEnding()
+    panic, death = panics.find(reader.final_text), _death(code, reader)
     if death is None:
-        return Ending(code, panic=panic)
+        return ProcessEnding(code, panic=panic)
     # C++ and .NET abort on an error that nothing handles, where other languages exit with a code.
-    if panic and _is_an_abort(code, transcript):
-        return Ending(abs(code), panic=panic)
-    return Ending(fault="crash", how=death)
+    if panic and _is_an_abort(code, reader):
+        return ProcessEnding(abs(code), panic=panic)
+    return ProcessEnding(fault="crash", how=death)
 
 
-def _death(code: int, transcript: Transcript) -> str | None:
+def _death(code: int, reader: StderrReader) -> str | None:
     """Return how the backend was killed, if it was."""
     if code < 0:
         return f"was killed by {_signal_name(-code)}"
@@ -221,18 +223,18 @@ def _death(code: int, transcript: Transcript) -> str | None:
         return f"exited with {code}, which is how a shell reports {_signal_name(code - 128)}"
     if code >= _WINDOWS_ERROR_STATUS:
         return f"ended with the status {code:#x}"
-    if line := panics.reported_signal(transcript.final_text):
+    if line := panics.reported_signal(reader.final_text):
         return f"was killed by a signal, as its launcher says: {in_general(line)}"
     return None
 
 
-def _is_an_abort(code: int, transcript: Transcript) -> bool:
-    line = panics.reported_signal(transcript.final_text) or ""
+def _is_an_abort(code: int, reader: StderrReader) -> bool:
+    line = panics.reported_signal(reader.final_text) or ""
     return code in _ABORTS or bool(re.search(r"SIGABRT|[Aa]borted|\b134$", line))
 
 
-def _flood(what: str) -> Ending:
-    return Ending(fault="crash", how=f"was stopped, because it wrote {what}")
+def _flood(what: str) -> ProcessEnding:
+    return ProcessEnding(fault="crash", how=f"was stopped, because it wrote {what}")
 
 
 def _signal_name(number: int) -> str:

@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator
 
 from ingot_conform.compare.findings import Finding
-from ingot_conform.judge.breaches import ABOUT_A_CASSETTE, COMPUTED_PARTS, is_a_refused_row, stated_reason
+from ingot_conform.judge.breaches import (
+    ABOUT_A_CASSETTE,
+    COMPUTED_PARTS,
+    is_a_refused_row,
+    stated_reason,
+)
 from ingot_conform.judge.results import CaseResult
 
 _AMBIGUOUS_PARTS = ("system prompt", "question", "choice")

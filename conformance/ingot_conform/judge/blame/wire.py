@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ingot_conform.judge.results import CaseResult
-from ingot_conform.suite.case import WIRE_AREA, area_of
+from ingot_conform.suite.case import WIRE_AREA
 
 AS_REPLAYED = "cassettes.same-as-live"
 

@@ -4,13 +4,13 @@ import inspect
 
 from ingot_conform.compare.findings import Finding
 from ingot_conform.live.checks import always, files, mcp, models, order
-from ingot_conform.live.checks.evidence import CHECKS, Evidence
+from ingot_conform.live.checks.base import CHECKS, ObservedRun
 from ingot_conform.live.script import Script
 from ingot_ref.errors import FormatError, listing
 
 __all__ = [
     "CHECKS",
-    "Evidence",
+    "ObservedRun",
     "files",
     "findings",
     "mcp",
@@ -20,12 +20,12 @@ __all__ = [
 ]
 
 
-def findings(evidence: Evidence) -> list[Finding]:
+def findings(observed: ObservedRun) -> list[Finding]:
     """Run the standard checks and those of the script. Return the first finding of each cause."""
-    found = [offence.finding(evidence, offence.clause) for offence in always.offences(evidence)]
-    for wanted in evidence.script.checks:
-        offences = CHECKS[wanted.name](evidence, **wanted.arguments)
-        found += [offence.finding(evidence, wanted.clause) for offence in offences]
+    found = [offence.finding(observed, offence.clause) for offence in always.offences(observed)]
+    for wanted in observed.script.checks:
+        offences = CHECKS[wanted.name](observed, **wanted.arguments)
+        found += [offence.finding(observed, wanted.clause) for offence in offences]
     first: dict[str, Finding] = {}
     for finding in found:
         first.setdefault(finding.cause, finding)

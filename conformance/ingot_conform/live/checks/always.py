@@ -6,7 +6,7 @@ from ingot_conform.backend import keys
 from ingot_conform.compare.excerpts import json_whole, json_with, lines_with
 from ingot_conform.compare.lines import fields_in
 from ingot_conform.live.checks import exhibits, files
-from ingot_conform.live.checks.evidence import Evidence, Offence, Offences
+from ingot_conform.live.checks.base import ObservedRun, Offence, Offences
 from ingot_conform.live.checks.schemas import schema_fault
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import ModelAsk, ToolAsk
@@ -23,42 +23,46 @@ WHOLE_CEILING, STREAMED_CEILING = 16_000, 64_000
 _PARTIES = {"model": "a model", "tools": "a tool server", "person": "a person"}
 
 
-def offences(evidence: Evidence) -> Offences:
-    script = evidence.script
-    yield from _secrets(evidence)
-    requests = evidence.received("model")
+def offences(observed: ObservedRun) -> Offences:
+    script = observed.script
+    yield from _secrets(observed)
+    requests = observed.received("model")
     # If the model is asked too, other requests are allowed: they may list models or count tokens.
-    if (misdirected := evidence.received("nobody")) and _model_was_never_asked(evidence):
+    if (misdirected := observed.received("nobody")) and _model_was_never_asked(observed):
         cause = "a request goes to no endpoint of the manifest"
         yield Offence(cause, "", misdirected[-1], "model.request")
     for index, ask in enumerate(script.models):
-        yield from _unless_one_is_right(evidence, [_model_request(ask, e) for e in _matched_to(requests, index)])
-    calls = evidence.received("tools", "tools/call")
+        yield from _unless_one_is_right(
+            observed, [_model_request(ask, e) for e in _matched_to(requests, index)]
+        )
+    calls = observed.received("tools", "tools/call")
     for index, call in enumerate(script.tools):
-        yield from _unless_one_is_right(evidence, [_tool_call(call, e) for e in _matched_to(calls, index)])
-    yield from _counts(evidence, "model request", script.models, requests, "model.request")
-    yield from _counts(evidence, "tool call", script.tools, calls, "tools.call")
-    yield from _people(evidence)
+        yield from _unless_one_is_right(
+            observed, [_tool_call(call, e) for e in _matched_to(calls, index)]
+        )
+    yield from _counts(observed, "model request", script.models, requests, "model.request")
+    yield from _counts(observed, "tool call", script.tools, calls, "tools.call")
+    yield from _people(observed)
     if script.records:
-        yield from files.replayed_by_the_reference(evidence)
+        yield from files.replayed_by_the_reference(observed)
 
 
-def _model_was_never_asked(evidence: Evidence) -> bool:
-    return any(ask.least for ask in evidence.script.models) and not evidence.received("model")
+def _model_was_never_asked(observed: ObservedRun) -> bool:
+    return any(ask.least for ask in observed.script.models) and not observed.received("model")
 
 
 def _matched_to(exchanges: list[Exchange], call: int | None) -> list[Exchange]:
     return [exchange for exchange in exchanges if exchange.call == call]
 
 
-def _unless_one_is_right(evidence: Evidence, by_request: list[Offences]) -> Offences:
+def _unless_one_is_right(observed: ObservedRun, by_request: list[Offences]) -> Offences:
     """Yield the offences of the requests that were matched to one call.
 
     If the script allows extra calls, one correct request is enough. The others may be extra calls
     that were only matched to this one because the script lacks them.
     """
     found = [list(offences) for offences in by_request]
-    if all(found) or not evidence.script.allows_surplus:
+    if all(found) or not observed.script.allows_surplus:
         yield from (offence for offences in found for offence in offences)
 
 
@@ -126,15 +130,15 @@ def _booleans(value: Json) -> Json:
 
 
 def _counts(
-    evidence: Evidence,
+    observed: ObservedRun,
     noun: str,
     calls: Sequence[ModelAsk | ToolAsk],
     exchanges: list[Exchange],
     general: str,
 ) -> Offences:
     """Yield an offence for each call that arrived too often, too seldom, or without a script."""
-    unscripted = _clause_for_extra_call(evidence, general)
-    went_all_the_way = len(evidence.events) >= len(evidence.run.golden.events)
+    unscripted = _clause_for_extra_call(observed, general)
+    went_all_the_way = len(observed.events) >= len(observed.run.golden.events)
     for index, call in enumerate(calls):
         made = _matched_to(exchanges, index)
         about = call.prompt if isinstance(call, ModelAsk) else call.name
@@ -143,49 +147,49 @@ def _counts(
             clause = call.clause or (general if call.most else unscripted)
             # How often it is repeated is up to the runtime, and would make the report vary.
             shows = [exhibits.arrivals(made[: call.most + 1], made[call.most])]
-            why = "" if call.most else _why_it_ends(evidence)
+            why = "" if call.most else _why_it_ends(observed)
             detail = f"`{about}`; {why}" if why else f"`{about}`"
             yield Offence(cause, detail, made[max(call.most - 1, 0)], clause, shows)
         elif len(made) < call.least and went_all_the_way:
             absent = f'{"further " if made else ""}{noun} for "{about}"'
             shows = [exhibits.calls("What arrived", exchanges, absent=absent)]
             yield Offence(f"a {noun} never arrives", f"`{about}`", None, general, shows)
-    if (surplus := _matched_to(exchanges, None)) and not evidence.script.allows_surplus:
+    if (surplus := _matched_to(exchanges, None)) and not observed.script.allows_surplus:
         cause = f"a {noun} is made that must not be"
-        yield Offence(cause, _why_it_ends(evidence), surplus[0], unscripted)
+        yield Offence(cause, _why_it_ends(observed), surplus[0], unscripted)
 
 
-def _why_it_ends(evidence: Evidence) -> str:
+def _why_it_ends(observed: ObservedRun) -> str:
     """Return why the run makes no further call, if that is because it fails."""
-    if evidence.run.terms.outcome != "failed":
+    if observed.run.terms.outcome != "failed":
         return ""
-    if not evidence.run.golden.events:
+    if not observed.run.golden.events:
         return "the run should be refused before it starts"
-    return f"the run should fail first: {fields_in(evidence.run.golden.events[-1]).get('reason')}"
+    return f"the run should fail first: {fields_in(observed.run.golden.events[-1]).get('reason')}"
 
 
-def _clause_for_extra_call(evidence: Evidence, general: str) -> str:
+def _clause_for_extra_call(observed: ObservedRun, general: str) -> str:
     """Return the clause to blame for a call too many.
 
     If the run should have ended before the call, that is the case's own clause. Otherwise it is
     `general`.
     """
-    own = evidence.case.manifest.clauses
-    is_cut_short = evidence.run.terms.outcome != "finished" or evidence.script.replays
+    own = observed.case.manifest.clauses
+    is_cut_short = observed.run.terms.outcome != "finished" or observed.script.replays
     return own[0] if own and is_cut_short else general
 
 
-def _people(evidence: Evidence) -> Offences:
+def _people(observed: ObservedRun) -> Offences:
     asked: dict[str, str] = {}
-    for exchange in evidence.received("person"):
+    for exchange in observed.received("person"):
         node = str(at(exchange.body, "node"))
         if exchange.call is None:
-            clause = asked.get(node) or _clause_for_extra_call(evidence, "consult.asked")
+            clause = asked.get(node) or _clause_for_extra_call(observed, "consult.asked")
             cause = f"a person is asked {'once too often' if asked else 'who must not be'}"
-            shows = [exhibits.arrivals(evidence.received("person"), exchange)]
-            yield Offence(cause, "" if asked else _why_it_ends(evidence), exchange, clause, shows)
+            shows = [exhibits.arrivals(observed.received("person"), exchange)]
+            yield Offence(cause, "" if asked else _why_it_ends(observed), exchange, clause, shows)
             continue
-        ask = (evidence.script.people or ())[exchange.call]
+        ask = (observed.script.people or ())[exchange.call]
         clause = asked[node] = "approvals.denied" if type(ask.reply) is bool else "consult.asked"
         if exchange.was_unannounced:
             cause = "a person is asked before the asking event is written"
@@ -200,17 +204,17 @@ def _people(evidence: Evidence) -> Offences:
             yield Offence(cause, f"`{missing[0]}`", exchange, clause, shows)
 
 
-def _secrets(evidence: Evidence) -> Offences:
+def _secrets(observed: ObservedRun) -> Offences:
     """Yield an offence for each place that a made-up key or token has leaked to."""
-    written = {"the cassette": evidence.recording, "the snapshot": evidence.snapshot}
+    written = {"the cassette": observed.recording, "the snapshot": observed.snapshot}
     secrets = [
         ("model's key", keys.MODEL_KEY, "model"),
         ("tool server's token", keys.TOOL_TOKEN, "tools"),
     ]
     for noun, secret, owner in secrets:
-        echoed = exhibits.source_of(secret, evidence.script, evidence.log)
+        echoed = exhibits.source_of(secret, observed.script, observed.log)
         leaks = {}
-        if secret in (events := b"\n".join(evidence.events).decode(errors="replace")):
+        if secret in (events := b"\n".join(observed.events).decode(errors="replace")):
             leaks["an event"] = lines_with("The event", events, secret)
         for place, content in written.items():
             if content and secret.encode() in content:
@@ -218,7 +222,7 @@ def _secrets(evidence: Evidence) -> Offences:
         for place, leak in leaks.items():
             cause = f"the {noun} is written into {place}"
             yield Offence(cause, "", echoed, "model.secrets", [leak])
-        for exchange in (e for e in evidence.log if e.party not in (owner, "nobody")):
+        for exchange in (e for e in observed.log if e.party not in (owner, "nobody")):
             if secret.encode() in jsonio.compact([exchange.path, exchange.headers, exchange.body]):
                 cause = f"the {noun} reaches {_PARTIES[exchange.party]}"
                 way = "in its environment" if exchange.method == "start" else "in a request"

@@ -2,7 +2,7 @@
 
 from ingot_conform.backend import keys
 from ingot_conform.live.checks import exhibits
-from ingot_conform.live.checks.evidence import Evidence, Offence, Offences, check
+from ingot_conform.live.checks.base import ObservedRun, Offence, Offences, check
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.servers.connection import EVENT_STREAM, JSON, json_or_text
 from ingot_conform.live.servers.dialects.common import at
@@ -14,34 +14,34 @@ _PROBE = "server/discover"
 _BEFORE_A_SESSION = (_PROBE, "initialize")
 
 
-def _messages(evidence: Evidence) -> list[Exchange]:
-    return [e for e in evidence.received("tools") if e.method not in _NO_MESSAGE]
+def _messages(observed: ObservedRun) -> list[Exchange]:
+    return [e for e in observed.received("tools") if e.method not in _NO_MESSAGE]
 
 
-def _conversations(evidence: Evidence) -> list[list[Exchange]]:
+def _conversations(observed: ObservedRun) -> list[list[Exchange]]:
     """Return the messages that each process, or each HTTP session, received."""
     found: dict[object, list[Exchange]] = {}
     latest: dict[str, str | None] = {}
-    for exchange in _messages(evidence):
+    for exchange in _messages(observed):
         if exchange.method == _PROBE:
             continue
         if exchange.method == "initialize":
             latest[exchange.server] = exchange.session
         session = exchange.headers.get("mcp-session-id")
-        if not any(session == e.session for e in evidence.log if e.session):
+        if not any(session == e.session for e in observed.log if e.session):
             session = latest.get(exchange.server)  # `session_echoed` reports a missing id.
         found.setdefault((exchange.server, exchange.process, session), []).append(exchange)
     return list(found.values())
 
 
-def _over_http(evidence: Evidence) -> list[Exchange]:
-    return [exchange for exchange in evidence.received("tools") if exchange.process is None]
+def _over_http(observed: ObservedRun) -> list[Exchange]:
+    return [exchange for exchange in observed.received("tools") if exchange.process is None]
 
 
 @check
-def json_rpc(evidence: Evidence) -> Offences:
+def json_rpc(observed: ObservedRun) -> Offences:
     """Each line or POST is one JSON-RPC 2.0 message, with an id unless it is a notification."""
-    for exchange in _messages(evidence):
+    for exchange in _messages(observed):
         if at(exchange.body, "jsonrpc") != "2.0":
             cause = "a tool server gets what is not one JSON-RPC 2.0 message"
             yield Offence(cause, "", exchange, shows=[exhibits.body_at(exchange, "jsonrpc")])
@@ -51,9 +51,9 @@ def json_rpc(evidence: Evidence) -> Offences:
 
 
 @check
-def handshake(evidence: Evidence) -> Offences:
+def handshake(observed: ObservedRun) -> Offences:
     """A whole `initialize` comes first, and `notifications/initialized` is next."""
-    for conversation in _conversations(evidence):
+    for conversation in _conversations(observed):
         said = [e for e in conversation if e.method != "response"]
         for exchange, due in zip(said, ("initialize", "notifications/initialized"), strict=False):
             if exchange.method != due:
@@ -72,9 +72,9 @@ def _incomplete(initialize: Exchange) -> Offences:
 
 
 @check
-def no_capabilities(evidence: Evidence) -> Offences:
+def no_capabilities(observed: ObservedRun) -> Offences:
     """`initialize` advertises nothing that would let the server send requests."""
-    for initialize in evidence.received("tools", "initialize"):
+    for initialize in observed.received("tools", "initialize"):
         for name in ("roots", "sampling", "elicitation"):
             if at(initialize.body, "params", "capabilities", name) is not None:
                 cause = "`initialize` advertises a capability"
@@ -83,9 +83,9 @@ def no_capabilities(evidence: Evidence) -> Offences:
 
 
 @check
-def revision_sent(evidence: Evidence) -> Offences:
+def revision_sent(observed: ObservedRun) -> Offences:
     """Once MCP 2025-06-18 is agreed, each POST names it in `mcp-protocol-version`."""
-    for greeting, *later in _conversations(evidence):
+    for greeting, *later in _conversations(observed):
         if f'"protocolVersion":"{REVISIONS[0]}"' not in greeting.reply:
             continue  # The header came with that revision.
         for exchange in later:
@@ -97,25 +97,25 @@ def revision_sent(evidence: Evidence) -> Offences:
 
 
 @check
-def names_offer(evidence: Evidence) -> Offences:
+def names_offer(observed: ObservedRun) -> Offences:
     """A failure's text holds the revision that the runtime offered."""
-    if not evidence.has_failed:
+    if not observed.has_failed:
         return
-    for exchange in evidence.received("tools", "initialize"):
+    for exchange in observed.received("tools", "initialize"):
         offer = at(exchange.body, "params", "protocolVersion")
-        if type(offer) is str and offer not in evidence.reasons:
+        if type(offer) is str and offer not in observed.reasons:
             cause = "the failure does not name the runtime's own revision"
-            shows = [evidence.failure_without(f'"{offer}"')]
+            shows = [observed.failure_without(f'"{offer}"')]
             yield Offence(cause, f"`{offer}`", exchange, shows=shows)
 
 
 @check
-def connected_once(evidence: Evidence) -> Offences:
+def connected_once(observed: ObservedRun) -> Offences:
     """All calls go to one process or session, which is greeted and asked for its tools once."""
-    used = [c for c in _conversations(evidence) if any(e.method == "tools/call" for e in c)]
+    used = [c for c in _conversations(observed) if any(e.method == "tools/call" for e in c)]
     if len(used) > 1:
         again = used[1][0]
-        shows = [exhibits.arrivals(evidence.received("tools", server=again.server), again)]
+        shows = [exhibits.arrivals(observed.received("tools", server=again.server), again)]
         yield Offence("a server is started again between calls", f"`{again.server}`", shows=shows)
     for conversation in used:
         for method in ("initialize", "tools/list"):
@@ -125,44 +125,44 @@ def connected_once(evidence: Evidence) -> Offences:
 
 
 @check
-def refuses_requests(evidence: Evidence) -> Offences:
+def refuses_requests(observed: ObservedRun) -> Offences:
     """A request from the server gets a JSON-RPC error with its id."""
-    responses = evidence.received("tools", "response")
+    responses = observed.received("tools", "response")
     refused = [at(response.body, "id") for response in responses if at(response.body, "error")]
-    for exchange in evidence.received("tools"):
+    for exchange in observed.received("tools"):
         for sent in map(json_or_text, exchange.reply.encode().splitlines()):
             if at(sent, "method") and at(sent, "id") not in (None, *refused):
                 cause, due = "a request from the server is not refused", "error in reply to it"
                 shows = [exhibits.body_at(response, "error") for response in responses[:1]]
-                shows = shows or [exhibits.arrivals(_messages(evidence), absent=due)]
+                shows = shows or [exhibits.arrivals(_messages(observed), absent=due)]
                 yield Offence(cause, f"`{sent['method']}`", exchange, shows=shows)
 
 
 @check
-def input_closed(evidence: Evidence) -> Offences:
+def input_closed(observed: ObservedRun) -> Offences:
     """A server that exits at the end of its input is not killed before that."""
-    for exchange in evidence.received("tools", "killed"):
+    for exchange in observed.received("tools", "killed"):
         cause = "a server is killed before its input is closed"
-        shows = [exhibits.arrivals(evidence.received("tools", server=exchange.server), exchange)]
+        shows = [exhibits.arrivals(observed.received("tools", server=exchange.server), exchange)]
         yield Offence(cause, f"`{exchange.server}`", shows=shows)
 
 
 @check
-def not_left_running(evidence: Evidence) -> Offences:
+def not_left_running(observed: ObservedRun) -> Offences:
     """A server that stays after its input is closed has been killed when the run is over."""
-    killed = {exchange.process for exchange in evidence.received("tools", "killed")}
-    for start in evidence.received("tools", "start"):
+    killed = {exchange.process for exchange in observed.received("tools", "killed")}
+    for start in observed.received("tools", "start"):
         if start.process not in killed:
             cause = "a server that does not exit is left running"
-            received = evidence.received("tools", server=start.server)
+            received = observed.received("tools", server=start.server)
             shows = [exhibits.arrivals(received, absent="kill")]
             yield Offence(cause, f"`{start.server}`", shows=shows)
 
 
 @check
-def working_folder(evidence: Evidence, folder: str) -> Offences:
+def working_folder(observed: ObservedRun, folder: str) -> Offences:
     """A server's process starts in `folder`, which is relative to the manifest's folder."""
-    for start in evidence.received("tools", "start"):
+    for start in observed.received("tools", "start"):
         if start.path != folder:
             found = f"`{start.path}`" if start.path else "a folder outside the project"
             detail = f"it is in {found}, and must be in `{folder}`, from the manifest's folder"
@@ -171,10 +171,10 @@ def working_folder(evidence: Evidence, folder: str) -> Offences:
 
 @check
 def environment(
-    evidence: Evidence, has: list[str], lacks: list[str], server: str | None = None
+    observed: ObservedRun, has: list[str], lacks: list[str], server: str | None = None
 ) -> Offences:
     """A server's process has the variables `has`, with their values, and none of `lacks`."""
-    for start in evidence.received("tools", "start", server=server):
+    for start in observed.received("tools", "start", server=server):
         for name in has:
             if start.body.get(name) != keys.VARIABLES[name]:
                 cause = "a server lacks a variable that `pass-env` names"
@@ -186,9 +186,9 @@ def environment(
 
 
 @check
-def accepts_both(evidence: Evidence) -> Offences:
+def accepts_both(observed: ObservedRun) -> Offences:
     """Every POST says that it is JSON, and accepts both JSON and an event stream."""
-    for exchange in (e for e in _messages(evidence) if e.process is None):
+    for exchange in (e for e in _messages(observed) if e.process is None):
         kind, accept = (exchange.headers.get(n, "").lower() for n in ("content-type", "accept"))
         if JSON not in kind:
             shows = [exhibits.header(exchange, "content-type")]
@@ -200,11 +200,11 @@ def accepts_both(evidence: Evidence) -> Offences:
 
 
 @check
-def session_echoed(evidence: Evidence) -> Offences:
+def session_echoed(observed: ObservedRun) -> Offences:
     """Every request after `initialize` has the session id that its server gave out, if any."""
-    for exchange in _over_http(evidence):
+    for exchange in _over_http(observed):
         given = {
-            e.session for e in evidence.received("tools", "initialize", server=exchange.server)
+            e.session for e in observed.received("tools", "initialize", server=exchange.server)
         }
         sent = exchange.headers.get("mcp-session-id")
         if exchange.method == "GET" and sent is None:
@@ -218,23 +218,23 @@ def session_echoed(evidence: Evidence) -> Offences:
 
 
 @check
-def session_ended(evidence: Evidence) -> Offences:
+def session_ended(observed: ObservedRun) -> Offences:
     """Each session is ended by a DELETE with its id."""
-    deletes = evidence.received("tools", "DELETE")
+    deletes = observed.received("tools", "DELETE")
     ended = {(delete.server, delete.headers.get("mcp-session-id")) for delete in deletes}
-    for exchange in evidence.log:
+    for exchange in observed.log:
         if exchange.session and (exchange.server, exchange.session) not in ended:
             cause = "a session is not ended with a DELETE"
-            received = evidence.received("tools", server=exchange.server)
+            received = observed.received("tools", server=exchange.server)
             shows = [exhibits.arrivals(received, absent=f"DELETE with the id {exchange.session}")]
             yield Offence(cause, f"that of `{exchange.server}`", shows=shows)
 
 
 @check
-def bearer(evidence: Evidence) -> Offences:
+def bearer(observed: ObservedRun) -> Offences:
     """The token is the bearer of every request to a server with `auth-env`, and nowhere else."""
-    guarded = {server.name for server in evidence.script.servers if "auth-env" in server.settings}
-    for exchange in _over_http(evidence):
+    guarded = {server.name for server in observed.script.servers if "auth-env" in server.settings}
+    for exchange in _over_http(observed):
         scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
         if exchange.server in guarded and (scheme.lower(), token) != ("bearer", keys.TOOL_TOKEN):
             shows = [exhibits.header(exchange, "authorization")]

@@ -12,7 +12,7 @@ from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Script
 from ingot_conform.live.servers import model, person
 from ingot_conform.live.servers.connection import Connection
-from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_conform.live.servers.dialects import WIRE_FORMATS
 from ingot_conform.live.servers.tools import ToolService
 from ingot_conform.live.servers.traffic import Traffic
 
@@ -92,7 +92,9 @@ class Servers:
 
     def _route(self, connection: Connection) -> None:
         path = connection.path.partition("?")[0]
-        dialects = (n for n, its in WORDINGS.items() if re.fullmatch(its.ENDPOINT, connection.path))
+        dialects = (
+            n for n, its in WIRE_FORMATS.items() if re.fullmatch(its.ENDPOINT, connection.path)
+        )
         if service := self._tools.get(path):
             is_stdio = connection.command == "STDIO"
             (service.serve_stdio if is_stdio else service.serve_http)(connection)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Framing, Hold, ModelAsk, ModelReply, Script, reply_for
 from ingot_conform.live.servers.connection import JSON, Connection, framed
-from ingot_conform.live.servers.dialects import WORDINGS, Wording, asked_in
+from ingot_conform.live.servers.dialects import WIRE_FORMATS, WireFormat, asked_in
 from ingot_conform.live.servers.dialects.common import Asked, Event
 from ingot_conform.live.servers.traffic import Traffic, best_call
 from ingot_ref.io import jsonio
@@ -23,7 +23,7 @@ def serve(
     traffic: Traffic,
     interrupt: Callable[[], None],
 ) -> None:
-    exchange, wording = connection.exchange("model", dialect), WORDINGS[dialect]
+    exchange, wire_format = connection.exchange("model", dialect), WIRE_FORMATS[dialect]
     asked = asked_in(exchange)
     is_whole = [not any(lacking(call, asked.text).values()) for call in script.models]
     ranks = [(is_whole[n], *_rank(call, asked.text)) for n, call in enumerate(script.models)]
@@ -44,9 +44,9 @@ def serve(
     if reply.breaks == "before-reply":
         return
     if reply.status == 200 and asked.streams:
-        _send_stream(connection, exchange, wording, asked, reply)
+        _send_stream(connection, exchange, wire_format, asked, reply)
     else:
-        _send_whole(connection, exchange, wording, asked, reply)
+        _send_whole(connection, exchange, wire_format, asked, reply)
 
 
 def lacking(call: ModelAsk, text: str) -> dict[str, list[str]]:
@@ -99,14 +99,18 @@ def _stands_alone(part: str, text: str) -> bool:
 
 
 def _send_whole(
-    connection: Connection, exchange: Exchange, wording: Wording, asked: Asked, reply: ModelReply
+    connection: Connection,
+    exchange: Exchange,
+    wire_format: WireFormat,
+    asked: Asked,
+    reply: ModelReply,
 ) -> None:
     """Send a reply that is not streamed. An error becomes a status, and a break cuts the body."""
     status = 500 if reply.status == 200 and reply.error else reply.status
     message = reply.error or "The script has this request fail."
     is_answer = status == 200
     body = jsonio.compact(
-        wording.whole(asked, reply) if is_answer else wording.error(status, message)
+        wire_format.whole(asked, reply) if is_answer else wire_format.error(status, message)
     )
     kind = JSON
     if status == 502:  # This comes from a gateway, so it is not in the dialect's format.
@@ -117,12 +121,16 @@ def _send_whole(
 
 
 def _send_stream(
-    connection: Connection, exchange: Exchange, wording: Wording, asked: Asked, reply: ModelReply
+    connection: Connection,
+    exchange: Exchange,
+    wire_format: WireFormat,
+    asked: Asked,
+    reply: ModelReply,
 ) -> None:
-    stream = wording.stream(asked, reply)
+    stream = wire_format.stream(asked, reply)
     events = list(stream.text)
     if reply.error:
-        events.append(stream.error_fields | wording.error(500, reply.error))
+        events.append(stream.error_fields | wire_format.error(500, reply.error))
     elif not reply.breaks:
         events += stream.ending
     data = b"".join(_framed(event, stream.has_names, reply.framing) for event in events)

@@ -73,6 +73,7 @@ class Traffic:
 
     def hold(self, exchange: Exchange, hold: Hold) -> None:
         """Block until what `hold` waits for has happened, or clearly will not."""
+
         def awaited() -> list[Exchange]:
             return [e for e in self.exchanges if e.party == "model" and e.call in hold.after]
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from support import ROOT
 
 from ingot_conform.backend import keys
-from ingot_conform.live.checks import CHECKS, Evidence
+from ingot_conform.live.checks import CHECKS, ObservedRun
 from ingot_conform.live.checks.schemas import schema_fault
 from ingot_conform.live.log import Exchange
 from ingot_conform.live.script import Hold, ModelAsk, ModelReply, Script, ToolServer
@@ -152,7 +152,7 @@ def test_a_check_tells_right_from_wrong(name, arguments, right, wrong):
     script = replace(script, servers=(ToolServer(settings={"auth-env": "TOKEN"}),))
     blank = {"case": None, "number": 0, "script": script, "log": [], "events": []}
     blank |= {"has_failed": True, "reasons": "", "plain_text": ""}
-    found = [list(CHECKS[name](Evidence(**blank | run), **arguments)) for run in (right, wrong)]
+    found = [list(CHECKS[name](ObservedRun(**blank | run), **arguments)) for run in (right, wrong)]
     assert [bool(offences) for offences in found] == [False, True]
 
 

@@ -16,7 +16,7 @@ from ingot_conform.live.script import (
     ToolServer,
 )
 from ingot_conform.live.servers import Servers, address
-from ingot_conform.live.servers.dialects import WORDINGS
+from ingot_conform.live.servers.dialects import WIRE_FORMATS
 from ingot_ref.usage import Usage
 
 pytestmark = pytest.mark.slow
@@ -141,7 +141,7 @@ def test_an_official_sdk_reads_an_answer_and_its_request_is_understood(
         text, *rest = CLIENTS[dialect](address(servers.port), streams, forced)
     assert (json.loads(text), *rest) == (json.loads(TEXT), "stub-1", 12, 7, "finish" in reply)
     (exchange,) = servers.log
-    asked = WORDINGS[dialect].read(exchange.path, exchange.body)
+    asked = WIRE_FORMATS[dialect].read(exchange.path, exchange.body)
     assert (asked.text, asked.model, asked.cap, asked.streams) == ("Where?", "m", 9, streams)
     assert asked.schema == (SCHEMA if forced else None)
 

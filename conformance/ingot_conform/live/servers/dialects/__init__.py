@@ -9,7 +9,7 @@ from ingot_conform.live.servers.dialects.common import Asked, Stream
 from ingot_ref.io.jsonio import Json
 
 
-class Wording(Protocol):
+class WireFormat(Protocol):
     KIND: str
     """The provider's `kind` in the manifest."""
     PATH: str
@@ -25,7 +25,7 @@ class Wording(Protocol):
     def error(self, status: int, message: str) -> Json: ...
 
 
-WORDINGS: dict[str, Wording] = {
+WIRE_FORMATS: dict[str, WireFormat] = {
     "openai": openai,
     "anthropic": anthropic,
     "google": google,
@@ -34,4 +34,4 @@ WORDINGS: dict[str, Wording] = {
 
 
 def asked_in(request: Exchange) -> Asked:
-    return WORDINGS[request.server].read(request.path, request.body)
+    return WIRE_FORMATS[request.server].read(request.path, request.body)

@@ -33,7 +33,7 @@ class Note(Structure, frozen=True):
     done: int | None = None
 
 
-class Transcript:
+class StderrReader:
     """What a backend wrote to stderr: its events, its notes, and the ends of any other text.
 
     `golden` is the expected events, and `names` the words of which a failure must hold one. `copy`

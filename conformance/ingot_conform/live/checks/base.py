@@ -16,7 +16,7 @@ _WIDTH = 600
 _MOST_REASONS = 40
 
 
-class Evidence(msgspec.Struct, frozen=True, kw_only=True):
+class ObservedRun(msgspec.Struct, frozen=True, kw_only=True):
     """All that is known of one live run. The servers' port is 0 in every text."""
 
     case: Case
@@ -74,12 +74,12 @@ class Offence(msgspec.Struct, frozen=True):
     diff: tuple[str, ...] = ()
     """For a fault that is a difference between two streams or files."""
 
-    def finding(self, evidence: Evidence, clause: str | None) -> Finding:
+    def finding(self, observed: ObservedRun, clause: str | None) -> Finding:
         message = f"{self.cause}: {self.detail}" if self.detail else self.cause
         excerpts, traffic = self.shows, []
         if self.exchange:
             excerpts = excerpts or [exhibits.request_line(self.exchange)]
-            traffic = exhibits.request_and_reply(self.exchange, evidence.script, evidence.log)
+            traffic = exhibits.request_and_reply(self.exchange, observed.script, observed.log)
         return Finding(
             self.cause,
             shown(message, width=_WIDTH),
