@@ -141,7 +141,8 @@ def test_live_cases_become_tests(project):
 
 
 def test_a_backend_of_an_older_version_fails_once_and_passes_on_that_version(project):
-    older = shlex.join([sys.executable, str(ROOT / "tests/conform/suite/older_runtime.py"), "0.2"])
+    runtime = ROOT / "tests/conform/suite/versions/older_runtime.py"
+    older = shlex.join([sys.executable, str(runtime), "0.2"])
     cases = ["fallbacks/on-an-emit", "flow/condition-of-one", "models/prose"]
     project.write("test_it.py", f"test = corpus({older!r}, cases={cases}, worker=True)")
     ran = project.run()
