@@ -4,8 +4,8 @@ import re
 import shlex
 
 import pytest
-from preloaded import conform
-from support import SAMPLES
+from preloaded import conform, run
+from support import SAMPLES, make_project
 
 from ingot_conform.cli import cli
 
@@ -62,6 +62,27 @@ def test_the_bless_command_that_add_suggests_works(tmp_path):
     refused = conform("add", *sample, "--suite", suite, "--update")
     blessed = conform(*suggested(r"run `(.*)`", refused.stderr))
     assert (blessed.returncode, blessed.stdout) == (0, "0 goldens out of date\n")
+
+
+def test_the_command_that_updates_a_stale_baseline_works(bench):
+    baseline = bench.folder / "known failures.toml"
+    baseline.write_text('[failures]\nnote = "not written yet"\n')
+    flags = ["--baseline", baseline, "--case", "note", "--fail-fast"]
+    stale = bench.run("", *flags)
+    assert stale.returncode == 1
+    assert conform(*suggested(r"up to date: (.*)", stale.stdout)).returncode == 0
+    assert bench.run("", *flags).returncode == 0
+
+
+def test_the_replay_that_diff_suggests_gives_a_record_that_diff_reads(tmp_path):
+    make_project(tmp_path, "logbook")
+    cassette = SAMPLES / "logbook" / "cassette.json"
+    refused = conform("diff", cassette, SAMPLES / "harbour" / "run-finished.jsonl")
+    program, *arguments = shlex.split(re.search(r"with `(.*)`", refused.stderr)[1])
+    replayed = run("ingot_ref", *arguments, cwd=tmp_path)
+    assert (program, replayed.returncode) == ("ingot-ref", 0), replayed.stderr
+    record = re.search(r"\S+\.jsonl", replayed.stderr)[0]
+    assert conform("diff", record, record, cwd=tmp_path).returncode == 0
 
 
 def test_a_name_without_its_area_suggests_the_case_of_that_name():

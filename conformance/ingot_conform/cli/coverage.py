@@ -82,7 +82,9 @@ def _print_table(pinning: dict[str, list[str]], report: Report | None, verbose: 
         start = f"{id_:{width}}  {count:>5}  {standings.get(id_, '').ljust(len(column))}"
         start += f"{clause.section:{section_width}}  {range_of_clauses([id_]).since:5}  "
         click.echo(start + clause.rule)
-        notes = [f"no case can exist: {clause.untestable}"] if clause.untestable else []
+        notes = []
+        if clause.untestable:
+            notes.append(f"no case can exist: {clause.untestable}")
         if report and (reason := reason_for(id_, report)):
             notes.append(reason)
         notes += [f"changed in {version}: {how}" for version, how in clause.changed.items()]

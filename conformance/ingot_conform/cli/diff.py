@@ -25,7 +25,7 @@ from ingot_ref.formats import transcript
 from ingot_ref.formats.cassette import Cassette, lists_of
 from ingot_ref.formats.run_record import RUN_ID
 from ingot_ref.hosts.manifest import find_manifest
-from ingot_ref.io import files, jsonio
+from ingot_ref.io import files, jsonio, shell
 from ingot_ref.io.text import counted
 from ingot_ref.project.history import History
 from ingot_ref.project.paths import build_folder
@@ -70,9 +70,10 @@ def command(expected: str, actual: str, build: str | None, compare: Mode, as_jso
         same = f"the same inputs, {left.contents}"
     elif isinstance(left, Cassette) or isinstance(right, Cassette):
         cassette, other = (expected, actual) if isinstance(left, Cassette) else (actual, expected)
+        replay = shell.join(["ingot-ref", "run", "--cassette", cassette])
         raise CannotJudge(
-            f"{cassette} is a cassette, and {other} is not. To compare runs, first replay it with "
-            "`ingot-ref run --cassette`, which prints the path of its record"
+            f"{cassette} is a cassette, and {other} is not. To compare runs, first replay it in "
+            f"its project with `{replay}`, which prints the path of its record"
         )
     elif left or right:
         findings, note = _compare_runs(left, right, compare), _NO_VALUES

@@ -139,9 +139,11 @@ def _both_lists(
 
 def _row(row: Json, has_failed: bool = False) -> str:
     """Return the fields that identify a row, as text. A failure's own wording is left out."""
-    told_by = ("node", "tool", "question", *(() if has_failed else ("value", "answer", "error")))
+    keys = ["node", "tool", "question"]
+    if not has_failed:
+        keys += ["value", "answer", "error"]
     if type(row) is dict:
-        row = {key: row[key] for key in told_by if key in row}
+        row = {key: row[key] for key in keys if key in row}
     return jsonio.compact(row).decode() + (", the attempt that failed" if has_failed else "")
 
 

@@ -103,8 +103,9 @@ def framed(fields: Sequence[tuple[bytes, bytes]], framing: Framing) -> bytes:
     if framing == "fields":
         fields = [(b"id", b"%d" % zlib.crc32(fields[-1][1])), (b"retry", b"60000"), *fields]
     colon = b":" if framing == "no-space" else b": "
-    lines = [b": keep-alive", b""] if framing == "comments" else []
-    lines += map(colon.join, fields)
+    lines = [colon.join(field) for field in fields]
+    if framing == "comments":
+        lines = [b": keep-alive", b"", *lines]
     return (b"\r\n" if framing == "crlf" else b"\n").join([*lines, b"", b""])
 
 

@@ -147,5 +147,7 @@ def _send_stream(
 def _framed(event: Event, has_name: bool, framing: Framing) -> bytes:
     if isinstance(event, str):
         return framed([(b"data", event.encode())], framing)
-    name = [(b"event", event["type"].encode())] if has_name else []
-    return framed([*name, (b"data", jsonio.compact(event))], framing)
+    fields = [(b"data", jsonio.compact(event))]
+    if has_name:
+        fields.insert(0, (b"event", event["type"].encode()))
+    return framed(fields, framing)

@@ -67,8 +67,10 @@ def whole(asked: Asked, reply: ModelReply) -> Json:
 def stream(asked: Asked, reply: ModelReply) -> Stream:
     def chunk(delta: Json, reason: str | None = None) -> dict[str, Json]:
         choice = {"index": 0, "delta": delta, "finish_reason": reason}
-        no_usage_yet = {"usage": None} if asked.wants_usage else {}
-        return _envelope("chat.completion.chunk", reply, [choice]) | no_usage_yet
+        envelope = _envelope("chat.completion.chunk", reply, [choice])
+        if asked.wants_usage:
+            envelope["usage"] = None  # Only the last chunk has the counts.
+        return envelope
 
     if asked.tool:
         opening = {"tool_calls": [{"index": 0, **_tool_call(asked, "")}]}
@@ -81,7 +83,9 @@ def stream(asked: Asked, reply: ModelReply) -> Stream:
         deltas = [{"role": "assistant", "content": ""}, *({"content": p} for p in pieces(reply))]
     if reply.thinking:
         deltas.insert(1, {"reasoning_content": reply.thinking})
-    ending = [chunk({"refusal": REFUSAL})] if reply.finish == "refusal" else []
+    ending = []
+    if reply.finish == "refusal":
+        ending.append(chunk({"refusal": REFUSAL}))
     ending.append(chunk(deltas.pop() if reply.ends_with_text else {}, _reason(reply)))
     if asked.wants_usage:
         ending.append(_envelope("chat.completion.chunk", reply, []) | _usage(reply))
