@@ -201,7 +201,7 @@ class Replay:
 
     def left_over(self) -> str | None:
         """Return a message that counts the unplayed rows, or `None` if there are none."""
-        tapes = self._models, self._tools, self._questions
+        tapes: list[_Tape[Any]] = [self._models, self._tools, self._questions]
         unplayed = [
             f"{len(tape.rows) - tape.position} of {counted(len(tape.rows), name)}"
             for tape, name in zip(tapes, CALL_NAMES.values(), strict=True)
