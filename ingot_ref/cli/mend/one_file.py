@@ -78,7 +78,10 @@ def _objection(played: MendingRun, mender: Mender, tester: Tester, flags: MendFl
     job, error, cause = played.job, played.error, played.cause
     if isinstance(cause, NoRow):
         differences = Differences(mender.entries[0], played.narrator, tester.lines)
-        return views.no_row(cause, differences.up_to_the_last_call(cause.row), tester, flags)
+        changes = []
+        if cause.obstacle in ("request", "signature", "type"):  # The call itself was edited.
+            changes = differences.up_to_the_last_call(cause.row)
+        return views.no_row(cause, changes, tester, flags)
     if error:
         failure = failure_of(job.ir.agent, error, None, tester.lines, tester.keys)
         if isinstance(cause, NotCalled):

@@ -75,7 +75,7 @@ class RoutingProvider:
         variables = ", ".join(names[0] for names in redaction.VARIABLES.values())
         raise ProviderMisconfigured(
             f"no model provider is available; export one of {variables}, declare a "
-            "`[[model.provider]]` in ingot.toml, or replay with --cassette"
+            "`[[model.provider]]` in ingot.toml, or replay with `run --cassette`"
         )
 
     def named(self, vendor: str) -> ModelProvider:
@@ -87,7 +87,7 @@ class RoutingProvider:
             else "declare it as a `[[model.provider]]` in ingot.toml"
         )
         raise ProviderMisconfigured(
-            f"the provider `{vendor}` is not available; {remedy}, or replay with --cassette "
+            f"the provider `{vendor}` is not available; {remedy}, or replay with `run --cassette` "
             f"(available: {listing(self._providers)})"
         )
 

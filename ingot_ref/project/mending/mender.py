@@ -24,6 +24,7 @@ from ingot_ref.project.mending.recordings import OldRow, Recording, old_row
 from ingot_ref.project.mending.run import MendingJob, MendingRun
 from ingot_ref.project.mending.writes import StartAgain
 from ingot_ref.project.source.compiler import short_name
+from ingot_ref.project.source.lines import near
 from ingot_ref.project.storage.destinations import found_beside
 from ingot_ref.project.storage.journal import Journal, lock_if_abandoned
 from ingot_ref.project.transcripts.calls import RecordedCalls
@@ -48,7 +49,7 @@ class Mender:
         self.path = path.absolute()  # A tool may change the working folder.
         self._bytes = files.read_text(path)
         self.versions = read_versions(path, self._bytes)
-        with files.naming(transcript.path_for(path)):
+        with files.naming(transcript.path_for(near(path))):
             texts = [version.transcript for version in self.versions]
             self.entries = [transcript.parse(text) if text else [] for text in texts]
             self.conditions = [read_conditions(text) if text else Conditions() for text in texts]

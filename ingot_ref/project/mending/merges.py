@@ -12,6 +12,7 @@ import msgspec
 from ingot_ref.formats import transcript
 from ingot_ref.formats.cassette import Cassette
 from ingot_ref.io import files, jsonio
+from ingot_ref.project.source.lines import near
 
 _CONFLICT = re.compile(
     rb"^<{7}[^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*(?:\n|\Z)",
@@ -34,7 +35,7 @@ def read_versions(path: Path, data: bytes) -> list[Version]:
     if os.path.exists(beside):
         texts = [side.decode() for side in _sides(beside, files.read_text(beside))]
     sides = _sides(path, data)
-    with files.naming(path):
+    with files.naming(near(path)):
         versions = [Version(sides[0], jsonio.decode(sides[0], Cassette), texts[0])]
         if len(sides) > 1 or len(texts) > 1:
             versions.append(Version(sides[-1], jsonio.decode(sides[-1], Cassette), texts[-1]))

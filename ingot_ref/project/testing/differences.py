@@ -1,5 +1,6 @@
 """How a replay differs from its transcript, in terms of source lines."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from ingot_ref.formats.cassette import AnyRow
@@ -24,8 +25,7 @@ class Differences:
         return [self._placed(change) for change in changes(self._old, self._new)]
 
     def first(self) -> list[TranscriptChange]:
-        found = islice(changes(self._old, self._new), _MOST_CHANGES)
-        return [self._placed(change) for change in found]
+        return self._first_placed(changes(self._old, self._new))
 
     def failure(self) -> TestFailure | None:
         """Return the failure of a run that played every row, if it differs at all."""
@@ -59,19 +59,20 @@ class Differences:
         if not self._old:
             return []
         position = self._narrator.last_call
-        call = calls.without_outcome(self._new[position])
+        call, before = calls.without_outcome(self._new[position]), self._new[:position]
         earlier = calls.RecordedCalls(self._old).of_row(row, self._narrator.redact) if row else []
-        if not earlier:  # Nothing says where to cut, so no entry can be called gone.
-            added = (change for change in changes(self._old, self._new[:position]) if change.new)
-            return [self._placed(change) for change in islice(added, _MOST_CHANGES - 1)]
-        end = self._nearest(earlier, position)
-        found = list(islice(changes(self._old[:end], self._new[:position]), _MOST_CHANGES - 1))
-        old_call = calls.without_outcome(self._old[end])
-        if old_call.text != call.text:
-            # The call may be a new step, in front of the ones that seem to be gone.
-            found = [change for change in found if change.position < position]
-            found.append(Change(old_call, call, position))
-        return [self._placed(change) for change in found]
+        end = self._nearest(earlier, position) if earlier else len(self._old)
+        old_call = calls.without_outcome(self._old[end]) if earlier else None
+        found = list(changes(self._old[:end], before))
+        if old_call == call:
+            return self._first_placed(found)
+        if old_call is None or any(c.old is self._old[end - 1] and not c.new for c in found):
+            # The call is probably a new step, and what seems to be gone may still follow it.
+            return self._first_placed([change for change in found if change.new])
+        return self._first_placed([*found[: _MOST_CHANGES - 1], Change(old_call, call, position)])
+
+    def _first_placed(self, found: Iterable[Change]) -> list[TranscriptChange]:
+        return [self._placed(change) for change in islice(found, _MOST_CHANGES)]
 
     def _nearest(self, candidates: list[Entry], position: int) -> int:
         """Return the index in the old transcript of the candidate that is nearest to `position`."""

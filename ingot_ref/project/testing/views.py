@@ -52,16 +52,16 @@ def passed_line(result: CassetteResult) -> str:
 def explanation(failure: TestFailure) -> Iterator[str]:
     """Yield the lines for a failure: its message, source lines, differences and advice."""
     yield shortened(failure.message)
-    shown = [change.place for change in failure.changes]
-    if len(failure.places) > 1 or (failure.places and failure.places[0] not in shown):
+    changed_places = [change.place for change in failure.changes]
+    last_heading = None
+    if len(failure.places) > 1 or (failure.places and failure.places[0] not in changed_places):
         yield from source_lines(failure.places)
-        shown = [failure.places[-1]]
-    else:
-        shown = []
+        last_heading = f"at {failure.places[-1]}"
     for change in failure.changes:
-        if change.place and change.place.file and [change.place] != shown:
-            yield shortened(f"{'gone from before' if change.is_gone else 'at'} {change.place}")
-        shown = [change.place]
+        heading = f"{'gone from before' if change.is_gone else 'at'} {change.place}"
+        if change.place and change.place.file and heading != last_heading:
+            yield shortened(heading)
+        last_heading = heading
         yield from (shortened(f"  {line}") for line in change.diff)
     stale = failure.stale
     is_in_diff = failure.changes and failure.places[-1:] == [failure.changes[-1].place]

@@ -61,7 +61,7 @@ def test_an_added_step_is_shown_alone_and_the_hint_mends_every_cassette(
         demo.record(flow, "1", to=demo.cassette.with_stem(name))
     demo.write(edits.get("flow", "{}").format(flow), helper=edits.get("helper", ""))
     code, said = demo.command(command)
-    assert (code, said.count("FAIL"), shown in said, "- output" in said) == (1, 1, True, False)
+    assert (code, said.count("FAIL"), shown in said, "  - " in said) == (1, 1, True, False)
     assert (follow_hint(demo, said, *answers), demo.command("test")[0]) == (0, 0)
 
 
@@ -272,6 +272,17 @@ def test_the_stored_transcript_passes_however_it_was_saved(tmp_path):
     path.write_bytes(stored.read_bytes().replace(b"  decision", b" decision"))
     result = ingot_ref("test", tmp_path, "--update")
     assert (result.returncode, "example.transcript: line 61" in result.stderr) == (2, True)
+
+
+def test_a_stored_transcript_of_a_failure_passes(tmp_path):
+    cassette = make_project(tmp_path, "harbour") / "tests/cassettes/example.json"
+    recorded = json.loads(cassette.read_bytes())
+    recorded["toolCalls"].pop()  # The denied gate comes before it.
+    cassette.write_text(json.dumps(recorded))
+    shutil.copy(ROOT / "tests/stored/0.3.0/denied.transcript", transcript.path_for(cassette))
+    result = json.loads(ingot_ref("test", tmp_path, "--json").stdout)["results"][0]
+    assert (result["transcript"], "expectedFailure" in result) == ("compared", True)
+    assert "failure" not in result
 
 
 def test_different_values_are_written_differently_and_every_field_is_read_back():
