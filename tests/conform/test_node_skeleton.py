@@ -32,8 +32,9 @@ def test_it_passes_what_a_straight_flow_of_model_calls_can(results):
 
 
 def test_it_declines_or_refuses_by_name_all_that_it_does_not_pass(results):
-    assert {case["verdict"] for case in results.values()} == {"pass", "fail", "unsupported"}
-    failed = [case for case in results.values() if case["verdict"] == "fail"]
+    verdicts = {case["verdict"] for case in results.values()}
+    assert verdicts == {"pass", "fail", "unsupported", "advice"}
+    failed = [case for case in results.values() if case["verdict"] in ("fail", "advice")]
     unexplained = [c for c in failed if "does not implement" not in str(c.get("backendSaid"))]
     assert [(case["case"], case["findings"]) for case in unexplained] == []
 

@@ -116,7 +116,7 @@ def test_a_fault_in_the_setup_is_never_a_pass_or_an_xfail(runtime):
     for number, message in enumerate(faults.values()):
         assert message in ran.texts[f"test_{number}"]
         assert "\n" not in ran.texts[f"test_{number}"]
-    assert ran.texts["test_gone[known/fails]"] == "the backend `./gone` was not found"
+    assert ran.texts["test_gone[known/fails]"].startswith("the backend `./gone` was not found;")
     assert ran.texts["test_strict[people/gate]"].startswith("UNSUPPORTED people/gate")
 
 

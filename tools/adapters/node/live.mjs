@@ -28,7 +28,9 @@ export function chatCompletions(settings, ir) {
     name: settings.name ?? "none",
     check() {
       if (!ir.nodes.some((node) => node.kind === "llm.call")) return;
-      if (!model || vendor !== settings.name) fail(`the artifact must pin ${settings.name}/MODEL`);
+      const pin = `the artifact must pin ${settings.name}/MODEL`;
+      if (!model) fail(`this runtime does not implement choosing a model yet, so ${pin}`);
+      if (vendor !== settings.name) fail(pin);
       if (!key) fail(`${settings["api-key-env"]} is not set`);
     },
     async complete(call) {
