@@ -33,6 +33,7 @@ from ingot_ref.hosts.sinks import TeeSink
 from ingot_ref.interpreter import RunReport
 from ingot_ref.interpreter.protocols import NullSink
 from ingot_ref.io import jsonio
+from ingot_ref.project.call_stack import CallStack
 from ingot_ref.project.history import History
 from ingot_ref.project.live_run import LiveRun
 from ingot_ref.project.paths import journal_notes
@@ -117,6 +118,7 @@ class _Session:
         self._record = History(setup.build).record()
         self._snapshots = Snapshots(setup.build, say)
         self._pending = PendingMemory(setup.memory) if setup.memory else None
+        self._calls = CallStack()
         self._hosted = self._replayed_or_live()
         self._has_failed_to_write = False
 
@@ -128,7 +130,7 @@ class _Session:
     def run(self) -> RunReport | RunError:
         setup, report = self._setup, None
         history = NullSink() if self._flags.no_history else self._record
-        sink = TeeSink(self._interrupts, history, self._display)
+        sink = TeeSink(self._interrupts, history, self._display, self._calls)
         with ExitStack() as held:
             memory = self._open_memory(held)
             options = setup.options
@@ -174,6 +176,7 @@ class _Session:
                 has_store=setup.memory is not None,
                 no_tools=flags.no_tools,
                 say=say,
+                locate=self._locate,
             )
         return LiveRun(
             setup.ir,
@@ -182,9 +185,16 @@ class _Session:
             choices=flags.host_choices(),
             record=flags.record,
             say=say,
+            locate=self._locate,
             on_progress=self._display.progress,
             journal_notes=journal_notes(setup.build),
         )
+
+    def _locate(self, node: str) -> str:
+        """Return the file and line of a node of the running agent, or else its id and agent."""
+        agent, _ = self._calls.stack[-1]
+        place = self._setup.lines.place(agent, node)
+        return f"{place.file}:{place.line}" if place.file else str(place)
 
     def _open_memory(self, held: ExitStack) -> Memory | None:
         path = self._setup.memory

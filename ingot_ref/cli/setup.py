@@ -4,6 +4,7 @@ A tool may change the working folder, so join a path to `start` before writing t
 """
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 from ingot_ref import limits
@@ -12,7 +13,7 @@ from ingot_ref.cli.flags import Flags
 from ingot_ref.cli.inputs import read_inputs
 from ingot_ref.cli.people import GivenAnswers, choose_operator
 from ingot_ref.document.ir import content_type
-from ingot_ref.errors import FormatError
+from ingot_ref.errors import FormatError, IngotError
 from ingot_ref.formats import journal
 from ingot_ref.formats.artifacts import Artifact
 from ingot_ref.formats.cassette import Cassette, load_cassette
@@ -23,6 +24,7 @@ from ingot_ref.interpreter import RunOptions
 from ingot_ref.io import files
 from ingot_ref.project.build_folder import load_agents
 from ingot_ref.project.paths import build_folder, memory_path, snapshot_path
+from ingot_ref.project.source.lines import SourceLines
 from ingot_ref.project.storage.destinations import load_before_replacing
 from ingot_ref.project.storage.recovery import recover
 from ingot_ref.project.transcripts.conditions import conditions_of
@@ -54,6 +56,16 @@ class Setup:
         self.cassette = self._cassette(flags.cassette) if flags.cassette else None
         self._check_destinations()
         self.options = self._options()
+
+    @cached_property
+    def lines(self) -> SourceLines:
+        """The source lines of the agents' nodes. Finding them may run the compiler."""
+        from ingot_ref.project.source.built import provenance  # Most runs never need it.
+
+        try:
+            return provenance(self.start / self.flags.artifact, self.agents).lines
+        except IngotError:
+            return SourceLines(self.agents, None)
 
     def _options(self) -> RunOptions:
         flags = self.flags

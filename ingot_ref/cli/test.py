@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,6 @@ from ingot_ref.formats.cassette import Cassette, load_cassette
 from ingot_ref.hosts.manifest import MANIFEST, find_manifest
 from ingot_ref.io import files, jsonio
 from ingot_ref.io.text import counted
-from ingot_ref.project.source.built import provenance
 from ingot_ref.project.source.compiler import (
     NOT_CHECKED,
     CompileError,
@@ -27,7 +25,7 @@ from ingot_ref.project.source.compiler import (
     current_build,
 )
 from ingot_ref.project.source.layout import CASSETTES, Project, find_project
-from ingot_ref.project.source.lines import SourceLines, near
+from ingot_ref.project.source.lines import near
 from ingot_ref.project.testing import pool, views
 from ingot_ref.project.testing.coverage import Hits, coverage_of
 from ingot_ref.project.testing.finding import FoundCassette, find_cassettes, named_cassette
@@ -100,10 +98,8 @@ def agent_to_run(
 
 def explain_run(setup: "Setup", error: IngotError) -> None:
     """Print why `ingot-ref run` failed, with the source lines and any advice."""
-    flags, lines = setup.flags, SourceLines(setup.agents, None)
-    with suppress(IngotError):
-        lines = provenance(flags.artifact, setup.agents).lines
-    failure = failure_of(setup.ir.agent, error, setup.cassette, lines, setup.keys)
+    flags = setup.flags
+    failure = failure_of(setup.ir.agent, error, setup.cassette, setup.lines, setup.keys)
     is_as_recorded = not (flags.inputs or flags.memory or flags.resume)
     if _ends_where_the_recording_failed(failure, setup.cassette):
         failure = replace(failure, stale=None)  # Nothing has changed, so there is nothing to mend.

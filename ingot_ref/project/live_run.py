@@ -8,7 +8,7 @@ import msgspec
 from ingot_ref import limits
 from ingot_ref.document.ir import AgentIr
 from ingot_ref.formats.cassette import Cassette
-from ingot_ref.hosts.fallbacks import FallbackGuard
+from ingot_ref.hosts.fallbacks import FallbackGuard, quoted_id
 from ingot_ref.hosts.manifest import load_keys, load_model_config
 from ingot_ref.hosts.overlap import Overlap
 from ingot_ref.hosts.recording import Recorder
@@ -25,7 +25,8 @@ from ingot_ref.project.storage.recorded_run import run_recorded
 class LiveRun:
     """One run of `ir`, recorded to `record` if that is given. `say` gets warnings and notes.
 
-    The constructor refuses a bad manifest, provider or `record` path, before anything is spent.
+    `locate` names a node in a fallback's warning. The constructor refuses a bad manifest, provider
+    or `record` path, before anything is spent.
 
     A call passes through these, from the run outwards:
 
@@ -46,11 +47,13 @@ class LiveRun:
         choices: HostChoices | None = None,
         record: Path | None = None,
         say: Callable[[str], None] = lambda line: None,
+        locate: Callable[[str], str] = quoted_id,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
         journal_notes: Path | None = None,
     ) -> None:
         self._ir, self._agents, self._say = ir, {**agents, ir.agent: ir}, say
         self._on_progress, self._journal_notes = on_progress, journal_notes
+        self._locate = locate
         self._manifest = manifest.absolute() if manifest else None
         self._choices = choices or HostChoices()
         self._config, self._keys = load_model_config(manifest), load_keys(manifest)
@@ -96,7 +99,7 @@ class LiveRun:
         name_for = getattr(self._provider, "model_for", lambda requirement: None)
         guard = SpendingGuard(overlap, agents, options, name_for, say)
         overlap.ledger = guard.ledger
-        hosts = FallbackGuard(guard, overlap, say)
+        hosts = FallbackGuard(guard, overlap, say, self._locate)
         sink = TeeSink(sink, hosts, guard)
         try:
             if file:

@@ -25,7 +25,7 @@ from ingot_ref.usage import NO_USAGE, Usage
 
 
 class ReplayedRun(EventSink):
-    """The counterpart of `LiveRun`. `say` gets warnings and notes."""
+    """One run of `ir` that replays `cassette`. `say` and `locate` are as in `LiveRun`."""
 
     def __init__(
         self,
@@ -38,10 +38,11 @@ class ReplayedRun(EventSink):
         has_store: bool,
         no_tools: bool = False,
         say: Callable[[str], None],
+        locate: Callable[[str], str],
     ) -> None:
         self._ir, self._agents, self._cassette = ir, agents, cassette
         self._keys, self._has_store, self._say = keys, has_store, say
-        self._no_tools = no_tools
+        self._no_tools, self._locate = no_tools, locate
         self.cassette_file = CassetteFile(record, say) if record else None
         self._usage: dict[str, Usage] | None = None
         """The tokens of each model, counted here because a run that fails has no report."""
@@ -96,7 +97,8 @@ class ReplayedRun(EventSink):
         sink: EventSink,
         options: RunOptions,
     ) -> RunReport:
-        hosts = FallbackGuard(provider, DenyAllTools() if self._no_tools else tools, self._say)
+        tools = DenyAllTools() if self._no_tools else tools
+        hosts = FallbackGuard(provider, tools, self._say, self._locate)
         sink = TeeSink(sink, hosts, self)
         if self.cassette_file is None:
             return run(ir, agents=agents, provider=hosts, tools=hosts, sink=sink, options=options)

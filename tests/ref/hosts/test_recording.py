@@ -1,3 +1,4 @@
+import re
 import shutil
 import signal
 import subprocess
@@ -101,7 +102,7 @@ agent Patchy() -> out<text> {
     ours = ingot_ref("run", "built/Patchy.ir.json", "--record", "tape.json", "--events", "json")
     theirs = ingot(Path("source"), "--cassette", "tape.json", "--events", "json")
     assert (ours.returncode, theirs.returncode) == (1, 1)
-    assert "the fallback at `n0` was taken: `openai` answered 400: no" in ours.stderr
+    assert "at node `n0` of Patchy was taken: `openai` answered 400: no" in ours.stderr
     assert events_in(theirs.stderr) == events_in(ours.stderr)
     assert len(read_json("tape.json")["interactions"]) == 2
 
@@ -210,3 +211,31 @@ def test_the_library_records_no_key_and_leaves_a_stand_in_key_alone(monkeypatch)
         Recorder(ir, options=RunOptions(inputs={"notes": {KEY: []}})).run()
     recorder = Recorder(ir, options=RunOptions(inputs={"notes": ["ollama"]}))
     assert recorder.cassette().inputs == {"notes": ["ollama"]}
+
+
+@needs("ingot")
+def test_a_fallback_warning_gives_the_line_in_the_agent_that_took_it(live):
+    source = """language 0.4
+agent Inner() -> out<text> {
+  model exact "openai/stub-1"
+  flow {
+    first = ask<string>("One?") else "none"
+    emit out = ask<text>("Two, after ${first}?")
+  }
+}
+agent Outer() -> out<text> {
+  model exact "openai/stub-1"
+  flow {
+    inner = call Inner()
+    third = ask<string>("Three, after ${inner}?") else "none"
+    emit out = ask<text>("Four, after ${third}?")
+  }
+}
+"""
+    write("source/main.ing", source)
+    live.script += [refusal(400), openai("two"), refusal(400), openai("four")]
+    for flag in ("--record", "--cassette"):
+        result = ingot_ref("run", "source/main.ing", flag, "tape.json")
+        assert result.returncode == 0, result.stderr
+        places = re.findall("the fallback at (.*) was taken", result.stderr)
+        assert places == ["source/main.ing:5", "source/main.ing:13"]
