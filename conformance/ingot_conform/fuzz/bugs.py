@@ -72,7 +72,7 @@ class Symptom(msgspec.Struct, frozen=True):
 
     @property
     def is_of_a_divergence(self) -> bool:
-        """Whether this symptom can result from any wrong path, depending on the next step."""
+        """Whether taking a wrong path through the flow could be enough to cause this symptom."""
         is_another_node = (self.event, self.detail) == ("nodeStarted", None)
         return self.diverges or is_another_node or self.kind == "failure-text"
 

@@ -13,7 +13,7 @@ from ingot_ref.io.terminals import escape_controls
 
 
 def identity(path: str) -> object:
-    """Return a value that is the same for any two names of one file, even a new one."""
+    """Return a value that is equal for any two paths to one file, which need not exist yet."""
     found = _stat(path)
     return (found.st_dev, found.st_ino) if found else os.path.normcase(os.path.realpath(path))
 

@@ -130,7 +130,10 @@ class Schedule:
         return Outcome.of(request, lambda: self._provider.complete(request, lambda text: None))
 
     def _ask_again(self, request: Request, first: Outcome) -> Outcome:
-        """Repeat a call with the run's own, lower output ceiling, as a sequential run would."""
+        """Repeat a call that was made early, with the lower token limit that the budget now allows.
+
+        A sequential run would have sent that lower limit in the first place.
+        """
         element = self._started[self._current]
         self.cancel()  # The budget is almost spent, so later answers are unlikely to be used.
         while element in self._in_flight:

@@ -18,7 +18,7 @@ from ingot_ref.hosts.replay import NO_ANSWER
 from ingot_ref.io import files, jsonio, locks
 from ingot_ref.project.storage import destinations
 
-Ending: TypeAlias = Literal["finished", "stopped", "failed", "replayed"]
+RunEnding: TypeAlias = Literal["finished", "stopped", "failed", "replayed"]
 
 
 class CassetteFile:
@@ -51,13 +51,11 @@ class CassetteFile:
         empty = Cassette(
             cassette_version="0.3", agent=resume.agent, inputs=resume.inputs, interactions=[]
         )
-        if counted := resume_if_first_half(
-            ir, agents, empty, resume
-        ):  # The first half made no call.
-            return empty, counted
+        if counted := resume_if_first_half(ir, agents, empty, resume):
+            return empty, counted  # The first half made no call.
         raise FormatError(f"{self._as_given}: {NOT_THE_FIRST_HALF}")
 
-    def keep(self, cassette: Cassette, ending: Ending) -> bool:
+    def keep(self, cassette: Cassette, ending: RunEnding) -> bool:
         """Write `cassette` and say where. Return false if it could not be written anywhere."""
         data = jsonio.document(cassette)
         try:
@@ -76,13 +74,11 @@ class CassetteFile:
         self._say(f"recorded {cassette.contents} to {shown}")
         return True
 
-    def keep_beside(self, cassette: Cassette, ending: str) -> Path:
-        """Write `cassette` to `FILE.ending`, or to a numbered name if that is taken. Return the
-        path.
-        """
+    def keep_beside(self, cassette: Cassette, suffix: str) -> Path:
+        """Write `cassette` to `FILE.suffix`, numbered if that name is taken. Return the path."""
         data = jsonio.document(cassette)
         with files.naming(self._as_given), locks.exclusive(str(self.path.parent)):
-            path = destinations.first_free(destinations.names_beside(self.path, ending), data)
+            path = destinations.first_free(destinations.names_beside(self.path, suffix), data)
             destinations.write_to_disk(path, data, as_private_as=self.path)
         return self.shown(path)
 
@@ -90,7 +86,7 @@ class CassetteFile:
         """Return the path of a file beside this one, as the operator would type it."""
         return self._as_given.with_name(path.name)
 
-    def _place(self, cassette: Cassette, data: bytes, ending: Ending) -> Path:
+    def _place(self, cassette: Cassette, data: bytes, ending: RunEnding) -> Path:
         is_empty = not self.path.exists() or not self.path.stat().st_size
         if is_empty or destinations.holds(self.path, data):
             return self.path
@@ -101,7 +97,7 @@ class CassetteFile:
         suffix = ending if ending in ("stopped", "failed") else "new"
         return destinations.first_free(destinations.names_beside(self.path, suffix), data)
 
-    def _objection(self, cassette: Cassette, ending: Ending) -> str | None:
+    def _objection(self, cassette: Cassette, ending: RunEnding) -> str | None:
         """Return why `cassette` must not replace the file's contents, or `None` if it may."""
         earlier = _cassette_at(self.path)
         if earlier is None or earlier != self._earlier:
@@ -109,16 +105,16 @@ class CassetteFile:
         if ending != "failed" and _begins_with(cassette, earlier):
             return None
         if ending == "replayed":
-            return "this one is a replay's"
+            return "this run was only a replay"
         if ending != "finished":
             return "this run did not finish"
         if earlier.agent != cassette.agent:
-            return f"that is of another agent, `{earlier.agent}`"
+            return f"it was recorded from another agent, `{earlier.agent}`"
         if cassette.unfinished or _failed_calls(cassette) - _failed_calls(earlier):
             return "calls failed in this run that did not in that one"
         return None
 
-    def _remove_half(self, ending: Ending, kept: Path) -> None:
+    def _remove_half(self, ending: RunEnding, kept: Path) -> None:
         """Delete the `FILE.stopped` that this run continued, now that `kept` has all its rows."""
         if self.half and ending != "failed" and self.half not in (self.path, kept):
             with suppress(OSError):

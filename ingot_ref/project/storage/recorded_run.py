@@ -9,7 +9,7 @@ from ingot_ref.hosts.recording import Recorder
 from ingot_ref.hosts.redaction import Redactor
 from ingot_ref.interpreter import RunReport
 from ingot_ref.interpreter.protocols import EventSink
-from ingot_ref.project.storage.cassette_file import CassetteFile, Ending
+from ingot_ref.project.storage.cassette_file import CassetteFile, RunEnding
 from ingot_ref.project.storage.journal import Journal, count_answers
 from ingot_ref.project.storage.transcript_file import keep_transcript
 
@@ -25,7 +25,7 @@ def run_recorded(
 ) -> RunReport:
     """Run `recorder`, and save its cassette and transcript however the run ends."""
 
-    def keep(cassette: Cassette, ending: Ending) -> None:
+    def keep(cassette: Cassette, ending: RunEnding) -> None:
         everything = journal.cassette()
         is_kept = file.keep(cassette, ending)
         keep_transcript(file, cassette, recorder, agents, keys, say)
