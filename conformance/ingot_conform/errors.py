@@ -1,4 +1,4 @@
-"""The harness's own failure."""
+"""The error that the runner raises when it cannot test a backend."""
 
 from ingot_ref.errors import IngotError
 

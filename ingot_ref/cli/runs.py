@@ -1,4 +1,4 @@
-"""`ingot-ref runs`."""
+"""`ingot-ref runs`, which lists, shows or deletes the records of earlier runs."""
 
 import time
 from pathlib import Path

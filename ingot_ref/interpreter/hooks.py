@@ -17,7 +17,7 @@ FanOutHook: TypeAlias = Callable[
 
 
 class Hooks(msgspec.Struct, frozen=True):
-    """A fan-out hook and a cache.
+    """Lets a host start a fan-out's calls early, and caches the documents already checked.
 
     Runs that share a `Hooks` object check each document only once.
     """

@@ -112,12 +112,12 @@ def test_no_two_cases_make_the_same_request():
                  run.terms.contract) for run in case.runs]  # fmt: skip
 
     seen = {}
-    twins = [
+    duplicates = [
         (seen[key], case.name)
         for case in CASES
         if seen.setdefault(key := repr(request(case)), case.name) != case.name
     ]
-    assert twins == []
+    assert duplicates == []
 
 
 def test_a_failure_must_name_one_word_and_never_a_phrase():

@@ -1,4 +1,4 @@
-"""`ingot-conform add`."""
+"""`ingot-conform add`, which adds a recorded run to a suite."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""`ingot-conform bless`."""
+"""`ingot-conform bless`, which updates the expected results of a user's own cases."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""`ingot-conform coverage`."""
+"""`ingot-conform coverage`, which lists the rules and how many cases test each."""
 
 import click
 

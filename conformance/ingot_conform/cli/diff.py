@@ -1,4 +1,4 @@
-"""`ingot-conform diff`."""
+"""`ingot-conform diff`, which compares two cassettes or two runs."""
 
 import codecs
 import io

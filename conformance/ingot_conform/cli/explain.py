@@ -1,4 +1,4 @@
-"""`ingot-conform explain`."""
+"""`ingot-conform explain`, which shows what a case expects and why."""
 
 import click
 

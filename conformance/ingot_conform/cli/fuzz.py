@@ -1,4 +1,4 @@
-"""`ingot-conform fuzz`."""
+"""`ingot-conform fuzz`, which tests a backend on random programs."""
 
 import os
 import random

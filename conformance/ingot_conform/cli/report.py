@@ -1,4 +1,4 @@
-"""`ingot-conform report`."""
+"""`ingot-conform report`, which merges the reports of shards or compares backends."""
 
 import glob
 import os

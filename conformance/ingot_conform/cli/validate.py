@@ -1,4 +1,4 @@
-"""`ingot-conform validate`."""
+"""`ingot-conform validate`, which checks that Ingot's and this kit's files are valid."""
 
 import sys
 from collections import Counter

@@ -80,7 +80,7 @@ class ModelReply(_Part, frozen=True, kw_only=True):
 
     @property
     def invites_retry(self) -> bool:
-        """Whether a runtime may well sleep, and then ask again."""
+        """Whether a runtime is likely to wait and then retry after this reply."""
         return self.status in (408, 429) or self.status >= 500 or self.breaks == "before-reply"
 
 

@@ -110,7 +110,10 @@ class HttpTransport:
         return {name: value for name, value in known.items() if value}
 
     def _post(self, client: httpx.Client, message: Outgoing) -> HostError | None:
-        """POST `message`, and return the outcome to use if no JSON-RPC reply has settled it."""
+        """POST `message`. Return the error to report if the server sent no JSON-RPC reply to it.
+
+        A notification needs no reply, so the result is `None` once the server has accepted it.
+        """
         headers = {**self._headers(), b"content-type": b"application/json"}
         try:
             # [mcp.http] [mcp.no-retry]

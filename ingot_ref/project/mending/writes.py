@@ -33,7 +33,7 @@ class StartAgain(Exception):
 
 
 class Consent(msgspec.Struct, frozen=True):
-    """What the operator allows."""
+    """The user's decisions about gates and writes during a live mend."""
 
     approver: Approver
     earlier_writes: Literal["repeat", "skip"] | None = None

@@ -70,7 +70,7 @@ class Journal:
 
     @property
     def has_anything_to_keep(self) -> bool:
-        """Whether it holds an answer, or the note of a write."""
+        """Whether the journal holds an answer, or a note that a tool was asked to write."""
         return count_answers(self.cassette()) > 0 or any(line.calling for line in self._lines)
 
     def close(self, *, is_needed: bool) -> None:

@@ -39,11 +39,11 @@ def test_every_stream_that_the_corpus_accepts_in_place_of_a_golden_is_valid():
 
 @pytest.fixture
 def suite(tmp_path):
-    """A sound case whose output looks like a faulty IR, and a case about a dangling id."""
+    """A valid case whose output looks like a faulty IR, and a case about a dangling id."""
     output = b.emit("out", {"irVersion": 1, "nodes": 2})
-    sound = b.agent(b.verify("Check", True), output)
+    valid = b.agent(b.verify("Check", True), output)
     dangling = b.agent({**b.checkpoint("a"), "next": "n9"})
-    for name, agent in {"sound": sound, "dangling": dangling}.items():
+    for name, agent in {"valid": valid, "dangling": dangling}.items():
         case = make_case(f"area/{name}", "A case.", b.make_run(agent))
         case = replace(case, manifest=replace(case.manifest, basis="spec"))
         layout.write_files(tmp_path / "suite/cases/area" / name, layout.case_files(case))
@@ -74,7 +74,7 @@ def test_an_export_is_valid_with_its_case_files_in_two_parts(suite, tmp_path):
     ],
 )
 def test_a_mistake_in_a_case_is_one_error(suite, name, edit, words):
-    path = suite / "cases/area/sound" / name
+    path = suite / "cases/area/valid" / name
     path.write_text(edit(path.read_text(encoding="utf-8")), encoding="utf-8")
     (fault,) = faults(validate(suite))
     assert fault.startswith(str(path)) and words in fault

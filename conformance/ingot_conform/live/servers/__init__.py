@@ -68,7 +68,7 @@ class Servers:
 
     @property
     def is_waiting(self) -> bool:
-        """Whether the script has made the runtime wait, or given it a reason to sleep."""
+        """Whether a server has delayed a reply, or sent an error that may lead to a retry."""
         since = self._traffic.waiting_since
         return since is not None and time.monotonic() - since > _MOMENT
 
