@@ -123,8 +123,12 @@ def test_the_page_lists_just_the_replay_cases_that_give_the_rust_runtime_advice(
 
 @needs("ingot")
 @pytest.mark.slow
-def test_ingots_own_adapter_matches_its_baseline():
-    check("ingot conform --adapter", "ingot-adapter")
+def test_ingots_own_adapter_matches_its_baseline_and_breaks_only_clauses_that_it_names(tmp_path):
+    check("ingot conform --adapter", "ingot-adapter", "--report", tmp_path / "report.json")
+    clauses = json.loads((tmp_path / "report.json").read_bytes())["clauses"]
+    blamed = {id_ for id_, standing in clauses.items() if standing in ("broken", "suspected")}
+    assert clauses["consult.cannot-ask"] == "broken"
+    assert blamed <= {reason.partition(":")[0] for reason in failures("ingot-adapter").values()}
 
 
 @needs("ingot")

@@ -3,11 +3,11 @@
 import random
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import cache, partial
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, TypeAlias
 
 import click
 import msgspec
@@ -17,6 +17,7 @@ from ingot_conform.judge import attempts
 from ingot_conform.judge.blame import blame
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.oracle import reference
+from ingot_conform.oracle.control import control_for
 from ingot_conform.report.groups import FailureGroup, by_blame
 from ingot_conform.report.model import Report, with_blame
 from ingot_conform.report.standings import standings
@@ -29,6 +30,9 @@ from .patching import Call, Fault, seeded
 
 _MIXES = 40
 """How many runtimes are drawn for each number of mistakes."""
+
+_Faults: TypeAlias = Callable[[], AbstractContextManager[None]]
+"""Puts some mistakes into the reference, for the length of a `with` block."""
 
 
 class _Known(msgspec.Struct, frozen=True):
@@ -67,26 +71,38 @@ def _corpus() -> list[_Known]:
             reached.clear()
             runs.append((list(reference.play(case)), set(reached)))
     return [
-        _Known(case, played, _result(case, played), reaches)
+        _Known(case, played, _result(seeded, case, played), reaches)
         for case, (played, reaches) in zip(cases, runs, strict=True)
     ]
 
 
-def _result(case: Case, played: list[reference.Played]) -> CaseResult:
+def _attempt(case: Case, played: list[reference.Played]) -> attempts.Attempt:
     seen = [in_process.observed(run, one) for run, one in zip(case.runs, played, strict=False)]
-    return attempts.result(case, attempts.judge_attempt(case, seen, "bytes", lambda: True))
+    return attempts.judge_attempt(case, seen, "bytes", lambda: True)
 
 
-def _failures(faults: AbstractContextManager[None], cases: list[_Known]) -> dict[str, CaseResult]:
-    """Only `cases` can change, so only they are played again."""
-    with faults:
+def _failures(faults: _Faults, cases: list[_Known]) -> dict[str, CaseResult]:
+    """Return the failures under `faults`. Only `cases` can change, so only they are played."""
+    with faults():
         plays = [list(reference.play(known.case)) for known in cases]
     changed = (
-        _result(known.case, played)
+        _result(faults, known.case, played)
         for known, played in zip(cases, plays, strict=True)
         if not _same(played, known.played)
     )
     return {result.case: result for result in changed if result.falls_short()}
+
+
+def _result(faults: _Faults, case: Case, played: list[reference.Played]) -> CaseResult:
+    """Return the verdict on `played`. As in the runner, a refusal on load is put to a control."""
+    attempt = _attempt(case, played)
+    was_refused = attempt.verdict == "unsupported"
+    if was_refused and (control := control_for(case.runs[len(attempt.seen) - 1])):
+        with faults():
+            again = list(reference.play(control))
+        if not any(b'"emitted"' in line for line in again[0].run.golden.events):
+            attempt = _attempt(control, again)
+    return attempts.result(case, attempt)
 
 
 def _same(one: list[reference.Played], other: list[reference.Played]) -> bool:
@@ -109,7 +125,7 @@ def trial(*names: str) -> Trial:
     faults = [FAULTS[name] for name in names]
     cases = [known for known in _corpus() if known.reaches.intersection(names)]
     clauses = frozenset(fault.clause for fault in faults if fault.clause)
-    return Trial(",".join(names), clauses, _failures(seeded(*faults), cases))
+    return Trial(",".join(names), clauses, _failures(partial(seeded, *faults), cases))
 
 
 def tested_trials() -> list[Trial]:
@@ -118,16 +134,28 @@ def tested_trials() -> list[Trial]:
 
 
 def all_trials() -> list[Trial]:
-    trials, calls = tested_trials(), [_functions_called(known.case) for known in _corpus()]
+    trials = tested_trials()
     for name, edit in edits.read().items():
-        swaps = edit.swaps()
-        changed = {function.__code__ for function, _ in swaps}
-        cases = [known for known, own in zip(_corpus(), calls, strict=True) if own & changed]
-        if failures := _failures(edits.swapped(swaps), cases):
-            trials.append(Trial(name, frozenset([edit.clause]), failures))
+        if (one := edit_trial(name)).failures:
+            trials.append(one)
         else:
-            click.echo(f"{name}: {'no case fails' if swaps else 'it no longer fits'}", err=True)
+            why = "no case fails" if edit.swaps() else "it no longer fits"
+            click.echo(f"{name}: {why}", err=True)
     return trials
+
+
+def edit_trial(name: str) -> Trial:
+    """Return the trial of the reference with one line of edits.txt."""
+    edit = edits.read()[name]
+    swaps = edit.swaps()
+    changed = {function.__code__ for function, _ in swaps}
+    cases = [known for known, own in zip(_corpus(), _calls(), strict=True) if own & changed]
+    return Trial(name, frozenset([edit.clause]), _failures(partial(edits.swapped, swaps), cases))
+
+
+@cache
+def _calls() -> list[set[CodeType]]:
+    return [_functions_called(known.case) for known in _corpus()]
 
 
 def _functions_called(case: Case) -> set[CodeType]:
@@ -142,9 +170,9 @@ def whole_run(one: Trial) -> list[CaseResult]:
     return [one.failures.get(known.case.name, known.result) for known in _corpus()]
 
 
-def mixes(trials: Sequence[Trial], size: int, count: int) -> Iterator[Trial]:
+def mixes(trials: Sequence[Trial], size: int, count: int, seed: int = 0) -> Iterator[Trial]:
     """Yield runtimes with `size` of the mistakes at once, each against another clause."""
-    rng, all_edits = random.Random(size), edits.read()
+    rng, all_edits = random.Random(10 * seed + size), edits.read()
     while count:
         chosen = rng.sample(trials, size)
         swaps = [
@@ -156,7 +184,7 @@ def mixes(trials: Sequence[Trial], size: int, count: int) -> Iterator[Trial]:
         faults = [FAULTS[one.name] for one in chosen if one.name in FAULTS]
         cases = [k for k in _corpus() if any(k.case.name in one.failures for one in chosen)]
         name = ",".join(one.name for one in chosen)
-        yield Trial(name, frozenset(clauses), _failures(_both(swaps, faults), cases))
+        yield Trial(name, frozenset(clauses), _failures(partial(_both, swaps, faults), cases))
         count -= 1
 
 
@@ -172,16 +200,20 @@ def score(one: Trial, cases: Sequence[CaseResult]) -> dict[str, int]:
     groups = by_blame(case for case in blamed if case.falls_short())
     first, clauses = groups[0] if groups else FailureGroup(None, []), standings(blamed)
     found = {id_ for id_, standing in clauses.items() if standing == "broken"}
-    others = [id_ for id_ in found - one.clauses if register()[id_].basis == "spec"]
+    suspected = {id_ for id_, standing in clauses.items() if standing == "suspected"}
+    innocent = {id_ for id_, clause in register().items() if clause.basis == "spec"} - one.clauses
     return {
         "runs": 1,
         "mistakes": len(one.clauses),
         "a guilty clause first": first.clause in one.clauses,
         "or among its suspects": not one.clauses.isdisjoint([first.clause, *first.suspects]),
         "guilty clauses broken": len(found & one.clauses),
+        "guilty clauses suspected": len(suspected & one.clauses),
         "guilty clauses held": sum(clauses[id_] == "held" for id_ in one.clauses),
-        "other spec clauses broken": len(others),
-        "runs with any": bool(others),
+        "other spec clauses broken": len(found & innocent),
+        "runs with any": bool(found & innocent),
+        "other spec clauses suspected": len(suspected & innocent),
+        "runs with either": bool((found | suspected) & innocent),
     }
 
 
@@ -196,12 +228,13 @@ def _measure(title: str, runs: Iterable[tuple[Trial, Sequence[CaseResult]]], ver
 
 @click.command()
 @click.option("--verbose", "-v", is_flag=True, help="List the runs that blame another rule.")
-def main(verbose: bool) -> None:
+@click.option("--seed", default=0, help="Draw other mixes. The ranking was tuned on seed 0.")
+def main(verbose: bool, seed: int) -> None:
     """Count how often the guilty clauses are found, for single mistakes and for mixes."""
     trials = all_trials()
     _measure("one mistake", ((one, whole_run(one)) for one in trials), verbose)
     for size in range(2, 6):
-        mixed = mixes(trials, size, _MIXES)
+        mixed = mixes(trials, size, _MIXES, seed)
         _measure(f"{size} mistakes", ((one, whole_run(one)) for one in mixed), verbose)
     smallest = ((one, [min(one.failures.values(), key=lambda case: case.size)]) for one in trials)
     _measure("one mistake, smallest failing case alone", smallest, verbose=False)

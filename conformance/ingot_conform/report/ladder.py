@@ -26,11 +26,13 @@ def _rung(cases: Sequence[CaseResult], version: str) -> str:
     kept = specs_kept(cases)
     if kept.answer != "no":
         return "kept" if kept.answer == "yes" else kept.answer
-    broken = [id_ for id_, standing in standings(cases).items() if standing == "broken"]
-    rules = [id_ for id_ in broken if id_ in register() and register()[id_].basis == "spec"]
-    if own := sum(in_force(id_, version) for id_ in rules):
-        return f"{counted(own, 'rule')} broken"
-    return "not shown" if rules else kept.detail  # A later rule may be all that is broken.
+    found = standings(cases)
+    blamed = [id_ for id_, standing in found.items() if standing in ("broken", "suspected")]
+    rules = [id_ for id_ in blamed if id_ in register() and register()[id_].basis == "spec"]
+    own = [found[id_] for id_ in rules if in_force(id_, version)]
+    if "broken" in own:
+        return f"{counted(own.count('broken'), 'rule')} broken"
+    return "not shown" if rules and not own else kept.detail  # Only a later rule may be broken.
 
 
 def in_words(ladder: Mapping[str, str]) -> str:

@@ -82,9 +82,9 @@ def totals(report: Report) -> dict[str, str]:
         for basis in ("spec", "de-facto")
     }
     standings = Counter(report.clauses.values())
-    judged = standings["held"] + standings["broken"] + standings["blocked"]
+    judged = sum(standings[name] for name in ("held", "broken", "suspected", "blocked"))
     found["clauses held"] = f"{standings['held']}/{judged}" if judged else "-"
-    for name in ("broken", "blocked"):
+    for name in ("broken", "suspected", "blocked"):
         found[f"clauses {name}"] = str(standings[name] or "-")
     return {name: score for name, score in found.items() if score != "-"}
 

@@ -7,7 +7,9 @@ from typing import Literal, TypeAlias, get_args
 from ingot_conform.judge.results import CaseResult, Verdict
 from ingot_conform.suite.clauses import register
 
-Standing: TypeAlias = Literal["held", "broken", "blocked", "advice", "untested", "untestable"]
+Standing: TypeAlias = Literal[
+    "held", "broken", "suspected", "blocked", "advice", "untested", "untestable"
+]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
 
 Status: TypeAlias = Verdict | Literal["known"]

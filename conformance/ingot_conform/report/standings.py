@@ -43,8 +43,8 @@ def reasons_untested(cases: Sequence[CaseResult], found: dict[str, Standing]) ->
 
 
 def _standing(clause: str, related: Sequence[CaseResult]) -> Standing:
-    if any(_breaks(clause, case) for case in related):
-        return "broken"
+    if evidence := [case for case in related if _points_to(clause, case)]:
+        return "suspected" if all(_rivals(clause, case) for case in evidence) else "broken"
     own = own_cases(clause, related)
     unmet = [case for case in own if not is_met(clause, case)]
     if any(case.verdict == "advice" for case in unmet):
@@ -56,8 +56,8 @@ def _standing(clause: str, related: Sequence[CaseResult]) -> Standing:
     return "untestable" if register()[clause].untestable else "untested"
 
 
-def _breaks(clause: str, case: CaseResult) -> bool:
-    """Return whether `case` shows that `clause` is broken.
+def _points_to(clause: str, case: CaseResult) -> bool:
+    """Return whether `case` is evidence that `clause` is broken.
 
     It does if a finding names the clause. If the clause is only the likeliest suspect, the case
     must also be one of the clause's own.
@@ -65,6 +65,11 @@ def _breaks(clause: str, case: CaseResult) -> bool:
     if clause not in case.guilty or is_met(clause, case):
         return False
     return case.suspects[:1] != (clause,) or case.clauses[:1] == (clause,)
+
+
+def _rivals(clause: str, case: CaseResult) -> tuple[str, ...]:
+    """Return the other suspects in `case`, if `clause` is only its likely cause."""
+    return case.suspects[1:] if case.suspects[:1] == (clause,) else ()
 
 
 def _blockers(clause: str, related: Sequence[CaseResult], causes: dict[str, str]) -> list[str]:

@@ -100,7 +100,7 @@ def nested_checkpoint() -> Runs:
     return _stopping(agent(loop(1, _STOP), DONE)).is_refused(NotResumable)
 
 
-@case("resumption.refused-label", "resumption.only-resumable")
+@case("resumption.only-resumable", "resumption.refused-label")
 def checkpoint_not_marked_resumable() -> Runs:
     """A checkpoint at the top level still needs `resumable`."""
     return _stopping(agent(checkpoint("half", resumable=False), DONE)).is_refused(NotResumable)

@@ -2,6 +2,9 @@
 
 Take the clause with the best score, remove the failures that it explains, and repeat. All that is
 known of a clause is its cases, and its `needs` and `symptoms` in the register.
+
+A failure gets further suspects where the choice is in doubt: the clauses that score nearly as well,
+and those taken earlier that may have caused it too.
 """
 
 import math
@@ -37,17 +40,19 @@ def suspects_by_case(judged: Sequence[CaseResult], spec: str) -> dict[str, tuple
         for id_, clause in register().items()
         if clause.basis != "advice" and in_force(id_, spec)
     ]
+    earlier: dict[str, Cases] = {}  # What each clause that was taken may also have caused.
     while suspects := [one for one in suspects if one.explains(failing)]:
         scores = {one: one.score(failing) for one in suspects}
         best, *others = sorted(suspects, key=lambda one: -scores[one])
-        rivals = {
-            one.id: one.explains(failing) for one in others if scores[one] >= _CLOSE * scores[best]
-        }
+        close = [one for one in others if scores[one] >= _CLOSE * scores[best]]
+        rivals = earlier | {one.id: one.explains(failing) for one in close}
+        rivals.pop(best.id, None)
         explained = best.explains(failing)
         for at in explained:
             ids = [best.id, *(id_ for id_, cases in rivals.items() if at in cases)]
             found[judged[at].case] = tuple(ids[:_MOST_SUSPECTS])
         failing -= explained
+        earlier[best.id] = best.failures_like(explained)
     return found
 
 
@@ -119,6 +124,12 @@ class _Suspect:
             and len(cases & reached) >= _OFTEN * (len(cases & reached) + len(cases & self._passing))
         )
         return reached & (self._pinning | self._with_symptom | like_its_own | often_failing)
+
+    def failures_like(self, explained: Cases) -> Cases:
+        """Return the failures that reach this clause, and are of a kind that `explained` has."""
+        failures = self._run.failures
+        kinds = {failures[at].finding.kind for at in explained}
+        return self._reached & {at for at in failures if failures[at].finding.kind in kinds}
 
     def _overlap(self, failing: Cases) -> float:
         return max(self._ochiai(failing, cases) for cases in self._needs)

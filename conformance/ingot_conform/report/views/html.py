@@ -133,11 +133,13 @@ def _urgency(row: matrix.Row, columns: Sequence[_Column]) -> tuple[int, int]:
 
 
 def _clauses(reports: Sequence[Report]) -> dict[str, list[list[CaseResult]]]:
-    """Return each clause with its cases on each backend: the broken first, then the blocked."""
+    """Return each clause with its cases on each backend, those with the worst standing first."""
     clauses = matrix.clauses(reports)
     broken = [id_ for own in reports for id_ in own.clauses if own.clauses[id_] == "broken"]
+    suspected = [id_ for own in reports for id_ in own.clauses if own.clauses[id_] == "suspected"]
     blocked = [id_ for own in reports for id_ in own.blocked_by]
-    return {id_: clauses[id_] for id_ in [*broken, *blocked, *clauses] if id_ in clauses}
+    in_order = [*broken, *suspected, *blocked, *clauses]
+    return {id_: clauses[id_] for id_ in in_order if id_ in clauses}
 
 
 def _clause_score(id_: str, cases: list[CaseResult]) -> str:

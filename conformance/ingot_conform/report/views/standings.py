@@ -7,6 +7,7 @@ from ingot_conform.suite.clauses import register
 MEANINGS: dict[Standing, str] = {
     "held": "All of its own cases that ran are met.",
     "broken": "A check saw it broken, or one of its own cases fails for no other reason.",
+    "suspected": "One of its own cases fails, but another clause would explain that as well.",
     "blocked": "One of its own cases fails, but another mistake explains that.",
     "advice": "No spec demands it, and the backend does otherwise. This fails no run.",
     "untested": "None of its cases was judged, so nothing is known of it.",

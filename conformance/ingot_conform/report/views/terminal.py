@@ -197,8 +197,9 @@ def clause_counts(report: Report) -> Iterator[str]:
             shown = (f"{counts[name]} {name}" for name in scores.STANDINGS if counts[name])
             if counts:
                 yield f"Clauses, {basis}: {', '.join(shown)}"
-        if broken := [clause for clause, standing in standings.items() if standing == "broken"]:
-            yield f"Broken: {_names(broken)}"
+        for name in ("broken", "suspected"):
+            if clauses := [clause for clause, standing in standings.items() if standing == name]:
+                yield f"{name.capitalize()}: {_names(clauses)}"
         blocked: dict[str, list[str]] = {}
         for clause in report.blocked_by:
             blocked.setdefault(reason_for(clause, report), []).append(clause)

@@ -13,7 +13,7 @@ from ingot_conform.judge.blame.failures import labels_of
 from ingot_conform.judge.results import CaseResult
 from ingot_conform.report.groups import by_blame
 from ingot_conform.suite.clauses import register
-from seeded_faults import FAULTS, blame
+from seeded_faults import FAULTS, blame, edits
 from seeded_faults.backend import command
 
 
@@ -53,10 +53,12 @@ def test_in_a_mix_no_clause_with_a_failing_case_of_its_own_is_held(size):
         total.update(blame.score(one, cases))
         for case in report.failures:
             if case.against_specs or case.basis == "de-facto":
-                assert report.clauses[case.clauses[0]] in ("broken", "blocked"), one.name
+                standing = report.clauses[case.clauses[0]]
+                assert standing in ("broken", "suspected", "blocked"), one.name
         blocked = {id_ for id_, standing in report.clauses.items() if standing == "blocked"}
         assert blocked == {id_ for id_, blockers in report.blocked_by.items() if blockers}
-    assert total["guilty clauses broken"] >= 0.75 * total["mistakes"]
+    found = total["guilty clauses broken"] + total["guilty clauses suspected"]
+    assert found >= 0.75 * total["mistakes"]
     assert total["other spec clauses broken"] <= 0.1 * total["mistakes"]
 
 
@@ -116,6 +118,36 @@ def test_an_untested_clause_says_why():
 def test_mistakes_are_told_apart_also_behind_one_that_fails_most_cases():
     names = "zero-cache-reads-written", "artifacts-compact", "one-token-too-many", "unknown-is-null"
     assert set(broken(results(*names))) == {FAULTS[name].clause for name in names}
+
+
+def test_a_clause_with_a_close_rival_is_only_suspected_until_other_cases_tell_them_apart():
+    cases = results("last-step-refused")
+    assert broken(cases) == ["budgets.steps"]
+    few = blame.report_on([case for case in cases if case.area == "budgets"])
+    assert (few.clauses["budgets.steps"], blame.broken(few)) == ("suspected", [])
+    assert few.specs_kept.answer == "no"
+    assert "broken in" in few.ladder["0.7"]
+    assert blame.report_on(cases).ladder["0.7"] == "1 rule broken"
+
+
+def edited(new):
+    """Return the trial of the line of edits.txt that has this replacement."""
+    (name,) = (name for name, edit in edits.read().items() if new in edit.new)
+    return blame.edit_trial(name)
+
+
+@pytest.mark.slow
+def test_failures_that_a_larger_mistake_may_have_caused_break_no_further_clause():
+    report = blame.report_on(blame.whole_run(edited("node.next and ([*by_id, None]")))
+    assert [id_ for id_ in blame.broken(report) if register()[id_].basis == "spec"] == []
+    assert report.clauses["flow.branch"] == "suspected"
+    (case,) = (case for case in report.failures if case.case == "flow/untaken-arm-spends-nothing")
+    assert case.suspects[:2] == ("flow.branch", "flow.region")
+
+
+@pytest.mark.slow
+def test_a_seeded_refusal_of_a_valid_input_is_not_excused_as_a_refusal_on_load():
+    assert "records/falsy-fields-are-present" in edited('!= (None, "json")').failures
 
 
 def test_a_lone_case_is_blamed_on_a_clause_that_it_does_not_pin():
@@ -195,7 +227,7 @@ def test_merged_shards_are_blamed_as_the_whole_run_is_in_every_view(tmp_path, mo
     shown = conform("report", "1.json", "2.json", *views).stdout
     assert json.loads((tmp_path / "r.out").read_bytes()) == whole
     assert (whole["specsKept"]["answer"], whole["sameBytes"]["answer"]) == ("no", "no")
-    assert (shown.count("FAIL "), "Broken: budgets.steps\n" in shown) == (1, True)
+    assert (shown.count("FAIL "), "Suspected: budgets.steps\n" in shown) == (1, True)
     for text in [shown, *((tmp_path / name).read_text("utf-8") for name in views[1:6:2])]:
         assert "[budgets.steps]" in text
         assert "pecs kept" in text

@@ -149,7 +149,7 @@ def test_the_ladder_puts_a_failure_on_the_versions_that_have_its_case():
     misnames = """ingot-ref adapter "$1" 2>&1 | sed 's/"because":"/&no /' >&2"""
     backend = shlex.join(["sh", "-c", misnames, "sh"])
     result = conform("--backend", backend, "--clause", "fallback.event", "--clause", "model.prose")
-    assert "\nRuntime 0.5: kept. 0.6: kept. 0.7: 1 rule broken.\n" in result.stdout
+    assert "\nRuntime 0.5: kept. 0.6: kept. 0.7: broken in " in result.stdout
 
 
 @pytest.mark.parametrize(
