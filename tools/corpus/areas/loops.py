@@ -83,7 +83,7 @@ def nested() -> Runs:
     return script.finishes("done", events=_passes(1, 1, 2, 3, 2, 1, 2, 3))
 
 
-@case("flow.nesting", "flow.loop-guard")
+@case("flow.loop-guard", "flow.nesting")
 def inner_guard_ends_only_the_inner_loop() -> Runs:
     """The rest of the outer body, and its later passes, still run."""
     flow = loop(2, loop(3, checkpoint("never"), guard=False), checkpoint("outer")), DONE
