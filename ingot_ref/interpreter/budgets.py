@@ -91,7 +91,9 @@ def _charge(frame: Frame, usage: Usage, billable: Mapping[str, Usage]) -> None:
     for model, used in billable.items():
         frame.billable[model] = frame.billable.get(model, NO_USAGE) + used
 
-    spent = spend(frame)
-    frame.world.unpriced.update(spent.unpriced)
-    if failure := overrun(frame.program.ir.budget, tokens_left(frame), spent):
+    budget, spent = frame.program.ir.budget, frame.spent_before
+    if budget.cost:
+        spent = spend(frame)
+        frame.world.unpriced.update(spent.unpriced)
+    if failure := overrun(budget, tokens_left(frame), spent):
         raise failure
