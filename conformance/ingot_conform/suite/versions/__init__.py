@@ -48,6 +48,7 @@ CASSETTE_LISTS = {"interactions": "0.1", "toolCalls": "0.2", "consultations": "0
 _COMPANIONS = {"Agent IR": "ir", "Language": "language", "MCP binding": "mcp"}
 
 
+@cache
 def order(version: str) -> tuple[int, ...]:
     """Return a key by which 0.10 sorts after 0.9."""
     return tuple(map(int, version.split(".")))
@@ -57,6 +58,7 @@ def latest(versions: Iterable[str]) -> str:
     return max(versions, key=order, default=OLDEST)
 
 
+@cache
 def first_runtime(companion: str, version: str) -> str:
     """Return the first Runtime version whose `Companions` field `companion` equals `version`."""
     return next(name for name, own in RUNTIMES.items() if getattr(own, companion) == version)
