@@ -36,7 +36,16 @@ def run_session(session, folder):
             assert found, f"$ {line}\ndid not print: {wanted}\n{result.stdout}"
 
 
-@each_page
+SLOW_PAGES = ("guide.md", "fuzzing.md")  # Their examples start a backend hundreds of times.
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in SLOW_PAGES))
+        for page in PAGES
+    ],
+)
 def test_the_examples_work_as_written(page, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
     for program in re.findall(r"<!-- needs: (\S+) -->", text):

@@ -94,6 +94,7 @@ def test_all_sides_at_once_keep_the_specs_as_a_backend():
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.slow
 def test_all_sides_at_once_keep_the_specs_with_clients_of_its_own():
     scripted = ("models", "fan-out", "tools", "recording", "people")
     areas = ("--live", *(f"--case=live-{area}/*" for area in scripted))
