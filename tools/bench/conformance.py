@@ -12,6 +12,9 @@ from bench.timing import CONFORM, INGOT_REF, Command, Row, alone, race, seconds
 NATIVE = "ingot conform --adapter"
 NODE = f"node {Path(__file__).parents[1] / 'adapters' / 'node' / 'adapter.mjs'}"
 REFERENCE = f"{INGOT_REF} adapter"
+RUST = Path(__file__).parents[1] / "adapters/rust/target/release/ingot-rust-adapter"
+KNOWN = Path(__file__).parents[2] / "conformance/baselines/ingot-rust.toml"
+LIVE_SECONDS = 12
 SAMPLE = 200
 """How many cases to try on the Node backend, which is slow to start."""
 
@@ -19,6 +22,11 @@ SAMPLE = 200
 def rows(scratch: Path) -> Iterator[Row]:
     yield alone("the whole corpus, on the reference", [CONFORM], rounds=5)
     yield alone("the same with `--live`", [CONFORM, "--live"], rounds=1)
+
+    if RUST.exists():
+        live: Command = [CONFORM, "--live", "--worker", "--backend", RUST, "--baseline", KNOWN]
+        row = alone("`--live` on Ingot's Rust runtime", live, rounds=1)
+        yield Row(f"{row.work}, beside {LIVE_SECONDS} s", row.ours, LIVE_SECONDS, target=1)
 
     export = scratch / "export"
     seconds([CONFORM, "--export", export])
