@@ -46,6 +46,8 @@ SUBJECTS = {
     "secret_access": "secrets",  # [policy.secrets]
 }
 """Maps every other effect to the subject under which the policy has its rule."""
+WRITES = frozenset({"filesystem_write", "external_write"})
+"""The effects of a tool that changes what later calls see."""
 
 
 class _Form(Structure, frozen=True, tag_field="kind"):

@@ -7,12 +7,11 @@ import msgspec
 
 from ingot_ref import limits
 from ingot_ref.document import nodes
+from ingot_ref.document.ir import WRITES
 from ingot_ref.document.program import Program
 from ingot_ref.errors import RunError
 from ingot_ref.interpreter import policy
 from ingot_ref.interpreter.frame import Frame, World
-
-_WRITES = {"filesystem_write", "external_write"}
 
 
 class Body(msgspec.Struct, frozen=True):
@@ -62,7 +61,7 @@ class Bodies:
         if most_steps == math.inf:
             return None
         binds = {inner.binding for inner in inside if inner.binding}
-        return Body(node, int(most_steps), binds, writes=bool(effects & _WRITES))
+        return Body(node, int(most_steps), binds, writes=bool(effects & WRITES))
 
     def _in_region(self, world: World, program: Program, first: str | None, depth: int) -> float:
         """Return the most steps that the region starting at `first` can take."""

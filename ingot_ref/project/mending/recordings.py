@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from ingot_ref.document.ir import ExactModel, Tool
+from ingot_ref.document.ir import WRITES, ExactModel, Tool
 from ingot_ref.document.types import Types
 from ingot_ref.formats.cassette import AnyRow, Consultation, Interaction, ToolExchange, digest_of
 from ingot_ref.formats.transcript import Entry
@@ -107,7 +107,7 @@ def old_row(row: AnyRow, entries: list[Entry]) -> OldRow:
 
 def writes(tool: Tool) -> bool:
     """Return whether the tool declares an effect that writes."""
-    return any(effect in calls.WRITES for effect in tool.effects)
+    return any(effect in WRITES for effect in tool.effects)
 
 
 def is_failure(row: AnyRow, types: Types) -> bool:

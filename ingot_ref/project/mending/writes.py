@@ -5,13 +5,13 @@ from typing import Literal
 
 import msgspec
 
+from ingot_ref.document.ir import WRITES
 from ingot_ref.errors import HostError
 from ingot_ref.events import ApprovalRequested
 from ingot_ref.formats.cassette import AnyRow, ToolExchange
 from ingot_ref.interpreter.protocols import Approver, ToolInvocation
 from ingot_ref.project.mending.recordings import writes
 from ingot_ref.project.mending.run import MendingRun
-from ingot_ref.project.transcripts.calls import WRITES
 
 
 class NotFetched(HostError):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import UNSET
 
-from ingot_ref.document.ir import CapableModel, ExactModel, ModelRequirement
+from ingot_ref.document.ir import WRITES, CapableModel, ExactModel, ModelRequirement
 from ingot_ref.document.types import Types, spell
 from ingot_ref.formats.cassette import AnyRow, Consultation, ToolExchange
 from ingot_ref.formats.transcript import Entry, field, label_of
@@ -15,8 +15,6 @@ from ingot_ref.io.text import printable
 
 Redact = Callable[[Json], Json]
 
-WRITES = ("filesystem_write", "external_write")
-"""The effects of a tool that changes what later calls see."""
 UNANSWERED, CUT_OFF = "unanswered", "cut-off"
 """The labels of a call that has no row. A fallback may absorb the first, but not the second."""
 _SIGNATURE = ("model", "type", "effects")
