@@ -162,9 +162,8 @@ class Replay:
         row = self._tools.next(invocation)
         self._tools.expect(invocation, "tool", row.tool, invocation.tool.name)
         self._tools.expect(invocation, "digest", row.invocation_digest, invocation.digest())
-        if (row.value is msgspec.UNSET) == (
-            row.error is None
-        ):  # [tools.empty-row] [tools.ambiguous-row]
+        # [tools.empty-row] [tools.ambiguous-row]
+        if (row.value is msgspec.UNSET) == (row.error is None):
             raise ReplayMismatch("its cassette row must have exactly one of `value` and `error`")
         if row.error is not None:  # [tools.recorded-error]
             raise ToolError(row.error.removeprefix(TOOL_ERROR_PREFIX))

@@ -146,15 +146,15 @@ def ingot_syrupy_session(request: pytest.FixtureRequest) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    if run_state.snapshot_folders(
-        session.config
-    ):  # They may be unused because no test of ours is left.
-        for item in session.items:
-            if (
-                isinstance(item, pytest.Function)
-                and "ingot_syrupy_session" not in item.fixturenames
-            ):
-                item.fixturenames.append("ingot_syrupy_session")
+    """Give every test syrupy's session, so that stored snapshots are checked for unused ones.
+
+    Otherwise they would go unnoticed when no remaining test uses `ingot_snapshot`.
+    """
+    if not run_state.snapshot_folders(session.config):
+        return
+    for item in session.items:
+        if isinstance(item, pytest.Function) and "ingot_syrupy_session" not in item.fixturenames:
+            item.fixturenames.append("ingot_syrupy_session")
 
 
 @pytest.hookimpl(wrapper=True)
